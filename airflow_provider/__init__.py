@@ -1,0 +1,7 @@
+"""The Airflow provider. Airflow imports this module on every command, so it imports no operator."""
+
+from typing import Any
+
+
+def get_provider_info() -> dict[str, Any]:
+    return {"package-name": "dq-ops", "name": "dq-ops", "description": "Gates that keep bad data from being published."}

@@ -1,0 +1,128 @@
+"""The functions that users call. The CLI and both integrations are thin callers of these."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Unpack
+
+from dq_ops.engine import measure as measuring
+from dq_ops.engine.check import Check
+from dq_ops.engine.options import Options
+from dq_ops.engine.split import divide
+from dq_ops.engine.workspace import Workspace
+from dq_ops.lineage.emit import emit
+from dq_ops.model.errors import BlockedError, SuiteError
+from dq_ops.model.job import Job
+from dq_ops.model.report import Report
+from dq_ops.model.settings import TableSettings
+from dq_ops.publishing.publish import open_targets, stays_in_database, write
+from dq_ops.rules.base import Rule
+from dq_ops.suite.model import SuiteLike, as_suite
+
+
+def check(data: Any, suite: SuiteLike, **options: Unpack[Options]) -> Report:
+    """Judge a frame, a path, a URL or a SqlTable. Bad data gives a blocked report; data that cannot be read raises."""
+    suite = as_suite(suite)
+    with Workspace(options) as workspace:
+        report = Check(workspace, data, suite).report()
+    return _announce(report, options)
+
+
+def _announce(report: Report, options: Options) -> Report:
+    """Lineage goes first, since it never raises."""
+    if (job := options.get("lineage", True)) is not False:
+        emit(report, job if isinstance(job, Job) else Job(f"dq-ops.{report.suite}"))
+    if target := options.get("report_to"):
+        report.write(target)
+    return report
+
+
+def split(data: Any, suite: SuiteLike, **options: Unpack[Options]) -> tuple[Any, Any, Report]:
+    """The good rows, the bad rows and the report. `bad` has the column dq_failed_rules.
+
+    It raises BlockedError if a row rule could not run, since no row can then be called good.
+    """
+    suite = as_suite(suite)
+    with Workspace(options) as workspace:
+        checked = Check(workspace, data, suite, frozen=True)
+        report = checked.report()
+        parts = divide(checked).frames() if checked.every_row_judged else None
+    _announce(report, options)
+    if parts is None:
+        raise BlockedError(report)
+    return *parts, report
+
+
+def publish(
+    data: Any,
+    suite: SuiteLike,
+    good_to: Any = None,
+    bad_to: Any = None,
+    overwrite: bool = False,
+    **options: Unpack[Options],
+) -> Report:
+    """Check, write the bad rows, and unless the run is blocked make the good rows appear all at once.
+
+    A target is a file, a folder, a URL, a SqlTable or a SparkTable. A rerun replaces its own partition; `overwrite`
+    lets it also replace a file or a table that holds other rows.
+    """
+    if good_to is None and bad_to is None:
+        raise SuiteError("publish needs `good_to` or `bad_to`")
+    suite, given = as_suite(suite), {"good": good_to, "bad": bad_to}
+    with Workspace(options, writable=stays_in_database(data, given.values())) as workspace:
+        checked = Check(workspace, data, suite, frozen=True)
+        report = write(checked.report(), divide(checked), open_targets(given, workspace, overwrite))
+    return _announce(report, options)
+
+
+def gate(
+    data: Any,
+    suite: SuiteLike,
+    good_to: Any = None,
+    bad_to: Any = None,
+    overwrite: bool = False,
+    **options: Unpack[Options],
+) -> Report:
+    """`publish` if there is a target, and otherwise `check`."""
+    if good_to is None and bad_to is None:
+        return check(data, suite, **options)
+    return publish(data, suite, good_to, bad_to, overwrite, **options)
+
+
+def foreach_batch(
+    suite: SuiteLike, good_to: Any = None, bad_to: Any = None, stream: str | None = None, **options: Unpack[Options]
+) -> Callable[[Any, int], None]:
+    """A function for Spark's `foreachBatch` that publishes each batch, and stops the stream at one that is blocked.
+
+    Each batch is a partition named for the stream and the batch, so a replay replaces its own rows. The stream is
+    known by the id in its checkpoint; under Spark Connect, which hides that, name it with `stream`.
+    """
+    suite = as_suite(suite)
+
+    def publish_batch(batch: Any, batch_id: int) -> None:
+        from dq_ops.executors.spark import stream_id
+
+        if not batch.isEmpty():
+            own = options.copy()
+            own["partition"] = f"{stream or stream_id(batch) or suite.name}-{batch_id}"
+            publish(batch, suite, good_to, bad_to, **own).raise_if_blocked()
+
+    return publish_batch
+
+
+def measure(
+    data: Any,
+    metrics: Iterable[measuring.MetricLike] | measuring.MetricLike,
+    settings: TableSettings | Mapping[str, Any] | None = None,
+    **options: Unpack[Options],
+) -> dict[str, Any]:
+    """Metrics by name, with no verdict. `settings` is a Suite, or those of its keys that say how to read a table."""
+    with Workspace(options) as workspace:
+        workspace.load(data, TableSettings.model_validate(settings or {}))
+        return measuring.measure(workspace, [metrics] if isinstance(metrics, Rule | Mapping) else metrics)
+
+
+def flatten(data: Any, paths: Sequence[str], **options: Unpack[Options]) -> Any:
+    """A frame with a column for each path and a row for each array element: what rules on those paths count."""
+    paths = [paths] if isinstance(paths, str) else list(paths)
+    with Workspace(options) as workspace:
+        workspace.load(data, TableSettings())
+        return workspace.executor.to_frame(measuring.flatten_query(workspace, paths), paths)

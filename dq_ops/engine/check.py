@@ -1,0 +1,191 @@
+"""From a suite to a report."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+from dq_ops.engine.workspace import Workspace
+from dq_ops.model.errors import DataError, RuleError, did_you_mean
+from dq_ops.model.report import BUILT_IN, Dimension, Report, Result, Status
+from dq_ops.model.storage import without_secrets
+from dq_ops.model.values import exact, plain, show
+from dq_ops.model.waiver import Waiver
+from dq_ops.rules.base import CHARACTERISTICS, Outcome, Rule
+from dq_ops.rules.row import RowRule, RowTest
+from dq_ops.sql.aggregates import count_if
+from dq_ops.sql.expr import FALSE, Expr, any_of
+from dq_ops.sql.relations import filtered, grouped, lookup
+from dq_ops.sql.table import DATA, Table
+from dq_ops.suite.model import Suite
+
+ROWS, BAD_ROWS = ("rows",), ("bad rows",)
+
+
+class Check:
+    def __init__(self, workspace: Workspace, data: object, suite: Suite, frozen: bool = False) -> None:
+        workspace.load(data, suite, budgeted=suite.max_bad_rate is not None, frozen=frozen)
+        self.workspace, self.suite, self.context = workspace, suite, workspace.context
+        self.table = Table(self.context)
+        self.waivers = Waiver.listed(workspace.options.get("waivers") or ())
+        self.done: dict[Any, Any] = {}
+        self.rules: dict[str, Rule] = {}
+        self.parents: dict[str, str] = {}
+        self._expand()
+        self.blocking_row_rules = {
+            name: rule for name, rule in self.rules.items() if isinstance(rule, RowRule) and rule.severity == "error"
+        }
+        tasks: dict[Any, Callable[[], Any]] = {ROWS: lambda: self.table.totals(count_if())[0]}
+        tasks |= {name: partial(rule.evaluate, rule.table(self.context)) for name, rule in self.rules.items()}
+        workspace.planner.run(tasks | {BAD_ROWS: self._count_bad_rows}, self.done)
+        if isinstance(self.done[ROWS], RuleError) and suite.where is None:
+            raise DataError(f"the rows cannot be counted: {self.done[ROWS]}")
+        self.row_count: int | None = None if isinstance(self.done[ROWS], RuleError) else self.done[ROWS]
+        self.bad_row_count: int | None = None if isinstance(self.done[BAD_ROWS], RuleError) else self.done[BAD_ROWS]
+
+    def _expand(self) -> None:
+        declared = self.suite.all_rules
+        taken = {rule.label for rule in declared}
+        for rule in declared:
+            try:
+                expanded = rule.expand(self.table) if rule.for_each else []
+            except RuleError as error:
+                expanded, self.done[rule.label] = [], error
+            for each in expanded:
+                name = each.label
+                while name in self.rules or name in taken - {rule.label}:
+                    name += "_each"
+                self.rules[name], self.parents[name] = each, rule.label
+            self.rules |= {} if expanded else {rule.label: rule}
+
+    def _tests(self) -> Iterator[tuple[str, RowTest, int]]:
+        """The test of each blocking row rule that can run, and how often it fails (0 until that is known)."""
+        for name, rule in self.blocking_row_rules.items():
+            if not isinstance(self.done.get(name), RuleError):
+                with suppress(RuleError):
+                    test = rule.test(rule.table(self.context))
+                    yield name, test, self.table.guess({count_if(test.failing): 0})[0]
+
+    def _bad(self, test: RowTest) -> Expr:
+        """Whether a row fails. A test of elements is traced back to its rows by the values that it reads."""
+        if not test.failing.elements:
+            return test.failing
+        keys = [self.table.stored(position).key for position in sorted(_positions(test.failing))]
+        return lookup(grouped(filtered(self.table.rows, test.failing), keys), keys, count_if()).is_present()
+
+    def _count_bad_rows(self) -> int:
+        """Over all the rules and not just those that failed, so that it shares their pass."""
+        bad = any_of(self._bad(test) for _, test, failures in self._tests() if failures or not test.failing.elements)
+        return 0 if bad is FALSE else int(self.table.totals(count_if(bad))[0])
+
+    @property
+    def every_row_judged(self) -> bool:
+        outcomes = (self._outcome(name, rule) for name, rule in self.blocking_row_rules.items())
+        return None not in (self.row_count, self.bad_row_count) and all(o.status != "error" for o in outcomes)
+
+    def bad_flags(self) -> dict[str, Expr]:
+        """For each rule that makes rows bad, whether it does so to a row of the whole input."""
+        return {name: self.table.in_suite & self._bad(test) for name, test, failures in self._tests() if failures}
+
+    def _outcome(self, name: str, rule: Rule) -> Outcome:
+        outcome = self.done[name]
+        # A table with no rows may come with no columns either, which is no fault of the rule.
+        excused = not (isinstance(outcome, RuleError) and self.table.schema.names)
+        if self.row_count == 0 and self.suite.allow_empty and not rule.judges_empty and excused:
+            return Outcome("skip", "the table is empty")
+        return Outcome("error", str(outcome)) if isinstance(outcome, RuleError) else outcome
+
+    def _results(self) -> Iterator[Result]:
+        for name, rule in self.rules.items():
+            dimension = rule.dimension or rule.default_dimension
+            yield Result(
+                name=name,
+                rule=rule.kind(),
+                columns=rule.checked_columns,
+                dimension=dimension,
+                characteristics=list(rule.characteristics or CHARACTERISTICS[dimension]),
+                severity=rule.severity,
+                expected=rule.expected() + (f", where {' '.join(rule.where.split()):.200}" if rule.where else ""),
+                description=rule.description,
+                where=rule.where and plain(rule.where),
+                group_by=list(rule.group_by),
+                expanded_from=self.parents.get(name),
+                **vars(self._outcome(name, rule)),
+            )
+        yield _built_in("not_empty", "completeness", "at least one row", self._not_empty())
+        if self.suite.max_bad_rate is not None:
+            budget = exact(self.suite.max_bad_rate)
+            yield _built_in("bad_rate", "validity", f"at most {show(budget * 100)}% bad rows", self._bad_rate(budget))
+
+    def _not_empty(self) -> Outcome:
+        if self.row_count is None:
+            return Outcome("error", f"the suite's `where`: {self.done[ROWS]}")
+        status: Status = "pass" if self.row_count else "skip" if self.suite.allow_empty else "fail"
+        return Outcome(status, f"it has {self.row_count:,} rows", self.row_count)
+
+    def _bad_rate(self, budget: Fraction) -> Outcome:
+        if self.row_count is None or self.bad_row_count is None:
+            return Outcome("error", f"the bad rows cannot be counted: {self.done[BAD_ROWS]}")
+        if not self.row_count:
+            return Outcome("skip", "the table is empty")
+        rate = Fraction(self.bad_row_count, self.row_count)
+        message = f"{self.bad_row_count:,} of {self.row_count:,} rows are bad ({float(rate * 100):.4g}%)"
+        return Outcome("fail" if rate > budget else "pass", message, float(rate))
+
+    def _waived(self, result: Result) -> Result:
+        partition = self.workspace.options.get("partition")
+        for waiver in self.waivers:
+            applies = waiver.rule in (result.name, result.expanded_from) and waiver.partition in (None, partition)
+            if applies and result.status == "fail" and (waiver.expires is None or self.context.clock < waiver.expires):
+                return result.model_copy(update={"waived": waiver})
+        return result
+
+    def _notes(self) -> Iterator[str]:
+        for name, source in self.workspace.sources.items():
+            yield from (note if name == DATA else f"{name}: {note}" for note in source.notes)
+        for name in self.context.unknown_sensitive:
+            yield f"`sensitive` names {name!r}, which is no column; in case it is misspelt, every value is masked"
+        yield from (f"`key` names {name!r}, which is no column" for name in self.suite.key if not self.table.has(name))
+        known = {*self.rules, *self.parents.values(), *BUILT_IN}
+        for rule in (waiver.rule for waiver in self.waivers if waiver.rule not in known):
+            yield f"a waiver names {rule!r}, which is no rule of this suite{did_you_mean(rule, known)}"
+
+    def report(self) -> Report:
+        options, sources = self.workspace.options, self.workspace.sources
+        return Report(
+            suite=self.suite.name,
+            suite_hash=self.suite.hash,
+            dataset=without_secrets(options.get("dataset") or "") or sources[DATA].dataset or self.suite.name,
+            partition=options.get("partition"),
+            run_id=options.get("run_id") or str(uuid.uuid4()),
+            metadata={key: plain(value) for key, value in self.suite.metadata.items()},
+            engine=self.workspace.executor.dialect.name,
+            checked_at=self.context.clock,
+            now=self.context.now,
+            row_count=self.row_count,
+            bad_row_count=self.bad_row_count,
+            notes=list(self._notes()),
+            results=[self._waived(result) for result in self._results()],
+            column_types=sources[DATA].type_names(),
+            refs={name: source.dataset for name, source in sources.items() if name != DATA and source.dataset},
+        )
+
+
+def _built_in(name: str, dimension: Dimension, expected: str, outcome: Outcome) -> Result:
+    characteristics = list(CHARACTERISTICS[dimension])
+    return Result(
+        name=name, rule=name, dimension=dimension, characteristics=characteristics, expected=expected, **vars(outcome)
+    )
+
+
+def _positions(expr: Expr) -> set[int]:
+    """Of the columns that an expression reads."""
+    found, seen, stack = set(), set(), [expr]
+    while stack:
+        if (part := stack.pop()) not in seen:
+            seen.add(part)
+            found |= {part.detail} if part.op == "column" else set()
+            stack += part.args
+    return found

@@ -1,0 +1,1 @@
+"""Each executor runs SQL on one engine."""

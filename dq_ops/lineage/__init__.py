@@ -1,0 +1,1 @@
+"""OpenLineage. Everything here derives from a report, and holds no cell values."""

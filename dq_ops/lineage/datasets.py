@@ -1,0 +1,89 @@
+"""A report as OpenLineage datasets, named by its conventions so that they meet those that other jobs report."""
+
+import os
+from typing import Any
+
+from openlineage.client.event_v2 import InputDataset, OutputDataset
+from openlineage.client.generated.data_quality_assertions_dataset import Assertion, DataQualityAssertionsDatasetFacet
+from openlineage.client.generated.data_quality_metrics_input_dataset import (
+    ColumnMetrics,
+    DataQualityMetricsInputDatasetFacet,
+)
+from openlineage.client.generated.schema_dataset import SchemaDatasetFacet, SchemaDatasetFacetFields
+
+from dq_ops.model.report import Report, Result
+
+PRODUCER = "urn:dq-ops"
+SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "postgresql": "postgres", "abfs": "abfss"}
+METRICS = {"min_value": "min", "max_value": "max", "sum": "sum", "distinct_count": "distinctCount"}
+
+
+def default_namespace() -> str:
+    return os.environ.get("OPENLINEAGE_NAMESPACE") or "default"
+
+
+def identity(dataset: str, namespace: str | None = None) -> tuple[str, str]:
+    """The namespace and the name. What has no address, such as a frame, is in the job's namespace."""
+    scheme, is_url, rest = dataset.partition("://")
+    if not is_url or scheme == "file":
+        path = rest if is_url else dataset
+        return ("file", path.rstrip("/")) if path.startswith("/") else (namespace or default_namespace(), dataset)
+    authority, _, path = rest.partition("/")
+    return f"{SCHEMES.get(scheme, scheme)}://{authority}", "/" * (scheme == "hdfs") + path.rstrip("/") or "/"
+
+
+def _assertions(result: Result) -> list[Assertion]:
+    """One for each column, since that is what catalogues index them by."""
+    columns: list[str | None] = [*result.columns]
+    waiver = result.waived.model_dump(mode="json", exclude_none=True) if result.waived else None
+    return [
+        Assertion(
+            assertion=result.rule,
+            success=result.status == "pass",
+            column=column,
+            severity=result.severity,
+            name=result.name,
+            description=result.description,
+            expected=result.expected,
+            actual=result.message,
+            status=result.status,
+            params={"dimension": result.dimension} | ({"waiver": waiver} if waiver else {}),
+        )
+        for column in columns or [None]
+    ]
+
+
+def _column_metrics(report: Report) -> dict[str, ColumnMetrics]:
+    """Only what was measured over the whole column."""
+    found: dict[str, dict[str, Any]] = {}
+    for result in report.results:
+        if len(result.columns) != 1 or result.where or result.group_by or not isinstance(result.value, int | float):
+            continue
+        metrics = found.setdefault(result.columns[0], {})
+        if result.rule == "not_null":
+            metrics |= {"nullCount": result.failed, "count": result.evaluated}
+        elif result.rule in METRICS:
+            metrics[METRICS[result.rule]] = result.value
+    return {column: ColumnMetrics(**metrics) for column, metrics in found.items() if metrics}
+
+
+def inputs(report: Report, namespace: str | None = None) -> list[InputDataset]:
+    """The checked dataset with its assertions, metrics and schema, and then the refs."""
+    fields = [SchemaDatasetFacetFields(name=name, type=type) for name, type in report.column_types.items()]
+    assertions = [assertion for result in report.results for assertion in _assertions(result)]
+    checked = InputDataset(
+        *identity(report.dataset, namespace),
+        facets={"schema": SchemaDatasetFacet(fields=fields, producer=PRODUCER)},
+        inputFacets={
+            "dataQualityAssertions": DataQualityAssertionsDatasetFacet(assertions=assertions, producer=PRODUCER),
+            "dataQualityMetrics": DataQualityMetricsInputDatasetFacet(
+                columnMetrics=_column_metrics(report), rowCount=report.row_count, producer=PRODUCER
+            ),
+        },
+    )
+    refs = dict.fromkeys(ref for ref in report.refs.values() if ref != report.dataset)
+    return [checked, *(InputDataset(*identity(ref, namespace)) for ref in refs)]
+
+
+def outputs(report: Report, namespace: str | None = None) -> list[OutputDataset]:
+    return [OutputDataset(*identity(target, namespace)) for target in report.outputs.values()]

@@ -1,0 +1,1 @@
+"""Plain data: settings, reports and errors."""

@@ -1,0 +1,203 @@
+"""The outcome of a check."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field
+
+from dq_ops.model.errors import BlockedError, DataError
+from dq_ops.model.storage import open_store, put_whole, storage_errors, without_secrets
+from dq_ops.model.waiver import Waiver
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Status = Literal["pass", "fail", "error", "skip"]
+Severity = Literal["error", "warn"]
+Dimension = Literal["completeness", "uniqueness", "validity", "accuracy", "consistency", "timeliness"]
+Characteristic = Literal["accuracy", "completeness", "consistency", "currentness", "accessibility", "compliance"]
+
+BUILT_IN = ("not_empty", "bad_rate")
+MASK = "***"
+MOST_IN_BRIEF = 20
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class FailedGroup(Record):
+    group: dict[str, Any]
+    value: int | float | str | None = None
+    evaluated: int | None = None
+    failed: int | None = None
+    absent: bool = False
+
+
+class Result(Record):
+    name: str
+    rule: str
+    columns: list[str] = Field(default_factory=list)
+    dimension: Dimension
+    characteristics: list[Characteristic] = Field(default_factory=list)
+    severity: Severity = "error"
+    status: Status
+    value: int | float | str | None = None
+    expected: str = ""
+    evaluated: int | None = None
+    failed: int | None = None
+    groups: list[FailedGroup] = Field(default_factory=list)
+    waived: Waiver | None = None
+    message: str = ""
+    samples: list[dict[str, Any]] = Field(default_factory=list)
+    description: str | None = None
+    where: str | None = None
+    group_by: list[str] = Field(default_factory=list)
+    expanded_from: str | None = None
+    """The name of the `for_each` rule that gave this result."""
+
+    @property
+    def problem(self) -> bool:
+        return self.status in ("fail", "error")
+
+    @property
+    def blocks(self) -> bool:
+        return self.problem and self.severity == "error" and not self.waived
+
+    def explain(self) -> str:
+        """Observed against expected, with no cell values."""
+        if self.status == "error":
+            return f"{self.name}: could not run: {self.message}"
+        return f"{self.name}: {self.message}; expected {self.expected}" + (f" ({self.waived})" if self.waived else "")
+
+
+class Report(Record):
+    format_version: Literal[1] = 1
+    suite: str
+    suite_hash: str
+    dataset: str
+    partition: str | None = None
+    run_id: str
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    engine: str
+    checked_at: datetime
+    now: datetime
+    row_count: int | None
+    """Rows that the suite's `where` selects; None if that could not run."""
+    bad_row_count: int | None
+    notes: list[str] = Field(default_factory=list)
+    results: list[Result] = Field(min_length=1)
+    column_types: dict[str, str] = Field(default_factory=dict)
+    refs: dict[str, str] = Field(default_factory=dict)
+    """The dataset of each ref that has a name."""
+    outputs: dict[Literal["good", "bad"], str] = Field(default_factory=dict)
+    """Where rows were published."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def status(self) -> Literal["pass", "warn", "fail", "error"]:
+        if blocking := {result.status for result in self.results if result.blocks}:
+            return "fail" if "fail" in blocking else "error"
+        judged = any(result.status != "skip" for result in self.results if result.rule not in BUILT_IN)
+        return "pass" if judged and not any(result.problem for result in self.results) else "warn"
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def blocked(self) -> bool:
+        return any(result.blocks for result in self.results)
+
+    def __getitem__(self, name: str) -> Result:
+        return {result.name: result for result in self.results}[name]
+
+    def __bool__(self) -> bool:
+        raise TypeError("a report is neither true nor false; test report.blocked")
+
+    def __repr__(self) -> str:
+        # Pydantic's own would print the samples into any log that shows a report.
+        return f"<Report {self.headline()}>"
+
+    def __str__(self) -> str:
+        return self.explain()
+
+    def raise_if_blocked(self) -> None:
+        if self.blocked:
+            raise BlockedError(self)
+
+    def headline(self) -> str:
+        verdict = "BLOCKED" if self.blocked else "PASSED WITH WARNINGS" if self.status == "warn" else "PASSED"
+        counts = Counter("warn" if r.problem and not r.blocks else r.status for r in self.results)
+        words = {"fail": "failed", "error": "could not run", "warn": "warned", "pass": "passed", "skip": "skipped"}
+        tally = ", ".join(f"{counts[status]:,} {word}" for status, word in words.items() if counts[status])
+        rows = "" if self.row_count is None else f" ({self.row_count:,} row{'s' * (self.row_count != 1)})"
+        return f"{verdict}: suite {self.suite} on {self.dataset}{rows}: {tally}"
+
+    def problems(self) -> list[Result]:
+        """What failed or could not run, the blocking results first."""
+        return sorted((result for result in self.results if result.problem), key=lambda result: not result.blocks)
+
+    def explain(self) -> str:
+        """The verdict and its reasons. Safe for logs: it holds no cell values."""
+        lines = (f"- {'' if result.blocks else '(warning) '}{result.explain()}" for result in self.problems())
+        return "\n".join([self.headline(), *lines])
+
+    def brief(self) -> dict[str, Any]:
+        """A small plain-JSON summary, for XCom and asset metadata. It holds no cell values."""
+        run = self.model_dump(mode="json", exclude={"results", "column_types", "refs", "notes", "format_version"})
+        shown = {"name", "rule", "severity", "status", "value", "expected", "evaluated", "failed", "waived", "message"}
+        problems = self.problems()
+        return run | {
+            "counts": dict(Counter(result.status for result in self.results)),
+            "problems": [result.model_dump(mode="json", include=shown) for result in problems[:MOST_IN_BRIEF]],
+        }
+
+    def without_samples(self) -> "Report":
+        return self.model_copy(update={"results": [r.model_copy(update={"samples": []}) for r in self.results]})
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=2)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row a result, with the run and the suite's metadata on each. It holds no cell values."""
+        import pandas as pd
+
+        run = self.model_dump(include={"suite", "dataset", "partition", "run_id", "engine", "checked_at", "row_count"})
+        rows = [run | result.model_dump(exclude={"samples", "groups"}) for result in self.results]
+        table = pd.DataFrame(rows).astype({"evaluated": "Int64", "failed": "Int64"})
+        table["value"] = pd.Series([result.value for result in self.results], dtype=object)
+        table["pass_rate"] = _pass_rate(table)
+        for key, value in self.metadata.items():
+            table[f"metadata_{key}" if key in table else key] = [value] * len(table)
+        return table
+
+    def summary(self, by: str | Sequence[str] = "dimension") -> "pd.DataFrame":
+        """Pass rates rolled up by `dimension`, `column`, `characteristic` or any column of `to_pandas()`."""
+        keys = [by] if isinstance(by, str) else list(by)
+        table = self.to_pandas()
+        for key in {"column", "characteristic"}.intersection(keys):
+            table = table.assign(**{key: table[f"{key}s"]}).explode(key)
+        table = table.assign(rules=1, rules_failed=table["status"].isin(["fail", "error"]))
+        totals = table.groupby(keys, dropna=False)[["rules", "rules_failed", "evaluated", "failed"]].sum()
+        return totals.assign(pass_rate=_pass_rate(totals)).reset_index()
+
+    @classmethod
+    def read(cls, url: object, **storage_options: Any) -> "Report":
+        """Open a report that `write` saved."""
+        with storage_errors(url):
+            store, path = open_store(url, storage_options)
+            text = store.cat_file(path)
+        try:
+            return cls.model_validate_json(text)
+        except ValidationError:
+            raise DataError(f"{without_secrets(url)} is not a report that this version of dq-ops can read") from None
+
+    def write(self, url: object, **storage_options: Any) -> None:
+        """Save the JSON report to a path or an fsspec URL."""
+        with storage_errors(url):
+            put_whole(*open_store(url, storage_options), self.to_json())
+
+
+def _pass_rate(counts: "pd.DataFrame") -> "pd.Series[float]":
+    evaluated = counts["evaluated"].astype(float)
+    return (evaluated - counts["failed"].astype(float)) / evaluated

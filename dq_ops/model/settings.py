@@ -1,0 +1,76 @@
+"""How a table is read: the part of a suite that is not rules."""
+
+import codecs
+from typing import Annotated, Literal, Self
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, Field, StrictBool, model_validator
+
+from dq_ops.model.errors import did_you_mean
+from dq_ops.model.formats import TimeFormat
+from dq_ops.model.patterns import Pattern
+from dq_ops.model.values import OneOrMore, Strict, Value
+
+ReadableType = Literal["integer", "number", "boolean", "date", "timestamp", "json"]
+
+
+def _zone(name: str) -> str:
+    if name != "UTC" and name not in (zones := available_timezones()):
+        raise ValueError(f"{name!r} is not an IANA time zone{did_you_mean(name, zones)}")
+    return name
+
+
+def _encoding(name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError:
+        raise ValueError(f"{name!r} is not an encoding; try utf-8, utf-16 or cp1252") from None
+
+
+class ColumnType(Strict):
+    type: ReadableType | Literal["text"]
+    format: TimeFormat | None = None
+    """A strptime format, for dates and timestamps that are not ISO 8601."""
+
+    @model_validator(mode="after")
+    def _format_fits(self) -> Self:
+        if self.format and self.type not in ("date", "timestamp"):
+            raise ValueError("`format` is for the types date and timestamp")
+        return self
+
+
+class CsvOptions(Strict):
+    delimiter: str | None = Field(None, min_length=1, max_length=1)
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    skip_rows: int | None = Field(None, ge=0)
+    """Lines above the header."""
+    header: StrictBool | tuple[str, ...] = True
+    """For a file without a header: its column names, or `false` for column_1, column_2 and so on."""
+    decimal: Literal[".", ","] | None = None
+    thousands: Literal[".", ",", " ", "'"] | None = None
+    final_newline: StrictBool = False
+    """Require a line end after the last row, which tells a whole file from one that was cut."""
+
+    @model_validator(mode="after")
+    def _marks_differ(self) -> Self:
+        if self.thousands == (self.decimal or "."):
+            raise ValueError("`decimal` and `thousands` must differ")
+        return self
+
+
+class TableSettings(Strict):
+    key: OneOrMore[str] = ()
+    """Columns that identify a row in samples."""
+    where: str | None = None
+    """SQL that selects the rows to check."""
+    missing_values: OneOrMore[Value] = ()
+    """Values that stand for a missing one, such as NA or -999."""
+    missing_pattern: Pattern | None = None
+    """Text that wholly matches this pattern is missing."""
+    timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
+    """The zone of timestamps that have none."""
+    sensitive: OneOrMore[str] = ()
+    """Columns, paths or wildcards whose values are masked everywhere."""
+    columns: dict[str, ColumnType] = Field(default_factory=dict)
+    """What text columns hold. A value that does not read as its type makes its row bad."""
+    csv: CsvOptions = Field(default_factory=CsvOptions)

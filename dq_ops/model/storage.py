@@ -1,0 +1,53 @@
+"""Paths and URLs, through fsspec."""
+
+import re
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from dq_ops.model.errors import DataError, DataNotFoundError, DqError, OutageError
+
+
+def without_secrets(text: object) -> str:
+    """The text with the credentials and the query of each URL in it left out."""
+    return re.sub(r"(?<=://)(?:[^/\s]*@|[^/\s:]*:(?!\d+/)\S*@)?([^\s?]*)(?:\?\S*)?", r"\1", str(text))
+
+
+def open_store(url: object, options: Mapping[str, Any] | None = None) -> tuple[Any, str]:
+    """The file system and the path in it. A path object that has a file system of its own keeps it."""
+    import fsspec
+
+    if hasattr(url, "fs") and hasattr(url, "path"):
+        return url.fs, url.path
+    try:
+        store, path = fsspec.url_to_fs(str(url), **(options or {}))
+    except (ImportError, ValueError) as error:
+        raise DataError(f"cannot open {without_secrets(url)}: {without_secrets(error)}") from None
+    return store, path
+
+
+@contextmanager
+def storage_errors(url: object) -> Iterator[None]:
+    """Each store raises errors of its own; callers need only know whether to try again."""
+    name = without_secrets(url)
+    try:
+        yield
+    except DqError:
+        raise
+    except FileNotFoundError:
+        raise DataNotFoundError(f"{name}: no such file") from None
+    except Exception as error:
+        raise OutageError(f"{name}: {type(error).__name__}: {without_secrets(error)}") from None
+
+
+def put_whole(store: Any, path: str, text: str) -> None:
+    """Write a small file so that a reader sees all of it or none."""
+    if "file" not in store.protocol:
+        store.pipe_file(path, text.encode())
+        return
+    folder = path.rpartition("/")[0]
+    store.makedirs(folder or "/", exist_ok=True)
+    store.pipe_file(draft := f"{folder}/.{uuid.uuid4().hex}.tmp", text.encode())
+    Path(draft).replace(path)

@@ -1,0 +1,172 @@
+"""The values that a suite may hold, and how they are written in a report."""
+
+import math
+import re
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Integral, Real
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, PlainValidator, TypeAdapter
+
+PLAIN_NUMBER = r" *[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)? *"
+LONGEST_TEXT = 200
+UNITS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
+
+Numeric = int | float | Decimal
+Ordinal = Numeric | datetime | date | time
+Scalar = Ordinal | bool | str
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        coerce_numbers_to_str=True,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+def parse_number(text: str) -> Numeric | None:
+    """The number exactly as written: a float only where that loses nothing."""
+    if not re.fullmatch(PLAIN_NUMBER, text):
+        return None
+    if re.fullmatch(r" *[+-]?[0-9]{1,100} *", text):
+        return int(text)
+    if not math.isfinite(near := float(text)):
+        return None
+    return near if not near or Decimal(repr(near)) == Decimal(text) else Decimal(text)
+
+
+def parse_time(text: str) -> datetime | date | time | None:
+    try:
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+            return date.fromisoformat(text)
+        if re.match(r"\d{4}-\d\d-\d\d[T ]", text):
+            return datetime.fromisoformat(text)
+        if re.fullmatch(r"\d\d:\d\d(:\d\d(\.\d+)?)?", text):
+            return time.fromisoformat(text)
+    except ValueError:
+        return None
+    return None
+
+
+def exact(number: Numeric | Fraction) -> Fraction:
+    """A float stands for the decimal that it prints as: 0.1 is one tenth."""
+    return Fraction(repr(number)) if isinstance(number, float) else Fraction(number)
+
+
+def as_number(value: object) -> Numeric:
+    number = parse_number(value) if isinstance(value, str) else value
+    if isinstance(number, Integral) and not isinstance(number, bool):
+        return int(number)
+    if isinstance(number, Decimal) and number.is_finite():
+        return number
+    if isinstance(number, Real) and not isinstance(number, bool) and math.isfinite(number):
+        return float(number)
+    raise ValueError(f"{show(value)} is not a number; write plain digits, with a point for decimals")
+
+
+def as_ordinal(value: object) -> Ordinal:
+    moment = parse_time(value.strip()) if isinstance(value, str) else value
+    if isinstance(moment, date | time):
+        return moment
+    try:
+        return as_number(value)
+    except ValueError:
+        raise ValueError(f"{show(value)} is not a number (1250.5), a date (2026-01-31) or a time (09:30)") from None
+
+
+def as_scalar(value: object) -> Scalar | None:
+    if getattr(value, "shape", None) == ():
+        value = value.item()  # type: ignore[attr-defined]
+    if value is None or value != value:
+        return None
+    if isinstance(value, bool | date | time):
+        return value
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, Real | Decimal):
+        return as_number(value)
+    raise ValueError(f"expected text, a number, a date or a boolean, not a {type(value).__name__}")
+
+
+def as_duration(value: object) -> timedelta:
+    if isinstance(value, timedelta):
+        return value
+    text = str(value).strip().lower()
+    part = r"(\d+(?:\.\d+)?) *([wdhms]) *"
+    if re.fullmatch(rf"[+-]?({part})+", text):
+        seconds = sum(Decimal(count) * UNITS[unit] for count, unit in re.findall(part, text))
+        return timedelta(microseconds=int(seconds * 10**6)) * (-1 if text[0] == "-" else 1)
+    # Months and years have no fixed length, so only the part after T may hold an M.
+    if re.fullmatch(r"-?p(?=.)(\d+w)?(\d+d)?(t(?=.)(\d+h)?(\d+m)?([\d.]+s)?)?", text):
+        return TypeAdapter(timedelta).validate_python(text.upper())
+    if text == "0":
+        return timedelta()
+    raise ValueError(f"{show(value)} is not a duration; write 90m, 6h, 2d or ISO 8601 (PT90M)")
+
+
+def duration_text(duration: timedelta) -> str:
+    rest, parts = Decimal(abs(duration) // timedelta(microseconds=1)) / 10**6, ""
+    for unit in "dhm":
+        count, rest = divmod(rest, UNITS[unit])
+        parts += f"{count:f}{unit}" if count else ""
+    parts += f"{rest.normalize():f}s" if rest or not parts else ""
+    return ("-" if duration < timedelta() else "") + parts
+
+
+def as_list(value: object) -> object:
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return [value] if isinstance(value, Scalar) else value
+
+
+Item = TypeVar("Item")
+OneOrMore = Annotated[tuple[Item, ...], BeforeValidator(as_list, json_schema_input_type=list[Item] | Item)]
+Number = Annotated[Numeric, PlainValidator(as_number, json_schema_input_type=float)]
+Bound = Annotated[Ordinal, PlainValidator(as_ordinal, json_schema_input_type=float | str)]
+Value = Annotated[Scalar | None, PlainValidator(as_scalar, json_schema_input_type=str | float | bool | None)]
+Duration = Annotated[
+    timedelta, PlainValidator(as_duration, json_schema_input_type=str), PlainSerializer(duration_text, str)
+]
+
+
+def plain(value: object) -> Any:
+    """The value as strict JSON of bounded size."""
+    match value:
+        case None | bool() | int():
+            return value
+        case float():
+            return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+        case Fraction():
+            return int(value) if value.denominator == 1 else float(value)
+        case Decimal() if value.is_finite():
+            return plain(Fraction(value))
+        case date() | time():
+            return value.isoformat()
+        case timedelta():
+            return duration_text(value)
+        case bytes() | bytearray():
+            return plain(value.hex())
+    text = str(value)
+    return text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + "…"
+
+
+def show(value: object) -> str:
+    """The value for a message."""
+    if isinstance(value, tuple):
+        return f"({show_all(value)})"
+    return repr(plain(value)) if isinstance(value, str) else str(value if isinstance(value, Decimal) else plain(value))
+
+
+def show_all(values: Sequence[object], most: int = 8) -> str:
+    rest = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(show, values[:most])) + rest

@@ -1,0 +1,1 @@
+"""Turns the needs of many rules into few queries."""

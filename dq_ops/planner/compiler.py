@@ -1,0 +1,139 @@
+"""Relations and expressions as SQL text."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from dq_ops.sql.dialects.base import Dialect
+from dq_ops.sql.expr import LEAVES, LIFTED, Expr
+from dq_ops.sql.relations import Exploded, Filtered, Grouped, Join, Relation, Source, Stacked, Statement
+
+
+@dataclass(frozen=True)
+class From:
+    """A FROM clause under the alias `t`, and the expressions that are columns of it."""
+
+    sql: str
+    columns: frozenset[Expr] = frozenset()
+
+
+@dataclass
+class Demand:
+    """How the queries compiled so far use a relation."""
+
+    leaves: dict[Expr, None] = field(default_factory=dict)
+    readers: set[Relation | None] = field(default_factory=set)
+    joined: bool = False
+
+
+class Compiler:
+    """Builds a query from the top down, so that each relation computes only what is asked of it."""
+
+    def __init__(self, dialect: Dialect, sources: Mapping[str, str]) -> None:
+        self.dialect, self.sources = dialect, sources
+        self.kept: dict[Relation, From] = {}
+        self.demands: dict[Relation, Demand] = {}
+        """Each relation comes after those that it reads."""
+        self._names: dict[Expr, str] = {}
+        self._readers: list[Relation | None] = [None]
+
+    def name(self, expr: Expr) -> str:
+        return f"c{expr.detail}" if expr.op == "column" else self._names.setdefault(expr, f"e{len(self._names)}")
+
+    def select(
+        self, relation: Relation, values: Sequence[Expr], labels: Sequence[str] = (), by: Sequence[Expr] = ()
+    ) -> str:
+        """The values, which may be aggregates, named v0, v1... unless there are labels."""
+        rows = self._with(relation, [], [*by, *values])
+        labels = labels or [f"v{position}" for position in range(len(values))]
+        listed = ", ".join(f"{self._render(v, rows)} AS {label}" for v, label in zip(values, labels, strict=True))
+        keys = ", ".join(self._render(key, rows) for key in by)
+        return f"SELECT {listed or '1 AS v'} FROM {rows.sql}{f' GROUP BY {keys}' if by else ''}"
+
+    def extend(self, relation: Relation, values: Mapping[str, Expr]) -> str:
+        """Every column of a source, and these values beside them."""
+        rows = self._with(relation, [], list(values.values()))
+        added = "".join(f", {self._render(value, rows)} AS {label}" for label, value in values.items())
+        return f"SELECT t.*{added} FROM {rows.sql}"
+
+    def _render(self, expr: Expr, rows: From) -> str:
+        if expr in rows.columns:
+            return self.name(expr)
+        if expr.op == "rows":
+            return self.select(*expr.detail)
+        return self.dialect.spell(expr, [self._render(arg, rows) for arg in expr.args])
+
+    def _with(self, relation: Relation, leaves: Sequence[Expr], exprs: Sequence[Expr]) -> From:
+        """The relation with these leaves, and with all that is needed to compute these expressions."""
+        leaves = list(dict.fromkeys([*leaves, *(part for part in _parts(exprs) if part.op in LEAVES)]))
+        rows = self.kept.get(relation)
+        if rows is None or not rows.columns.issuperset(leaves):
+            self._readers.append(relation)
+            try:
+                rows = self._base(relation, leaves)
+            finally:
+                self._readers.pop()
+            demand = self.demands.setdefault(relation, Demand())
+            demand.leaves |= dict.fromkeys(leaves)
+            demand.readers.add(self._readers[-1])
+        return self._lift(rows, exprs)
+
+    def _base(self, relation: Relation, leaves: list[Expr]) -> From:
+        labels = [self.name(leaf) for leaf in leaves]
+        match relation:
+            case Source(name):
+                return From(f"{self.sources[name]} t", frozenset(leaves))
+            case Filtered(parent, condition):
+                rows = self._with(parent, leaves, [condition])
+                return From(f"(SELECT * FROM {rows.sql} WHERE {self._render(condition, rows)}) t", rows.columns)
+            case Exploded(parent, element):
+                rows = self._with(parent, [leaf for leaf in leaves if leaf is not element], element.args)
+                item = self.dialect.fill("explode", element, self._render(element.args[0], rows))
+                return From(f"(SELECT t.*, {item} AS {self.name(element)} FROM {rows.sql}) t", rows.columns | {element})
+            case Grouped(parent, keys):
+                by = {key: key.shared() for key in keys if not key.is_literal}
+                sql = self.select(parent, [by.get(leaf.detail, leaf.detail) for leaf in leaves], labels, [*by.values()])
+            case Stacked(branches):
+                parts = (self.select(rows, [slots[leaf.detail] for leaf in leaves], labels) for rows, slots in branches)
+                sql = " UNION ALL ".join(parts)
+            case Statement(select):
+                listed = ", ".join(f"v{leaf.detail} AS {label}" for leaf, label in zip(leaves, labels, strict=True))
+                sql = f"SELECT {listed or '1 AS v'} FROM ({self._render(select, From(''))}) t"
+        return From(f"({sql}) t", frozenset(leaves))
+
+    def _lift(self, rows: From, exprs: Sequence[Expr]) -> From:
+        """Add a projection for each layer of windows, lookups and shared values."""
+        lifted = [part for part in _parts(exprs, rows.columns) if part.op in LIFTED and part not in rows.columns]
+        if len(lifted) > self.dialect.most_columns:
+            lifted = [expr for expr in lifted if expr.op != "shared"]
+        for layer in sorted({expr.layer for expr in lifted}):
+            due = [expr for expr in lifted if expr.layer == layer]
+            added = [f"{self._render(expr, rows)} AS {self.name(expr)}" for expr in due if expr.op != "lookup"]
+            joins: defaultdict[tuple[Join, tuple[Expr, ...]], list[Expr]] = defaultdict(list)
+            for expr in due:
+                if expr.op == "lookup":
+                    joins[expr.detail[0], expr.args].append(expr)
+            source = rows.sql
+            for number, ((join, keys), lookups) in enumerate(joins.items()):
+                source += self._join(f"j{number}", join, [self._render(key, rows) for key in keys], lookups)
+                added += [f"j{number}.v{position} AS {self.name(expr)}" for position, expr in enumerate(lookups)]
+            rows = From(f"(SELECT t.*, {', '.join(added)} FROM {source}) t", rows.columns.union(due))
+        return rows
+
+    def _join(self, alias: str, join: Join, keys: Sequence[str], lookups: Sequence[Expr]) -> str:
+        theirs = self.select(join.relation, [*(expr.detail[1] for expr in lookups), *join.keys])
+        if demand := self.demands.get(join.relation):
+            demand.joined = True
+        on = [self.dialect.same_key(key, f"{alias}.v{position}") for position, key in enumerate(keys, len(lookups))]
+        return f" LEFT JOIN ({theirs}) {alias} ON {' AND '.join(on) or 'TRUE'}"
+
+
+def _parts(exprs: Sequence[Expr], ready: Collection[Expr] = ()) -> dict[Expr, None]:
+    """The expressions and their operands, down to the leaves and to what is already computed."""
+    found: dict[Expr, None] = {}
+    stack = list(reversed(exprs))
+    while stack:
+        if (expr := stack.pop()) not in found:
+            found[expr] = None
+            stack += () if expr.op in LEAVES or expr in ready else reversed(expr.args)
+    return found

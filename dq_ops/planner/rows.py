@@ -1,0 +1,59 @@
+"""A few rows for each of many conditions, in at most one pass."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from dq_ops.planner.compiler import Compiler
+from dq_ops.sql.expr import Expr, any_of, case, lit
+from dq_ops.sql.facts import Rows
+from dq_ops.sql.operators import cast
+from dq_ops.sql.relations import Exploded, Filtered, filtered, window
+from dq_ops.sql.types import DOUBLE, INTEGER, Type, decode
+
+Found = list[list[tuple[Any, ...]]]
+TIE_BREAKERS = 8
+
+
+def _values(needs: Sequence[Rows]) -> dict[Expr, int]:
+    distinct = dict.fromkeys(value for need in needs for value in need.values)
+    return {value: position for position, value in enumerate(distinct)}
+
+
+def first_rows(
+    needs: Sequence[Rows], compiler: Compiler, stream: Callable[[str], Iterable[Any] | None]
+) -> Found | None:
+    """Read from the start, and stop as soon as every need is met."""
+    values, conditions = _values(needs), [need.condition for need in needs]
+    batches = stream(compiler.select(filtered(needs[0].relation, any_of(conditions)), [*values, *conditions]))
+    if batches is None:
+        return None
+    found: Found = [[] for _ in needs]
+    unmet = dict(enumerate(needs))
+    for batch in batches:
+        for number, need in list(unmet.items()):
+            flags = batch.column(len(values) + number)
+            hits = [row for row, flag in enumerate(flags.to_pylist()) if flag] if flags.true_count else []
+            for row in hits[: need.limit - len(found[number])]:
+                found[number].append(tuple(decode(batch[values[v]][row].as_py(), v.type) for v in need.values))
+            if len(found[number]) == need.limit:
+                del unmet[number]
+        if not unmet:
+            break
+    return found
+
+
+def top_rows(needs: Sequence[Rows], compiler: Compiler, fetch: Callable[[str], list[tuple[Any, ...]]]) -> Found:
+    """Give each row the numbers of the needs that it meets, and rank the rows of each number in the engine."""
+    values = _values(needs)
+    numbers = [lit(number).retyped(INTEGER).only(need.condition) for number, need in enumerate(needs)]
+    number = Expr("element", INTEGER, Expr("array", Type("array", item=INTEGER), *numbers))
+    candidates = filtered(needs[0].relation, any_of(need.condition for need in needs))
+    ranks = [(number.eq(n), cast(need.rank, DOUBLE)) for n, need in enumerate(needs) if need.rank is not None]
+    order = [(case(*ranks), True)] if ranks else []
+    order += [(value, False) for value in values if not value.is_literal][:TIE_BREAKERS]
+    place = window(Expr("row_number", INTEGER), [number], order or [(number, False)])
+    best = Filtered(Filtered(Exploded(candidates, number), number >= 0), place <= max(need.limit for need in needs))
+    found: Found = [[] for _ in needs]
+    for *row, which, _ in sorted(fetch(compiler.select(best, [*values, number, place])), key=lambda row: row[-1]):
+        found[which].append(tuple(decode(row[values[value]], value.type) for value in needs[which].values))
+    return [rows[: need.limit] for rows, need in zip(found, needs, strict=True)]

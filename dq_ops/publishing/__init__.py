@@ -1,0 +1,1 @@
+"""Write, audit, publish: rows appear all at once, or not at all."""

@@ -1,0 +1,59 @@
+"""The order of things when publishing."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+from dq_ops.engine.split import Division
+from dq_ops.engine.workspace import Workspace, needs_extra
+from dq_ops.model.errors import SuiteError
+from dq_ops.model.report import Report
+from dq_ops.publishing.targets import NO_PARTITION, SparkTable, Target
+from dq_ops.sources.sql_table import SqlTable
+
+
+def stays_in_database(data: object, targets: Iterable[object]) -> bool:
+    given = [target for target in targets if target is not None]
+    return isinstance(data, SqlTable) and all(
+        isinstance(t, SqlTable) and t.connection == data.connection for t in given
+    )
+
+
+def _open(given: Any, workspace: Workspace, overwrite: bool) -> Target:
+    partition = workspace.options.get("partition") or NO_PARTITION
+    if isinstance(given, SqlTable):
+        with needs_extra("postgres"):
+            from dq_ops.publishing.postgresql import TableTarget
+        return TableTarget(given, partition, overwrite, workspace)
+    if isinstance(given, SparkTable):
+        from dq_ops.publishing.spark import SparkTableTarget
+
+        return SparkTableTarget(given.table, partition, overwrite, workspace)
+    executor = workspace.executor
+    if executor.dialect.name == "spark":
+        from dq_ops.publishing.spark import SparkFolderTarget, only_spark_can_write
+
+        if only_spark_can_write(given, executor):
+            return SparkFolderTarget(str(given), partition)
+    from dq_ops.publishing.files import FileTarget
+
+    return FileTarget(given, partition, overwrite, workspace.scratch)
+
+
+def open_targets(given: Mapping[str, Any], workspace: Workspace, overwrite: bool) -> dict[str, Target]:
+    targets = {kind: _open(target, workspace, overwrite) for kind, target in given.items() if target is not None}
+    if len({target.name for target in targets.values()}) < len(targets):
+        raise SuiteError("`good_to` and `bad_to` must differ")
+    return targets
+
+
+def write(report: Report, division: Division, targets: Mapping[str, Target]) -> Report:
+    """Both are staged before either appears. The bad rows appear first, so good ones never stand without them."""
+    due = {kind: target for kind, target in targets.items() if kind == "bad" or not report.blocked}
+    parts = division.parts()
+    division.workspace.end_reads()
+    with ExitStack() as commits:
+        for kind, rows in zip(("good", "bad"), parts, strict=True):
+            if kind in due:
+                commits.enter_context(due[kind].staged(rows))
+    return report.model_copy(update={"outputs": {kind: target.name for kind, target in due.items()}})

@@ -1,0 +1,202 @@
+"""What every rule has, and the registry of rules."""
+
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+from typing import Annotated, Any, ClassVar, Self, TypeVar
+
+from pydantic import BeforeValidator, Field, model_serializer, model_validator
+
+from dq_ops.model.errors import RuleError, did_you_mean
+from dq_ops.model.report import MASK, Characteristic, Dimension, FailedGroup, Severity, Status
+from dq_ops.model.values import OneOrMore, Strict, Value, plain
+from dq_ops.sql.column import Column
+from dq_ops.sql.expr import Expr
+from dq_ops.sql.relations import Relation
+from dq_ops.sql.table import Context, Table, is_wildcard, matching
+
+SAMPLES = 5
+RULES: dict[str, type["Rule"]] = {}
+CHARACTERISTICS: dict[Dimension, tuple[Characteristic, ...]] = {
+    "completeness": ("completeness",),
+    "uniqueness": ("accuracy", "consistency"),
+    "validity": ("accuracy", "compliance"),
+    "accuracy": ("accuracy", "consistency", "compliance"),
+    "consistency": ("accuracy", "consistency", "compliance"),
+    "timeliness": ("currentness",),
+}
+
+Keyword = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
+Members = Annotated[OneOrMore[Value | tuple[Value, ...]], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    message: str
+    value: Any = None
+    evaluated: int | None = None
+    failed: int | None = None
+    groups: list[FailedGroup] = field(default_factory=list)
+    samples: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Rule(Strict):
+    """Names what it needs from a table, and judges the values. It does no I/O and knows no engine."""
+
+    rule: ClassVar[str]
+    default_dimension: ClassVar[Dimension] = "validity"
+    characteristics: ClassVar[tuple[Characteristic, ...]] = ()
+    """ISO/IEC 25012's, where they are not those usual for the dimension."""
+    column_range: ClassVar[tuple[int, int | None]] = (1, 1)
+    """The fewest and the most columns that it takes."""
+    naming: ClassVar[tuple[str, ...]] = ()
+    """The keys that go into the default name. Thresholds never do."""
+    judges_empty: ClassVar[bool] = False
+    """Whether it still runs on an empty table under `allow_empty`."""
+
+    columns: OneOrMore[str] = ()
+    """`column: x` is short for `columns: [x]`."""
+    name: str | None = Field(None, min_length=1)
+    description: str | None = None
+    severity: Annotated[Severity, Keyword] = "error"
+    """`error` blocks the load; `warn` never does."""
+    where: str | None = None
+    """SQL that selects the rows to check."""
+    group_by: OneOrMore[str] = ()
+    """Every group must pass."""
+    expected_groups: Members | None = None
+    """Groups that must be there."""
+    for_each: OneOrMore[str] = ()
+    """Columns or wildcards, each of which gets a result of its own."""
+    missing_values: OneOrMore[Value] | None = None
+    """In place of the suite's."""
+    dimension: Annotated[Dimension, Keyword] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if "column" in given and "columns" in given:
+            raise ValueError("give `column` or `columns`, not both")
+        return {"columns" if key == "column" else key: value for key, value in given.items() if key != "rule"}
+
+    @model_validator(mode="after")
+    def _columns_fit(self) -> Self:
+        (fewest, most), count = self.column_range, len(self.columns) + bool(self.for_each)
+        if most == 0 and count:
+            raise ValueError(f"{self.kind()} takes no `column`")
+        if count < fewest:
+            raise ValueError(f"{self.kind()} needs " + ("a `column`" if fewest == 1 else f"{fewest} `columns`"))
+        if most is not None and count > most:
+            raise ValueError(f"{self.kind()} takes {most} column{'s' * (most > 1)}; `for_each` checks several in turn")
+        if self.expected_groups and not self.group_by:
+            raise ValueError("`expected_groups` needs `group_by`")
+        as_tuples(self.expected_groups or (), len(self.group_by))
+        return self
+
+    @model_serializer(mode="wrap")
+    def _with_kind(self, serialize: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
+        return {"rule": self.kind(), **serialize(self)}
+
+    @classmethod
+    def kind(cls) -> str:
+        return getattr(cls, "rule", cls.__name__)
+
+    @property
+    def label(self) -> str:
+        """The name, or a default that is valid in Dagster and depends on neither position nor thresholds."""
+        if self.name:
+            return self.name
+        own = [str(value) for key in self.naming for value in _listed(getattr(self, key))]
+        words = [*self.for_each, *self.columns, *own, *(["by", *self.group_by] if self.group_by else [])]
+        readable = re.sub(r"\W+", "_", "_".join([self.kind(), *words]), flags=re.ASCII)[:60].rstrip("_")
+        if readable == "_".join([self.kind().replace(".", "_"), *words]) and not self.where:
+            return readable
+        return f"{readable}_{hashlib.sha256(repr([words, self.where]).encode()).hexdigest()[:6]}"
+
+    @property
+    def checked_columns(self) -> list[str]:
+        return list(self.columns)
+
+    def expand(self, table: Table) -> list[Self]:
+        """One rule for each column of `for_each`."""
+        names: dict[str, None] = {}
+        for pattern in self.for_each:
+            if not (found := matching(pattern, table.schema.names) if is_wildcard(pattern) else [pattern]):
+                raise RuleError(f"no column matches {pattern!r}")
+            names |= dict.fromkeys(found)
+        prefix = f"{self.name}_" if self.name else None
+        changes = (
+            {"columns": (name, *self.columns), "for_each": (), "name": prefix and prefix + name} for name in names
+        )
+        return [self.model_copy(update=change) for change in changes] or [self]
+
+    def table(self, context: Context) -> Table:
+        return Table(context, missing_values=self.missing_values, where=self.where, group_by=self.group_by)
+
+    def read(self, table: Table) -> list[Column]:
+        return [table.column(name) for name in self.checked_columns]
+
+    def expected(self) -> str:
+        """What a pass looks like, in a few words."""
+        return self.description or self.kind()
+
+    def evaluate(self, table: Table) -> Outcome:
+        raise NotImplementedError
+
+
+def _listed(value: object) -> Sequence[object]:
+    return value if isinstance(value, tuple) else [] if value is None else [value]
+
+
+def as_tuples(members: Sequence[Any], width: int) -> list[tuple[Any, ...]]:
+    tuples = [member if isinstance(member, tuple) else (member,) for member in members]
+    if any(len(member) != width for member in tuples):
+        raise ValueError("each value must be single" if width == 1 else f"each value must be a list of {width}")
+    return tuples
+
+
+def samples(
+    table: Table, rows: Relation, condition: Expr, columns: Sequence[Column], count: int
+) -> list[dict[str, Any]]:
+    """A few rows that meet the condition, of which there are `count`. Sensitive values are never even fetched."""
+    by_name = {column.name: column for column in columns}
+    shown = {name: column.shown for name, column in by_name.items() if not column.sensitive}
+    if not count or not shown:
+        return [dict.fromkeys(by_name, MASK) for _ in range(min(count, SAMPLES)) if by_name]
+    found = table.facts.rows(rows, condition, list(shown.values()), min(count, SAMPLES))
+    return [dict.fromkeys(by_name, MASK) | dict(zip(shown, map(plain, row), strict=True)) for row in found]
+
+
+AnyRule = TypeVar("AnyRule", bound=type[Rule])
+
+
+def register(name: str) -> Callable[[AnyRule], AnyRule]:
+    """Make a rule class available in YAML. Your own rules take a dotted name, such as `acme.iban`."""
+
+    def add(cls: AnyRule) -> AnyRule:
+        if not cls.__module__.startswith("dq_ops.") and not re.fullmatch(r"[a-z_][a-z0-9_]*(\.[a-z0-9_]+)+", name):
+            raise ValueError(f"give your rule a dotted name in lower case, such as acme.{name.lower()}")
+        cls.rule, RULES[name] = name, cls
+        return cls
+
+    return add
+
+
+def load_plugins() -> None:
+    for point in entry_points(group="dq_ops.rules"):
+        if point.name not in RULES:
+            register(point.name)(point.load())
+
+
+def rule_class(name: object) -> type[Rule]:
+    if (key := str(name).strip().lower()) not in RULES:
+        for point in entry_points(group="dq_ops.rules", name=key):
+            register(key)(point.load())
+    if key not in RULES:
+        raise ValueError(f"unknown rule {name!r}{did_you_mean(name, RULES) or '; `dq-ops rules` lists them'}")
+    return RULES[key]

@@ -1,0 +1,54 @@
+"""Limits on a value, as row rules and metric rules share them."""
+
+from datetime import UTC, date, datetime, time
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from dq_ops.model.values import Bound, Ordinal, Strict, exact, show
+from dq_ops.sql.operators import COMPARISONS
+
+OPERATORS = {"min": ">=", "gt": ">", "max": "<=", "lt": "<", "equals": "=", "not_equals": "!="}
+
+
+def bound_kind(bound: Ordinal) -> str:
+    return "timestamp" if isinstance(bound, date) else "time" if isinstance(bound, time) else "decimal"
+
+
+def _sortable(bound: Ordinal) -> Any:
+    if isinstance(bound, date):
+        moment = bound if isinstance(bound, datetime) else datetime.combine(bound, time())
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return bound if isinstance(bound, time) else exact(bound)
+
+
+class Range(Strict):
+    min: Bound | None = None
+    """Inclusive."""
+    max: Bound | None = None
+    """Inclusive."""
+    gt: Bound | None = None
+    """Exclusive."""
+    lt: Bound | None = None
+    """Exclusive."""
+
+    def limits(self) -> list[tuple[str, Ordinal]]:
+        return [(op, bound) for key, op in OPERATORS.items() if (bound := getattr(self, key, None)) is not None]
+
+    def limits_text(self) -> str:
+        return " and ".join(f"{op} {show(bound)}" for op, bound in self.limits())
+
+    @model_validator(mode="after")
+    def _can_hold(self) -> Self:
+        if len({bound_kind(bound) for _, bound in self.limits()}) > 1:
+            raise ValueError("the bounds must all be numbers, all dates or all times")
+        for inclusive, exclusive in (("min", "gt"), ("max", "lt")):
+            if getattr(self, inclusive) is not None and getattr(self, exclusive) is not None:
+                raise ValueError(f"give `{inclusive}` or `{exclusive}`, not both")
+        limits = {op: _sortable(bound) for op, bound in self.limits()}
+        lows, highs = ([limits[op] for op in ops if op in limits] for ops in ((">=", ">"), ("<=", "<")))
+        if "=" in limits or (lows and highs and lows[0] >= highs[0]):
+            only = limits["="] if "=" in limits else lows[0]
+            if not all(COMPARISONS[op](only, bound) for op, bound in limits.items()):
+                raise ValueError(f"no value can be {self.limits_text()}; are the bounds swapped?")
+        return self

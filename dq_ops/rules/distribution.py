@@ -1,0 +1,146 @@
+"""How far a column's distribution is from a reference."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StrictInt, model_validator
+
+from dq_ops.model.errors import RuleError
+from dq_ops.model.values import Number, Value, show
+from dq_ops.rules.base import Keyword, register
+from dq_ops.rules.groups import Scope
+from dq_ops.rules.metric import Metric, MetricRule
+from dq_ops.sql.aggregates import count_if, greatest, total
+from dq_ops.sql.column import Column, aligned
+from dq_ops.sql.expr import FALSE, Expr, case, coalesce, lit
+from dq_ops.sql.operators import cast, ln
+from dq_ops.sql.relations import Exploded, Grouped, Relation, grouped, lookup, stacked, window
+from dq_ops.sql.table import Table
+from dq_ops.sql.types import DOUBLE, INTEGER, Type
+
+SMALLEST_SHARE = 0.0001  # stands for a share of 0, whose logarithm is infinite
+SO_FAR = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
+FEW_VALUES = 20
+ZERO, ONE = (cast(lit(n), DOUBLE) for n in (0, 1))
+
+Branch = tuple[Relation, list[Expr]]
+
+
+class _Bins:
+    """A row for each bin of each group, with the data's count and the reference's weight."""
+
+    def __init__(self, rows: Relation, keys: list[Expr], bin: Expr, ours: Expr, theirs: Expr, size: Expr) -> None:
+        self.rows: Grouped = grouped(rows, [*keys, bin])
+        *self.keys, self.bin = self.rows.key_outputs
+        self.ours, self.theirs, self.size = (self.rows.output(coalesce(total(n), 0)) for n in (ours, theirs, size))
+        self.all_ours, self.all_theirs = (self._of_group(n) for n in (self.ours, self.theirs))
+
+    @classmethod
+    def of(cls, data: Branch, reference: Branch) -> "_Bins":
+        """Each branch has the group's keys, the bin and a weight."""
+        (ours, [*our_keys, our_weight]), (theirs, [*their_keys, their_weight]) = data, reference
+        both = stacked((ours, [*our_keys, our_weight, ZERO, ONE]), (theirs, [*their_keys, ZERO, their_weight, ZERO]))
+        *keys, bin, our_count, their_count, size = both.slots
+        return cls(both, keys, bin, our_count.only(bin.is_present()), their_count.only(bin.is_present()), size)
+
+    def _of_group(self, count: Expr) -> Expr:
+        return lookup(grouped(self.rows, self.keys), self.keys, total(count))
+
+    def so_far(self, count: Expr) -> Expr:
+        return window(Expr("float_sum", DOUBLE, count), self.keys, [(self.bin, False)], SO_FAR)
+
+    def coarser(self, bins: int) -> "_Bins":
+        """Bins that each hold an equal share of the reference, unless it has only a few values."""
+        distinct = lookup(grouped(self.rows, self.keys), self.keys, count_if(self.theirs > 0))
+        below = self.so_far(self.theirs) - self.theirs
+        share = Expr("float_floor", DOUBLE, below * bins / self.all_theirs)
+        bin = case(
+            (distinct <= FEW_VALUES, below * 2 + case((self.theirs > 0, 1), otherwise=0)),
+            (share < bins, share),
+            otherwise=bins - 1,
+        )
+        return _Bins(self.rows, self.keys, bin, self.ours, self.theirs, self.size)
+
+
+@register("distribution")
+class Distribution(MetricRule):
+    """The distance between the column's distribution and `expected`, or that of a ref. 0 means alike.
+
+    `psi` is the population stability index and `kl` the divergence of the data from the reference, in nats; `ks` is the
+    largest gap between the two cumulative shares; `chi_square` is Pearson's statistic. Except under `ks`, a share of 0
+    counts as 0.0001, and numbers with over 20 distinct values in the ref fall into `bins` equal shares of the ref.
+
+    Example: {rule: distribution, column: status, expected: {open: 0.3, shipped: 0.7}, method: psi, max: 0.2}
+    """
+
+    default_dimension = "consistency"
+    naming = ("method", "ref")
+
+    method: Annotated[Literal["psi", "kl", "ks", "chi_square"], Keyword] = "psi"
+    shares: dict[Value, Annotated[Number, Field(ge=0)]] | None = Field(None, alias="expected")
+    """The share or the count of each value."""
+    ref: str | None = None
+    ref_column: str | None = None
+    """By default the same name."""
+    ref_where: str | None = None
+    bins: Annotated[StrictInt, Field(ge=2)] = 10
+
+    @model_validator(mode="after")
+    def _one_reference(self) -> Self:
+        if (self.shares is None) == (self.ref is None):
+            raise ValueError("distribution needs either `expected` or `ref`")
+        if self.shares is not None and not any(self.shares.values()):
+            raise ValueError("`expected` needs a share above 0")
+        return self
+
+    def _against_expected(self, table: Table, column: Column, shares: dict[Any, Any]) -> tuple[_Bins, Expr]:
+        weights = [cast(lit(share), DOUBLE) for share in shares.values()]
+        groups = grouped(table.selected_rows, table.group_keys)
+        index = Expr("element", INTEGER, Expr("array", Type("array", item=INTEGER), *range(len(shares))))
+
+        def pick(values: list[Expr]) -> Expr:
+            return case(*((index.eq(n), value) for n, value in enumerate(values)))
+
+        if self.method == "ks":
+            ours, *points = aligned([column, *(Column(table, lit(value)) for value in shares)], ordering=True)
+            theirs, unreadable = pick(points), column.unreadable(ours)
+        else:
+            listed = ((column.is_in([value]), n) for n, value in enumerate(shares))
+            ours, theirs, unreadable = case((column.missing, None), *listed, otherwise=-1), index, FALSE
+        weight = pick(weights).only(groups.output(count_if()) > 0)
+        reference = Exploded(groups, index), [*groups.key_outputs, theirs, weight]
+        return _Bins.of((table.selected_rows, [*table.group_keys, ours, ONE]), reference), unreadable
+
+    def _against_ref(self, table: Table, column: Column, ref: Table) -> tuple[_Bins, Expr]:
+        other = ref.column(self.ref_column or column.name)
+        if column.undeclared_text and other.undeclared_text and self.method != "ks":
+            ours, theirs = (side.as_kind(other.ordered.type.kind) for side in (column, other))
+        else:
+            ours, theirs = aligned([column, other], ordering=True)
+        if (unreadable := other.unreadable(theirs)) is not FALSE and ref.guess({ref.count(unreadable): 0})[0]:
+            raise RuleError(f"{other.name} in {ref.name} has unreadable values")
+        keys = [aligned(pair) for pair in zip(table.groups, ref.groups, strict=True)]
+        data = table.selected_rows, [*(key for key, _ in keys), ours, ONE]
+        bins = _Bins.of(data, (ref.selected_rows, [*(key for _, key in keys), theirs, ONE]))
+        continuous = (ours.type.numeric or ours.type.dated) and self.method != "ks"
+        return bins.coarser(self.bins) if continuous else bins, column.unreadable(ours)
+
+    def metric(self, table: Table, column: Column) -> Metric:
+        if self.ref is None:
+            bins, unreadable = self._against_expected(table, column, self.shares or {})
+        else:
+            bins, unreadable = self._against_ref(table, column, table.ref(self.ref, self.ref_where, self.group_by))
+        p, q = (bins.ours / bins.all_ours).shared(), (bins.theirs / bins.all_theirs).shared()
+        some_p, some_q = (case((share.eq(0), SMALLEST_SHARE), otherwise=share).shared() for share in (p, q))
+        seen = (p > 0) | (q > 0)
+        value = {
+            "psi": lambda: total((some_p - some_q) * ln(some_p / some_q)),
+            "kl": lambda: total(p * ln(some_p / some_q)),
+            "chi_square": lambda: total((bins.all_ours * (p - some_q) * (p - some_q) / some_q).only(seen)),
+            "ks": lambda: greatest(
+                abs(bins.so_far(bins.ours) / bins.all_ours - bins.so_far(bins.theirs) / bins.all_theirs)
+            ),
+        }[self.method]()
+        return Metric(value, unreadable=unreadable, scope=Scope(bins.rows, bins.keys, total(bins.size)))
+
+    def describe(self, value: Any) -> str:
+        return f"{self.method} is {show(value)}"

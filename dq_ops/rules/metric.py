@@ -1,0 +1,213 @@
+"""Rules that judge one number about the table, or about each group."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from decimal import Decimal
+from fractions import Fraction
+from typing import Annotated, Any, ClassVar, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import PlainSerializer, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from dq_ops.model.errors import RuleError
+from dq_ops.model.report import Dimension
+from dq_ops.model.values import Bound, Ordinal, exact, plain, show
+from dq_ops.rules.base import Outcome, Rule
+from dq_ops.rules.bounds import Range
+from dq_ops.rules.groups import Groups, Scope
+from dq_ops.sql.column import Column
+from dq_ops.sql.expr import FALSE, Expr, all_of, case, lit
+from dq_ops.sql.operators import COMPARISONS, cast, compare, is_finite
+from dq_ops.sql.relations import Relation
+from dq_ops.sql.table import Table
+from dq_ops.sql.types import DOUBLE, FLOAT32, Type, to_float32
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Aggregates, and how they finish."""
+
+    value: Expr
+    per: Expr | None = None
+    """A divisor that is never negative. It is kept apart so that a ratio is compared exactly."""
+    unreadable: Expr = FALSE
+    """Whether a row of the table holds a value that the metric cannot read."""
+    scope: Scope | None = None
+    """What the aggregates are over, if not the table's rows."""
+    private: bool = False
+    """Whether the value is a cell of a sensitive column."""
+
+    @property
+    def divisor(self) -> Expr:
+        return lit(1) if self.per is None else self.per
+
+    def parts(self, table: Table) -> tuple[Relation, Expr, Expr, Expr]:
+        """The rows, and the aggregates to fetch over them. The size brings in any array that `where` reads."""
+        scope = self.scope or Scope.of(table)
+        return scope.rows, self.value, self.divisor, scope.size
+
+
+def finish(value: Any, per: Any = 1) -> Any:
+    """The metric from its fetched parts; None unless it is finite."""
+    if value is None or not per or (isinstance(value, float | Decimal) and not math.isfinite(value)):
+        return None
+    if per == 1:
+        return value
+    return float(value) / float(per) if isinstance(value, float) else Fraction(value) / Fraction(per)
+
+
+class MeasuredRule(Rule):
+    """A rule on a metric. A subclass defines `metric` and `limits`."""
+
+    default_dimension: ClassVar[Dimension] = "accuracy"
+
+    def metric(self, table: Table, *columns: Any) -> Metric:
+        """It gets a Column for each of `columns`. Aggregates must leave out rows that are not `table.selected`."""
+        raise NotImplementedError
+
+    def limits(self) -> list[tuple[str, Ordinal]]:
+        raise NotImplementedError
+
+    def describe(self, value: Any) -> str:
+        return f"{self.kind().replace('_', ' ')} is {show(value)}"
+
+    def accepts(self, value: Any, type: Type, zone: str) -> bool:
+        return value is not None and all(
+            COMPARISONS[op](*_comparable(value, bound, type, zone)) for op, bound in self.limits()
+        )
+
+    @property
+    def needs_python(self) -> bool:
+        return False
+
+    def build(self, table: Table) -> Metric:
+        return self.metric(table, *self.read(table))
+
+    def unreadable(self, table: Table, metric: Metric) -> list[tuple[Table, Expr]]:
+        """The aggregates that count unreadable values, and the table that each is over."""
+        rows = metric.unreadable | table.doubtful
+        return [] if rows is FALSE else [(table, table.count(rows))]
+
+    def _count_unreadable(self, table: Table, metric: Metric) -> int:
+        """It is guessed to be 0, so that it is counted in the same round as the metric."""
+        return sum(side.guess({count: 0})[0] for side, count in self.unreadable(table, metric))
+
+    def value(self, table: Table) -> tuple[Any, Metric]:
+        metric = self.build(table)
+        self._count_unreadable(table, metric)
+        return finish(*table.facts.totals(*metric.parts(table))[:2]), metric
+
+    def measure(self, table: Table) -> tuple[Any, Metric, int]:
+        """The value over all groups together, and how many values could not be read."""
+        value, metric = self.value(table)
+        return value, metric, self._count_unreadable(table, metric)
+
+    def evaluate(self, table: Table) -> Outcome:
+        if self.group_by:
+            return self._evaluate_groups(table)
+        value, metric, unreadable = self.measure(table)
+        if unreadable:
+            return _unreadable(unreadable)
+        passed = self.accepts(value, metric.value.type, table.zone)
+        if value is None:
+            return Outcome("fail", "there is no finite value to judge")
+        message = "the value is masked" if metric.private else self.describe(value)
+        return Outcome("pass" if passed else "fail", message, None if metric.private else plain(value))
+
+    def _evaluate_groups(self, table: Table) -> Outcome:
+        metric = self.build(table)
+        if unreadable := self._count_unreadable(table, metric):
+            return _unreadable(unreadable)
+        groups = Groups(self, table, metric.scope or Scope.of(table), metric.value, metric.divisor)
+        top, per = groups.of(metric.value), None if metric.per is None else groups.of(metric.per)
+        value = (top if per is None else top / per).shared()
+        value = value.only(is_finite(value))
+        tests, distances = [value.is_present()], []
+        for op, bound in self.limits():
+            exactly = per is not None and top.type.exact
+            tests.append(
+                compare(top, op, per * bound)
+                if per is not None and exactly
+                else Column(table, value).compare(op, bound)
+            )
+            if value.type.numeric:
+                distances.append((~tests[-1], abs(cast(value, DOUBLE) - bound)))
+        badness = case((value.is_null(), math.inf), *distances, otherwise=0)
+        failing = FALSE if self.needs_python else ~all_of(tests).is_true()
+        verdict, _ = groups.judge(failing, badness, {} if metric.private else {"value": value})
+        if self.needs_python and verdict.count:
+            verdict = groups.filter_in_python(value, lambda v: not self.accepts(v, value.type, table.zone), verdict)
+        if not verdict.count and verdict.passed:
+            whole = self.model_copy(update={"group_by": ()})
+            return whole.evaluate(whole.table(table.context))
+        worst = [group.model_copy(update={"value": None}) if metric.private else group for group in verdict.worst]
+        first = next((group for group in worst if group.value is not None), None)
+        message = f"{verdict}" + (f"; in the worst, {self.describe(first.value)}" if first else "")
+        return Outcome("pass" if verdict.passed else "fail", message, first and first.value, groups=worst)
+
+
+def _unreadable(count: int) -> Outcome:
+    return Outcome("fail", f"{count:,} value{'s are' if count > 1 else ' is'} unreadable, so there is no metric")
+
+
+def _comparable(value: Any, bound: Ordinal, type: Type, zone: str) -> tuple[Any, Any]:
+    if isinstance(value, date) and isinstance(bound, date):
+        moments = (m if isinstance(m, datetime) else datetime.combine(m, time()) for m in (value, bound))
+        first, second = (m if m.tzinfo else m.replace(tzinfo=ZoneInfo(zone), fold=1) for m in moments)
+        return first - datetime.fromtimestamp(0, ZoneInfo("UTC")), second - datetime.fromtimestamp(0, ZoneInfo("UTC"))
+    if isinstance(value, time) and isinstance(bound, time):
+        return value, bound
+    if isinstance(value, date | time | str) or isinstance(bound, date | time):
+        raise RuleError(f"the metric is {type.kind}, so it cannot be compared with {show(bound)}")
+    if isinstance(value, float):
+        return value, to_float32(float(bound)) if type == FLOAT32 else float(bound)
+    return Fraction(value), exact(bound)
+
+
+def _function_name(function: Callable[..., Any]) -> str:
+    return getattr(function, "__qualname__", type(function).__name__)
+
+
+class MetricRule(Range, MeasuredRule):
+    """A metric within bounds. A subclass defines `metric`. Without bounds it is just the metric, for `dq.measure`."""
+
+    takes_dates: ClassVar[bool] = False
+
+    equals: Bound | None = None
+    not_equals: Bound | None = None
+    assertion: SkipJsonSchema[Annotated[Callable[[Any], Any], PlainSerializer(_function_name)] | None] = None
+    """In Python: a function of the value that must return true."""
+
+    @model_validator(mode="after")
+    def _bounds_fit(self) -> Self:
+        if not self.takes_dates and any(isinstance(bound, date | time) for _, bound in self.limits()):
+            raise ValueError(f"the bounds of {self.kind()} are numbers")
+        return self
+
+    @property
+    def bounded(self) -> bool:
+        return bool(self.limits() or self.assertion)
+
+    @property
+    def needs_python(self) -> bool:
+        return self.assertion is not None
+
+    def accepts(self, value: Any, type: Type, zone: str) -> bool:
+        if not super().accepts(value, type, zone):
+            return False
+        return self.assertion is None or bool(self.assertion(plain(value) if type.exact else value))
+
+    def expected(self) -> str:
+        asserted = f"{_function_name(self.assertion)}(value)" if self.assertion else ""
+        return " and ".join(filter(None, [self.limits_text(), asserted]))
+
+
+def over_values(
+    table: Table, aggregate: Callable[[Expr], Expr], column: Column, reading: Expr, private: bool = False
+) -> Metric:
+    """The aggregate of one reading of a column, over the selected rows."""
+    value = aggregate(reading.only(table.selected))
+    return Metric(value, unreadable=column.unreadable(reading), private=private and column.sensitive)

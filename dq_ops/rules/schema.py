@@ -1,0 +1,132 @@
+"""Rules on the table's columns."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StrictBool, model_validator
+
+from dq_ops.model.settings import ColumnType
+from dq_ops.model.values import OneOrMore, show_all
+from dq_ops.rules.base import Keyword, Outcome, Rule, register
+from dq_ops.rules.metric import Metric, MetricRule
+from dq_ops.sql.column import Column
+from dq_ops.sql.expr import FALSE, TRUE, Expr, lit
+from dq_ops.sql.table import Table, is_wildcard, matching
+
+Family = Literal[
+    "integer", "float", "decimal", "number", "boolean", "text", "binary", "date", "timestamp", "array", "struct", "map"
+]
+READ_AS: dict[str, Any] = {"float": "number", "decimal": "number", "array": "json", "struct": "json", "map": "json"}
+MOST_LISTED = 10
+
+
+class _OnColumns(Rule):
+    column_range = (0, 0)
+    judges_empty = True
+
+    @model_validator(mode="after")
+    def _whole_table(self) -> Self:
+        if self.where or self.group_by:
+            raise ValueError(f"{self.kind()} is about the whole table, so it takes no `where` or `group_by`")
+        return self
+
+
+@register("column_count")
+class ColumnCount(_OnColumns, MetricRule):
+    """The number of columns.
+
+    Example: {rule: column_count, min: 10}
+    """
+
+    default_dimension = "completeness"
+
+    def metric(self, table: Table) -> Metric:
+        return Metric(lit(len(table.schema.names)))
+
+
+@register("schema")
+class Schema(_OnColumns):
+    """Columns are there, absent, typed and in order. Names may hold the wildcards `*` and `?`.
+
+    On a text file, a column is of a type when all its values read as one.
+
+    Example: {rule: schema, required: [id, status], forbidden: ["*password*"], types: {quantity: integer}}
+    """
+
+    characteristics = ("completeness", "consistency", "compliance")
+
+    required: OneOrMore[str] = ()
+    forbidden: OneOrMore[str] = ()
+    types: dict[str, Annotated[Family, Keyword]] = Field(default_factory=dict)
+    """These columns are required too."""
+    ordered: StrictBool = False
+    """The required columns come in this order."""
+    exact: StrictBool = False
+    """There are no other columns."""
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.required or self.types or (self.forbidden and not (self.ordered or self.exact))):
+            raise ValueError(
+                "schema needs `required`, `types` or `forbidden`; `ordered` and `exact` need one of the first two"
+            )
+        if both := {*self.required, *self.types}.intersection(self.forbidden):
+            raise ValueError(f"{min(both)!r} is both required and forbidden")
+        return self
+
+    def _problems(self, table: Table) -> Iterator[str]:
+        names = list(table.schema.names)
+
+        def find(pattern: str) -> list[str]:
+            return matching(pattern, names) or ([pattern] if not is_wildcard(pattern) and table.has(pattern) else [])
+
+        found = {pattern: find(pattern) for pattern in (*self.required, *self.types)}
+        yield from (f"{pattern} is absent" for pattern, columns in found.items() if not columns)
+        yield from (f"{name} is forbidden" for pattern in self.forbidden for name in find(pattern))
+        wanted = list(dict.fromkeys(name for columns in found.values() for name in columns))
+        yield from (f"{name} is repeated" for name in wanted if names.count(name) > 1)
+        if self.exact:
+            roots = {*wanted, *(table.locate(name)[1][0] for name in wanted if name not in names)}
+            yield from (f"{name} is unexpected" for name in names if name not in roots)
+        in_order = list(
+            dict.fromkeys(n for pattern in self.required or self.types for n in found[pattern] if n in names)
+        )
+        if self.ordered and in_order != sorted(in_order, key=names.index):
+            yield f"the order is {show_all(sorted(in_order, key=names.index))}"
+        typed = [
+            (table.column(n), family)
+            for pattern, family in self.types.items()
+            for n in found[pattern]
+            if names.count(n) < 2
+        ]
+        misfits = [_misfit(column, family) for column, family in typed]
+        table.prefetch(*(table.count(misfit) for misfit in misfits if not misfit.is_literal and not misfit.elements))
+        for (column, family), misfit in zip(typed, misfits, strict=True):
+            if misfit is TRUE:
+                yield f"{column.name} is {column.type.kind}, not {family}"
+            elif misfit is not FALSE and (count := table.totals(table.count(misfit))[0]):
+                yield f"{column.name} has {count:,} value{'s that are' if count > 1 else ' that is'} not {family}"
+
+    def evaluate(self, table: Table) -> Outcome:
+        problems = list(self._problems(table))
+        more = f"; and {len(problems) - MOST_LISTED:,} more" if len(problems) > MOST_LISTED else ""
+        message = "; ".join(problems[:MOST_LISTED]) + more
+        return Outcome("fail" if problems else "pass", message or "the columns are as expected", len(problems))
+
+    def expected(self) -> str:
+        typed = [f"{name}: {family}" for name, family in self.types.items()]
+        parts = {"exactly" if self.exact else "columns": self.required, "types": typed, "none of": self.forbidden}
+        return (
+            "; ".join(f"{label} {show_all(names)}" for label, names in parts.items() if names)
+            + ", in order" * self.ordered
+        )
+
+
+def _misfit(column: Column, family: str) -> Expr:
+    """TRUE or FALSE where the stored type settles it; otherwise whether a row's value is of another type."""
+    table, stored = column.table, column.table.locate(column.name)[0].type
+    if stored.kind in (family, "null") or (family == "number" and stored.numeric):
+        return FALSE
+    if column.is_text and family != "binary" and (table.schema.all_text or column.declared or family == "text"):
+        return ~column.missing & ~column.reads_as(ColumnType(type=READ_AS.get(family, family)))
+    return TRUE

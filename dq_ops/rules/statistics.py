@@ -1,0 +1,224 @@
+"""Metrics that one scan of the rows gives."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, StrictBool
+
+from dq_ops.model.errors import RuleError
+from dq_ops.model.values import Number
+from dq_ops.rules.base import register
+from dq_ops.rules.bounds import bound_kind
+from dq_ops.rules.groups import is_member
+from dq_ops.rules.metric import Metric, MetricRule, over_values
+from dq_ops.rules.values import WithType, WithValues
+from dq_ops.sql.aggregates import deviation, greatest, least, quantile, statistic, total
+from dq_ops.sql.column import Column
+from dq_ops.sql.expr import Expr, all_of, any_of
+from dq_ops.sql.table import Table
+
+
+@register("row_count")
+class RowCount(MetricRule):
+    """The number of rows.
+
+    Example: {rule: row_count, min: 1}
+    """
+
+    default_dimension = "completeness"
+    column_range = (0, 0)
+    judges_empty = True
+
+    def metric(self, table: Table) -> Metric:
+        return Metric(table.count())
+
+
+class _Extreme(MetricRule):
+    takes_dates = True
+
+    def reading(self, column: Column) -> Expr:
+        return column.as_kind(bound_kind(limits[0][1])) if (limits := self.limits()) else column.ordered
+
+
+@register("min_value")
+class MinValue(_Extreme):
+    """The smallest number, or the earliest date or time.
+
+    Example: {rule: min_value, column: ordered, min: 2026-01-01}
+    """
+
+    def metric(self, table: Table, column: Column) -> Metric:
+        return over_values(table, least, column, self.reading(column), private=True)
+
+
+@register("max_value")
+class MaxValue(_Extreme):
+    """The largest number, or the latest date or time.
+
+    Example: {rule: max_value, column: price, max: 100}
+    """
+
+    def metric(self, table: Table, column: Column) -> Metric:
+        return over_values(table, greatest, column, self.reading(column), private=True)
+
+
+@register("sum")
+class Sum(MetricRule):
+    """The sum, exact for integers and decimals.
+
+    Example: {rule: sum, column: total, gt: 0}
+    """
+
+    def metric(self, table: Table, column: Column) -> Metric:
+        return over_values(table, total, column, column.number)
+
+
+@register("mean")
+class Mean(MetricRule):
+    """The mean, exact for integers and decimals.
+
+    Example: {rule: mean, column: quantity, min: 1, max: 10}
+    """
+
+    def metric(self, table: Table, column: Column) -> Metric:
+        summed = over_values(table, total, column, column.number)
+        return Metric(summed.value, table.count(~column.missing), summed.unreadable)
+
+
+@register("variance")
+class Variance(MetricRule):
+    """The sample variance.
+
+    Example: {rule: variance, column: quantity, lt: 25}
+    """
+
+    population: StrictBool = False
+    """Divide by n, not n - 1."""
+
+    def metric(self, table: Table, column: Column) -> Metric:
+        return over_values(
+            table, lambda x: statistic("var_pop" if self.population else "var_samp", x), column, column.real
+        )
+
+
+@register("stddev")
+class Stddev(MetricRule):
+    """The sample standard deviation.
+
+    Example: {rule: stddev, column: price, gt: 0}
+    """
+
+    population: StrictBool = False
+    """Divide by n, not n - 1."""
+
+    def metric(self, table: Table, column: Column) -> Metric:
+        return over_values(table, lambda x: deviation(x, self.population), column, column.real)
+
+
+@register("median")
+class Median(MetricRule):
+    """The middle value, or the mean of the middle two.
+
+    Example: {rule: median, column: price, min: 1, max: 50}
+    """
+
+    approx: StrictBool = False
+    """Use the engine's sketch, which needs little memory."""
+
+    def metric(self, table: Table, column: Column) -> Metric:
+        return over_values(table, lambda x: quantile(x, 0.5, self.approx), column, column.real, private=True)
+
+
+@register("quantile")
+class Quantile(MetricRule):
+    """A quantile, linearly interpolated.
+
+    Example: {rule: quantile, column: price, q: 0.9, max: 100}
+    """
+
+    naming = ("percentile",)
+
+    q: Annotated[Number, Field(ge=0, le=1)]
+    approx: StrictBool = False
+    """Use the engine's sketch, which needs little memory."""
+
+    @property
+    def percentile(self) -> str:
+        return f"p{self.q * 100:.10g}".replace(".", "_")
+
+    def metric(self, table: Table, column: Column) -> Metric:
+        return over_values(table, lambda x: quantile(x, self.q, self.approx), column, column.real, private=True)
+
+
+@register("avg_length")
+class AvgLength(MetricRule):
+    """The mean length of the text, or of the array.
+
+    Example: {rule: avg_length, column: email, min: 8}
+    """
+
+    def metric(self, table: Table, column: Column) -> Metric:
+        return Metric(total(column.length.only(table.selected)), table.count(~column.missing))
+
+
+@register("correlation")
+class Correlation(MetricRule):
+    """Pearson's correlation, over the rows that have both values. A constant has none.
+
+    Example: {rule: correlation, columns: [price, total], gt: 0}
+    """
+
+    default_dimension = "consistency"
+    column_range = (2, 2)
+
+    def metric(self, table: Table, *columns: Column) -> Metric:
+        value = statistic("corr", *(column.real.only(table.selected) for column in columns))
+        return Metric(value, unreadable=any_of(column.unreadable(column.real) for column in columns))
+
+
+@register("value_share")
+class ValueShare(WithValues, MetricRule):
+    """The share of values that are among `values`.
+
+    Example: {rule: value_share, column: status, values: [open], max: 0.5}
+    """
+
+    def metric(self, table: Table, *columns: Column) -> Metric:
+        present = all_of(~column.missing for column in columns)
+        return Metric(table.count(is_member(columns, self.members)), table.count(present))
+
+
+@register("type_share")
+class TypeShare(WithType, MetricRule):
+    """The share of values that read as a type.
+
+    Example: {rule: type_share, column: phone, type: integer, min: 0.5}
+    """
+
+    default_dimension = "validity"
+
+    def metric(self, table: Table, column: Column) -> Metric:
+        return Metric(table.count(~column.missing & column.reads_as(self.wanted)), table.count(~column.missing))
+
+
+@register("aggregate")
+class Aggregate(MetricRule):
+    """Any SQL aggregate.
+
+    Example: {rule: aggregate, sql: sum(total) / sum(quantity), max: 100}
+    """
+
+    column_range = (0, 0)
+    naming = ("sql",)
+    takes_dates = True
+
+    sql: str
+
+    def metric(self, table: Table) -> Metric:
+        result = table.sql_aggregate(self.sql).result
+        if not (result.type.numeric or result.type.dated or result.type.kind in ("time", "boolean")):
+            raise RuleError(f"the aggregate must give a number or a date, not {result.type.kind}")
+        value = result.number if result.type.kind == "boolean" else result.value
+        return Metric(value, unreadable=result.fault, private=result.sensitive)
+
+    def describe(self, value: Any) -> str:
+        return super().describe(value).replace("aggregate", f"{' '.join(self.sql.split()):.80}", 1)

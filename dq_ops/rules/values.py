@@ -1,0 +1,167 @@
+"""Rules on the value of one cell."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, StrictBool, StrictInt, model_validator
+
+from dq_ops.model.formats import TimeFormat
+from dq_ops.model.settings import ColumnType, ReadableType
+from dq_ops.model.values import Number, show, show_all
+from dq_ops.rules.base import Keyword, Members, Rule, as_tuples, register
+from dq_ops.rules.bounds import Range
+from dq_ops.rules.groups import is_member
+from dq_ops.rules.row import RowRule
+from dq_ops.sql.aggregates import count_if, statistic, total
+from dq_ops.sql.column import Column
+from dq_ops.sql.expr import TRUE, Expr, all_of, any_of
+from dq_ops.sql.operators import is_finite
+
+
+class WithValues(Rule):
+    column_range = (1, None)
+
+    values: Members
+    """For several columns, each value is a list. A null is ignored."""
+
+    @property
+    def members(self) -> list[tuple[Any, ...]]:
+        present = [value for value in self.values if value is not None]
+        return [m for m in as_tuples(present, len(self.columns) + bool(self.for_each)) if None not in m]
+
+    @model_validator(mode="after")
+    def _has_members(self) -> Self:
+        if not self.members:
+            raise ValueError("`values` holds only nulls, which are ignored; to allow missing values, no rule is needed")
+        return self
+
+
+@register("in_set")
+class InSet(WithValues, RowRule):
+    """The value is one of `values`.
+
+    Example: {rule: in_set, column: status, values: [open, shipped]}
+    """
+
+    def good(self, *columns: Column) -> Expr:
+        return is_member(columns, self.members)
+
+    def requirement(self) -> str:
+        return f"one of {show_all(self.values)}"
+
+
+@register("not_in_set")
+class NotInSet(WithValues, RowRule):
+    """The value is none of `values`.
+
+    Example: {rule: not_in_set, columns: [country, status], values: [[NO, lost], [SE, lost]]}
+    """
+
+    def good(self, *columns: Column) -> Expr:
+        return ~is_member(columns, self.members)
+
+    def requirement(self) -> str:
+        return f"none of {show_all(self.values)}"
+
+
+@register("in_range")
+class InRange(Range, RowRule):
+    """The number, date or time is within bounds. Against timestamps, a date is midnight and a time is the time of day.
+
+    Example: {rule: in_range, column: quantity, min: 1, max: 50}
+    """
+
+    @model_validator(mode="after")
+    def _has_bounds(self) -> Self:
+        if not self.limits():
+            raise ValueError("in_range needs a bound: `min`, `max`, `gt` or `lt`")
+        return self
+
+    def good(self, column: Column) -> Expr:
+        return all_of(column.compare(op, bound) for op, bound in self.limits())
+
+    def requirement(self) -> str:
+        return self.limits_text()
+
+
+@register("length")
+class Length(RowRule):
+    """The text has so many code points, or the array so many elements.
+
+    Example: {rule: length, column: country, min: 2, max: 2}
+    """
+
+    min: Annotated[StrictInt, Field(ge=0)] | None = None
+    """Inclusive."""
+    max: Annotated[StrictInt, Field(ge=0)] | None = None
+    """Inclusive."""
+
+    @model_validator(mode="after")
+    def _has_bounds(self) -> Self:
+        if not Range(min=self.min, max=self.max).limits():
+            raise ValueError("length needs a bound: `min` or `max`")
+        return self
+
+    def good(self, column: Column) -> Expr:
+        length = column.length.shared()
+        return (TRUE if self.min is None else length >= self.min) & (TRUE if self.max is None else length <= self.max)
+
+    def requirement(self) -> str:
+        return f"length {Range(min=self.min, max=self.max).limits_text()}"
+
+
+class WithType(Rule):
+    naming = ("type",)
+
+    type: Annotated[ReadableType, Keyword]
+    format: TimeFormat | None = None
+    """A strptime format that must consume the whole value. By default dates are ISO 8601."""
+
+    @property
+    def wanted(self) -> ColumnType:
+        return ColumnType(type=self.type, format=self.format)
+
+    @model_validator(mode="after")
+    def _format_fits(self) -> Self:
+        _ = self.wanted
+        return self
+
+
+@register("parses_as")
+class ParsesAs(WithType, RowRule):
+    """The value reads as a type.
+
+    Example: {rule: parses_as, column: due, type: date, format: "%d/%m/%Y"}
+    """
+
+    def good(self, column: Column) -> Expr:
+        return column.reads_as(self.wanted)
+
+    def requirement(self) -> str:
+        return f"a readable {self.type}" + (f" like {self.format}" if self.format else "")
+
+
+@register("z_score")
+class ZScore(RowRule):
+    """The number is at most `max` standard deviations from the mean of its table or group.
+
+    Example: {rule: z_score, column: total, max: 3}
+    """
+
+    default_dimension = "accuracy"
+
+    max: Annotated[Number, Field(gt=0)]
+    population: StrictBool = False
+    """Divide the variance by n, not n - 1."""
+
+    def good(self, column: Column) -> Expr:
+        table, x = column.table, column.real
+        usable = x.only(table.selected & is_finite(x))
+        mean = table.of_group(total(usable) / count_if(usable.is_present()))
+        variance = table.of_group(statistic("var_pop" if self.population else "var_samp", usable))
+        deviation = Expr("sqrt", variance.type, variance)
+        # The slack keeps a value that is exactly at `max` from failing by an engine's last bit.
+        within = abs(x - mean) <= deviation * self.max * (1 + 1e-12)
+        return is_finite(x) & any_of([within, variance.eq(0), variance.is_null()])
+
+    def requirement(self) -> str:
+        return f"within {show(self.max)} standard deviations of the mean"

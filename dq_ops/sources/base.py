@@ -1,0 +1,47 @@
+"""What every source of rows offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from dq_ops.model.errors import DataError
+from dq_ops.sql.types import Type
+
+MOST_MOVED = 1_000_000
+
+
+class Source(ABC):
+    names: Sequence[str]
+    dataset: str | None = None
+    """Its path or URL, without credentials."""
+    notes: Sequence[str] = ()
+    all_text = False
+    decimal = "."
+    thousands: str | None = None
+
+    @abstractmethod
+    def type_of(self, position: int) -> Type: ...
+
+    @abstractmethod
+    def to_arrow(self, limit: int | None = None) -> pa.Table:
+        """The rows, or at least the first `limit` of them."""
+
+    def type_names(self) -> dict[str, str]:
+        return {name: self.type_of(position).kind for position, name in enumerate(self.names)}
+
+    def moved(self, name: str) -> pa.Table:
+        """All the rows, for an engine other than the one that holds them."""
+        if len(table := self.to_arrow(MOST_MOVED + 1)) > MOST_MOVED:
+            raise DataError(f"{name} is on another engine and has over {MOST_MOVED:,} rows; load it beside the data")
+        return table
+
+    def read_like(self, other: "Source") -> None:
+        """Take over the name of the source that these rows came from, and its way of writing values."""
+        self.dataset, self.notes = other.dataset, other.notes
+        self.all_text, self.decimal, self.thousands = other.all_text, other.decimal, other.thousands
+
+
+def positional(count: int) -> list[str]:
+    """Engines see columns by position, since they disagree on case, quoting and repeated names."""
+    return [f"c{position}" for position in range(count)]

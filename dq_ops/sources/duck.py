@@ -1,0 +1,27 @@
+"""DuckDB connections that download nothing and look at no Python variable."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import duckdb
+
+from dq_ops.sql.dialects.duckdb import DuckDb
+
+quote = DuckDb().string
+
+
+def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
+    settings: dict[str, str | bool | int | float | list[str]] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+        "temp_directory": str(scratch / "spill"),
+    }
+    connection = duckdb.connect(config=settings)
+    return connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET max_expression_depth = 10000")
+
+
+def path_list(paths: Iterable[Path]) -> str:
+    """DuckDB reads every path as a glob, so that g[1].csv would be g1.csv."""
+    return "[" + ", ".join(quote(re.sub(r"[\[*?]", r"[\g<0>]", str(path))) for path in paths) + "]"

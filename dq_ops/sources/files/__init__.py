@@ -1,0 +1,1 @@
+"""Files, folders and globs, local or behind fsspec."""

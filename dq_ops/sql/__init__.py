@@ -1,0 +1,1 @@
+"""Typed expressions and relations: what rules are written in, and dialects spell."""

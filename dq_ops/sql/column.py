@@ -1,0 +1,341 @@
+"""A value of each row, and the ways to read it. All coercion lives here."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, time
+from typing import TYPE_CHECKING
+
+from dq_ops.model.errors import RuleError
+from dq_ops.model.settings import ColumnType
+from dq_ops.model.values import PLAIN_NUMBER, Scalar, parse_number, parse_time, show
+from dq_ops.sql import parsing, times
+from dq_ops.sql.aggregates import count_if, greatest
+from dq_ops.sql.expr import FALSE, Expr, any_of, case, coalesce, lit, null
+from dq_ops.sql.operators import cast, compare, is_finite, is_in
+from dq_ops.sql.types import BOOLEAN, DATE, DOUBLE, INTEGER, MOST_DIGITS, NULL, TEXT, Type, decimal
+
+if TYPE_CHECKING:
+    from dq_ops.sql.table import Table
+
+USUAL_NUMBER = decimal(18, 6)
+WIDEST_EXACT = 32  # leaves room for a sum
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Each reading is NULL where the value is missing or cannot be read that way."""
+
+    table: "Table"
+    value: Expr
+    """As stored, but NULL where missing."""
+    name: str = "the value"
+    written: Expr | None = None
+    """As stored, with `missing_values` left in."""
+    declared: ColumnType | None = None
+    sensitive: bool = False
+    fault: Expr = FALSE
+    """Rows in which a calculation met an unreadable value or divided by zero."""
+    origin: "Column | None" = None
+    """In a derived relation, the table's column that this comes from."""
+
+    @property
+    def type(self) -> Type:
+        return self.value.type
+
+    @property
+    def missing(self) -> Expr:
+        return self.value.is_null()
+
+    @property
+    def is_text(self) -> bool:
+        return self.type == TEXT
+
+    def at(self, value: Expr) -> "Column":
+        """This column's values where another relation holds them."""
+        return replace(self, value=value, written=None, fault=FALSE, origin=self.origin or self)
+
+    def unreadable(self, reading: Expr) -> Expr:
+        return ~self.missing & reading.is_null() if self.is_text and reading is not self.value else FALSE
+
+    def _refuse(self, wanted: str) -> RuleError:
+        if self.is_text and self.value.is_literal:
+            return RuleError(f"{show(self.value.detail)} is not {wanted}")
+        return RuleError(f"{self.name} holds {self.type.kind} values, which cannot be read as {wanted}")
+
+    @property
+    def text(self) -> Expr:
+        value = self.value
+        match self.type.kind:
+            case "text":
+                return value
+            case "null":
+                return null(TEXT)
+            case "integer" | "decimal" | "boolean":
+                return Expr("cast", TEXT, value)
+            case "float":
+                # pandas keeps integers as floats when one is missing, so 7.0 is written 7.
+                whole = (abs(value) < 10**18) & (value % 1).eq(0)
+                plain = (abs(value) >= 0.0001) & (abs(value) < 10**15)
+                digits = Expr("cast", TEXT, cast(value, INTEGER))
+                return case((whole, digits), (plain, Expr("float_text", TEXT, value))).shared()
+            case "date":
+                return Expr("date_text", TEXT, times.wall_clock(value, "UTC"))
+            case "timestamp":
+                return Expr("timestamp_text", TEXT, times.wall_clock(value, self.table.zone))
+            case "array" | "struct" | "map":
+                return Expr("to_json", TEXT, value)
+        raise self._refuse("text")
+
+    @property
+    def key(self) -> Expr:
+        """For grouping and joining: as written."""
+        return self.text if self.type.nested else self.value
+
+    @property
+    def shown(self) -> Expr:
+        """For samples."""
+        return self.text if self.type.nested else self.value if self.written is None else self.written
+
+    @property
+    def length(self) -> Expr:
+        return (self.value if self.type.kind == "array" else self.text).length()
+
+    @property
+    def number(self) -> Expr:
+        """Exact, unless stored as a float or written with an exponent."""
+        return self._number(tight=False)
+
+    @property
+    def factor(self) -> Expr:
+        """The number in no more digits than it needs, so that a product of several stays exact."""
+        return self._number(tight=True)
+
+    def _number(self, tight: bool) -> Expr:
+        if self.type.numeric:
+            return self.value
+        if self.type in (BOOLEAN, NULL):
+            return case((self.value, 1), (~self.value, 0))
+        if self.is_text and self.value.is_literal and (number := parse_number(self.value.detail)) is not None:
+            return lit(number)
+        if not self.is_text or self.value.is_literal:
+            raise self._refuse("a number")
+        return parsing.read_number(self._digits, (self.origin or self)._number_type(tight))
+
+    @property
+    def _digits(self) -> Expr:
+        source = (self.origin or self).table.schema
+        digits = parsing.plain_notation(self.value, source.decimal, source.thousands)
+        integral = self.declared is not None and self.declared.type == "integer"
+        return digits.only(digits.matches(parsing.WHOLE_NUMBER)).shared() if integral else digits
+
+    def _number_type(self, tight: bool) -> Type:
+        """The narrowest type that holds every number in this text exactly."""
+        if not self.value.per_row:
+            return DOUBLE
+        text, least = self._digits, decimal(1, 0) if tight else USUAL_NUMBER
+        odd = text.only(case((parsing.fits(text, least), False), otherwise=text.matches(PLAIN_NUMBER))).shared()
+        whole = parsing.extract(odd, r" *[+-]?(\d*).*").length()
+        exponent = odd.matches("[eE]", whole=False)
+        fraction = case((exponent, MOST_DIGITS), otherwise=parsing.extract(odd, r"[^.]*\.?(\d*) *").length())
+        likely = {greatest(whole): 12 if tight else None, greatest(fraction): 6 if tight else None}
+        most_whole, most_fraction = self.table.guess(likely)
+        scale = max(most_fraction or 0, least.scale)
+        digits = max(most_whole or 0, least.digits - least.scale) + scale
+        if digits > WIDEST_EXACT:
+            return DOUBLE
+        return decimal(digits + (digits == INTEGER.digits), scale)  # not all 19-digit integers fit 64 bits
+
+    @property
+    def real(self) -> Expr:
+        """The number as a double, for statistics."""
+        if self.is_text and not self.value.is_literal:
+            return parsing.read_number(self._digits, DOUBLE)
+        return cast(self.number, DOUBLE)
+
+    @property
+    def boolean(self) -> Expr:
+        if self.is_text:
+            return parsing.read_boolean(self.value)
+        if self.type.numeric:
+            return case((self.value.eq(1), True), (self.value.eq(0), False))
+        if self.type in (BOOLEAN, NULL):
+            return self.value
+        raise self._refuse("true or false")
+
+    @property
+    def _iso(self) -> Expr:
+        format = self.declared.format if self.declared else None
+        return parsing.to_iso(self.text, format) if format else self.text
+
+    @property
+    def moment(self) -> Expr:
+        """A date or a timestamp as stored; text becomes an instant."""
+        declared = self.declared or ColumnType(type="timestamp")
+        if self.type.dated:
+            return self.value
+        if self.is_text and self.value.is_literal and isinstance(parsed := parse_time(self.value.detail), date):
+            return lit(parsed)
+        if self.value.is_literal or not (self.is_text or declared.format):
+            raise self._refuse("a date or a timestamp")
+        if declared.type == "date":
+            return parsing.read_date(Expr("substring", TEXT, self._iso, 1, 10) if declared.format else self._iso)
+        local = times.instant(parsing.read_wall_clock(self._iso), self.table.zone)
+        return coalesce(local, parsing.read_instant(self._iso)).shared()
+
+    @property
+    def instant(self) -> Expr:
+        return times.instant(self.moment, self.table.zone)
+
+    @property
+    def is_whole_day(self) -> Expr:
+        """Whether the value is a date, with no time."""
+        if self.moment.type.kind == "date" or not self.is_text:
+            return lit(self.moment.type.kind == "date")
+        return parsing.is_date(self._iso)
+
+    @property
+    def time_of_day(self) -> Expr:
+        if self.type.kind == "time":
+            return self.value
+        if self.is_text and self.value.is_literal and isinstance(parsed := parse_time(self.value.detail), time):
+            return lit(parsed)
+        of_timestamp = times.time_of(self.moment, self.table.zone)
+        return coalesce(parsing.read_time(self.value), of_timestamp).shared() if self.is_text else of_timestamp
+
+    def reads_as(self, wanted: ColumnType) -> Expr:
+        """Whether a value that is not missing is of this type."""
+        column, kind = replace(self, declared=wanted), self.type.kind
+        if wanted.format is None and self.declared and self.declared.type == wanted.type:
+            column = self
+        match wanted.type:
+            case "integer" if self.is_text:
+                return column._digits.is_present()
+            case "integer" if self.type.numeric:
+                return (self.value % 1).eq(0).is_true()
+            case "number" if self.is_text or self.type.numeric:
+                return is_finite(column.real).is_true()
+            case "boolean" if self.is_text or self.type.numeric or kind == "boolean":
+                return self.boolean.is_present()
+            case "date" if kind == "timestamp":
+                return self.time_of_day.eq(time()).is_true()
+            case "date" | "timestamp" if self.is_text or self.type.dated or (wanted.format and self.type.numeric):
+                return column.moment.is_present()
+            case "json":
+                return parsing.is_json(self.value) if self.is_text else lit(self.type.nested)
+        return lit(wanted.type == "text")
+
+    @property
+    def kind(self) -> str:
+        """What the values are, as far as that is known without looking at them."""
+        if self.is_text and self.value.is_literal:
+            parsed = parse_number(self.value.detail)
+            return lit(parsed if parsed is not None else parse_time(self.value.detail) or "").type.kind
+        if self.declared and (self.is_text or self.declared.format):
+            return {"number": "decimal", "json": "text"}.get(self.declared.type, self.declared.type)
+        return self.type.kind
+
+    @property
+    def undeclared_text(self) -> bool:
+        return self.is_text and not self.declared and not self.value.is_literal
+
+    def as_kind(self, kind: str) -> Expr:
+        match kind:
+            case _ if self.type == NULL:
+                return self.value
+            case "integer" | "decimal" | "float":
+                return self.number
+            case "date" | "timestamp":
+                return self.moment
+            case "time":
+                return self.time_of_day
+            case "boolean":
+                return self.boolean
+        return self.key
+
+    @property
+    def ordered(self) -> Expr:
+        """For sorting: text is read as numbers or as times when most of it is."""
+        return self.as_kind(inferred_kind([self]) if self.undeclared_text else self.kind)
+
+    def is_in(self, members: Iterable[Scalar | None]) -> Expr:
+        """Text members match text as written; others match whatever reads as them."""
+        by_reading: dict[Expr, list[Expr]] = {}
+        readings: dict[str, Expr] = {}
+        zone = self.table.zone
+        for member in members:
+            if member is None:
+                continue
+            other = Column(self.table, lit(member))
+            if not self.is_text:
+                kind: str = self.type.kind
+            else:
+                kind = "text" if other.is_text and not self.kind.startswith(("date", "time")) else other.kind
+            try:
+                if kind not in readings:
+                    readings[kind] = self.as_kind(kind)
+                ours, theirs = readings[kind], other.as_kind(kind)
+            except RuleError:
+                continue  # no value of this column's type is this member
+            if kind == "boolean" and not theirs.is_literal:
+                theirs = lit({"true": True, "1": True, "false": False, "0": False}.get(str(member).lower()))
+            if ours.type.dated and ours.type != theirs.type:
+                ours, theirs = times.instant(ours, zone), times.instant(theirs, zone)
+            if (
+                theirs.is_literal
+                and theirs.detail is not None
+                and (ours.type.numeric or ours.type.kind == theirs.type.kind)
+            ):
+                by_reading.setdefault(ours, []).append(theirs)
+        return any_of(is_in(ours, theirs).is_true() for ours, theirs in by_reading.items())
+
+    def compare(self, op: str, other: "Column | Scalar") -> Expr:
+        """NULL if either side is missing or unreadable."""
+        other = other if isinstance(other, Column) else Column(self.table, lit(other))
+        left, right = aligned([self, other], ordering=op not in ("=", "!="))
+        if op in ("=", "!=") and self.undeclared_text and other.undeclared_text:
+            # 10.5 and 10.50 are one number, but 0501 is a code.
+            numbers = [side.matches(r"-?(?:0|[1-9]\d*)(?:\.\d+)?") for side in (left, right)]
+            bare = [case((side.matches(r"\.", whole=False), _bare(side)), otherwise=side) for side in (left, right)]
+            same = case(
+                (left.eq(right), True), (numbers[0] & numbers[1], bare[0].eq(bare[1])), otherwise=left.eq(right)
+            )
+            return same if op == "=" else ~same
+        return compare(left, op, right)
+
+
+def _bare(number: Expr) -> Expr:
+    return parsing.substitute(number, r"\.?0*$", "")
+
+
+def inferred_kind(columns: Sequence[Column]) -> str:
+    """What most of the values in these text columns are."""
+    kinds = set()
+    for column in (column.origin or column for column in columns):
+        if not column.value.per_row:
+            raise RuleError("cannot tell whether to read this text as numbers; cast it")
+        numeric = column._digits.matches(PLAIN_NUMBER).shared()
+        dated, timed = (column.value.matches(rf" *\d{{4}}-\d\d-\d\d{rest}") for rest in (".*", r"[T ]\d.*"))
+        likely = {count_if(~column.missing): 1, count_if(numeric): 1, count_if(dated): 0, count_if(timed): 0}
+        values, numbers, dates, timestamps = column.table.guess(likely)
+        # A tie goes to the typed reading, under which a bad value fails.
+        if values and 2 * max(numbers, dates) >= values:
+            kinds.add("decimal" if numbers >= dates else "timestamp" if timestamps else "date")
+    return _widest(kinds) or "text"
+
+
+def _widest(kinds: Collection[str]) -> str | None:
+    order = ("time", "timestamp", "date", "float", "decimal", "integer", "duration", "boolean")
+    return next((kind for kind in order if kind in kinds), None)
+
+
+def aligned(columns: Sequence[Column], ordering: bool = False) -> list[Expr]:
+    """The columns read so that they compare: text is read as whatever the others are."""
+    texts = [column for column in columns if column.undeclared_text]
+    quoted = [column for column in columns if column.is_text and column.value.is_literal]
+    kind = _widest([column.kind for column in columns if column not in quoted])
+    if kind is None and ordering and texts:
+        kind = _widest([column.kind for column in quoted]) or inferred_kind(texts)
+    values = [column.as_kind(kind or "text") for column in columns]
+    if {value.type for value in values if value.type.dated} <= {DATE}:
+        return values
+    return [times.instant(value, columns[0].table.zone) if value.type.dated else value for value in values]

@@ -1,0 +1,142 @@
+"""What the engines spell alike. A template gets the operands as {0}, {1}..., and `type` and `detail` by name."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any, ClassVar
+
+from dq_ops.model.errors import RuleError
+from dq_ops.model.patterns import Syntax, translate
+from dq_ops.sql.expr import Expr
+from dq_ops.sql.types import FLOAT32, INTEGER, Type
+
+FAR_AWAY = 2**62  # stands for an infinite timestamp, with room for arithmetic
+INFIX = {"and": " AND ", "or": " OR ", "concat": " || ", "add_all": " + "}
+COMMON = {
+    **{op: f"({{0}} {op} {{1}})" for op in ("=", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "%")},
+    **{f"exact{op}": f"({{0}} {op} {{1}})" for op in "+-*%"},
+    **{f"read_{kind}": "{0}" for kind in ("integer", "decimal", "boolean", "binary", "array", "struct", "map")},
+    **{
+        name: f"{name}({{all}})"
+        for name in (
+            "abs", "coalesce", "exp", "floor", "greatest", "least", "length", "ln", "log10", "lower", "ltrim",
+            "power", "replace", "round", "rtrim", "sqrt", "upper",
+            "corr", "max", "min", "var_pop", "var_samp", "lag", "row_number",
+        )
+    },
+    "same": "{0}",
+    "shared": "{0}",
+    "not": "(NOT {0})",
+    "is_null": "({0} IS NULL)",
+    "is_true": "COALESCE({0}, FALSE)",
+    "cast": "CAST({0} AS {type})",
+    "parse": "CAST({0} AS {type})",
+    "widen": "CAST({0} AS {type})",
+    "float%": "({0} % {1})",
+    "float_floor": "floor({0})",
+    "read_text": "CAST({0} AS {type})",
+    "read_float": "CASE WHEN NOT isnan({0}) THEN {0} END",
+    "nan_to_null": "NULLIF({0}, CAST('NaN' AS {type}))",
+    "substring": "substr({0}, CAST({1} AS INTEGER), CAST({2} AS INTEGER))",
+    "split_part": "split_part({0}, {1}, CAST({2} AS INTEGER))",
+    "left_pad": "lpad({0}, {1}, {2})",
+    "position": "position({1} IN {0})",
+    "variable": "x{detail}",
+    "explode": "unnest({0})",
+    "array": "ARRAY[{all}]",
+    "count_rows": "count(*)",
+    "count_if": "count(CASE WHEN {0} THEN 1 END)",
+    "count_distinct": "count(DISTINCT {0})",
+    "sum_counts": "CAST(COALESCE(sum({0}), 0) AS BIGINT)",
+    "exact_sum": "sum({0})",
+    "float_sum": "sum({0})",
+    "all": "bool_and({0})",
+    "any": "bool_or({0})",
+}  # fmt: skip
+
+
+def unless_infinite(finite: str, far: int) -> str:
+    infinite = f"WHEN {{0}} > 'epoch' THEN {far} WHEN {{0}} < 'epoch' THEN -{far}"
+    return f"CASE WHEN isfinite({{0}}) THEN {finite} {infinite} END"
+
+
+class Dialect(ABC):
+    name: ClassVar[str]
+    templates: ClassVar[dict[str, str]]
+    type_names: ClassVar[dict[str, str]]
+    patterns: ClassVar[Syntax] = Syntax()
+    most_columns: ClassVar[int] = 10**6
+    """How many values one SELECT may have."""
+
+    @abstractmethod
+    def string(self, text: str) -> str: ...
+
+    def type_name(self, type: Type) -> str:
+        if type.kind == "decimal" or (type.kind == "integer" and type.digits > INTEGER.digits):
+            return f"DECIMAL({type.digits}, {type.scale})"
+        if type.kind in ("timestamp", "duration") and type.scale:
+            return f"DECIMAL(22, {type.scale})"
+        if type.kind == "array" and type.item:
+            return self.type_names["array"].format(self.type_name(type.item))
+        common = {"boolean": "BOOLEAN", "null": self.type_names["text"]}
+        return "REAL" if type == FLOAT32 else (common | self.type_names).get(type.kind, "BIGINT")
+
+    def literal(self, value: Any, type: Type) -> str:
+        match value:
+            case None:
+                return "NULL" if type.nested and type.kind != "array" else f"CAST(NULL AS {self.type_name(type)})"
+            case bool():
+                return str(value).upper()
+            case str():
+                return self.string(value)
+            case float():
+                return f"CAST('{repr(value).replace('inf', 'Infinity')}' AS {self.type_name(type)})"
+        digits = f"{Decimal(value):f}"
+        return f"({digits})" if value < 0 else digits
+
+    def spell(self, expr: Expr, args: Sequence[str]) -> str:
+        """A method `_op` spells what no template can."""
+        if expr.op in INFIX:
+            return f"({INFIX[expr.op].join(args)})"
+        if method := getattr(self, f"_{expr.op}", None):
+            return str(method(expr, *args))
+        return self.fill(expr.op, expr, *args)
+
+    def fill(self, op: str, expr: Expr, *args: str) -> str:
+        if (template := self.templates.get(op) or COMMON.get(op)) is None:
+            raise RuleError(f"{op.replace('_', ' ')} is not available on {self.name}")
+        return template.format(*args, all=", ".join(args), type=self.type_name(expr.type), detail=expr.detail)
+
+    def _literal(self, expr: Expr) -> str:
+        return self.literal(expr.detail, expr.type)
+
+    def _pattern(self, expr: Expr) -> str:
+        return self.string(translate(expr.detail[0], self.patterns, expr.detail[1]))
+
+    def _sql(self, expr: Expr, *args: str) -> str:
+        return str(expr.detail.format(*args))
+
+    def _case(self, expr: Expr, *args: str) -> str:
+        branches = " ".join(f"WHEN {when} THEN {then}" for when, then in zip(args[::2], args[1::2], strict=False))
+        ends_in_null = expr.args[-1].is_literal and expr.args[-1].detail is None
+        return f"CASE {branches}{'' if ends_in_null else f' ELSE {args[-1]}'} END"
+
+    def _in(self, expr: Expr, value: str) -> str:
+        return f"({value} IN ({', '.join(self.literal(member, expr.args[0].type) for member in expr.detail)}))"
+
+    def _read_timestamp(self, expr: Expr, value: str) -> str:
+        return self.fill(
+            "read_nanos" if expr.type.scale else "read_instant" if expr.type.zoned else "micros", expr, value
+        )
+
+    def _window(self, expr: Expr, function: str, *keys: str) -> str:
+        width, descending, frame = expr.detail
+        order = [
+            f"{key} {'DESC' if down else 'ASC'} NULLS LAST" for key, down in zip(keys[width:], descending, strict=True)
+        ]
+        clauses = {"PARTITION BY": ", ".join(keys[:width]), "ORDER BY": ", ".join(order)}
+        return f"{function} OVER ({''.join(f'{word} {items} ' for word, items in clauses.items() if items)}{frame})"
+
+    def same_key(self, ours: str, theirs: str) -> str:
+        """Equality under which missing equals missing, in a form that the engine can hash."""
+        return f"{ours} IS NOT DISTINCT FROM {theirs}"

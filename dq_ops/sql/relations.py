@@ -1,0 +1,109 @@
+"""Sets of rows, and the expressions that reach across them. Equal relations are scanned once."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from dq_ops.sql.expr import TRUE, Expr, elements_of
+from dq_ops.sql.operators import unify
+
+
+@dataclass(frozen=True)
+class Source:
+    """The checked table, or a ref."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Filtered:
+    parent: "Relation"
+    condition: Expr
+
+
+@dataclass(frozen=True)
+class Exploded:
+    """A row for each element of an array."""
+
+    parent: "Relation"
+    element: Expr
+
+
+@dataclass(frozen=True)
+class Grouped:
+    """A row for each key; exactly one row if there are no keys. It has whichever outputs are asked of it."""
+
+    parent: "Relation"
+    keys: tuple[Expr, ...]
+
+    def output(self, key_or_aggregate: Expr) -> Expr:
+        return Expr("output", key_or_aggregate.type, detail=key_or_aggregate)
+
+    @property
+    def key_outputs(self) -> tuple[Expr, ...]:
+        return tuple(map(self.output, self.keys))
+
+
+@dataclass(frozen=True)
+class Stacked:
+    """The rows of several relations, each projected to the same slots."""
+
+    branches: tuple[tuple["Relation", tuple[Expr, ...]], ...]
+
+    @property
+    def slots(self) -> list[Expr]:
+        return [Expr("slot", value.type, detail=position) for position, value in enumerate(self.branches[0][1])]
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A user's SELECT. Its columns are slots."""
+
+    select: Expr
+
+
+Relation = Source | Filtered | Exploded | Grouped | Stacked | Statement
+
+
+def filtered(relation: Relation, condition: Expr) -> Relation:
+    return relation if condition is TRUE else Filtered(exploded(relation, [condition]), condition)
+
+
+def exploded(relation: Relation, exprs: Iterable[Expr]) -> Relation:
+    """The relation with a row for each array element that the expressions read."""
+    done, ancestor = set(), relation
+    while isinstance(ancestor, Exploded | Filtered):
+        done |= {ancestor.element} if isinstance(ancestor, Exploded) else set()
+        ancestor = ancestor.parent
+    for element in elements_of(exprs):
+        relation = relation if element in done else Exploded(relation, element)
+    return relation
+
+
+def grouped(relation: Relation, keys: Sequence[Expr], aggregates: Iterable[Expr] = ()) -> Grouped:
+    return Grouped(exploded(relation, [*keys, *aggregates]), tuple(keys))
+
+
+def stacked(*branches: tuple[Relation, Sequence[Expr]]) -> Stacked:
+    slots = [unify(*values) for values in zip(*(values for _, values in branches), strict=True)]
+    rows = zip(branches, zip(*slots, strict=True), strict=True)
+    return Stacked(tuple((exploded(relation, values), values) for (relation, _), values in rows))
+
+
+@dataclass(frozen=True)
+class Join:
+    relation: Relation
+    keys: tuple[Expr, ...]
+
+
+def lookup(groups: Grouped, keys: Sequence[Expr], aggregate: Expr, having: Expr = TRUE) -> Expr:
+    """The aggregate of the group with these keys, or NULL. Missing equals missing, and no row is multiplied."""
+    pairs = [unify(ours, theirs) for ours, theirs in zip(keys, groups.key_outputs, strict=True)]
+    join = Join(filtered(groups, having), tuple(theirs for _, theirs in pairs))
+    return Expr("lookup", aggregate.type, *(ours for ours, _ in pairs), detail=(join, groups.output(aggregate)))
+
+
+def window(function: Expr, partition: Sequence[Expr], order: Sequence[tuple[Expr, bool]] = (), frame: str = "") -> Expr:
+    """A window function. Each member of `order` says whether it descends; NULL sorts last."""
+    partition = [key for key in partition if not key.is_literal]
+    detail = (len(partition), tuple(descending for _, descending in order), frame)
+    return Expr("window", function.type, function, *partition, *(key for key, _ in order), detail=detail)

@@ -1,0 +1,283 @@
+"""A table as one rule sees it: its columns by name, the rows that it selects, and the facts about them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+from dq_ops.model.errors import RuleError, did_you_mean
+from dq_ops.model.settings import TableSettings
+from dq_ops.model.values import Scalar
+from dq_ops.sql.aggregates import count_if
+from dq_ops.sql.column import Column
+from dq_ops.sql.expr import FALSE, TRUE, Expr, case, null
+from dq_ops.sql.facts import Facts
+from dq_ops.sql.relations import Relation, Source, filtered, grouped, lookup
+from dq_ops.sql.types import NULL, TEXT, Type
+
+if TYPE_CHECKING:
+    from dq_ops.sql.user.expressions import Compiled
+    from dq_ops.sql.user.queries import Select
+
+DATA = "data"
+STEP = re.compile(r"\[\*\]|\.")
+
+
+class Schema(Protocol):
+    names: Sequence[str]
+    all_text: bool
+    """Whether this is a text file, whose columns have no types of their own."""
+    decimal: str
+    thousands: str | None
+
+    def type_of(self, position: int) -> Type: ...
+
+
+@dataclass(frozen=True)
+class Context:
+    """What holds for a whole run."""
+
+    schemas: Mapping[str, Schema]
+    settings: TableSettings
+    params: Mapping[str, Any]
+    now: datetime
+    clock: datetime
+    budgeted: bool = False
+    """Whether `max_bad_rate` decides for row rules that have no threshold."""
+    facts: Facts = field(default_factory=Facts)
+
+    @cached_property
+    def unknown_sensitive(self) -> list[str]:
+        tables = [Table(self, name) for name in self.schemas]
+        return [name for name in self.settings.sensitive if not (is_wildcard(name) or any(t.has(name) for t in tables))]
+
+
+def find_name(name: str, names: Sequence[str]) -> int | None:
+    """The exact name, or else the one that differs only in case or outer spaces."""
+    found = [position for position, other in enumerate(names) if other == name]
+    found = found or [position for position, other in enumerate(names) if _fold(other) == _fold(name)]
+    if len(found) > 1:
+        raise RuleError(f"{len(found)} columns are named {name!r}; rename all but one")
+    return found[0] if found else None
+
+
+def matching(pattern: str, names: Sequence[str]) -> list[str]:
+    """The names that fit a name with the wildcards * and ?."""
+    if pattern in names:
+        return [pattern]
+    return [name for name in names if fnmatchcase(_fold(name), _fold(pattern).replace("[", "[[]"))]
+
+
+def is_wildcard(name: str) -> bool:
+    return bool(re.search(r"[*?]", name.replace("[*]", "")))
+
+
+def _fold(name: str) -> str:
+    return name.strip().casefold()
+
+
+def readable(stored: Expr) -> Expr:
+    """A stored value in the form that expressions use."""
+    if stored.type.kind in ("null", "other"):
+        return Expr("read_text", TEXT, stored)
+    return Expr(f"read_{stored.type.kind}", stored.type, stored)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    context: Context
+    name: str = DATA
+    missing_values: tuple[Scalar | None, ...] | None = None
+    """In place of the suite's."""
+    where: str | None = None
+    group_by: tuple[str, ...] = ()
+
+    @property
+    def schema(self) -> Schema:
+        if self.name not in self.context.schemas:
+            hint = did_you_mean(self.name, set(self.context.schemas) - {DATA})
+            raise RuleError(
+                f"the ref {self.name!r} is not bound{hint or f'; pass it in refs, or as --ref {self.name}=PATH'}"
+            )
+        return self.context.schemas[self.name]
+
+    @property
+    def zone(self) -> str:
+        return self.context.settings.timezone
+
+    @property
+    def facts(self) -> Facts:
+        return self.context.facts
+
+    def ref(self, name: str, where: str | None = None, group_by: tuple[str, ...] = ()) -> "Table":
+        return replace(self, name=name, where=where, group_by=group_by)
+
+    def narrowed(self, where: str | None, missing_values: tuple[Scalar | None, ...] | None) -> "Table":
+        both = " AND ".join(f"({condition}\n)" for condition in (self.where, where) if condition) or None
+        return replace(
+            self, where=both, missing_values=self.missing_values if missing_values is None else missing_values
+        )
+
+    @cached_property
+    def in_suite(self) -> Expr:
+        """The rows that the suite's `where` selects, and those in which it cannot tell."""
+        if self.name != DATA or self.context.settings.where is None:
+            return TRUE
+        where = _WholeTable(self.context).sql(self.context.settings.where).result
+        if where.value.elements:
+            raise RuleError("the suite's `where` selects rows, so it cannot use [*]")
+        return (where.value.is_true() | where.fault).shared()
+
+    @cached_property
+    def rows(self) -> Relation:
+        return filtered(Source(self.name), self.in_suite)
+
+    @cached_property
+    def _where(self) -> Column:
+        return Column(self, TRUE) if self.where is None else replace(self, where=None).sql(self.where).result
+
+    @property
+    def doubtful(self) -> Expr:
+        """Rows in which the rule's `where` cannot tell. They fail, since passing over them could hide bad data."""
+        return self._where.fault
+
+    @cached_property
+    def selected(self) -> Expr:
+        return (self._where.value.is_true() | self.doubtful).shared()
+
+    @property
+    def selected_rows(self) -> Relation:
+        return filtered(self.rows, self.selected)
+
+    @cached_property
+    def groups(self) -> list[Column]:
+        return [self.column(name) for name in self.group_by]
+
+    @cached_property
+    def identifiers(self) -> list[Column]:
+        """The suite's `key`."""
+        return [self.column(name) for name in self.context.settings.key if self.has(name) and "[*]" not in name]
+
+    @property
+    def group_keys(self) -> list[Expr]:
+        return [column.key for column in self.groups]
+
+    def count(self, condition: Expr = TRUE) -> Expr:
+        """The aggregate that counts the selected rows in which the condition holds."""
+        return count_if(self.selected & condition)
+
+    def totals(self, *aggregates: Expr) -> list[Any]:
+        return self.facts.totals(self.rows, *aggregates)
+
+    def prefetch(self, *aggregates: Expr) -> None:
+        self.facts.prefetch(self.rows, *aggregates)
+
+    def guess(self, likely: dict[Expr, Any]) -> list[Any]:
+        return self.facts.guess(self.rows, likely)
+
+    def of_group(self, aggregate: Expr) -> Expr:
+        """An aggregate over the row's group, or over the table, as a value of each row."""
+        return lookup(grouped(self.rows, self.group_keys, [aggregate]), self.group_keys, aggregate)
+
+    def sql(self, condition: str) -> "Compiled":
+        """A condition on each row, in DuckDB's dialect."""
+        from dq_ops.sql.user.expressions import row_condition  # SQLGlot is slow to import, and most suites have no SQL
+
+        return row_condition(condition, self)
+
+    def sql_aggregate(self, aggregate: str) -> "Compiled":
+        from dq_ops.sql.user.expressions import aggregate_value
+
+        return aggregate_value(aggregate, self)
+
+    def sql_query(self, select: str) -> tuple["Select", dict[tuple["Table", Expr], str]]:
+        """The query, and for each column that it reads as a type, the rows in which it cannot."""
+        from dq_ops.sql.user.queries import Query
+
+        return (query := Query(self)).compile(select), query.unreadable
+
+    def column(self, name: str) -> Column:
+        stored, path = self.locate(name)
+        written, settings = readable(stored), self.context.settings
+        column = Column(self, written, name, written, sensitive=self._is_sensitive(path, stored.type))
+        tokens = settings.missing_values if self.missing_values is None else self.missing_values
+        missing = FALSE if written.type.nested else column.is_in(tokens)
+        if settings.missing_pattern and column.is_text:
+            missing |= written.matches(settings.missing_pattern).is_true()
+        value = written if missing is FALSE else case((missing, None), otherwise=written).shared()
+        return replace(column, value=value, declared=self._declared.get(stored))
+
+    @cached_property
+    def _declared(self) -> dict[Expr, Any]:
+        declared = self.context.settings.columns if self.name == DATA else {}
+        return {self.locate(name)[0]: type for name, type in declared.items() if self.has(name)}
+
+    def has(self, name: str) -> bool:
+        try:
+            self.locate(name)
+        except RuleError:
+            return False
+        return True
+
+    def locate(self, name: str) -> tuple[Expr, list[str]]:
+        """The stored value at a name or a path, and the names along the way."""
+        names = self.schema.names
+        for end in [len(name), *reversed([step.start() for step in STEP.finditer(name)])]:
+            if (position := find_name(name[:end], names)) is not None:
+                root = Expr("column", self.schema.type_of(position), detail=position)
+                return _descend(root, [names[position]], name[end:])
+        place = "" if self.name == DATA else f" in {self.name}"
+        raise RuleError(f"no column {name!r}{place}{did_you_mean(name, names)}")
+
+    def stored(self, position: int) -> Column:
+        return Column(self, readable(Expr("column", self.schema.type_of(position), detail=position)))
+
+    def _is_sensitive(self, path: list[str], type: Type) -> bool:
+        """A struct is as sensitive as its fields, and its fields as the struct."""
+        secrets = [secret.replace("[*]", "") for secret in self.context.settings.sensitive]
+        if not secrets:
+            return False
+        here = ".".join(path)
+        names = [*path, *(".".join(path[: end + 1]) for end in range(len(path))), *_inner_names(here, type)]
+        inside = any(_fold(secret).startswith(_fold(here) + ".") for secret in secrets)
+        return inside or any(matching(secret, names) for secret in secrets) or bool(self.context.unknown_sensitive)
+
+
+def _inner_names(path: str, type: Type) -> Iterator[str]:
+    yield from _inner_names(path, type.item) if type.item else ()
+    for name, inner in type.fields:
+        yield from (name, f"{path}.{name}", *_inner_names(f"{path}.{name}", inner))
+
+
+class _WholeTable(Table):
+    """The table before the suite's `where`, for reading that `where` itself."""
+
+    in_suite = TRUE
+
+
+def _descend(value: Expr, path: list[str], rest: str) -> tuple[Expr, list[str]]:
+    if not rest:
+        return value, path
+    type, here = value.type, ".".join(path)
+    if type == NULL:  # nothing was ever stored here, so nothing is known of its shape
+        empty = Expr("element", NULL, null(Type("array", item=TEXT)))
+        return (empty if "[*]" in rest else value), path
+    if rest.startswith("[*]"):
+        if type.item is None:
+            raise RuleError(f"{here} is not an array, so [*] does not apply")
+        array = value if type.kind == "array" else Expr("map_values", Type("array", item=type.item), value)
+        return _descend(Expr("element", type.item, array), path, rest[3:])
+    ends = [len(rest), *reversed([step.start() for step in STEP.finditer(rest, 1)])]
+    if type.kind == "map" and type.item:
+        key = rest[1 : ends[-1]]
+        return _descend(Expr("map_get", type.item, value, key), [*path, key], rest[ends[-1] :])
+    names = [name for name, _ in type.fields]
+    for end in ends:
+        if (position := find_name(rest[1:end], names)) is not None:
+            member = Expr("field", type.fields[position][1], value, detail=names[position])
+            return _descend(member, [*path, names[position]], rest[end:])
+    hint = f"; write {here}[*]{rest}" if type.kind == "array" else did_you_mean(rest[1 : ends[-1]], names)
+    raise RuleError(f"{here} has no field {rest[1 : ends[-1]]!r}{hint}")

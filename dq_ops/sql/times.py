@@ -1,0 +1,44 @@
+"""Moving between dates, wall clocks and instants in the suite's zone."""
+
+from datetime import timedelta
+from zoneinfo import ZoneInfo
+
+from dq_ops.sql.expr import Expr, constant, lit
+from dq_ops.sql.operators import floor_to
+from dq_ops.sql.types import DATE, DAY, EPOCH, INSTANT, TIME, WALL_CLOCK, Type
+
+
+def _shift(op: str, moment: Expr, zone: str, zoned: bool) -> Expr:
+    type = Type("timestamp", scale=moment.type.scale, zoned=zoned)
+    if zone == "UTC":
+        return constant(moment.detail, type) if moment.is_literal else moment.retyped(type)
+    if not moment.type.scale:
+        return Expr(op, type, moment.shared(), zone).shared()
+    micros = floor_to(moment, 1).shared()
+    return Expr("+", type, Expr(op, type, micros, zone), Expr("-", type, moment, micros)).shared()
+
+
+def wall_clock(moment: Expr, zone: str) -> Expr:
+    if moment.type == DATE:
+        return constant(moment.detail * DAY, WALL_CLOCK) if moment.is_literal else Expr("*", WALL_CLOCK, moment, DAY)
+    return _shift("to_wall_clock", moment, zone, zoned=False) if moment.type.zoned else moment
+
+
+def instant(moment: Expr, zone: str) -> Expr:
+    """A date is its midnight. Of an hour that occurs twice, the second is meant."""
+    if moment.type.zoned:
+        return moment
+    wall = wall_clock(moment, zone)
+    if not wall.is_literal:
+        return _shift("to_instant", wall, zone, zoned=True)
+    local = (EPOCH + timedelta(microseconds=wall.detail)).replace(tzinfo=ZoneInfo(zone))
+    offset = min(local.replace(fold=fold).utcoffset() or timedelta() for fold in (0, 1))
+    return constant(wall.detail - lit(offset).detail, INSTANT)
+
+
+def date_of(moment: Expr, zone: str) -> Expr:
+    return moment if moment.type == DATE else floor_to(wall_clock(moment, zone), DAY).retyped(DATE)
+
+
+def time_of(moment: Expr, zone: str) -> Expr:
+    return Expr("-", TIME, wall_clock(moment, zone), wall_clock(date_of(moment, zone), zone))

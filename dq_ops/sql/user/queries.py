@@ -1,0 +1,365 @@
+"""A user's SELECT over `data` and the refs, rebuilt clause by clause under names of our own."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+from sqlglot import exp
+
+from dq_ops.model.errors import RuleError, did_you_mean
+from dq_ops.sql.column import Column, aligned
+from dq_ops.sql.expr import AGGREGATES, FALSE, TRUE, Expr, all_of, coalesce
+from dq_ops.sql.operators import compare, unify
+from dq_ops.sql.table import DATA, Table, find_name
+from dq_ops.sql.types import BOOLEAN, INTEGER, NULL, Type
+from dq_ops.sql.user import functions
+from dq_ops.sql.user.syntax import arguments, expect_only, function_name, parse, path_of, unsupported
+from dq_ops.sql.user.translator import Translator
+
+JOINS = {"", "INNER", "CROSS", "LEFT", "RIGHT", "FULL", "LEFT OUTER", "RIGHT OUTER", "FULL OUTER"}
+
+
+def sql(*parts: Expr | str, type: Type = NULL) -> Expr:
+    """Our own SQL text around expressions."""
+    text = " ".join("{}" if isinstance(part, Expr) else part for part in parts)
+    return Expr("sql", type, *(part for part in parts if isinstance(part, Expr)), detail=text)
+
+
+def listed(items: Sequence[Expr]) -> Expr:
+    return sql(*[part for item in items for part in (",", item)][1:])
+
+
+def _projection(values: Sequence[Expr]) -> Expr:
+    return listed([sql(value, f"AS v{position}") for position, value in enumerate(values)])
+
+
+@dataclass(frozen=True)
+class Select:
+    statement: Expr
+    """Its columns are v0, v1 and so on."""
+    columns: list[Column]
+    chosen: list[bool]
+    """Whether the query names each column, and does not just take it with a star."""
+
+    def seen_from(self, alias: str) -> list[Column]:
+        return [_outside(column, alias, position) for position, column in enumerate(self.columns)]
+
+
+def _outside(column: Column, alias: str, position: int) -> Column:
+    return replace(column, value=sql(f"{alias}.v{position}", type=column.type), fault=FALSE, written=None)
+
+
+@dataclass
+class _From:
+    """One table of a FROM clause."""
+
+    name: str
+    names: Sequence[str]
+    column: Callable[[str], Column]
+    has: Callable[[str], bool]
+    text: Callable[[], Expr]
+    """Asked for last, when it is known which columns are read."""
+
+
+@dataclass
+class Query:
+    table: Table
+    unreadable: dict[tuple[Table, Expr], str] = field(default_factory=dict)
+    """Rows that the query would pass over because it cannot read them, and the column at fault."""
+    numbers: Iterator[int] = field(default_factory=count)
+
+    def compile(self, text: str) -> Select:
+        if not isinstance(node := parse(text), exp.Query):
+            raise RuleError("a query must be one SELECT")
+        return self.select(node, None, {})
+
+    def alias(self) -> str:
+        return f"q{next(self.numbers)}"
+
+    def select(self, node: exp.Expr, outer: "_Scope | None", named: dict[str, Select]) -> Select:
+        if clause := node.args.get("with_"):
+            expect_only(clause, "expressions")
+            for cte in clause.expressions:
+                named = named | {cte.alias.casefold(): _renamed(self.select(cte.this, outer, named), cte)}
+        if isinstance(node, exp.Subquery):
+            expect_only(node, "this", "alias", "with_")
+            return _renamed(self.select(node.this, outer, named), node)
+        if isinstance(node, exp.Select):
+            return _Scope(self, outer, named).select(node)
+        if not isinstance(node, exp.SetOperation):
+            raise unsupported(node)
+        expect_only(node, "this", "expression", "distinct", "with_")
+        sides = [(self.select(side, outer, named), self.alias()) for side in (node.this, node.expression)]
+        left, right = (side.seen_from(alias) for side, alias in sides)
+        if len(left) != len(right):
+            raise RuleError(f"both sides of {node.key.upper()} must have as many columns")
+        scope = _Scope(self, outer, named)
+        pairs = [unify(*scope.align(pair)) for pair in zip(left, right, strict=True)]
+        first, second = (
+            sql("SELECT", _projection([pair[n] for pair in pairs]), "FROM (", side.statement, f") {alias}")
+            for n, (side, alias) in enumerate(sides)
+        )
+        columns = [
+            replace(a, value=pair[0], sensitive=a.sensitive or b.sensitive, origin=None)
+            for a, b, pair in zip(left, right, pairs, strict=True)
+        ]
+        operator = node.key.upper() + ("" if node.args.get("distinct") else " ALL")
+        return Select(sql(first, operator, second), columns, sides[0][0].chosen)
+
+
+def _renamed(select: Select, node: exp.Expr) -> Select:
+    columns = [replace(c, name=name) for c, name in zip(select.columns, node.alias_column_names, strict=False)]
+    return replace(select, columns=columns + select.columns[len(columns) :])
+
+
+class _Scope(Translator):
+    def __init__(self, query: Query, outer: "_Scope | None", named: dict[str, Select]) -> None:
+        super().__init__(query.table)
+        self.query, self.outer, self.named = query, outer, named
+        self.tables: list[_From] = []
+        self.merged: dict[str, Column] = {}  # the columns of USING
+        self.aliases: dict[str, Column] = {}
+
+    def aggregate(self, value: Expr, inputs: Sequence[Column], fault: Expr) -> Column:
+        return self._derive(value, *inputs, fault=FALSE)
+
+    def unreadable(self, column: Column, reading: Expr) -> Expr:
+        if column.origin and column.unreadable(reading) is not FALSE:
+            origin = replace(column.origin, declared=column.declared)
+            self.query.unreadable[origin.table, origin.unreadable(origin.as_kind(reading.type.kind))] = origin.name
+        return super().unreadable(column, reading)
+
+    def align(self, columns: Sequence[Column]) -> list[Expr]:
+        self._faults(columns, readings := aligned(columns))
+        return readings
+
+    def compare(self, left: Column, op: str, right: Column) -> Column:
+        if op != "=" or not (left.is_text and right.is_text) or left.declared or right.declared:
+            return super().compare(left, op, right)
+        return self._derive(left.value.eq(right.value), left, right)  # as written, so that a join can hash it
+
+    def column(self, path: list[str]) -> Column:
+        name = ".".join(path)
+        if "[*]" in name:
+            raise RuleError("a query cannot use [*]; use an `expression` rule")
+        for table in self.tables:
+            if len(path) > 1 and table.name == path[0].casefold():
+                return table.column(".".join(path[1:]))
+        if name.casefold() in self.merged:
+            return self.merged[name.casefold()]
+        if len(holders := [table for table in self.tables if table.has(name)]) > 1:
+            raise RuleError(f"several tables have {name!r}; say which, as in {holders[0].name}.{name}")
+        if holders or name.casefold() in self.aliases:
+            return holders[0].column(name) if holders else self.aliases[name.casefold()]
+        if self.outer:
+            return self.outer.column(path)
+        raise RuleError(f"no column {name!r}{did_you_mean(name, [n for table in self.tables for n in table.names])}")
+
+    def _from(self, node: exp.Expr) -> _From:
+        name, alias = node.alias_or_name.casefold(), self.query.alias()
+        if isinstance(node, exp.Subquery):
+            return _from_select(name, alias, self.query.select(node, self.outer, self.named))
+        if not isinstance(node, exp.Table) or not isinstance(node.this, exp.Identifier) or node.alias_column_names:
+            raise unsupported(node)
+        expect_only(node, "this", "alias")
+        if node.name.casefold() in self.named:
+            return _from_select(name, alias, self.named[node.name.casefold()])
+        bound = list(self.table.context.schemas)
+        source = node.name if (position := find_name(node.name, bound)) is None else bound[position]
+        return _from_table(name, alias, self.table if source == DATA else self.table.ref(source))
+
+    def _join(self, node: exp.Join) -> Callable[[], Expr]:
+        expect_only(node, "this", "side", "kind", "on", "using")
+        table, kind = self._from(node.this), f"{node.side} {node.kind}".strip()
+        shared = [(self.column([name.name]), table.column(name.name)) for name in node.args.get("using") or []]
+        self.tables.append(table)
+        on = all_of(self.compare(ours, "=", theirs).value for ours, theirs in shared)
+        on &= self.condition(node.args["on"]).value if node.args.get("on") else TRUE
+        for ours, theirs in shared:
+            either = replace(ours, value=coalesce(*aligned([ours, theirs]))) if node.side in ("RIGHT", "FULL") else ours
+            self.merged[theirs.name.casefold()] = either
+        if node.kind in ("SEMI", "ANTI"):
+            self.tables.pop()
+            test = "EXISTS" if node.kind == "SEMI" else "NOT EXISTS"
+            return lambda: sql(test, "(SELECT 1 FROM", table.text(), "WHERE", on, ")", type=BOOLEAN)
+        if kind not in JOINS:
+            raise unsupported(node)
+        return lambda: sql(node.side, "JOIN", table.text(), "ON", on)
+
+    def _outputs(self, node: exp.Select) -> Iterator[tuple[Column, exp.Expr]]:
+        for item in node.expressions:
+            if not item.is_star or isinstance(item, exp.Subquery):
+                column = replace(self.translate(item.unalias()), name=item.alias_or_name or item.sql(dialect="duckdb"))
+                self.aliases[column.name.casefold()] = column
+                yield column, item
+                continue
+            expect_only(item if isinstance(item, exp.Star) else item.this)
+            tables = [table for table in self.tables if item.text("table").casefold() in ("", table.name)]
+            if not tables:
+                raise unsupported(item)
+            seen: set[str] = set()
+            for table, name in [(each, name) for each in tables for name in each.names]:
+                merged = self.merged.get(name.casefold()) if len(tables) > 1 else None
+                if not (merged and name.casefold() in seen):
+                    yield merged or table.column(name), item
+                seen.add(name.casefold())
+
+    def select(self, node: exp.Select) -> Select:
+        clauses = "expressions", "from_", "joins", "where", "group", "having", "qualify", "order", "limit"
+        expect_only(node, *clauses, "distinct", "with_")
+        self.tables = [self._from(node.args["from_"].this)] if node.args.get("from_") else []
+        joins = [self._join(join) for join in node.args.get("joins") or []]
+        where = self._filter(node.args.get("where"))
+        outputs = list(self._outputs(node))
+        columns = [column for column, _ in outputs]
+        having, qualify = self._filter(node.args.get("having")), self._filter(node.args.get("qualify"))
+        tail: list[Expr | str] = [
+            *self._group(node.args.get("group"), outputs),
+            *([] if having is TRUE else [sql("HAVING", having)]),
+        ]
+        if limit := node.args.get("limit"):
+            if qualify is not TRUE or not isinstance(limit, exp.Limit) or not limit.expression.is_int:
+                raise unsupported(limit)
+            tail += [*self._order(node.args.get("order"), columns), f"LIMIT {int(limit.expression.name)}"]
+        if distinct := node.args.get("distinct"):
+            expect_only(distinct)
+        joined = [join() for join in joins]
+        where = all_of([where, *(test for test in joined if test.type == BOOLEAN)])
+        source: list[Expr | str] = ["FROM", self.tables[0].text()] if self.tables else []
+        source += [join for join in joined if join.type != BOOLEAN]
+        head, values = "SELECT DISTINCT" if distinct else "SELECT", [column.key for column in columns]
+        columns = [replace(column, value=value) for column, value in zip(columns, values, strict=True)]
+        if qualify is TRUE:
+            statement = sql(head, _projection(values), *source, "WHERE", where, *tail)
+        else:
+            inner = sql("SELECT", _projection([*values, qualify]), *source, "WHERE", where, *tail)
+            kept = ", ".join(f"v{position}" for position in range(len(values)))
+            statement = sql(head, kept, "FROM (", inner, f") {self.query.alias()} WHERE v{len(values)}")
+        return Select(statement, columns, [not item.is_star for _, item in outputs])
+
+    def _filter(self, clause: exp.Expr | None) -> Expr:
+        """The outermost query returns the bad rows, so there a division by zero keeps its row."""
+        if clause is None:
+            return TRUE
+        test = self.condition(clause.this)
+        outermost = clause.parent is not None and clause.parent.find_ancestor(exp.Select, exp.CTE) is None
+        return test.value | test.fault if outermost else test.value
+
+    def _positional(self, node: exp.Expr, columns: Sequence[Column]) -> Column:
+        if node.is_int and not 0 < int(node.name) <= len(columns):
+            raise RuleError(f"the query has no column number {node.name}")
+        return columns[int(node.name) - 1] if node.is_int else self.translate(node)
+
+    def _group(self, clause: exp.Expr | None, outputs: Sequence[tuple[Column, exp.Expr]]) -> list[Expr | str]:
+        if clause is None:
+            return []
+        expect_only(clause, "expressions", "all")
+        keys = [self._positional(key, [column for column, _ in outputs]) for key in clause.expressions]
+        keys += [column for column, item in outputs if clause.args.get("all") and not item.find(exp.AggFunc)]
+        varying = [key.key for key in keys if not key.value.is_literal]
+        return ["GROUP BY", listed(varying)] if varying else []
+
+    def _order(self, clause: exp.Expr | None, columns: Sequence[Column] = ()) -> list[Expr | str]:
+        keys = []
+        for item in clause.expressions if clause else []:
+            column = self._positional(item.this, columns)
+            self.unreadable(column, column.ordered)
+            direction = "DESC" if item.args.get("desc") else "ASC"
+            keys.append(sql(column.ordered, direction, "NULLS FIRST" if item.args.get("nulls_first") else "NULLS LAST"))
+        return ["ORDER BY", listed(keys)] if keys else []
+
+    def _on_window(self, node: exp.Window) -> Column:
+        expect_only(node, "this", "partition_by", "order", "spec", "over")
+        keys = [self.translate(key).key for key in node.args.get("partition_by") or []]
+        partition: list[Expr | str] = ["PARTITION BY", listed(keys)] if keys else []
+        over = sql("OVER (", *partition, *self._order(node.args.get("order")), _frame(node.args.get("spec")), ")")
+        name = function_name(node.this)
+        if name in ("rownumber", "rank", "denserank"):
+            call = {"rownumber": "row_number", "denserank": "dense_rank"}.get(name, name)
+            return self._derive(sql(f"{call}()", over, type=INTEGER))
+        if name in ("lag", "lead"):
+            first, *steps = arguments(node.this)
+            if len(steps) > 1 or not all(step.is_int for step in steps):
+                raise unsupported(node.this)
+            column, distance = self.translate(first), int(steps[0].name) if steps else 1
+            return replace(
+                column, value=sql(f"{name}(", column.value, f", {distance})", over, type=column.type), fault=FALSE
+            )
+        if name not in (*functions.AGGREGATES, "filter"):
+            raise unsupported(node.this)
+        return replace(column := self.translate(node.this), value=_windowed(column.value, over))
+
+    def _subquery(self, node: exp.Expr) -> Select:
+        if len((select := self.query.select(node, self, self.named)).columns) != 1:
+            raise RuleError("a subquery used as a value must have one column")
+        return select
+
+    def _on_subquery(self, node: exp.Subquery) -> Column:
+        select = self._subquery(node)
+        return replace(
+            select.columns[0], value=sql("(", select.statement, ")", type=select.columns[0].type), fault=FALSE
+        )
+
+    def _on_exists(self, node: exp.Exists) -> Column:
+        return self._derive(
+            sql("EXISTS (", self.query.select(node.this, self, self.named).statement, ")", type=BOOLEAN)
+        )
+
+    def _on_in(self, node: exp.In) -> Column:
+        if not node.args.get("query"):
+            return super()._on_in(node)
+        select, alias, value = self._subquery(node.args["query"]), self.query.alias(), self.translate(node.this)
+        ours, theirs = self.align([value, *select.seen_from(alias)])
+        # Spelled with EXISTS, since one NULL in the subquery would make NOT IN select nothing.
+        found = sql(
+            "EXISTS (SELECT 1 FROM (",
+            select.statement,
+            f") {alias} WHERE",
+            compare(ours, "=", theirs),
+            ")",
+            type=BOOLEAN,
+        )
+        return self._derive(found | FALSE.only(ours.is_present()), value)
+
+
+def _from_select(name: str, alias: str, select: Select) -> _From:
+    columns = select.seen_from(alias)
+    names = [column.name for column in columns]
+
+    def column(wanted: str) -> Column:
+        if (position := find_name(wanted, names)) is None:
+            raise RuleError(f"no column {wanted!r} in {name or 'the subquery'}{did_you_mean(wanted, names)}")
+        return columns[position]
+
+    text = sql("(", select.statement, f") {alias}")
+    return _From(name, names, column, lambda wanted: find_name(wanted, names) is not None, lambda: text)
+
+
+def _from_table(name: str, alias: str, table: Table) -> _From:
+    read: dict[Expr, int] = {TRUE: 0}
+
+    def column(wanted: str) -> Column:
+        origin = table.column(wanted)
+        return replace(_outside(origin, alias, read.setdefault(origin.value, len(read))), origin=origin)
+
+    def text() -> Expr:
+        return sql("(", Expr("rows", NULL, detail=(table.selected_rows, tuple(read))), f") {alias}")
+
+    return _From(name, table.schema.names, column, table.has, text)
+
+
+def _frame(spec: exp.Expr | None) -> str:
+    if spec is None:
+        return ""
+    expect_only(spec, "kind", "start", "start_side", "end", "end_side")
+    ends = [f"{spec.text(end)} {spec.text(f'{end}_side')}".strip().upper() or "CURRENT ROW" for end in ("start", "end")]
+    counted = all(end.split()[0] in ("UNBOUNDED", "CURRENT") or end.split()[0].isdecimal() for end in ends)
+    if spec.text("kind").upper() != "ROWS" or not counted or any(path_of(part) for part in spec.iter_expressions()):
+        raise unsupported(spec)
+    return f"ROWS BETWEEN {ends[0]} AND {ends[1]}"
+
+
+def _windowed(value: Expr, over: Expr) -> Expr:
+    if value.op in AGGREGATES:
+        return sql(value, over, type=value.type)
+    return Expr(value.op, value.type, *(_windowed(arg, over) for arg in value.args), detail=value.detail)

@@ -1,0 +1,58 @@
+"""Parsing, and what can be refused without seeing the data."""
+
+from functools import lru_cache
+
+import sqlglot
+from sqlglot import exp
+
+from dq_ops.model.errors import RuleError
+
+
+@lru_cache(maxsize=4096)
+def parse(text: str) -> exp.Expr:
+    try:
+        statements = [statement for statement in sqlglot.parse(text, read="duckdb") if statement is not None]
+    except sqlglot.ParseError as error:
+        near = error.errors[0].get("highlight") if error.errors else None
+        raise RuleError(f"the SQL does not parse{f' near {near!r}' if near else ''}") from None
+    except (sqlglot.TokenError, RecursionError):
+        raise RuleError("the SQL does not parse; is a quote or a bracket left open?") from None
+    if len(statements) != 1:
+        raise RuleError(f"expected one piece of SQL, not {len(statements)}")
+    return statements[0]
+
+
+def unsupported(node: exp.Expr) -> RuleError:
+    what = f"{node.sql(dialect='duckdb'):.80}"
+    return RuleError(f"`{what}` is not among the SQL that means the same on every engine (see docs/sql.md)")
+
+
+def expect_only(node: exp.Expr, *keys: str) -> None:
+    """Refuse any clause that would otherwise be dropped in silence."""
+    if any(value and key not in keys for key, value in node.args.items()):
+        raise unsupported(node)
+
+
+def path_of(node: exp.Expr) -> list[str] | None:
+    """The names in `a.b[*].c`, with each [*] attached to its name; None if this is not such a path."""
+    if isinstance(node, exp.Column) and not node.is_star:
+        return [part.name for part in node.parts]
+    if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier) and (head := path_of(node.this)):
+        return [*head, node.expression.name]
+    if isinstance(node, exp.Bracket) and len(node.expressions) == 1 and (head := path_of(node.this)):
+        index = node.expressions[0]
+        if isinstance(index, exp.Star):
+            return [*head[:-1], head[-1] + "[*]"]
+        return [*head, index.name] if index.is_string else None
+    return None
+
+
+def function_name(node: exp.Expr) -> str:
+    return node.name.lower() if isinstance(node, exp.Anonymous) else node.key
+
+
+def arguments(node: exp.Expr) -> list[exp.Expr]:
+    """The operands in the order of the function's definition."""
+    values = (node.args.get(key) for key in node.arg_types)
+    flat = (item for value in values for item in (value if isinstance(value, list) else [value]))
+    return [item for item in flat if isinstance(item, exp.Expr) and not isinstance(item, exp.Identifier)]

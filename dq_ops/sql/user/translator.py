@@ -1,0 +1,383 @@
+"""One SQL expression, rebuilt as a typed expression."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from decimal import Decimal
+from functools import reduce
+from typing import Any
+
+from sqlglot import exp
+
+from dq_ops.model.errors import RuleError, did_you_mean
+from dq_ops.model.patterns import like_to_regex
+from dq_ops.model.settings import ColumnType
+from dq_ops.model.values import as_scalar
+from dq_ops.sql import times
+from dq_ops.sql.column import Column, aligned, inferred_kind
+from dq_ops.sql.expr import FALSE, TRUE, Expr, Operand, all_of, any_of, case, lit
+from dq_ops.sql.operators import calculate, cast, compare, unify
+from dq_ops.sql.table import Table, readable
+from dq_ops.sql.types import INTEGER, NULL, WALL_CLOCK
+from dq_ops.sql.user import functions
+from dq_ops.sql.user.syntax import arguments, expect_only, function_name, path_of, unsupported
+
+COMPARISONS = {"eq": "=", "neq": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
+ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%"}
+
+
+class Translator(ABC):
+    """A method `_on_key` translates the SQLGlot node of that key. What has no method and no function is refused."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+
+    @abstractmethod
+    def column(self, path: list[str]) -> Column: ...
+
+    @abstractmethod
+    def aggregate(self, value: Expr, inputs: Sequence[Column], fault: Expr) -> Column: ...
+
+    def selected(self) -> Expr:
+        """The rows that aggregates are over."""
+        return TRUE
+
+    def unreadable(self, column: Column, reading: Expr) -> Expr:
+        return column.fault | column.unreadable(reading)
+
+    def translate(self, node: exp.Expr) -> Column:
+        name = function_name(node)
+        if path := path_of(node):
+            return self.column(path)
+        if isinstance(node, exp.Anonymous) and name not in ("now", *functions.SCALARS, *functions.AGGREGATES):
+            raise unsupported(node)
+        if name in COMPARISONS:
+            return self.compare(self.translate(node.this), COMPARISONS[name], self.translate(node.expression))
+        if name in ARITHMETIC:
+            return self._arithmetic(node, ARITHMETIC[name])
+        if name in functions.AGGREGATES:
+            return self._aggregate(node, self._derive(TRUE))
+        if method := getattr(self, f"_on_{name}", None):
+            return method(node)  # type: ignore[no-any-return]
+        return self._call(name, node)
+
+    def _derive(self, value: Operand, *inputs: Column, fault: Expr | None = None) -> Column:
+        fault = any_of(column.fault for column in inputs) if fault is None else fault
+        return Column(self.table, lit(value), sensitive=any(column.sensitive for column in inputs), fault=fault)
+
+    def _faults(self, columns: Sequence[Column], readings: Sequence[Expr]) -> Expr:
+        return any_of(map(self.unreadable, columns, readings))
+
+    def _read(self, column: Column, letter: str) -> Expr:
+        readings: dict[str, Callable[[], Expr]] = {
+            "n": lambda: column.number,
+            "r": lambda: column.real,
+            "i": lambda: column.number if column.type.kind == "integer" else cast(column.number, INTEGER),
+            "t": lambda: column.text,
+            "b": lambda: column.boolean,
+            "w": lambda: times.wall_clock(column.moment, self.table.zone),
+            "z": lambda: column.instant,
+            "v": lambda: column.value if column.type.kind == "array" else column.text,
+            "o": lambda: column.ordered,
+        }
+        return readings[letter]()
+
+    def _operands(
+        self, node: exp.Expr, signature: str, nodes: Sequence[exp.Expr]
+    ) -> tuple[list[Any], list[Column], Expr]:
+        if not sum(letter.islower() for letter in signature) <= len(nodes) <= len(signature):
+            raise unsupported(node)
+        values, columns, fault = [], [], FALSE
+        for letter, operand in zip(signature.lower(), nodes, strict=False):
+            column = self._derive(operand.name) if isinstance(operand, exp.Var) else self.translate(operand)
+            if letter == "c" and (not column.value.is_literal or column.value.detail is None):
+                raise RuleError(f"`{operand.sql(dialect='duckdb'):.40}` must be a constant here")
+            values.append(column.value.detail if letter == "c" else self._read(column, letter))
+            columns.append(column)
+            fault |= FALSE if letter == "c" else self.unreadable(column, values[-1])
+        return values, columns, fault
+
+    def _call(self, name: str, node: exp.Expr) -> Column:
+        if name not in functions.SCALARS:
+            raise unsupported(node)
+        signature, function = functions.SCALARS[name]
+        values, columns, fault = self._operands(node, signature, arguments(node))
+        result = function(*values)
+        if name in functions.PARTIAL:
+            fault |= result.is_null() & all_of(~column.missing for column in columns)
+        return self._derive(result, *columns, fault=fault)
+
+    def _aggregate(self, node: exp.Expr, within: Column) -> Column:
+        name, nodes = function_name(node), arguments(node)
+        if name == "count" and nodes and isinstance(nodes[0], exp.Distinct):
+            name, nodes = "count_distinct", nodes[0].expressions
+        elif name == "count" and (not nodes or isinstance(nodes[0], exp.Star)):
+            nodes = [exp.true()]
+        if any(operand.find(exp.AggFunc) for operand in nodes) and not node.find_ancestor(exp.Window):
+            raise RuleError("an aggregate cannot hold another")
+        signature, function = functions.AGGREGATES[name]
+        values, columns, fault = self._operands(node, signature, nodes)
+        rows = self.selected() & within.value
+        result = function(*(value.only(rows) if isinstance(value, Expr) else value for value in values))
+        return self.aggregate(result, columns, within.fault | (fault & rows.is_true()))
+
+    def _on_filter(self, node: exp.Filter) -> Column:
+        if function_name(node.this) not in functions.AGGREGATES:
+            raise unsupported(node)
+        return self._aggregate(node.this, self.condition(node.expression.this))
+
+    def _on_paren(self, node: exp.Paren) -> Column:
+        return self.translate(node.this)
+
+    def _on_literal(self, node: exp.Literal) -> Column:
+        return self._derive(node.name if node.is_string else Decimal(node.name))
+
+    def _on_boolean(self, node: exp.Boolean) -> Column:
+        return self._derive(bool(node.this))
+
+    def _on_null(self, node: exp.Null) -> Column:
+        return self._derive(None)
+
+    def _params(self, node: exp.Expr) -> list[Column]:
+        params = self.table.context.params
+        if params.get(node.name) is None:
+            raise RuleError(f"the param :{node.name} has no value{did_you_mean(node.name, set(params) - {node.name})}")
+        given = params[node.name]
+        try:
+            values = given if isinstance(given, list | tuple | set) else [given]
+            return [self._derive(value if isinstance(value, timedelta) else as_scalar(value)) for value in values]
+        except ValueError as error:
+            raise RuleError(f"the param :{node.name}: {error}") from None
+
+    def _on_placeholder(self, node: exp.Placeholder) -> Column:
+        if len(values := self._params(node)) != 1:
+            raise RuleError(f"the param :{node.name} is a list, so use it as `IN (:{node.name})`")
+        return values[0]
+
+    def _on_now(self, node: exp.Expr) -> Column:
+        expect_only(node, "this")
+        return self._derive(self.table.context.now)
+
+    _on_currenttimestamp = _on_now
+
+    def _on_currentdate(self, node: exp.Expr) -> Column:
+        expect_only(node)
+        return self._derive(times.date_of(lit(self.table.context.now), self.table.zone))
+
+    def condition(self, node: exp.Expr) -> Column:
+        column = self.translate(node)
+        if column.type.numeric or (column.is_text and column.value.is_literal):
+            raise RuleError(f"`{node.sql(dialect='duckdb'):.80}` is not a condition; compare it with something")
+        return self._derive(column.boolean, column, fault=self.unreadable(column, column.boolean))
+
+    def _on_not(self, node: exp.Not) -> Column:
+        return self._derive(~(inner := self.condition(node.this)).value, inner)
+
+    def _on_and(self, node: exp.Connector) -> Column:
+        """A fault does not count where another operand settles the answer, so `b = 0 OR a / b > 1` is a guard."""
+        parts, conjunction = [self.condition(part) for part in node.flatten()], node.key == "and"
+        settled = any_of((~part.value if conjunction else part.value).is_true() & ~part.fault for part in parts)
+        value = (all_of if conjunction else any_of)(part.value for part in parts)
+        return self._derive(value, *parts, fault=any_of(part.fault for part in parts) & ~settled)
+
+    _on_or = _on_and
+
+    def compare(self, left: Column, op: str, right: Column) -> Column:
+        readings = aligned([left, right], ordering=op not in ("=", "!="))
+        return self._derive(left.compare(op, right), left, right, fault=self._faults([left, right], readings))
+
+    def _on_between(self, node: exp.Between) -> Column:
+        expect_only(node, "this", "low", "high")
+        value, low, high = map(self.translate, arguments(node))
+        above, below = self.compare(value, ">=", low), self.compare(value, "<=", high)
+        return self._derive(above.value & below.value, above, below)
+
+    def _on_nullsafeeq(self, node: exp.Binary) -> Column:
+        left, right = self.translate(node.this), self.translate(node.expression)
+        equal = self.compare(left, "=", right)
+        same = equal.value.is_true() | (left.missing & right.missing)
+        return self._derive(same if node.key == "nullsafeeq" else ~same, equal)
+
+    _on_nullsafeneq = _on_nullsafeeq
+
+    def _on_is(self, node: exp.Is) -> Column:
+        if isinstance(node.expression, exp.Null):
+            result = self._derive((column := self.translate(node.this)).missing, column)
+        elif isinstance(node.expression, exp.Boolean):
+            column = self.condition(node.this)
+            result = self._derive((column.value if node.expression.this else ~column.value).is_true(), column)
+        else:
+            raise unsupported(node)
+        return self._derive(~result.value, result) if node.args.get("negate") else result
+
+    def _on_in(self, node: exp.In) -> Column:
+        expect_only(node, "this", "expressions", "field")
+        value, nodes = self.translate(node.this), node.expressions or [node.args.get("field") or exp.null()]
+        members = [m for n in nodes for m in (self._params(n) if n.key == "placeholder" else [self.translate(n)])]
+        # As in `values`, a NULL is ignored: it would make NOT IN select nothing.
+        tests = [self.compare(value, "=", member) for member in members if member.type != NULL]
+        found = any_of(test.value for test in tests)
+        return self._derive(found, *tests, fault=any_of(test.fault for test in tests) & ~found.is_true())
+
+    def _on_like(self, node: exp.Expr, escape: str = "") -> Column:
+        (text, like), columns, fault = self._operands(node, "tc", arguments(node))
+        found = text.matches("(?i)" * (node.key == "ilike") + like_to_regex(str(like), escape))
+        return self._derive(~found if node.args.get("negate") else found, *columns, fault=fault)
+
+    _on_ilike = _on_like
+
+    def _on_escape(self, node: exp.Escape) -> Column:
+        if node.this.key not in ("like", "ilike") or len(node.expression.name) != 1:
+            raise unsupported(node)
+        return self._on_like(node.this, node.expression.name)
+
+    def _on_trim(self, node: exp.Trim) -> Column:
+        return self._call({"LEADING": "ltrim", "TRAILING": "rtrim"}.get(node.text("position").upper(), "trim"), node)
+
+    def _choose(self, branches: Sequence[tuple[Column, Column]], otherwise: Column) -> Column:
+        whens, options = [when for when, _ in branches], [*(then for _, then in branches), otherwise]
+        *values, last = readings = aligned(options)
+        faults = list(map(self.unreadable, options, readings))
+        steps = [step for w, fault in zip(whens, faults, strict=False) for step in ((w.fault, TRUE), (w.value, fault))]
+        fault = FALSE if any_of([*faults, *(w.fault for w in whens)]) is FALSE else case(*steps, otherwise=faults[-1])
+        value = case(*zip((when.value for when in whens), values, strict=True), otherwise=last)
+        return self._derive(value, *options, fault=fault.is_true())
+
+    def _on_case(self, node: exp.Case) -> Column:
+        def when(test: exp.Expr) -> Column:
+            return (
+                self.compare(self.translate(node.this), "=", self.translate(test))
+                if node.this
+                else self.condition(test)
+            )
+
+        branches = [(when(branch.this), self.translate(branch.args["true"])) for branch in node.args["ifs"]]
+        return self._choose(branches, self.translate(node.args.get("default") or exp.null()))
+
+    def _on_if(self, node: exp.If) -> Column:
+        return self._on_case(exp.Case(ifs=[node.copy()], default=(node.args.get("false") or exp.null()).copy()))
+
+    def _on_coalesce(self, node: exp.Coalesce) -> Column:
+        *firsts, last = map(self.translate, arguments(node))
+        return self._choose([(self._derive(~column.missing, column), column) for column in firsts], last)
+
+    def _on_nullif(self, node: exp.Nullif) -> Column:
+        value, other = map(self.translate, arguments(node))
+        equal = self.compare(value, "=", other)
+        return replace(value, value=value.value.only(~equal.value.is_true()), fault=equal.fault)
+
+    def _on_greatest(self, node: exp.Func) -> Column:
+        columns = [self.translate(operand) for operand in arguments(node)]
+        readings = aligned(columns, ordering=True)
+        alike = unify(*readings)
+        best = reduce(lambda a, b: Expr(node.key, a.type, a, b), alike)
+        return self._derive(best, *columns, fault=self._faults(columns, readings))
+
+    _on_least = _on_greatest
+
+    def _quantity(self, column: Column, op: str) -> Expr:
+        kind = inferred_kind([column]) if column.undeclared_text and op in "+-" else column.kind
+        if kind == "date":
+            return times.date_of(column.moment, self.table.zone)
+        if kind in ("timestamp", "time", "duration"):
+            return column.as_kind(kind)
+        return column.factor if op == "*" else column.number
+
+    def _arithmetic(self, node: exp.Expr, op: str) -> Column:
+        first, second = (
+            (node.expression, node.this) if op == "+" and node.this.key == "interval" else node.iter_expressions()
+        )
+        if isinstance(second, exp.Interval) and op in "+-":
+            return self._shifted(self.translate(first), op, second)
+        columns = [self.translate(first), self.translate(second)]
+        left, right = readings = [self._quantity(column, op) for column in columns]
+        if "timestamp" in (left.type.kind, right.type.kind) or "duration" in (left.type.kind, right.type.kind):
+            left, right = (times.instant(side, self.table.zone) if side.type.dated else side for side in readings)
+        result = calculate(left, op, right).shared()
+        undefined = result.is_null() & left.is_present() & right.is_present()
+        return self._derive(result, *columns, fault=self._faults(columns, readings) | undefined)
+
+    def _interval(self, node: exp.Interval) -> tuple[Expr, Expr, Column]:
+        count = self.translate(node.this)
+        if count.is_text and count.value.is_literal:
+            return *functions.interval(count.value.detail, node.text("unit")), count
+        number = self._read(count, "i")
+        return *functions.interval(number, node.text("unit")), replace(count, fault=self.unreadable(count, number))
+
+    def _on_interval(self, node: exp.Interval) -> Column:
+        months, fixed, count = self._interval(node)
+        if months is not lit(0):
+            raise RuleError("months and years have no fixed length; add them to a date instead")
+        return self._derive(fixed, count)
+
+    def _shifted(self, column: Column, op: str, node: exp.Interval) -> Column:
+        months, fixed, count = self._interval(node)
+        moment = reading = column.value if column.type.kind in ("time", "duration") else column.moment
+        if months is not lit(0):
+            wall = times.wall_clock(reading, self.table.zone)
+            moment = Expr("add_months", WALL_CLOCK, wall, calculate(lit(0), op, months))
+        moment = times.instant(moment, self.table.zone) if moment.type.dated else moment
+        return self._derive(calculate(moment, op, fixed), column, fault=count.fault | self.unreadable(column, reading))
+
+    def _on_cast(self, node: exp.Cast) -> Column:
+        expect_only(node, "this", "to", "safe")
+        column, to, zone = self.translate(node.this), node.to, self.table.zone
+        if to.is_type(*exp.DataType.TEXT_TYPES):
+            return replace(self._derive(column.text, column), declared=ColumnType(type="text"))
+        if column.type == NULL:
+            return column
+        if to.is_type(*exp.DataType.INTEGER_TYPES):
+            whole = replace(column, declared=ColumnType(type="integer")) if column.is_text else column
+            value = functions.rounded(whole.number)
+        elif to.is_type("decimal"):
+            sizes = [int(size.name) for size in to.expressions] or [18, 3]
+            value = functions.rounded(column.number, [*sizes, 0][1])
+        elif to.is_type(*exp.DataType.FLOAT_TYPES):
+            value = column.real
+        elif to.is_type("boolean"):
+            value = column.number.ne(0) if column.type.numeric else column.boolean
+        elif to.is_type("date"):
+            value = times.date_of(column.moment, zone)
+        elif to.is_type("timestamp", "timestampntz", "datetime", "timestamptz"):
+            value = column.instant
+        elif to.is_type("time"):
+            value = column.time_of_day
+        else:
+            raise unsupported(node)
+        return self._derive(
+            value, column, fault=column.fault if node.key == "trycast" else self.unreadable(column, value)
+        )
+
+    _on_trycast = _on_cast
+
+    def _array(self, node: exp.Expr) -> Column:
+        if (array := self.translate(node.this)).type.kind != "array":
+            raise RuleError(f"{array.name} is not an array")
+        return array
+
+    def _on_bracket(self, node: exp.Bracket) -> Column:
+        array = self._array(node)
+        (index,), _, fault = self._operands(node, "i", node.expressions)
+        position = case((index < 0, array.value.length() + index + 1), otherwise=index)
+        item = Expr("item", array.type.item or NULL, array.value, position.only(position > 0))
+        return self._derive(readable(item), array, fault=array.fault | fault)
+
+    def _on_arraycontains(self, node: exp.ArrayContains) -> Column:
+        array, wanted = self._array(node), self.translate(node.expression)
+        variable = Expr("variable", array.type.item or NULL, detail=0)
+        item, sought = aligned([replace(self._derive(readable(variable)), declared=ColumnType(type="text")), wanted])
+        found = ~Expr("every", TRUE.type, array.value, variable, ~compare(item, "=", sought).is_true())
+        return self._derive(found.only(~array.missing & ~wanted.missing), array, wanted)
+
+
+def vet(tree: exp.Expr, query: bool) -> None:
+    """Refuse what no data could make right. Translating refuses more, once it knows the columns."""
+    if query and not isinstance(tree, exp.Query):
+        raise RuleError("a query must be one SELECT")
+    known = {*functions.SCALARS, *functions.AGGREGATES, *(name[4:] for name in dir(Translator) if name[:4] == "_on_")}
+    known |= {"exists", "rownumber", "rank", "denserank", "lag", "lead"} if query else set()
+    for node in tree.walk():
+        unknown = isinstance(node, exp.Func) and function_name(node) not in known
+        if unknown or (not query and isinstance(node, exp.Query | exp.Window | exp.DDL | exp.DML | exp.Command)):
+            raise unsupported(node)

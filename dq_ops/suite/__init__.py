@@ -1,0 +1,1 @@
+"""Suites: the model, and its YAML form."""

@@ -1,0 +1,120 @@
+"""A suite of rules."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, StrictBool, ValidationError, model_validator
+
+from dq_ops.model.errors import SuiteError
+from dq_ops.model.report import BUILT_IN
+from dq_ops.model.settings import TableSettings
+from dq_ops.model.storage import without_secrets
+from dq_ops.model.values import Number, Value
+from dq_ops.rules.base import Rule, rule_class
+from dq_ops.rules.metric import MetricRule
+from dq_ops.rules.values import ParsesAs
+from dq_ops.suite import yaml
+from dq_ops.suite.problems import ProblemAt, explain
+
+
+def as_rule(given: Any) -> Rule:
+    if isinstance(given, Mapping):
+        if "rule" not in given:
+            raise ValueError("each rule needs the key `rule`, as in {rule: not_null, column: id}")
+        try:
+            cls = rule_class(given["rule"])
+        except ValueError as error:
+            raise ProblemAt(str(error), "rule") from None
+        return cls.model_validate(dict(given))
+    if not isinstance(given, Rule):
+        raise ValueError("a rule is a mapping, as in {rule: not_null, column: id}")
+    return given
+
+
+def _as_bounded_rule(given: Any) -> Rule:
+    if isinstance(rule := as_rule(given), MetricRule) and not rule.bounded:
+        raise ValueError(f"{rule.kind()} needs a bound: `min`, `max`, `gt`, `lt`, `equals` or `not_equals`")
+    return rule
+
+
+class Suite(TableSettings):
+    name: str = Field("suite", min_length=1)
+    description: str | None = None
+    rules: tuple[Annotated[SerializeAsAny[Rule], BeforeValidator(_as_bounded_rule)], ...]
+    allow_empty: StrictBool = False
+    """Pass an empty table, skipping all but the count, schema and reconciling rules."""
+    max_bad_rate: Annotated[Number, Field(ge=0, le=1)] | None = None
+    """The share of rows that may be bad. It decides for the row rules that have no threshold of their own."""
+    metadata: dict[str, Value] = Field(default_factory=dict)
+    """Copied into the report: a dataset id, a lifecycle stage, an owner."""
+
+    @model_validator(mode="after")
+    def _distinct_names(self) -> Self:
+        if not self.rules:
+            raise ProblemAt("a suite needs at least one rule", "rules")
+        taken = set(BUILT_IN)
+        for position, rule in enumerate(self.rules):
+            if rule.label in taken:
+                raise ProblemAt(f"two rules are named {rule.label!r}; give one a `name` of its own", "rules", position)
+            taken.add(rule.label)
+        return self
+
+    @property
+    def all_rules(self) -> list[Rule]:
+        """The rules, then one for each column under `columns` that no rule already holds to its type."""
+        names = {rule.label for rule in self.rules}
+        held = {
+            (name, rule.type)
+            for rule in self.rules
+            if isinstance(rule, ParsesAs) and rule.severity == "error" and not rule.where
+            for name in rule.columns
+        }
+        implied = [
+            ParsesAs(columns=(name,), type=declared.type, format=declared.format)
+            for name, declared in self.columns.items()
+            if declared.type != "text" and (name, declared.type) not in held
+        ]
+        return [
+            *self.rules,
+            *(r.model_copy(update={"name": f"declared_{r.label}"}) if r.label in names else r for r in implied),
+        ]
+
+    @cached_property
+    def hash(self) -> str:
+        """It changes when the suite's meaning does, and not with its layout."""
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True, warnings=False).encode()).hexdigest()[:16]
+
+    @classmethod
+    def from_yaml(cls, path: "str | os.PathLike[str]") -> Self:
+        """From a path or an fsspec URL. A suite without a name takes the file's."""
+        document = yaml.read(path)
+        stem = without_secrets(path).replace("\\", "/").rpartition("/")[2].partition(".")[0]
+        try:
+            return cls.model_validate({"name": stem or "suite", **document.data})
+        except ValidationError as error:
+            raise SuiteError(explain(error, cls, document.data, document.place)) from None
+
+    def to_yaml(self) -> str:
+        if any(getattr(rule, "assertion", None) for rule in self.rules):
+            raise SuiteError("a rule with an `assertion` function cannot be written as YAML")
+        return yaml.write({"name": self.name} | self.model_dump(exclude_defaults=True, warnings=False))
+
+
+SuiteLike = Suite | str | os.PathLike[str] | Mapping[str, Any] | Rule | Iterable[Rule | Mapping[str, Any]]
+
+
+def as_suite(given: SuiteLike) -> Suite:
+    if isinstance(given, Suite):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return Suite.from_yaml(given)
+    if isinstance(given, Rule) or (isinstance(given, Mapping) and "rule" in given):
+        given = [given]
+    data = dict(given) if isinstance(given, Mapping) else {"rules": list(given)}
+    try:
+        return Suite.model_validate(data)
+    except ValidationError as error:
+        raise SuiteError(explain(error, Suite, data)) from None

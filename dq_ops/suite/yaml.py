@@ -1,0 +1,134 @@
+"""YAML without its surprises: only true and false are booleans, and 010 stays text."""
+
+import io
+import re
+from dataclasses import dataclass, field
+from datetime import date, time
+from decimal import Decimal
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from dq_ops.model.errors import DataNotFoundError, SuiteError
+from dq_ops.model.storage import open_store, storage_errors, without_secrets
+from dq_ops.model.values import parse_number
+from dq_ops.suite.problems import Location
+
+MOST_BYTES = 20 * 2**20
+MOST_VALUES = 2_000_000
+MOST_DEPTH = 50
+WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+NUMBER = r"-?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d+)?"
+TEXT_KEYS = {"pattern", "missing_pattern", "format", "name", "column", "sql", "where", "other", "ref"}
+HINTS = {
+    "\\t": "indent with spaces, not tabs",
+    "alias": "put quotes around a value that starts with *",
+    "escape": "put single quotes around a value with backslashes",
+    "mapping values": "put quotes around a value that holds ': ', and check the indentation",
+    "','": "close the bracket, and put quotes around a value that holds any of [ ] { } ,",
+    "cannot start any token": "put quotes around this value",
+}
+
+
+@dataclass
+class Document:
+    name: str
+    data: dict[str, Any] = field(default_factory=dict)
+    lines: dict[Location, int] = field(default_factory=dict)
+    _count: int = 0
+
+    def place(self, location: Location) -> str:
+        return f"{self.name}, line {self.lines.get(location, 1)}"
+
+    def _refuse(self, node: Node, problem: str) -> SuiteError:
+        return SuiteError(f"{self.name}, line {node.start_mark.line + 1}: {problem}")
+
+    def build(self, node: Node, location: Location = ()) -> Any:
+        self._count += 1
+        if self._count > MOST_VALUES or len(location) > MOST_DEPTH:
+            raise self._refuse(node, f"a suite has at most {MOST_VALUES:,} values, nested at most {MOST_DEPTH} deep")
+        self.lines.setdefault(location, node.start_mark.line + 1)
+        if not str(node.tag).startswith("tag:yaml.org,2002:") or "python/" in str(node.tag):
+            raise self._refuse(node, "put quotes around a value that starts with !")
+        if isinstance(node, SequenceNode):
+            return [self.build(item, (*location, position)) for position, item in enumerate(node.value)]
+        if isinstance(node, MappingNode):
+            return self._mapping(node, location)
+        as_written = bool(location) and location[-1] in TEXT_KEYS and node.value.lower() not in ("", "~", "null")
+        return node.value if as_written else _scalar(node)
+
+    def _mapping(self, node: MappingNode, location: Location) -> dict[Any, Any]:
+        inherited: dict[Any, Any] = {}
+        own: dict[Any, Any] = {}
+        for key_node, value in node.value:
+            if not isinstance(key_node, ScalarNode):
+                raise self._refuse(key_node, "a key must be a word; put quotes around a value that holds { }")
+            key = _scalar(key_node) if location[-1:] == ("expected",) else key_node.value
+            if key == "<<":
+                for parent in reversed(value.value if isinstance(value, SequenceNode) else [value]):
+                    if not isinstance(merged := self.build(parent, (*location, key)), dict):
+                        raise self._refuse(key_node, "<< takes a mapping")
+                    inherited |= merged
+            elif key in own:
+                raise self._refuse(
+                    key_node, f"the key {key!r} is repeated; remove one, or start a new rule with a dash"
+                )
+            else:
+                self.lines[*location, key] = key_node.start_mark.line + 1
+                own[key] = self.build(value, (*location, key))
+        return inherited | own
+
+
+def _scalar(node: Node) -> Any:
+    text: str = node.value
+    if getattr(node, "style", None):  # quoted
+        return text
+    if text.lower() in WORDS:
+        return WORDS[text.lower()]
+    number = parse_number(text) if re.fullmatch(NUMBER, text) else None
+    return text if number is None else number
+
+
+def read(path: object) -> Document:
+    document = Document(without_secrets(path))
+    try:
+        with storage_errors(path):
+            store, inner = open_store(path)
+            if store.isdir(inner):
+                raise SuiteError(f"{document.name} is a folder, not a suite file")
+            with store.open(inner) as file:
+                content = file.read(MOST_BYTES + 1)
+    except DataNotFoundError as error:
+        raise SuiteError(str(error)) from None
+    if len(content) > MOST_BYTES:
+        raise SuiteError(f"{document.name} is over {MOST_BYTES >> 20} MB; put long lists of values in a ref")
+    try:
+        root = YAML(typ="safe", pure=True).compose(content)
+    except MarkedYAMLError as error:
+        hint = next((f"; {hint}" for clue, hint in HINTS.items() if clue in error.problem), "")
+        raise SuiteError(f"{document.name}, line {error.problem_mark.line + 1}: {error.problem}{hint}") from None
+    except YAMLError:
+        raise SuiteError(f"{document.name} is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+    except RecursionError:
+        raise SuiteError(f"{document.name} is nested more than {MOST_DEPTH} deep") from None
+    if not isinstance(root, MappingNode):
+        raise SuiteError(f"{document.name}, line 1: a suite is a mapping with the key `rules`")
+    document.data = document.build(root)
+    return document
+
+
+def write(data: dict[str, Any]) -> str:
+    def simple(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: simple(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [simple(item) for item in value]
+        return value.isoformat() if isinstance(value, date | time) else value
+
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.width, yaml.sort_base_mapping_type_on_output = 120, False  # type: ignore[assignment]
+    yaml.representer.add_representer(Decimal, lambda r, v: r.represent_scalar("tag:yaml.org,2002:float", str(v)))
+    yaml.dump(simple(data), text)
+    return text.getvalue()

@@ -1,0 +1,93 @@
+"""Real services, each started once on loopback: Spark, PostgreSQL and an S3 server."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+from support import Engine, free_port
+
+os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+for name in [name for name in os.environ if name.startswith("OPENLINEAGE")]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "OFF",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.memory": "3g",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",  # tiny jobs gain nothing from the slow compiler
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.session.timeZone": "America/Los_Angeles",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The URL of a throwaway server. Its locale and time zone are awkward on purpose."""
+    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [Path(shutil.which("initdb"))]
+    programs, port = found[-1].parent, free_port()
+    user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *args):
+            command = [programs / program, "-D", f"{folder}/data", *args]
+            subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
+
+        run("initdb", "-U", "dq", "-A", "trust", "-E", "UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en")
+        settings = f"-h 127.0.0.1 -p {port} -k {folder} -F -c timezone=Asia/Kolkata"
+        run("pg_ctl", "-l", f"{folder}/log", "-o", settings, "-w", "start")
+        yield f"postgresql://dq:CANARY-PASSWORD@127.0.0.1:{port}/postgres"
+        run("pg_ctl", "-m", "immediate", "stop")
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", port := free_port(), verbose=False)
+    server.start()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", endpoint := f"http://127.0.0.1:{port}")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_ACCESS_KEY_ID", "testing")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "testing")
+        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+        yield endpoint
+    server.stop()
+
+
+@pytest.fixture
+def bucket(s3_server):
+    import fsspec
+
+    fsspec.filesystem("s3").mkdir(name := f"dq-{uuid.uuid4().hex}")
+    return f"s3://{name}"
+
+
+@pytest.fixture
+def engines(request, tmp_path):
+    """An engine by name. Its service starts when it is first asked for."""
+    services = {"spark": "spark", "postgresql": "postgres"}
+    return lambda name: Engine(name, tmp_path, request.getfixturevalue(services[name]) if name in services else None)
+
+
+@pytest.fixture(params=["pandas", "file", "spark", "postgresql"])
+def engine(request, engines):
+    return engines(request.param)

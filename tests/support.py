@@ -1,0 +1,89 @@
+"""Small tables, loaded into any engine without going through dq-ops."""
+
+import socket
+import uuid
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from decimal import Decimal
+from pathlib import Path
+
+import psycopg
+import pyarrow as pa
+import pyarrow.parquet as pq
+from psycopg import sql
+
+import dq_ops as dq
+
+ROOT = Path(__file__).parent.parent
+FROM_TEXT = {
+    "decimal": (pa.decimal128(30, 4), Decimal),
+    "date": (pa.date32(), date.fromisoformat),
+    "time": (pa.time64("us"), time.fromisoformat),
+    "timestamp": (pa.timestamp("us"), datetime.fromisoformat),
+    "timestamptz": (pa.timestamp("us", "UTC"), datetime.fromisoformat),
+}
+POSTGRES_TYPES = {
+    "int64": "bigint",
+    "int32": "integer",
+    "double": "float8",
+    "float": "real",
+    "string": "text",
+    "null": "text",
+    "bool": "boolean",
+    "date32[day]": "date",
+    "time64[us]": "time",
+    "timestamp[us]": "timestamp",
+    "timestamp[us, tz=UTC]": "timestamptz",
+}
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def arrow_table(data, types=None):
+    def column(values, kind):
+        if kind in FROM_TEXT:
+            arrow_type, parse = FROM_TEXT[kind]
+            return pa.array([None if value is None else parse(value) for value in values], arrow_type)
+        return pa.array(values, pa.type_for_alias(kind) if isinstance(kind, str) else kind)
+
+    return pa.table({name: column(values, (types or {}).get(name)) for name, values in data.items()})
+
+
+def _postgres_type(type):
+    if pa.types.is_list(type):
+        return _postgres_type(type.value_type) + "[]"
+    return "numeric" if pa.types.is_decimal(type) else POSTGRES_TYPES[str(type)]
+
+
+def to_postgres(table, url):
+    name = f"t_{uuid.uuid4().hex}"
+    with psycopg.connect(url) as connection:
+        columns = (
+            sql.SQL(f"{{}} {_postgres_type(field.type)}").format(sql.Identifier(field.name)) for field in table.schema
+        )
+        connection.execute(sql.SQL(f"CREATE TABLE {name} ({{}})").format(sql.SQL(", ").join(columns)))
+        with connection.cursor().copy(f"COPY {name} FROM STDIN") as copy:
+            for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
+                copy.write_row(row)
+    return dq.SqlTable(name, connection=url)
+
+
+@dataclass
+class Engine:
+    name: str
+    folder: Path
+    service: object
+
+    def load(self, data, types=None):
+        """From an Arrow table, or from columns and the types that cannot be inferred."""
+        table = data if isinstance(data, pa.Table) else arrow_table(data, types)
+        if self.name == "pandas":
+            return table.to_pandas(integer_object_nulls=True)
+        if self.name == "postgresql":
+            return to_postgres(table, self.service)
+        pq.write_table(table, path := str(self.folder / f"{uuid.uuid4().hex}.parquet"))
+        return self.service.read.parquet(path) if self.name == "spark" else path

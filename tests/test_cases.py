@@ -1,0 +1,58 @@
+"""Small inputs with their right results, on every engine.
+
+A case has `data` (columns; `types` where they cannot be inferred) or `csv` (a file's text), `rules`, and optionally
+`suite` (more suite keys), `refs`, `params`, `now` and `not_on`. `expect` gives fields of the first results, in order;
+`report` gives fields of the report; `absent` lists text that the report must not hold.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+import dq_ops as dq
+
+CASES = [
+    case for path in sorted(Path(__file__).with_name("cases").glob("*.yml")) for case in YAML(typ="safe").load(path)
+]
+RUNS = [
+    pytest.param(case, engine, id=f"{engine}-{case['case']}")
+    for engine in ("pandas", "file", "spark", "postgresql")
+    for case in CASES
+    if engine not in case.get("not_on", []) and ("csv" not in case or engine in ("file", "spark"))
+]
+
+
+def like(wanted):
+    if isinstance(wanted, dict):
+        return {key: like(value) for key, value in wanted.items()}
+    if isinstance(wanted, list):
+        return [like(value) for value in wanted]
+    return pytest.approx(wanted, rel=1e-9) if isinstance(wanted, float) else wanted
+
+
+def run_case(case, engine):
+    options = {"now": case.get("now"), "params": case.get("params")}
+    if "csv" in case:
+        (data := engine.folder / "case.csv").write_bytes(case["csv"].encode())
+        options |= {"engine": "spark", "spark": engine.service} if engine.name == "spark" else {}
+    else:
+        data = engine.load(case["data"], case.get("types"))
+    refs = {name: engine.load(ref, case.get("types")) for name, ref in case.get("refs", {}).items()}
+    text = dq.check(data, {**case.get("suite", {}), "rules": case["rules"]}, refs=refs, **options).to_json()
+    report = json.loads(text, parse_constant=int)  # int() refuses NaN and Infinity, as strict JSON does
+
+    for position, wanted in enumerate(case.get("expect", [])):
+        result = report["results"][position]
+        result["samples"].sort(key=str)
+        assert {key: result[key] for key in wanted} == like(wanted), (
+            f"{position}: {result['name']}: {result['message']}"
+        )
+    assert {key: report[key] for key in case.get("report", {})} == like(case.get("report", {}))
+    assert not [secret for secret in case.get("absent", []) if secret in text]
+
+
+@pytest.mark.parametrize(("case", "name"), RUNS)
+def test_case(case, name, engines):
+    run_case(case, engines(name))
