@@ -1,0 +1,66 @@
+"""Whether data has finished arriving. The sensor and its trigger both ask here; nothing here reads a row."""
+
+import hashlib
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from airflow_provider.locations import as_path
+from dq_ops.model.errors import DataNotFoundError, SuiteError
+from dq_ops.model.storage import open_store, storage_errors, without_secrets
+
+
+@dataclass
+class Arrival:
+    """Every field is plain JSON, so that it survives a reschedule and a deferral."""
+
+    path: str | None
+    """None for a table or a frame."""
+    marker: str | None
+    stable_for: float
+    fingerprint: str | None = None
+    since: float = 0.0
+    """When this fingerprint was first seen. A file's own time will not do, since a copy may keep the original's."""
+
+    def obstacle(self) -> str | None:
+        """Takes a look, and says why it is too early to check, if it is."""
+        if self.stable_for and self.path is None:
+            raise SuiteError("`stable_for` watches files; for a table or a frame, use a `marker` or a rule")
+        try:
+            self.changed()
+        except DataNotFoundError as error:
+            return str(error)
+        if self.marker is not None and not self._is_marked(self.marker):
+            return f"the marker {without_secrets(self.marker)} is absent"
+        if time.time() - self.since < self.stable_for:
+            return f"{without_secrets(self.path)} has not yet been seen unchanged for {self.stable_for:g} seconds"
+        return None
+
+    def changed(self) -> bool:
+        """Since the last look."""
+        if self.path is None:
+            return False
+        before, self.fingerprint = self.fingerprint, None
+        store, _, paths = self._find()
+        with storage_errors(self.path):
+            self.fingerprint = hashlib.sha256(repr([(path, store.ukey(path)) for path in paths]).encode()).hexdigest()
+        if self.fingerprint != before:
+            self.since = time.time()
+        return self.fingerprint != before
+
+    def _find(self) -> tuple[Any, str, list[str]]:
+        from dq_ops.sources.files.listing import find
+
+        return find(as_path(self.path))
+
+    def _is_marked(self, marker: str) -> bool:
+        with storage_errors(marker):
+            if marker.startswith("/") or "://" in marker:
+                store, path = open_store(as_path(marker))
+            elif self.path is None or not marker:
+                raise SuiteError("`marker` must be a full path or URL, or the name of a file in the data's folder")
+            else:
+                store, folder, _ = self._find()
+                path = f"{folder}/{marker}"
+            store.invalidate_cache()
+            return bool(store.exists(path))

@@ -1,0 +1,83 @@
+"""The ways in which a DAG names data, from what it wrote to what the engine takes."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from airflow.sdk import ObjectStoragePath
+
+from airflow_provider.connections import database_url
+from dq_ops.model.errors import SuiteError
+
+LOCATION_FIELDS = ("suite", "data", "refs", "good_to", "bad_to", "report_to", "report", "marker")
+NAMES_A_CONNECTION = r"\w+://[^/:@]*@"
+
+
+class PostgresTable(NamedTuple):
+    """A table behind a Connection, as a ref or a target. Both fields are templated."""
+
+    table: str
+    conn_id: str
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Held:
+    """Keeps a value from Airflow's templating, which would call a function early and show a frame's cells in the UI."""
+
+    value: Any
+
+    def __repr__(self) -> str:
+        return f"<{getattr(self.value, '__name__', type(self.value).__name__)}>"
+
+
+def is_frame(value: object) -> bool:
+    return hasattr(type(value), "columns")
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | ObjectStoragePath)
+
+
+def for_templating(given: Any) -> Any:
+    if isinstance(given, dict):
+        return {name: for_templating(each) for name, each in given.items()}
+    if isinstance(given, Path):  # Airflow would leave its templates unrendered
+        return str(given)
+    return Held(given) if callable(given) or is_frame(given) else given
+
+
+def call(function: Callable[..., Any], context: Mapping[str, Any], args: Sequence[Any] = ()) -> Any:
+    """With the keys of the context that it asks for, as a TaskFlow function is."""
+    from airflow.sdk.bases.decorator import determine_kwargs
+
+    return function(*args, **determine_kwargs(function, args, context))
+
+
+def as_path(given: Any, conn_id: str | None = None) -> Any:
+    """A URL that has a Connection, as in s3://conn_id@bucket/key, is opened through it."""
+    if given == "":
+        raise SuiteError("a path is empty; did its template give nothing?")
+    if isinstance(given, str) and re.match(NAMES_A_CONNECTION, given):
+        return ObjectStoragePath(given)
+    if conn_id and is_path(given) and "://" in str(given) and not getattr(given, "conn_id", None):
+        return ObjectStoragePath(given, conn_id=conn_id)
+    return given
+
+
+def as_text(path: Any) -> str:
+    """Text that `as_path` opens in the same way. An empty name before the @ stands for Airflow's default Connection."""
+    if isinstance(path, ObjectStoragePath) and path.protocol:
+        return f"{path.protocol}://{path.conn_id or ''}@{path.path}"
+    return str(path)
+
+
+def resolve(given: Any, context: Mapping[str, Any], conn_id: str | None = None) -> Any:
+    if isinstance(given, Held):
+        given = call(given.value, context) if callable(given.value) else given.value
+    if isinstance(given, PostgresTable):
+        from dq_ops.sources.sql_table import SqlTable
+
+        return SqlTable(given.table, database_url(given.conn_id))
+    return as_path(given, conn_id)

@@ -1,0 +1,124 @@
+"""The gates. Importing this module loads no engine: that waits until a task runs."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import Context
+from airflow.sdk.bases.branch import BranchMixIn
+from airflow.sdk.exceptions import AirflowFailException
+
+from airflow_provider.checking import CheckingOperator
+from airflow_provider.locations import PostgresTable, as_path
+from airflow_provider.reporting import ReportingOperator, no_vain_retries
+from dq_ops.model.errors import DataNotFoundError
+from dq_ops.model.storage import without_secrets
+
+if TYPE_CHECKING:
+    from dq_ops.model.report import Report
+
+__all__ = ["DataQualityBranchOperator", "DataQualityOperator", "DataQualityReportOperator", "PostgresTable"]
+
+
+class DataQualityOperator(CheckingOperator):
+    """Checks data against a suite, publishes it if there is a target, and fails without a retry if it is blocked."""
+
+    template_fields: Sequence[str] = (*CheckingOperator.template_fields, "good_to", "bad_to")
+
+    def __init__(self, *, good_to: Any = None, bad_to: Any = None, overwrite: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.good_to = good_to
+        self.bad_to = bad_to
+        self.overwrite = overwrite
+
+    def execute(self, context: Context) -> Any:
+        from dq_ops.api import gate
+
+        with no_vain_retries():
+            suite, options = self.load_suite(context), self.options(context)
+            good_to, bad_to = self.locate(self.good_to, context), self.locate(self.bad_to, context)
+            data = self.load_data(context)
+            report = gate(data, suite, good_to, bad_to, self.overwrite, **options)
+        self.announce(report, context, saved_at=options["report_to"])
+        return self.conclude(report, data, context)
+
+    def conclude(self, report: "Report", data: Any, context: Context) -> Any:
+        if report.blocked:
+            self.block(report)
+        return report.brief()
+
+
+class DataQualityBranchOperator(DataQualityOperator, BranchMixIn):
+    """Follows `if_passed` or `if_blocked`. It fails only if the data could not be checked."""
+
+    inherits_from_skipmixin = True
+
+    def __init__(self, *, if_passed: str | Sequence[str], if_blocked: str | Sequence[str], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.if_passed = [if_passed] if isinstance(if_passed, str) else list(if_passed)
+        self.if_blocked = [if_blocked] if isinstance(if_blocked, str) else list(if_blocked)
+
+    def execute(self, context: Context) -> Any:
+        if self.outlets:
+            raise AirflowFailException("a branch succeeds on blocked data too: put `outlets` on the task that loads")
+        passed, blocked = self._first_tasks(self.if_passed), self._first_tasks(self.if_blocked)
+        if strays := sorted((passed | blocked) - self.downstream_task_ids):
+            raise AirflowFailException(f"{strays[0]} is not directly downstream of {self.task_id}")
+        after_blocked = blocked.union(*(self.dag.get_task(first).get_flat_relative_ids() for first in blocked))
+        if both := sorted(passed & after_blocked):
+            raise AirflowFailException(f"{both[0]} would run on blocked data too, since `if_blocked` leads to it")
+        return super().execute(context)
+
+    def _first_tasks(self, branch: list[str]) -> set[str]:
+        """A task group stands for its roots."""
+        groups = self.dag.task_group_dict
+        roots = {task.task_id for name in branch if name in groups for task in groups[name].roots}
+        return roots | {name for name in branch if name not in groups}
+
+    def conclude(self, report: "Report", data: Any, context: Context) -> Any:
+        if report.status == "error":
+            self.block(report)
+        return self.do_branch(context, self.if_blocked if report.blocked else self.if_passed)
+
+
+class DataQualityReportOperator(ReportingOperator):
+    """Gates on the report that a job wrote elsewhere. The job must check with this DAG run's id as its `run_id`."""
+
+    template_fields: Sequence[str] = ("report", "conn_id", "run_id", "partition", *ReportingOperator.template_fields)
+
+    def __init__(
+        self,
+        *,
+        report: Any,
+        conn_id: str | None = None,
+        run_id: str | None = None,
+        partition: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.report = report
+        self.conn_id = conn_id
+        self.run_id = run_id
+        self.partition = partition
+
+    def execute(self, context: Context) -> dict[str, Any]:
+        with no_vain_retries():
+            report = self._read()
+        expected = {"run_id": self.run_id or context["run_id"], "partition": self.partition}
+        for key, ours in expected.items():
+            if ours is not None and (theirs := getattr(report, key)) != str(ours):
+                raise self._refusal(f"is from another run: its {key} is {theirs!r}, not {ours!r}")
+        summary = self.announce(report, context, saved_at=self.report)
+        if report.blocked:
+            self.block(report)
+        return summary
+
+    def _read(self) -> "Report":
+        from dq_ops.model.report import Report
+
+        try:
+            return Report.read(as_path(self.report, self.conn_id))
+        except DataNotFoundError:
+            raise self._refusal("is missing, so nothing shows that the data was checked") from None
+
+    def _refusal(self, reason: str) -> AirflowFailException:
+        return AirflowFailException(f"BLOCKED: the report {without_secrets(self.report)} {reason}")
