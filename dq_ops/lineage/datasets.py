@@ -1,6 +1,7 @@
 """A report as OpenLineage datasets, named by its conventions so that they meet those that other jobs report."""
 
 import os
+import re
 from typing import Any
 
 from openlineage.client.event_v2 import InputDataset, OutputDataset
@@ -29,13 +30,18 @@ def identity(dataset: str, namespace: str | None = None) -> tuple[str, str]:
         path = rest if is_url else dataset
         return ("file", path.rstrip("/")) if path.startswith("/") else (namespace or default_namespace(), dataset)
     authority, _, path = rest.partition("/")
-    return f"{SCHEMES.get(scheme, scheme)}://{authority}", "/" * (scheme == "hdfs") + path.rstrip("/") or "/"
+    scheme, path = SCHEMES.get(scheme, scheme), path.rstrip("/")
+    if scheme == "postgres" and not re.search(r":\d+$", authority):
+        authority += ":5432"
+    return f"{scheme}://{authority}", f"/{path}" if scheme == "hdfs" or not path else path
 
 
 def _assertions(result: Result) -> list[Assertion]:
     """One for each column, since that is what catalogues index them by."""
     columns: list[str | None] = [*result.columns]
-    waiver = result.waived.model_dump(mode="json", exclude_none=True) if result.waived else None
+    params = result.model_dump(mode="json", include={"dimension", "value", "evaluated", "failed"}, exclude_none=True)
+    if result.waived:
+        params["waiver"] = result.waived.model_dump(mode="json", exclude_none=True)
     return [
         Assertion(
             assertion=result.rule,
@@ -47,7 +53,7 @@ def _assertions(result: Result) -> list[Assertion]:
             expected=result.expected,
             actual=result.message,
             status=result.status,
-            params={"dimension": result.dimension} | ({"waiver": waiver} if waiver else {}),
+            params=params,
         )
         for column in columns or [None]
     ]

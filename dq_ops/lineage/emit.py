@@ -1,9 +1,10 @@
-"""Sends a report through openlineage-python, as its usual configuration says."""
+"""Reports a check, if lineage is configured, without ever holding up or changing its verdict."""
 
 import logging
 import os
 import threading
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from dq_ops.model.job import Job
 from dq_ops.model.report import Report
@@ -15,25 +16,31 @@ log = logging.getLogger(__name__)
 def is_configured() -> bool:
     """With no configuration the client would print the events, and importing it takes a while."""
     prefixes = ("OPENLINEAGE_URL", "OPENLINEAGE_CONFIG", "OPENLINEAGE__TRANSPORT")
-    files = (Path("openlineage.yml"), Path("~/.openlineage/openlineage.yml").expanduser())
-    return any(name.startswith(prefixes) and os.environ[name] for name in os.environ) or any(map(os.path.isfile, files))
+    files = map(os.path.expanduser, ("openlineage.yml", "~/.openlineage/openlineage.yml"))
+    in_environment = any(os.environ.get(name) for name in os.environ if name.startswith(prefixes))
+    return in_environment or any(map(os.path.isfile, files))
+
+
+@contextmanager
+def _only_warning() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # its text may hold the URL's credentials
+        log.warning("lineage was not sent: %s", type(error).__name__)
 
 
 def emit(report: Report, job: Job) -> None:
-    """Never raises, and never waits long: an outage of lineage changes no verdict."""
-    if not is_configured():
-        return
+    """Never raises, and never waits long."""
+    with _only_warning():
+        if not is_configured():
+            return
+        # Importing and building come before the clock starts, so that a busy machine loses no events.
+        from dq_ops.lineage.client import THREAD, send
+        from dq_ops.lineage.events import events
 
-    def try_to_send() -> None:
-        try:
-            from dq_ops.lineage.events import send
-
-            send(report, job, PATIENCE)
-        except Exception as error:  # its text may hold the URL's credentials
-            log.warning("lineage was not sent: %s", type(error).__name__)
-
-    sender = threading.Thread(target=try_to_send, name="dq-ops-lineage", daemon=True)
-    sender.start()
-    sender.join(PATIENCE)
-    if sender.is_alive():
-        log.warning("lineage was not sent within %g seconds", PATIENCE)
+        arguments = (events(report, job), PATIENCE)
+        sender = threading.Thread(target=_only_warning()(send), args=arguments, name=THREAD, daemon=True)
+        sender.start()
+        sender.join(PATIENCE)
+        if sender.is_alive():
+            log.warning("lineage was not sent within %g seconds", PATIENCE)
