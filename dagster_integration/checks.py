@@ -1,0 +1,104 @@
+"""A suite as check specs, and a report as their results."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import dagster as dg
+
+from dq_ops.model.report import MOST_IN_BRIEF, Report, Result
+from dq_ops.suite.model import Suite
+
+
+def valid_name(label: str) -> str:
+    return re.sub(r"\W+", "_", label, flags=re.ASCII)
+
+
+def _check_names(labels: Iterable[str]) -> dict[str, str]:
+    """A valid name is kept. One that had to change, and then meets another, gains a digest of what it was."""
+    names = {label: valid_name(label) for label in labels}
+    uses = Counter(names.values())
+    return {
+        label: f"{name}_{hashlib.sha256(label.encode()).hexdigest()[:6]}" if name != label and uses[name] > 1 else name
+        for label, name in names.items()
+    }
+
+
+def check_specs(
+    suite: Suite, asset: dg.AssetSpec, refs: Iterable[dg.AssetKey], prefix: str
+) -> dict[str, dg.AssetCheckSpec]:
+    """By the name of the rule. A `for_each` rule is one check, since its columns are known only at run time."""
+    declared = {rule.label: (rule.description or rule.expected(), rule.severity) for rule in suite.all_rules}
+    declared["not_empty"] = ("at least one row", "error")
+    if suite.max_bad_rate is not None:
+        declared["bad_rate"] = ("no more bad rows than max_bad_rate allows", "error")
+    names, deps = _check_names(declared), [key for key in refs if key != asset.key]
+    return {
+        label: dg.AssetCheckSpec(
+            valid_name(prefix) + names[label],
+            asset=asset.key,
+            description=description,
+            blocking=severity == "error",
+            additional_deps=deps,
+            partitions_def=asset.partitions_def,
+        )
+        for label, (description, severity) in declared.items()
+    }
+
+
+def check_results(report: Report, specs: dict[str, dg.AssetCheckSpec], samples: bool) -> list[dg.AssetCheckResult]:
+    """One for every spec, or an error: Dagster lets a run go on past a check that gave no result."""
+    by_rule = defaultdict(list)
+    for result in report.results:
+        by_rule[result.expanded_from or result.name].append(result)
+    if unmatched := by_rule.keys() ^ specs.keys():
+        raise dg.Failure(f"the report and the declared checks differ in {sorted(unmatched)}", allow_retries=False)
+    return [_check_result(spec, by_rule[label], samples) for label, spec in specs.items()]
+
+
+def _check_result(spec: dg.AssetCheckSpec, results: Sequence[Result], samples: bool) -> dg.AssetCheckResult:
+    worst_first = sorted(results, key=lambda r: (not r.problem, bool(r.waived), r.status == "skip"))
+    worst = worst_first[0]
+    shown = [result for result in worst_first if result.problem][:MOST_IN_BRIEF] or [worst]
+    metadata: dict[str, Any] = {"status": worst.status, "rule": worst.rule, "dimension": worst.dimension}
+    metadata |= _numbers_for_each(worst_first) if worst.expanded_from else _numbers(worst)
+    metadata["waiver"] = worst.waived and worst.waived.model_dump(mode="json", exclude_none=True)
+    if samples and (rows := [row for result in shown for row in result.samples]):
+        metadata["samples"] = dg.MetadataValue.json(rows)
+    return dg.AssetCheckResult(
+        asset_key=spec.asset_key,
+        check_name=spec.name,
+        # Automation waits for a blocking check to pass, whatever its severity, so a waived one must.
+        passed=not worst.problem or bool(worst.waived),
+        severity=dg.AssetCheckSeverity.ERROR if spec.blocking else dg.AssetCheckSeverity.WARN,
+        description="\n\n".join(map(_described, shown)),
+        metadata={key: value for key, value in metadata.items() if value is not None},
+    )
+
+
+def _described(result: Result) -> str:
+    return ("WAIVED " if result.waived else "SKIPPED " if result.status == "skip" else "") + result.explain()
+
+
+def _numbers(result: Result) -> dict[str, Any]:
+    """The UI plots each number across runs."""
+    return {"value": result.value, "failed": result.failed, "evaluated": result.evaluated}
+
+
+def _numbers_for_each(results: Sequence[Result]) -> dict[str, Any]:
+    counted = [result.failed for result in results if result.failed is not None]
+    return {
+        "columns": len(results),
+        "columns_failed": sum(result.problem for result in results),
+        "failed": sum(counted) if counted else None,
+        "results": {result.name: {"status": result.status, **_numbers(result)} for result in results[:MOST_IN_BRIEF]},
+    }
+
+
+def summary(report: Report) -> dict[str, Any]:
+    """For a materialization or a failure."""
+    found = {"status": report.status, "row_count": report.row_count, "bad_row_count": report.bad_row_count}
+    written = {f"{kind}_rows_in": target for kind, target in report.outputs.items()}
+    return {f"dq_{key}": value for key, value in (found | written).items() if value is not None}

@@ -1,0 +1,90 @@
+"""One suite on one asset: what the decorator, the builder and the component share."""
+
+from collections.abc import Container, Iterator, Mapping
+from typing import Any
+
+import dagster as dg
+
+from dagster_integration.assets import Asset, spec_of
+from dagster_integration.checks import check_results, check_specs, summary
+from dagster_integration.run import partition_options, tagged_waivers
+from dq_ops.engine.options import Options
+from dq_ops.model.errors import BlockedError, did_you_mean
+from dq_ops.model.job import Job
+from dq_ops.model.report import Report
+from dq_ops.model.waiver import Waiver
+from dq_ops.suite.model import SuiteLike, as_suite
+
+KEYWORDS = frozenset({*Options.__annotations__, "good_to", "bad_to", "overwrite"})
+
+
+def for_run(given: Any, context: Any) -> Any:
+    """Any keyword, and any ref, may be a function of the step's context."""
+    return given(context) if callable(given) else given
+
+
+class Gate:
+    def __init__(
+        self, asset: dg.AssetSpec, suite: SuiteLike, prefix: str, samples: bool, options: Mapping[str, Any]
+    ) -> None:
+        if unknown := sorted(options.keys() - KEYWORDS):
+            raise TypeError(f"unknown keyword {unknown[0]!r}{did_you_mean(unknown[0], KEYWORDS)}")
+        self.asset, self.suite, self.samples = asset, as_suite(suite), samples
+        self.options = {name: value for name, value in options.items() if value is not None}
+        self.refs: Mapping[str, Any] = self.options.pop("refs", {})
+        self.ref_keys = {name: spec_of(ref).key for name, ref in self.refs.items() if isinstance(ref, Asset)}
+        self.specs = check_specs(self.suite, asset, dict.fromkeys(self.ref_keys.values()), prefix)
+
+    def ref_inputs(self, loaded: Container[dg.AssetKey] = ()) -> dict[str, Asset]:
+        """An input for each ref that is an asset, unless the step has its value already."""
+        wanted = {key: self.refs[name] for name, key in self.ref_keys.items()}
+        others = (ref for key, ref in wanted.items() if key not in loaded and key != self.asset.key)
+        return {f"dq_ref_{number}": ref for number, ref in enumerate(others)}
+
+    def options_for(self, context: Any) -> dict[str, Any]:
+        """The user's keywords, over the run's own defaults."""
+        step: dg.OpExecutionContext = context.op_execution_context
+        job = Job(
+            f"dq-ops.{self.asset.key.to_user_string()}",
+            parent=Job(step.job_name, run_id=step.run.run_id),
+            refs={name: key.to_user_string() for name, key in self.ref_keys.items()},
+        )
+        options = {"run_id": step.run.run_id, "lineage": job, **partition_options(step, self.asset)}
+        options |= {name: for_run(given, context) for name, given in self.options.items()}
+        return options | {"waivers": Waiver.listed(options.get("waivers", ())) + tagged_waivers(step, self.asset.key)}
+
+    def judge(
+        self, context: Any, options: dict[str, Any], data: Any, inputs: Mapping[str, Any], good_rows_only: bool = False
+    ) -> tuple[Any, Report]:
+        """The data, or its good rows, and the report."""
+        from dq_ops import api  # loading definitions needs no engine
+
+        keys = context.op_execution_context.assets_def.node_keys_by_input_name
+        values = {key: inputs[name] for name, key in keys.items() if name in inputs} | {self.asset.key: data}
+        refs = {
+            name: values[self.ref_keys[name]] if name in self.ref_keys else for_run(ref, context)
+            for name, ref in self.refs.items()
+        }
+        is_frame = hasattr(type(data), "columns")  # a path or a table has a name of its own
+        options = {"dataset": self.asset.key.to_user_string() if is_frame else None, "refs": refs} | options
+        try:
+            if good_rows_only:
+                data, _, report = api.split(data, self.suite, **options)
+            else:
+                report = api.gate(data, self.suite, **options)
+        except BlockedError as blocked:
+            report = blocked.report
+        (context.log.info if report.status == "pass" else context.log.warning)(report.explain())
+        for note in report.notes:
+            context.log.warning(note)
+        return data, report
+
+    def results(self, context: Any, report: Report) -> Iterator[dg.AssetCheckResult]:
+        """Those of the checks that the run selected."""
+        selected = {key.name for key in context.selected_asset_check_keys}
+        return (each for each in check_results(report, self.specs, self.samples) if each.check_name in selected)
+
+
+def blocked(report: Report) -> dg.Failure:
+    """The same data would fail again, so there is no retry."""
+    return dg.Failure(report.explain(), metadata=summary(report), allow_retries=False)

@@ -1,0 +1,35 @@
+"""What a Dagster run says about a check: its partition, its `now` and its waivers."""
+
+from typing import Any
+
+import dagster as dg
+
+from dq_ops.model.waiver import Waiver
+
+WAIVERS_TAG = "dq_ops/waivers"
+
+
+def partition_options(context: dg.OpExecutionContext, asset: dg.AssetSpec) -> dict[str, Any]:
+    """A suite's thresholds are for one partition: over several at once, a good one would hide a bad one."""
+    name, partitions = asset.key.to_user_string(), asset.partitions_def
+    if partitions is None:
+        if context.job_def.asset_layer.get(asset.key).partitions_def is not None:
+            raise dg.Failure(
+                f"{name} is partitioned, but its checks were built from its key alone; "
+                "give the asset or its AssetSpec (in defs.yaml, `defined_in`)",
+                allow_retries=False,
+            )
+        return {}
+    if len(context.partition_keys) != 1:
+        raise dg.Failure(f"{name} is checked one partition at a time; launch a run for each", allow_retries=False)
+    dimensions = [partitions]
+    if isinstance(partitions, dg.MultiPartitionsDefinition):
+        dimensions = [dimension.partitions_def for dimension in partitions.partitions_defs]
+    timed = sum(isinstance(dimension, dg.TimeWindowPartitionsDefinition) for dimension in dimensions) == 1
+    return {"partition": str(context.partition_key), "now": context.partition_time_window.end if timed else None}
+
+
+def tagged_waivers(context: dg.OpExecutionContext, key: dg.AssetKey) -> list[Waiver]:
+    """Those for every gate in the run, and those for this asset alone."""
+    tags, names = context.run.tags, (WAIVERS_TAG, f"{WAIVERS_TAG}.{'.'.join(key.path)}")
+    return [waiver for name in names if name in tags for waiver in Waiver.listed(tags[name])]

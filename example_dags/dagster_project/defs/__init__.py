@@ -1,0 +1,1 @@
+"""Dagster loads every module and every defs.yaml in this folder."""

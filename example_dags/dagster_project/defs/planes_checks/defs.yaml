@@ -1,0 +1,4 @@
+type: dagster_integration.DataQualityComponent
+attributes:
+  asset: planes
+  suite: planes.yml
