@@ -26,6 +26,7 @@ _HOMES = {
         "RuleError",
         "BlockedError",
     ),
+    "model.job": ("Job",),
     "model.report": ("Report", "Result"),
     "model.waiver": ("Waiver",),
     "rules.base": ("Rule", "register"),

@@ -35,20 +35,23 @@ def _announce(report: Report, options: Options) -> Report:
     return report
 
 
-def split(data: Any, suite: SuiteLike, **options: Unpack[Options]) -> tuple[Any, Any, Report]:
-    """The good rows, the bad rows and the report. `bad` has the column dq_failed_rules.
+def split(
+    data: Any, suite: SuiteLike, bad_to: Any = None, overwrite: bool = False, **options: Unpack[Options]
+) -> tuple[Any, Any, Report]:
+    """The good rows, the bad rows and the report. `bad` has the column dq_failed_rules, and is written to `bad_to`.
 
     It raises BlockedError if a row rule could not run, since no row can then be called good.
     """
     suite = as_suite(suite)
     with Workspace(options) as workspace:
         checked = Check(workspace, data, suite, frozen=True)
-        report = checked.report()
-        parts = divide(checked).frames() if checked.every_row_judged else None
+        division = divide(checked)
+        report = write(checked.report(), division, open_targets({"bad": bad_to}, workspace, overwrite))
+        frames = division.frames() if checked.every_row_judged else None
     _announce(report, options)
-    if parts is None:
+    if frames is None:
         raise BlockedError(report)
-    return *parts, report
+    return *frames, report
 
 
 def publish(

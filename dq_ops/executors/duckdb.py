@@ -82,12 +82,15 @@ class DuckDbExecutor(Executor):
         return table
 
     def stream(self, sql: str) -> Iterator[pa.RecordBatch]:
-        with self._running():
-            yield from self.connection.sql(sql).to_arrow_reader(SAMPLE_BATCH)
+        """DuckDB works ahead until its buffer is full, so a small one lets the reader stop early."""
+        self.fetch("SET max_streaming_buffer_size = '32KB'")
+        with self._running(), self.connection.sql(sql).to_arrow_reader(SAMPLE_BATCH) as reader:
+            yield from reader
 
     def fetch_by_position(self, sql: str) -> pa.Table:
         """A query that also reads `row_position`, the place of each row in the checked frame."""
         with self._running():
+            self.connection.execute("RESET max_streaming_buffer_size")
             view = self.tables[DATA]
             self._register(view, row_position=np.arange(self._frames[view].row_count))
             return self.connection.sql(sql).to_arrow_table()

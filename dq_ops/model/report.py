@@ -51,7 +51,7 @@ class Result(Record):
     groups: list[FailedGroup] = Field(default_factory=list)
     waived: Waiver | None = None
     message: str = ""
-    samples: list[dict[str, Any]] = Field(default_factory=list)
+    samples: list[dict[str, Any]] = Field(default_factory=list, repr=False)
     description: str | None = None
     where: str | None = None
     group_by: list[str] = Field(default_factory=list)
@@ -115,7 +115,6 @@ class Report(Record):
         raise TypeError("a report is neither true nor false; test report.blocked")
 
     def __repr__(self) -> str:
-        # Pydantic's own would print the samples into any log that shows a report.
         return f"<Report {self.headline()}>"
 
     def __str__(self) -> str:

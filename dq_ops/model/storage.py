@@ -21,10 +21,11 @@ def open_store(url: object, options: Mapping[str, Any] | None = None) -> tuple[A
 
     if hasattr(url, "fs") and hasattr(url, "path"):
         return url.fs, url.path
-    try:
-        store, path = fsspec.url_to_fs(str(url), **(options or {}))
-    except (ImportError, ValueError) as error:
-        raise DataError(f"cannot open {without_secrets(url)}: {without_secrets(error)}") from None
+    with storage_errors(url):
+        try:
+            store, path = fsspec.url_to_fs(str(url), **(options or {}))
+        except (ImportError, ValueError) as error:
+            raise DataError(f"cannot open {without_secrets(url)}: {without_secrets(error)}") from None
     return store, path
 
 

@@ -164,6 +164,8 @@ def show(value: object) -> str:
     """The value for a message."""
     if isinstance(value, tuple):
         return f"({show_all(value)})"
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
     return repr(plain(value)) if isinstance(value, str) else str(value if isinstance(value, Decimal) else plain(value))
 
 

@@ -50,10 +50,9 @@ def open_targets(given: Mapping[str, Any], workspace: Workspace, overwrite: bool
 def write(report: Report, division: Division, targets: Mapping[str, Target]) -> Report:
     """Both are staged before either appears. The bad rows appear first, so good ones never stand without them."""
     due = {kind: target for kind, target in targets.items() if kind == "bad" or not report.blocked}
-    parts = division.parts()
+    parts = {kind: division.good if kind == "good" else division.bad for kind in ("good", "bad") if kind in due}
     division.workspace.end_reads()
     with ExitStack() as commits:
-        for kind, rows in zip(("good", "bad"), parts, strict=True):
-            if kind in due:
-                commits.enter_context(due[kind].staged(rows))
+        for kind, rows in parts.items():
+            commits.enter_context(due[kind].staged(rows))
     return report.model_copy(update={"outputs": {kind: target.name for kind, target in due.items()}})

@@ -10,7 +10,7 @@ from dq_ops.model.values import plain
 from dq_ops.rules.base import Rule, as_tuples
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import FALSE, TRUE, Expr, any_of
+from dq_ops.sql.expr import FALSE, Expr, any_of
 from dq_ops.sql.relations import Grouped, Relation, grouped
 from dq_ops.sql.table import Table
 
@@ -36,19 +36,20 @@ class Scope:
 
 def is_member(columns: Sequence[Column], members: Sequence[tuple[Any, ...]]) -> Expr:
     """Whether the columns hold one of these tuples, in which None stands for missing."""
-    if not columns:
-        return TRUE
     first, *others = columns
+
+    def starts_with(values: list[Any]) -> Expr:
+        return first.is_in(values) | (first.missing if None in values else FALSE)
+
+    if not others:
+        return starts_with([member[0] for member in members])
     firsts_by_rest: defaultdict[Expr, list[Any]] = defaultdict(list)
     rests: defaultdict[tuple[type, Any], list[tuple[Any, ...]]] = defaultdict(list)
     for member in members:
         rests[type(member[0]), member[0]].append(member[1:])
     for (_, value), rest in rests.items():
         firsts_by_rest[is_member(others, rest)].append(value)
-    return any_of(
-        (first.is_in(values) | (first.missing if None in values else FALSE)) & rest
-        for rest, values in firsts_by_rest.items()
-    )
+    return any_of(starts_with(values) & rest for rest, values in firsts_by_rest.items())
 
 
 class Groups:

@@ -1,7 +1,9 @@
 """pandas frames."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -61,3 +63,19 @@ def _to_arrow(values: "pd.Series[Any] | pd.Index[Any]") -> Array:
     if isinstance(dtype, pd.PeriodDtype | pd.IntervalDtype) or dtype == object or dtype.kind == "c":  # noqa: E721
         return from_objects(values.to_numpy(dtype=object))
     return pa.array(values, from_pandas=True)
+
+
+def rows_where(frame: pd.DataFrame, keep: Any) -> pd.DataFrame:
+    """`frame[keep]`, which pandas would copy row by row: a mask on each column's own array copies whole runs."""
+
+    def masked(position: int) -> "pd.Series[Any]":
+        column = frame.iloc[:, position]
+        values = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+        return pd.Series(values[keep], dtype=column.dtype, copy=False)
+
+    with ThreadPoolExecutor() as pool:
+        rows = pd.DataFrame(
+            dict(enumerate(pool.map(masked, range(frame.shape[1])))), pd.RangeIndex(keep.sum()), copy=False
+        )
+    rows.index, rows.columns, rows.attrs = frame.index[keep], frame.columns, dict(frame.attrs)
+    return rows

@@ -1,5 +1,6 @@
 """A value of each row, and the ways to read it. All coercion lives here."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, time
@@ -11,7 +12,8 @@ from dq_ops.model.values import PLAIN_NUMBER, Scalar, parse_number, parse_time, 
 from dq_ops.sql import parsing, times
 from dq_ops.sql.aggregates import count_if, greatest
 from dq_ops.sql.expr import FALSE, Expr, any_of, case, coalesce, lit, null
-from dq_ops.sql.operators import cast, compare, is_finite, is_in
+from dq_ops.sql.members import is_among
+from dq_ops.sql.operators import cast, compare, is_finite
 from dq_ops.sql.types import BOOLEAN, DATE, DOUBLE, INTEGER, MOST_DIGITS, NULL, TEXT, Type, decimal
 
 if TYPE_CHECKING:
@@ -259,34 +261,12 @@ class Column:
 
     def is_in(self, members: Iterable[Scalar | None]) -> Expr:
         """Text members match text as written; others match whatever reads as them."""
-        by_reading: dict[Expr, list[Expr]] = {}
-        readings: dict[str, Expr] = {}
-        zone = self.table.zone
-        for member in members:
-            if member is None:
-                continue
-            other = Column(self.table, lit(member))
-            if not self.is_text:
-                kind: str = self.type.kind
-            else:
-                kind = "text" if other.is_text and not self.kind.startswith(("date", "time")) else other.kind
-            try:
-                if kind not in readings:
-                    readings[kind] = self.as_kind(kind)
-                ours, theirs = readings[kind], other.as_kind(kind)
-            except RuleError:
-                continue  # no value of this column's type is this member
-            if kind == "boolean" and not theirs.is_literal:
-                theirs = lit({"true": True, "1": True, "false": False, "0": False}.get(str(member).lower()))
-            if ours.type.dated and ours.type != theirs.type:
-                ours, theirs = times.instant(ours, zone), times.instant(theirs, zone)
-            if (
-                theirs.is_literal
-                and theirs.detail is not None
-                and (ours.type.numeric or ours.type.kind == theirs.type.kind)
-            ):
-                by_reading.setdefault(ours, []).append(theirs)
-        return any_of(is_in(ours, theirs).is_true() for ours, theirs in by_reading.items())
+        by_kind: defaultdict[str, list[Scalar]] = defaultdict(list)
+        written = self.kind if self.kind in ("date", "timestamp") else "text"
+        for member in (member for member in members if member is not None):
+            own = written if isinstance(member, str) else lit(member).type.kind
+            by_kind[own if self.is_text else self.type.kind].append(member)
+        return any_of(is_among(self.as_kind(kind), some, self.table.zone) for kind, some in by_kind.items())
 
     def compare(self, op: str, other: "Column | Scalar") -> Expr:
         """NULL if either side is missing or unreadable."""

@@ -56,7 +56,7 @@ class Expr:
         return repr(self.detail) if self.is_literal else f"{self.op}({', '.join(map(repr, self.args))})"
 
     def __bool__(self) -> NoReturn:
-        raise TypeError("an expression has no truth value; use &, | and ~ in place of and, or and not")
+        raise RuleError("an expression has no truth value; use &, | and ~ in place of and, or and not")
 
     @property
     def is_literal(self) -> bool:

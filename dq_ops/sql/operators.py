@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from dq_ops.model.errors import RuleError
-from dq_ops.sql.expr import FALSE, Expr, case, constant, lit, null
+from dq_ops.sql.expr import Expr, case, constant, lit, null
 from dq_ops.sql.types import (
     ANY_DECIMAL,
     BOOLEAN,
@@ -112,18 +112,6 @@ def _compare_to_bound(value: Expr, op: str, bound: Fraction) -> Expr:
     return Expr(op, BOOLEAN, value, lit(Decimal(f"{math.floor(steps)}e-{type.scale}")))
 
 
-def is_in(value: Expr, members: Iterable[Expr]) -> Expr:
-    """Whether the value is one of these literals. Those that its type cannot hold are left out."""
-    type = value.type
-    if type.exact:
-        members = (m for m in members if m.type.exact and m.type.scale <= type.scale)
-        members = (m for m in members if m.type.digits - m.type.scale <= type.digits - type.scale)
-    elif type.kind == "float":
-        members = (cast(member, type) for member in members)
-    held = tuple(dict.fromkeys(member.detail for member in members))
-    return Expr("in", BOOLEAN, value, detail=held) if held else FALSE.only(value.is_present())
-
-
 def is_finite(value: Expr) -> Expr:
     return abs(value) < math.inf if value.type.kind == "float" else value.is_present()
 
@@ -141,6 +129,7 @@ def calculate(left: Expr, op: str, right: Expr) -> Expr:
         return Expr("nan_to_null", DOUBLE, result)
     if op == "%" and left.type.kind == right.type.kind == "integer":
         return Expr(op, type, left, right)
+    left, right = unify(left, right) if op == "%" else (left, right)  # or DuckDB would fall back on doubles
     return Expr(f"exact{op}", type, Expr("widen", left.type, left), Expr("widen", right.type, right))
 
 

@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, StrictBool, ValidationError, model_validator
@@ -82,7 +81,7 @@ class Suite(TableSettings):
             *(r.model_copy(update={"name": f"declared_{r.label}"}) if r.label in names else r for r in implied),
         ]
 
-    @cached_property
+    @property
     def hash(self) -> str:
         """It changes when the suite's meaning does, and not with its layout."""
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True, warnings=False).encode()).hexdigest()[:16]

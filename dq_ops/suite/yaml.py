@@ -22,6 +22,7 @@ MOST_DEPTH = 50
 WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 NUMBER = r"-?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d+)?"
 TEXT_KEYS = {"pattern", "missing_pattern", "format", "name", "column", "sql", "where", "other", "ref"}
+COMMA = "if it is the rest of a value with a comma, put quotes around that value, or write the number without one"
 HINTS = {
     "\\t": "indent with spaces, not tabs",
     "alias": "put quotes around a value that starts with *",
@@ -75,6 +76,8 @@ class Document:
                 raise self._refuse(
                     key_node, f"the key {key!r} is repeated; remove one, or start a new rule with a dash"
                 )
+            elif value.value == "" and not value.style and key != "description" and "metadata" not in location:
+                raise self._refuse(key_node, f"`{key}` has no value; {COMMA if node.flow_style else 'give it one'}")
             else:
                 self.lines[*location, key] = key_node.start_mark.line + 1
                 own[key] = self.build(value, (*location, key))

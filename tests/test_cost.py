@@ -1,0 +1,101 @@
+"""What a check costs, in queries and in the size of its report."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import dq_ops as dq
+from dq_ops.executors.duckdb import DuckDbExecutor
+from dq_ops.executors.postgresql import PostgreSqlExecutor
+from dq_ops.executors.spark import SparkExecutor
+
+
+@pytest.fixture
+def scans(monkeypatch):
+    """The real queries that read the checked table, once for each time that they do."""
+    seen = []
+
+    def recorded(method):
+        def record(executor, sql):
+            seen.extend([sql] * sql.count(f"{executor.tables['data']} t"))
+            return method(executor, sql)
+
+        return record
+
+    for executor in (DuckDbExecutor, PostgreSqlExecutor):
+        monkeypatch.setattr(executor, "fetch", recorded(executor.fetch))
+    monkeypatch.setattr(DuckDbExecutor, "stream", recorded(DuckDbExecutor.stream))
+    monkeypatch.setattr(SparkExecutor, "frame", recorded(SparkExecutor.frame))
+    return seen
+
+
+def scan_rules(most):
+    return [
+        *(dq.InRange(name=f"range{n}", column="x", max=most + n) for n in range(10)),
+        *(dq.Mean(name=f"mean{n}", column="text", where=f"x > -{n}", min=0) for n in range(10)),
+        dq.NotNull(for_each="*"),
+        dq.Matches(column="text", pattern=r"\d{1,2}"),
+        dq.Compare(column="text", op="<=", other="x"),
+        dq.Expression(sql=f"x + text <= {2 * most}"),
+        dq.Stddev(column="x", min=0),
+        dq.Median(column="x", min=0),
+    ]
+
+
+@pytest.mark.parametrize(("most", "passes"), [(99, 1), (5, 2)], ids=["passing", "with samples"])
+def test_scan_rules_share_one_pass(engine, scans, most, passes):
+    report = dq.check(engine.load({"x": list(range(20)), "text": list(map(str, range(20)))}), scan_rules(most))
+    assert report.bad_row_count == max(19 - most, 0)
+    assert len(scans) == passes
+
+
+def test_spark_itself_reads_each_row_once(spark):
+    reads = spark.sparkContext.accumulator(0)
+
+    def counted(n):
+        reads.add(1)
+        return n, str(n)
+
+    data = spark.createDataFrame(spark.sparkContext.parallelize(range(20)).map(counted), "x long, text string")
+    assert dq.check(data, scan_rules(99)).status == "pass"
+    assert reads.value == 20
+
+
+@pytest.mark.parametrize("name", ["pandas", "spark"])
+def test_rules_on_one_column_share_a_frequency_table(name, engines, scans):
+    metrics = [dq.DistinctCount, dq.Distinctness, dq.Uniqueness, dq.UniqueValueRatio, dq.Entropy]
+    rules = [dq.Unique(column="x"), dq.NotConstant(column="x"), *(metric(column="x", min=0) for metric in metrics)]
+    rules += [dq.MostCommon(column="x", values=[1, 2]), dq.DistinctValues(column="x", contains=[1])]
+    assert dq.check(engines(name).load({"x": [1, 2]}), rules).status == "pass"
+    assert len(scans) == 2  # one to group, one to count rows
+
+
+@pytest.mark.parametrize("name", ["pandas", "spark", "postgresql"])
+def test_500_columns_with_2000_rules(name, engines):
+    data = engines(name).load(pa.table({f"x{n}": [1, 2, n] for n in range(500)}))
+    every = {"for_each": "x*"}
+    rules = [dq.NotNull(**every), dq.InRange(max=449, **every), dq.MaxValue(max=489, **every), dq.Sum(min=0, **every)]
+    report = dq.check(data, rules)
+    assert len(report.results) == 2001
+    failed = [f"in_range_x{n}" for n in range(450, 500)] + [f"max_value_x{n}" for n in range(490, 500)]
+    assert [result.name for result in report.problems()] == failed
+    assert (report["in_range_x499"].samples, report["sum_x499"].value, report.bad_row_count) == (
+        [{"x499": 499}],
+        502,
+        1,
+    )
+
+
+def test_50000_allowed_values_leave_the_report_small(engine):
+    data = engine.load({"x": ["code 49999", "code 50000", "y" * 100_000]})
+    report = dq.check(data, [dq.InSet(column="x", values=[f"code {n}" for n in range(50_000)])])
+    assert report.results[0].failed == 2
+    assert len(report.to_json()) < 3000
+
+
+def test_a_million_groups_are_reduced_in_the_engine():
+    data = pd.DataFrame({"g": np.arange(1_000_000), "x": np.arange(1_000_000)})
+    result = dq.check(data, [dq.Sum(column="x", group_by="g", lt=400_000)]).results[0]
+    assert result.message.startswith("600,000 of 1,000,000 groups failed")
+    assert [group.value for group in result.groups] == list(range(999_999, 999_989, -1))

@@ -1,0 +1,124 @@
+"""Random tables and rules: every engine agrees with the oracle, and good and bad make up the input."""
+
+import os
+import random
+from datetime import datetime
+from decimal import Decimal
+
+import oracle
+import pyarrow as pa
+import pytest
+
+import dq_ops as dq
+
+POOLS = {
+    "i": (pa.int64(), [-2, -1, 0, 1, 2, 3, 4, 2**53 + 1]),
+    "j": (pa.int64(), [0, 1, 2, 3, 5]),
+    "f": (pa.float64(), [-1.5, -0.0, 0.0, 0.25, 1.0, 3.0, 1000.125, float("nan")]),
+    "m": (pa.decimal128(12, 2), [Decimal(text) for text in ("0.10", "0.20", "-0.30", "1.00", "2.50")]),
+    "n": (pa.string(), ["1", "01", " 2 ", "0.10", "-3.5", "10", "9", "NA", "0.1234567"]),
+    "u": (pa.string(), ["1", "2", "3", "2.5", "1e1", "abc", "0x1", ""]),
+    "s": (pa.string(), ["", " ", "a", "A", "ab", "a\n", "é😀", "12", "O'Neil", "a\\b", "${x}", "NA"]),
+    "g": (pa.string(), ["a", "b", "c"]),
+    "t": (pa.timestamp("us"), [datetime(2026, 3, 8, hour, 30) for hour in range(4)]),
+}
+NUMERIC = ["i", "j", "f", "m", "n", "u"]
+METRICS = ["min_value", "max_value", "sum", "mean", "median", "quantile", "variance", "stddev"]
+FREQUENCIES = ["distinct_count", "distinctness", "uniqueness", "unique_value_ratio", "entropy"]
+SEEDS = {"pandas": 20, "file": 6, "postgresql": 10, "spark": 3}
+MORE = int(os.environ.get("DQ_TEST_SEEDS", "0"))
+
+
+def draw_table(rng):
+    size = rng.choice([1, 3, 12, 25])
+    columns = {"id": pa.array(rng.sample(range(100), size))}
+    for name, (type, pool) in POOLS.items():
+        pool = [*rng.sample(pool, rng.randint(1, len(pool))), *[None] * rng.choice([0, 1, 3])]
+        columns[name] = pa.array(rng.choices(pool, k=size), type)
+    return pa.table(columns)
+
+
+def draw_row_rule(rng):
+    pick, keys = rng.choice, rng.sample(list(POOLS), rng.randint(1, 2))
+    bound = {pick(list(oracle.BOUNDS)): pick([-1, 0, 0.1, 0.25, 1, 2.5, 2**53])}
+    return pick(
+        [
+            {"rule": pick(["not_null", "is_null", "unique"]), "columns": keys},
+            {"rule": "not_blank", "columns": ["s"]},
+            {"rule": "in_range", "columns": [pick(NUMERIC)], **bound},
+            {"rule": "in_range", "columns": ["t"], pick(list(oracle.BOUNDS)): pick(POOLS["t"][1])},
+            {
+                "rule": pick(["in_set", "not_in_set"]),
+                "columns": [c := pick("ijsn")],
+                "values": rng.sample(POOLS[c][1], 3),
+            },
+            {"rule": "length", "columns": [pick("su")], pick(["min", "max"]): rng.randint(0, 3)},
+            {
+                "rule": pick(["matches", "not_matches"]),
+                "columns": ["s"],
+                "pattern": pick([r"\w+", "a.?", r"\s|\d", "^[^a]"]),
+            },
+            {"rule": "compare", "columns": [pick(NUMERIC)], "op": pick(list(oracle.OPS)), "other": pick("ijfm")},
+            {"rule": "parses_as", "columns": [pick("nu")], "type": "integer"},
+            {"rule": "foreign_key", "columns": keys, "ref": "other"},
+            {"rule": "functional_dependency", "columns": keys, "determines": [pick(list(POOLS))]},
+            {
+                "rule": "monotonic",
+                "columns": [pick("ifmt")],
+                "order_by": pick(["id", "j"]),
+                "strict": pick([True, False]),
+            },
+            {"rule": "sequential", "columns": [pick("ij")]},
+            {"rule": "no_overlap", "lower": "j", "upper": "i"},
+            {"rule": "z_score", "columns": [pick("jfm")], "max": pick([0.5, 1, 1.5])},
+        ]
+    ) | pick([{}, {}, {"min_pass_rate": pick([0.5, 0.75])}, {"severity": "warn"}])
+
+
+def draw_metric_rule(rng):
+    kind = rng.choice([*METRICS, *FREQUENCIES, "row_count"])
+    columns = [] if kind == "row_count" else [rng.choice(NUMERIC if kind in METRICS else list(POOLS))]
+    # An odd bound, so that no floating metric lands on it.
+    bound = {rng.choice(list(oracle.BOUNDS)): rng.choice([-0.4321, 0.4321, 1.4321, 4.321])}
+    return {"rule": kind, "columns": columns, **bound} | ({"q": rng.choice([0, 0.3, 1])} if kind == "quantile" else {})
+
+
+def draw(seed):
+    rng = random.Random(seed)
+    table, ref, rules, wanted, reasons = draw_table(rng), draw_table(rng), [], [], {}
+    for number in range(24):
+        rule = (draw_metric_rule if (is_metric := number % 3 == 0) else draw_row_rule)(rng) | {"name": f"r{number}"}
+        rule |= {"where": rng.choice(list(oracle.WHERES))} if rng.random() < 0.3 else {}
+        rule |= {"group_by": "g"} if rng.random() < 0.2 else {}
+        fields, failing = oracle.judge(rule, table.to_pylist(), ref.to_pylist(), is_metric)
+        if fields.get("value") is not None:
+            fields["value"] = pytest.approx(float(fields["value"]), rel=1e-9, abs=1e-12)
+        for id in failing if "severity" not in rule else ():
+            reasons.setdefault(id, []).append(rule["name"])
+        rules.append(rule)
+        wanted.append(fields)
+    return table, ref, {"key": ["id"], "missing_values": ["NA"], "rules": rules}, wanted, reasons
+
+
+def rows_of(frame):
+    table = frame.toArrow() if hasattr(frame, "toArrow") else pa.Table.from_pandas(frame, preserve_index=False)
+    return table.to_pylist()
+
+
+@pytest.mark.parametrize(("name", "seed"), [(name, seed) for name, n in SEEDS.items() for seed in range(MORE or n)])
+def test_engines_agree_with_the_oracle(name, seed, engines):
+    table, ref, suite, wanted, reasons = draw(f"{name}-{seed}")
+    engine = engines(name)
+    data, refs = engine.load(table), {"other": engine.load(ref)}
+
+    good, bad, report = dq.split(data, suite, refs=refs)
+
+    # A table's rows have to leave the database to be split, so it is checked in place too.
+    for each in [report, *([dq.check(data, suite, refs=refs)] if name in ("file", "postgresql") else [])]:
+        for rule, result, fields in zip(suite["rules"], each.results, wanted, strict=False):
+            assert {key: getattr(result, key) for key in fields} == fields, (rule, result.message)
+        assert each.bad_row_count == len(reasons)
+    good, bad = rows_of(good), rows_of(bad)
+    assert {row["id"]: row.pop("dq_failed_rules") for row in bad} == reasons
+    in_order = sorted(map(oracle.clean, good + bad), key=lambda row: row["id"])
+    assert in_order == sorted(map(oracle.clean, table.to_pylist()), key=lambda row: row["id"])

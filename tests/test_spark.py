@@ -1,0 +1,132 @@
+"""Spark's settings, Connect and separate executors change no verdict, and a check leaves the session as it was."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import free_port
+from test_cases import CASES, run_case
+
+import dq_ops as dq
+
+# Those in which a cast, an overflow, a time zone or a backslash would show.
+SENSITIVE = [
+    "a sum beyond int64",
+    "integer arithmetic does not wrap",
+    "division by zero fails the row unless it is guarded",
+    "text to double",
+    "the forms of an ISO timestamp",
+    "naive and zoned timestamps, whatever the session's zone",
+    "variables and backslashes in SQL stay text",
+    "nested elements against their parent",
+    "the worst groups, missing among them",
+]
+ELSEWHERE = """
+import sys, tempfile
+from pathlib import Path
+import pandas as pd
+from pyspark.sql import SparkSession
+from support import Engine
+from test_cases import CASES, run_case
+import dq_ops as dq
+
+mode, port, folder, *names = sys.argv[1:]
+settings = {
+    "spark.ui.enabled": "false", "spark.log.level": "OFF", "spark.sql.shuffle.partitions": "2",
+    "spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+    "spark.connect.grpc.binding.address": "127.0.0.1", "spark.connect.grpc.binding.port": port,
+    "spark.sql.session.timeZone": "Asia/Kolkata",
+}
+builder = SparkSession.builder.config(map=settings)
+spark = (builder.remote("local[2]") if mode == "connect" else builder.master("local-cluster[2,1,1024]")).getOrCreate()
+for case in CASES:
+    if case["case"] in names:
+        run_case(case, Engine("spark", Path(folder), spark))
+
+suite = {"max_bad_rate": 0.5, "rules": [dq.ForeignKey(column="id", ref="known")]}
+refs = {"known": pd.DataFrame({"id": [0, 1, 2, 7]})}
+good, bad, report = dq.split(spark.range(4), suite, refs=refs)
+assert (good.count(), [tuple(row) for row in bad.collect()]) == (3, [(3, ["foreign_key_id_known"])])
+for partition, start, end in [("a:1", 0, 4), ("b", 7, 9), ("a:1", 0, 2)]:
+    dq.publish(spark.range(start, end), suite, f"{folder}/good", f"{folder}/bad", refs=refs, partition=partition)
+assert [sorted(row.id for row in spark.read.parquet(f"{folder}/{kind}").collect()) for kind in ("good", "bad")] == [[0, 1, 7], [8]]
+spark.stop()
+"""
+
+
+@pytest.fixture
+def awkward(spark):
+    settings = {
+        "spark.sql.ansi.enabled": "false",
+        "spark.sql.session.timeZone": "Australia/Lord_Howe",
+        "spark.sql.parser.escapedStringLiterals": "true",
+        "spark.sql.caseSensitive": "true",
+        "spark.sql.timestampType": "TIMESTAMP_NTZ",
+    }
+    before = {name: spark.conf.get(name) for name in settings}
+    for name, value in settings.items():
+        spark.conf.set(name, value)
+    yield
+    for name, value in before.items():
+        spark.conf.set(name, value)
+
+
+@pytest.mark.parametrize("name", SENSITIVE)
+def test_with_ansi_off_and_other_settings(name, awkward, engines):
+    run_case(next(case for case in CASES if case["case"] == name), engines("spark"))
+
+
+@pytest.mark.parametrize(
+    ("mode", "cases"), [("connect", SENSITIVE), ("cluster", SENSITIVE[-2:])], ids=["connect", "cluster"]
+)
+def test_elsewhere(mode, cases, tmp_path):
+    command = [sys.executable, "-c", ELSEWHERE, mode, str(free_port()), str(tmp_path), *cases]
+    done = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
+def test_the_session_is_left_as_it_was(spark):
+    data = spark.range(10).selectExpr("id AS c0", "id % 2 AS c1").cache()
+    data.createOrReplaceTempView("data")
+
+    def state():
+        cached = spark._jsparkSession.sharedState().cacheManager().numCachedEntries()
+        return spark.conf.getAll, spark.catalog.listTables(), data.storageLevel, cached
+
+    before = state()
+    rules = [dq.Unique(column="c1"), dq.ForeignKey(column="c1", ref="r"), dq.Query(sql="SELECT c0 FROM data")]
+    assert [result.failed for result in dq.check(data, rules, refs={"r": data}).results[:3]] == [10, 0, 10]
+    assert state() == before
+    spark.catalog.dropTempView("data")
+
+
+def test_types_and_names_that_only_a_frame_has(spark):
+    data = spark.sql(
+        "SELECT 1 AS a, NULL AS A, map('k', 1, 'l', -1) AS m, 'X' COLLATE UTF8_LCASE AS s, "
+        "INTERVAL '1 2' DAY TO HOUR AS i, named_struct('a.b', -1, '{c}', 1) AS n"
+    )
+    rules = [
+        *(dq.NotNull(column=name) for name in ("a", "A")),
+        *(dq.InRange(column=path, min=0) for path in ("m.k", "m[*]", "n.a.b", "n.{c}")),
+        dq.InSet(column="s", values=["x"]),
+        dq.Expression(sql="i = INTERVAL 26 HOUR"),
+    ]
+    assert [result.failed for result in dq.check(data, rules).results[:-1]] == [0, 1, 0, 1, 1, 0, 1, 0]
+
+
+def test_a_frame_that_cannot_be_computed_never_passes_and_leaks_nothing(spark):
+    data = spark.range(1).selectExpr("CAST('CANARY' || id AS INT) AS x")
+    with pytest.raises(dq.DataError) as raised:
+        dq.check(data.where("x > 0"), [dq.NotNull(column="x", severity="warn")])
+    report = dq.check(data, [dq.NotNull(column="x")])
+    assert report.status == "error"
+    assert "CANARY" not in f"{raised.value} {report.to_json()}"
+
+
+def test_a_file_that_vanishes_is_an_outage(engines):
+    data = (engine := engines("spark")).load({"x": [1]})
+    next(engine.folder.glob("*.parquet")).unlink()
+    with pytest.raises(dq.OutageError):
+        dq.check(data, [dq.NotNull(column="x", severity="warn")])

@@ -1,0 +1,89 @@
+"""Quarantine. That good and bad make up the input for random rules is in test_properties.py."""
+
+from datetime import UTC, date, datetime
+
+import pandas as pd
+import pytest
+
+import dq_ops as dq
+
+FRAMES = pytest.mark.parametrize("name", ["pandas", "file", "spark"])
+
+
+def rows(frame):
+    found = [row.asDict(True) for row in frame.collect()] if hasattr(frame, "collect") else frame.to_dict("records")
+    return sorted(found, key=lambda row: row["id"])
+
+
+def reasons(bad):
+    return {row["id"]: list(row["dq_failed_rules"]) for row in rows(bad)}
+
+
+@FRAMES
+def test_nested_and_lookup_rules_neither_lose_nor_multiply_rows(name, engines):
+    engine = engines(name)
+    items = [[{"sku": "z"}, {"sku": "z"}], [{"sku": "a"}], [], None, [{"sku": "z"}, {"sku": "z"}]]
+    rules = [
+        dq.ForeignKey(name="known", column="items[*].sku", ref="skus", ref_columns="sku"),
+        dq.NotNull(name="filled", column="items", min_pass_rate=0.5),
+        dq.InRange(column="id", max=0, severity="warn"),
+    ]
+    data, skus = engine.load({"id": [1, 2, 3, 4, 5], "items": items}), engine.load({"sku": ["a", "a", None]})
+
+    good, bad, report = dq.split(data, {"where": "id < 5", "rules": rules}, refs={"skus": skus})
+
+    assert [row["id"] for row in rows(good)] == [2, 3, 5]
+    assert reasons(bad) == {1: ["known"], 4: ["filled"]}
+    assert (report.row_count, report.bad_row_count) == (4, 2)
+
+
+@FRAMES
+def test_declared_columns_are_typed_in_good_and_raw_in_bad(name, engines):
+    text = {"due": "31/01/2026", "n": " 7", "x": "1e1", "ok": "TRUE", "at": "2026-01-01T09:00"}
+    data = {"id": [1, 2], **{column: [value, "junk" if column == "due" else value] for column, value in text.items()}}
+    types = {"n": "integer", "x": "number", "ok": "boolean", "at": "timestamp"}
+    columns = {"due": {"type": "date", "format": "%d/%m/%Y"}} | {
+        column: {"type": type} for column, type in types.items()
+    }
+    suite = {"timezone": "Asia/Tokyo", "columns": columns, "rules": [dq.NotNull(column="id")]}
+
+    good, bad, _ = dq.split(engines(name).load(data), suite)
+
+    (row,) = rows(good)
+    assert row.pop("at").astimezone(UTC) == datetime(2026, 1, 1, tzinfo=UTC)
+    assert row == {"id": 1, "due": date(2026, 1, 31), "n": 7, "x": 10.0, "ok": True}
+    assert rows(bad) == [{"id": 2, **text, "due": "junk", "dq_failed_rules": ["parses_as_due_date"]}]
+
+
+def test_typing_never_drops_a_value_outside_the_suites_where():
+    suite = {"where": "id = 1", "columns": {"n": {"type": "integer"}}, "rules": [dq.NotNull(column="id")]}
+    with pytest.raises(dq.DataError, match="typing would lose it"):
+        dq.split(pd.DataFrame({"id": [1, 2], "n": ["1", "junk"]}), suite)
+
+
+def test_no_row_is_good_if_a_row_rule_could_not_run():
+    data = pd.DataFrame({"id": [1]})
+    with pytest.raises(dq.BlockedError, match="no column 'typo'"):
+        dq.split(data, [dq.NotNull(column="id"), dq.NotNull(column="typo")])
+    assert len(dq.split(data, [dq.NotNull(column="typo", severity="warn")])[0]) == 1
+
+
+def test_every_bad_row_is_returned_with_its_index():
+    data = pd.DataFrame({"x": range(200_000)}, index=[7, 3] * 100_000)
+    good, bad, _ = dq.split(data, [dq.InRange(column="x", lt=1)])
+    pd.testing.assert_frame_equal(pd.concat([good, bad[["x"]]]), data)
+
+
+def test_a_quarantine_can_be_split_again():
+    _, bad, _ = dq.split(pd.DataFrame({"id": [1]}), [dq.IsNull(name="first", column="id")])
+    _, again, _ = dq.split(bad, [dq.IsNull(name="second", column="id")])
+    assert (list(again.columns), reasons(again)) == (["id", "dq_failed_rules"], {1: ["second"]})
+
+
+def test_a_spark_plan_that_is_not_deterministic(spark):
+    data = spark.range(1000).selectExpr("id", "java_method('java.util.UUID', 'randomUUID') AS x")
+    good, bad, report = dq.split(data, [dq.Matches(column="x", pattern="[0-7].*")])
+    good, bad = rows(good), rows(bad)
+    assert sorted(row["id"] for row in good + bad) == list(range(1000))
+    assert all(row["x"] < "8" for row in good) and all(row["x"] > "8" for row in bad)
+    assert report.bad_row_count == len(bad)
