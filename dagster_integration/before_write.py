@@ -72,7 +72,7 @@ def checked_asset(
 
         first, *rest = parameters if takes_context else [CONTEXT, *parameters]
         compute.__signature__ = inspect.Signature([first, *as_parameters(refs), *rest])  # type: ignore[attr-defined]
-        define = dg.asset(
+        define: Callable[[Callable[..., Any]], dg.AssetsDefinition] = dg.asset(
             **{name: value for name, value in keywords.items() if name not in ("ins", "dagster_type")},
             ins={**(keywords.get("ins") or {}), **as_ins(refs)},
             dagster_type=stored_type(unchecked),

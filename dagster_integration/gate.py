@@ -51,7 +51,8 @@ class Gate:
         )
         options = {"run_id": step.run.run_id, "lineage": job, **partition_options(step, self.asset)}
         options |= {name: for_run(given, context) for name, given in self.options.items()}
-        return options | {"waivers": Waiver.listed(options.get("waivers", ())) + tagged_waivers(step, self.asset.key)}
+        waivers = Waiver.listed(options.get("waivers") or ()) + tagged_waivers(step, self.asset.key)
+        return options | {"waivers": waivers}
 
     def judge(
         self, context: Any, options: dict[str, Any], data: Any, inputs: Mapping[str, Any], good_rows_only: bool = False
