@@ -12,7 +12,7 @@ from airflow_provider.connections import database_url
 from dq_ops.model.errors import SuiteError
 
 LOCATION_FIELDS = ("suite", "data", "refs", "good_to", "bad_to", "report_to", "report", "marker")
-NAMES_A_CONNECTION = r"\w+://[^/:@]*@"
+NAMES_A_CONNECTION = r"\w+://[^/:@]*@(?![^/]*\.core\.)"  # before an Azure account's host, the name is a container's
 
 
 class PostgresTable(NamedTuple):
@@ -57,7 +57,7 @@ def call(function: Callable[..., Any], context: Mapping[str, Any], args: Sequenc
 
 def as_path(given: Any, conn_id: str | None = None) -> Any:
     """A URL that has a Connection, as in s3://conn_id@bucket/key, is opened through it."""
-    if given == "":
+    if isinstance(given, str) and not given.strip():
         raise SuiteError("a path is empty; did its template give nothing?")
     if isinstance(given, str) and re.match(NAMES_A_CONNECTION, given):
         return ObjectStoragePath(given)

@@ -1,10 +1,12 @@
 """What a DAG run means for a check."""
 
+import re
 from datetime import UTC, datetime, time
 from typing import Any
 
 from airflow.sdk import Context
-from airflow.sdk.definitions.param import ParamsDict
+
+from dq_ops.model.errors import SuiteError
 
 
 def default_partition(context: Context) -> str:
@@ -22,10 +24,10 @@ def default_now(context: Context) -> datetime | None:
 
 
 def rendered_params(context: Context) -> dict[str, Any]:
-    """The DAG's and the task's params. What a run's conf puts in their place is data, and never a template."""
-    task, values = context["task"], context["params"]
-    declared = ParamsDict(task.params).dump()
-    return {
-        name: task.render_template(values[name], context) if values[name] == default else values[name]
-        for name, default in declared.items()
-    }
+    """The DAG's and the task's params, or what the run's conf puts in their place."""
+    task, conf = context["task"], context["dag_run"].conf or {}
+    values = {name: context["params"][name] for name in task.params}
+    # Whoever triggers a run must not run templates on a worker; and left as it is, a template could select no rows.
+    if templates := [name for name in values if name in conf and re.search(r"\{[{%]", str(conf[name]))]:
+        raise SuiteError(f"the run's conf gives the param {templates[0]!r} a template; give it a value")
+    return {name: value if name in conf else task.render_template(value, context) for name, value in values.items()}

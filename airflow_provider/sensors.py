@@ -60,7 +60,7 @@ class DataQualitySensor(CheckingOperator, BaseSensorOperator):
         with no_vain_retries():
             suite, arrival = self.load_suite(context), self._arrival(context)
             self._obstacle = arrival.obstacle() or self._check(suite, arrival, context)
-        if self._report and not self._obstacle:
+        if self._report is not None and not self._obstacle:
             return PokeReturnValue(True, self._report.brief())
         self._remember(arrival, context)
         self.log.info("Waiting: %s", str(self._obstacle).partition("\n")[0])
