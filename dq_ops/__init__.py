@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from dq_ops.api import check as check
     from dq_ops.api import flatten as flatten
     from dq_ops.api import measure as measure
+    from dq_ops.api import publish as publish
+    from dq_ops.api import split as split
     from dq_ops.model.report import Report as Report
     from dq_ops.suite.model import Suite as Suite
 

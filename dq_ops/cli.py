@@ -15,7 +15,6 @@ from typer import Argument, Option
 import dq_ops as dq
 from dq_ops.model.errors import DqError, SuiteError
 from dq_ops.model.storage import without_secrets
-from dq_ops.model.values import parse_number
 
 DATABASE_URL = r"postgres(ql)?(\+\w+)?://"
 EXIT_CODES = {"pass": 0, "warn": 0, "fail": 1, "error": 2}
@@ -43,11 +42,6 @@ def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
     if not all(name and equals for name, equals, _ in pairs) or len({name for name, _, _ in pairs}) < len(pairs):
         raise SuiteError(f"write {option} NAME=VALUE, once for each name")
     return {name: value for name, _, value in pairs}
-
-
-def _param(text: str) -> Any:
-    is_number = re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", text)
-    return parse_number(text) if is_number else text
 
 
 def _load(plugins: list[str] | None) -> None:
@@ -107,7 +101,7 @@ def check(
         bad_to and source(bad_to),
         overwrite,
         refs={name: source(given) for name, given in _pairs("--ref", ref).items()},
-        params={name: _param(text) for name, text in _pairs("--param", param).items()},
+        params=_pairs("--param", param),
         engine=engine and engine.value,  # type: ignore[arg-type]
         now=now,
         partition=partition,

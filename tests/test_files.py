@@ -132,6 +132,7 @@ def test_parquet_keeps_nanoseconds(tmp_path):
     times = pd.Series(pd.to_datetime(["2026-01-01 00:00:00.000000001", "2026-01-01 00:00:00.000000000"]))
     pd.DataFrame({"naive": times, "zoned": times.dt.tz_localize("UTC")}).to_parquet(path := tmp_path / "a.parquet")
     assert counts(path, [dq.InRange(for_each=["*"], max="2026-01-01")]) == (2, [1, 1])
+    assert dq.check(path, [dq.MaxValue(column="naive", max="2026-01-01")]).blocked
 
 
 def test_object_storage(bucket):

@@ -108,7 +108,8 @@ def test_a_dropped_connection_raises_and_publishes_nothing(postgres, table, sql)
 def test_its_own_types_and_names(postgres, sql):
     sql("""
         CREATE SCHEMA "Odd.One"; CREATE TYPE mood AS ENUM ('up'); CREATE DOMAIN price AS numeric(6, 2);
-        CREATE TABLE "Odd.One"."100% ""t" (u uuid, e mood, p price, n numeric, j jsonb, c char(3), t timestamptz, d date);
+        CREATE TABLE "Odd.One"."100% ""t"
+            (u uuid, e mood, p price, n numeric, j jsonb, c char(3), t timestamptz, d date);
         INSERT INTO "Odd.One"."100% ""t" VALUES
             (gen_random_uuid(), 'up', 1.5, 'NaN', '{"a": 1}', 'a', 'infinity', '-infinity'),
             (NULL, NULL, 2, 1e-50, '[]', NULL, '2026-01-01', '2026-01-01')

@@ -184,7 +184,8 @@ def run(fatal_step):
     def trace(frame, event, _):
         if "/publishing/" not in frame.f_code.co_filename:
             return None
-        if event == "line" and frame.f_code.co_name in ("staged", "_write", "_insert", "write") and next(steps) == fatal_step:
+        writing = frame.f_code.co_name in ("staged", "_write", "_insert", "write")
+        if event == "line" and writing and next(steps) == fatal_step:
             os.kill(os.getpid(), signal.SIGKILL)
         return trace
     sys.settrace(trace)

@@ -121,3 +121,16 @@ def test_flatten(name, engines):
     flat = dq.flatten(engines(name).load({"parent": parents}), ["parent.age", "parent.children[*].age"])
     assert list(flat.columns) == ["parent.age", "parent.children[*].age"]
     assert sorted(map(tuple, flat.collect() if name == "spark" else flat.values)) == [(40, 7), (40, 9)]
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("postgresql://me:p@ss/w@host:5432/db", "postgresql://host:5432/db"),
+        ("https://host:8080/a@b.csv?token=secret", "https://host:8080/a@b.csv"),
+        ("s3://conn@bucket/part-?.csv", "s3://bucket/part-?.csv"),
+        ("abfss://box@account.dfs.core.windows.net/a", "abfss://box@account.dfs.core.windows.net/a"),
+    ],
+)
+def test_a_dataset_is_named_without_its_secrets(url, shown):
+    assert dq.check(DATA, SUITE, dataset=url).dataset == shown

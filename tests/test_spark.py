@@ -51,7 +51,8 @@ good, bad, report = dq.split(spark.range(4), suite, refs=refs)
 assert (good.count(), [tuple(row) for row in bad.collect()]) == (3, [(3, ["foreign_key_id_known"])])
 for partition, start, end in [("a:1", 0, 4), ("b", 7, 9), ("a:1", 0, 2)]:
     dq.publish(spark.range(start, end), suite, f"{folder}/good", f"{folder}/bad", refs=refs, partition=partition)
-assert [sorted(row.id for row in spark.read.parquet(f"{folder}/{kind}").collect()) for kind in ("good", "bad")] == [[0, 1, 7], [8]]
+for kind, ids in {"good": [0, 1, 7], "bad": [8]}.items():
+    assert sorted(row.id for row in spark.read.parquet(f"{folder}/{kind}").collect()) == ids
 spark.stop()
 """
 

@@ -135,7 +135,7 @@ class Check:
         return Outcome("fail" if rate > budget else "pass", message, float(rate))
 
     def _waived(self, result: Result) -> Result:
-        partition = self.workspace.options.get("partition")
+        partition = self.workspace.partition
         for waiver in self.waivers:
             applies = waiver.rule in (result.name, result.expanded_from) and waiver.partition in (None, partition)
             if applies and result.status == "fail" and (waiver.expires is None or self.context.clock < waiver.expires):
@@ -158,8 +158,8 @@ class Check:
             suite=self.suite.name,
             suite_hash=self.suite.hash,
             dataset=without_secrets(options.get("dataset") or "") or sources[DATA].dataset or self.suite.name,
-            partition=options.get("partition"),
-            run_id=options.get("run_id") or str(uuid.uuid4()),
+            partition=self.workspace.partition,
+            run_id=str(options.get("run_id") or uuid.uuid4()),
             metadata={key: plain(value) for key, value in self.suite.metadata.items()},
             engine=self.workspace.executor.dialect.name,
             checked_at=self.context.clock,

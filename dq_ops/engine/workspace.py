@@ -50,6 +50,7 @@ class Workspace(ExitStack):
         if unknown := sorted(options.keys() - Options.__annotations__.keys()):
             raise TypeError(f"unknown keyword {unknown[0]!r}{did_you_mean(unknown[0], Options.__annotations__)}")
         self.options, self.writable = options, writable
+        self.partition = None if options.get("partition") is None else str(options["partition"])
         self.sources: dict[str, Source] = {}
         self._transactions = self.enter_context(ExitStack())
         self._databases: list[tuple[Any, Database]] = []

@@ -9,10 +9,15 @@ from typing import Any
 
 from dq_ops.model.errors import DataError, DataNotFoundError, DqError, OutageError
 
+# A password may hold an unescaped / or @. In Azure's URLs, a lone name before the @ is the container.
+CREDENTIALS = r"(?<=://)(?:[^/\s:]*:(?!\d+/)\S*@|[^/\s]*@)"
+CONTAINER = r"\b(?:abfss?|wasbs?)://[\w-]+@[\w.-]+\.windows\.net"
+
 
 def without_secrets(text: object) -> str:
     """The text with the credentials and the query of each URL in it left out."""
-    return re.sub(r"(?<=://)(?:[^/\s]*@|[^/\s:]*:(?!\d+/)\S*@)?([^\s?]*)(?:\?\S*)?", r"\1", str(text))
+    anonymous = re.sub(f"({CONTAINER})|{CREDENTIALS}", lambda found: found[1] or "", str(text))
+    return re.sub(r"(://[^\s?]*)\?\S*=\S*", r"\1", anonymous)
 
 
 def open_store(url: object, options: Mapping[str, Any] | None = None) -> tuple[Any, str]:

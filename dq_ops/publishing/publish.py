@@ -20,7 +20,7 @@ def stays_in_database(data: object, targets: Iterable[object]) -> bool:
 
 
 def _open(given: Any, workspace: Workspace, overwrite: bool) -> Target:
-    partition = workspace.options.get("partition") or NO_PARTITION
+    partition = workspace.partition or NO_PARTITION
     if isinstance(given, SqlTable):
         with needs_extra("postgres"):
             from dq_ops.publishing.postgresql import TableTarget

@@ -50,7 +50,7 @@ class Schema(_OnColumns):
 
     On a text file, a column is of a type when all its values read as one.
 
-    Example: {rule: schema, required: [id, status], forbidden: ["*password*"], types: {quantity: integer}}
+    Example: {rule: schema, required: [id, status], forbidden: ["*password*"], types: {status: text}}
     """
 
     characteristics = ("completeness", "consistency", "compliance")

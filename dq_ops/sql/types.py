@@ -94,6 +94,10 @@ def decode(raw: Any, type: Type) -> Any:
                 return (EPOCH + timedelta(days=int(raw))).date()
             case "time":
                 return (EPOCH + timedelta(microseconds=int(raw))).time()
+            case "timestamp" if raw != int(raw):
+                import pandas as pd  # only its timestamps hold nanoseconds
+
+                return pd.Timestamp(int(raw * 1000), tz=UTC if type.zoned else None)
             case "timestamp":
                 return (EPOCH + timedelta(microseconds=int(raw))).replace(tzinfo=UTC if type.zoned else None)
             case "duration":
