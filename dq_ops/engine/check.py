@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -18,7 +19,7 @@ from dq_ops.rules.row import RowRule, RowTest
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.expr import FALSE, Expr, any_of
 from dq_ops.sql.relations import filtered, grouped, lookup
-from dq_ops.sql.table import DATA, Table
+from dq_ops.sql.table import DATA, Table, matching
 from dq_ops.suite.model import Suite
 
 ROWS, BAD_ROWS = ("rows",), ("bad rows",)
@@ -90,12 +91,23 @@ class Check:
         return {name: self.table.in_suite & self._bad(test) for name, test, failures in self._tests() if failures}
 
     def _outcome(self, name: str, rule: Rule) -> Outcome:
-        outcome = self.done[name]
+        outcome: Outcome | RuleError = self.done[name]
         # A table with no rows may come with no columns either, which is no fault of the rule.
         excused = not (isinstance(outcome, RuleError) and self.table.schema.names)
         if self.row_count == 0 and self.suite.allow_empty and not rule.judges_empty and excused:
             return Outcome("skip", "the table is empty")
-        return Outcome("error", str(outcome)) if isinstance(outcome, RuleError) else outcome
+        if isinstance(outcome, RuleError):
+            return Outcome("error", str(outcome))
+        hints = self._hints(rule) if outcome.status == "fail" else ()
+        return replace(outcome, message="; ".join([outcome.message, *hints]))
+
+    def _hints(self, rule: Rule) -> Iterator[str]:
+        """For the columns that the rule names, in its keys or in its SQL."""
+        named, sql = rule.checked_columns, f"{getattr(rule, 'sql', '')} {rule.where or ''}".casefold()
+        for name, hint in self.workspace.sources[DATA].hints.items():
+            is_named = name.strip().casefold() in sql or any(matching(each, [name]) for each in named)
+            if is_named and not any(matching(declared, [name]) for declared in self.suite.columns):
+                yield hint
 
     def _results(self) -> Iterator[Result]:
         for name, rule in self.rules.items():

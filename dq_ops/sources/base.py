@@ -1,7 +1,8 @@
 """What every source of rows offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 
 import pyarrow as pa
 
@@ -16,6 +17,8 @@ class Source(ABC):
     dataset: str | None = None
     """Its path or URL, without credentials."""
     notes: Sequence[str] = ()
+    hints: Mapping[str, str] = MappingProxyType({})
+    """By column: why its text may be unreadable, and the suite key that settles it. No hint holds a cell value."""
     all_text = False
     decimal = "."
     thousands: str | None = None
@@ -38,7 +41,7 @@ class Source(ABC):
 
     def read_like(self, other: "Source") -> None:
         """Take over the name of the source that these rows came from, and its way of writing values."""
-        self.dataset, self.notes = other.dataset, other.notes
+        self.dataset, self.notes, self.hints = other.dataset, other.notes, other.hints
         self.all_text, self.decimal, self.thousands = other.all_text, other.decimal, other.thousands
 
 
