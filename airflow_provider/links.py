@@ -1,6 +1,5 @@
 """The button on a task's page that opens its saved report."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -11,19 +10,19 @@ from dq_ops.model.storage import without_secrets
 if TYPE_CHECKING:
     from airflow.sdk.types import TaskInstanceKey
 
-CONSOLES = {
-    "s3": "https://console.aws.amazon.com/s3/object/{bucket}?prefix={key}",
-    "gs": "https://storage.cloud.google.com/{bucket}/{key}",
+WEB_ADDRESSES = {
+    "http": "http://{host}/{key}",
+    "https": "https://{host}/{key}",
+    "s3": "https://console.aws.amazon.com/s3/object/{host}?prefix={key}",
+    "gs": "https://storage.cloud.google.com/{host}/{key}",
 }
 
 
 def browser_url(location: object) -> str:
-    url = without_secrets(location)
-    scheme, is_url, rest = url.partition("://")
-    if not is_url:
-        return Path(url).absolute().as_uri()
-    bucket, _, key = rest.partition("/")
-    return CONSOLES[scheme].format(bucket=bucket, key=quote(key)) if scheme in CONSOLES else url
+    """Empty if there is none: Airflow shows only web links, so a worker's own disk cannot have one."""
+    scheme, _, rest = without_secrets(location).partition("://")
+    host, _, key = rest.partition("/")
+    return WEB_ADDRESSES.get(scheme, "").format(host=host, key=key if scheme.startswith("http") else quote(key))
 
 
 class ReportLink(BaseOperatorLink):

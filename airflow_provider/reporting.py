@@ -10,6 +10,7 @@ from airflow.sdk.exceptions import AirflowFailException
 from airflow_provider.links import ReportLink, browser_url
 from airflow_provider.locations import LOCATION_FIELDS, for_templating
 from dq_ops.model.errors import DataError, DataNotFoundError, SuiteError
+from dq_ops.model.storage import without_secrets
 
 if TYPE_CHECKING:
     from airflow.providers.openlineage.extractors.base import OperatorLineage
@@ -54,6 +55,8 @@ class ReportingOperator(BaseOperator):
         self._report, summary = report, report.brief()
         self.report_link = (self.report_url or browser_url(saved_at)) if saved_at else ""
         self._log_report(report)
+        if saved_at:
+            self.log.info("The full report is at %s", without_secrets(saved_at))
         if self.do_xcom_push:
             context["ti"].xcom_push(SUMMARY, summary)
         for outlet in self.outlets:

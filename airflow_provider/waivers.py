@@ -30,7 +30,7 @@ def how_to_waive(report: "Report", variable: str) -> str | None:
     if report.status != "fail" or could_not_run(report):
         return None
     example = {"rule": report.problems()[0].name, "partition": report.partition, "reason": "", "by": ""}
-    return f"To waive a rule, fill in {json.dumps([example])} as the Variable {variable} and clear this task."
+    return f"To waive a rule, complete this as the Variable {variable}, and clear the task:\n{json.dumps([example])}"
 
 
 def could_not_run(report: "Report") -> bool:

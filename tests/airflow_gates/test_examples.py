@@ -1,3 +1,4 @@
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -28,8 +29,9 @@ def test_vendor_orders_quarantines_the_bad_rows_and_loads_the_rest(airflow, ware
     orders = pd.read_csv(shutil.copy(ROOT / "example_dags/samples/orders.csv", vendor / "orders-2013-02-08.csv"))
     (vendor / "orders-2013-02-08.done").touch()
     good = (orders["amount"] > 0) & orders["currency"].isin(["EUR", "GBP", "USD"])
-    assert airflow.run_example("vendor_orders").states == {"wait": "success", "load": "success"}
-    with psycopg.connect(warehouse) as database:
+    with psycopg.connect(warehouse, autocommit=True) as database:
+        database.execute("DROP TABLE IF EXISTS orders")  # other tests share the server
+        assert airflow.run_example("vendor_orders").states == {"wait": "success", "load": "success"}
         loaded = sorted(int(row[0]) for row in database.execute("SELECT order_id FROM orders"))
         database.execute("DROP TABLE orders")
     assert loaded == list(orders["order_id"][good])
@@ -55,3 +57,21 @@ def test_spark_backfill_hands_its_job_the_run_and_the_stored_waivers(airflow, wo
     assert run.states == {"submit": "success", "gate": "success"}
     assert (run.summary()["engine"], problem["failed"], problem["waived"]["by"]) == ("spark", 472, "ben")
     assert len(pd.read_parquet(workdir / "lake/flights/date=2013-02-08")) == 930 - 472
+
+
+def test_the_snippets_in_the_docs_make_dags(airflow):
+    snippets = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/airflow.md").read_text(), re.DOTALL | re.MULTILINE)
+    run = airflow.run(f"""
+        @task
+        def count_tasks():
+            counts = []
+            for snippet in {snippets!r}:
+                with DAG("docs", auto_register=False) as docs:
+                    given = dict(load=EmptyOperator(task_id="load"), quarantine=EmptyOperator(task_id="quarantine"))
+                    exec(snippet, given | dict(task=task))
+                counts.append(len(docs.tasks) - len(given))
+            return counts
+
+        count_tasks()
+    """)
+    assert run.xcoms["count_tasks"]["return_value"] == [1] * 6

@@ -57,7 +57,7 @@ def test_good_data_passes_and_is_announced(airflow, tmp_path):
     assert (summary["status"], summary["row_count"], summary["run_id"]) == ("pass", 3, run.id)
     assert run.xcoms["gate"]["return_value"] == summary
     assert run.asset_events == [{"dq_summary": summary}]
-    assert run.xcoms["gate"]["_link_ReportLink"] == (tmp_path / "2013-02-08.json").as_uri()
+    assert f"The full report is at {tmp_path}/2013-02-08.json" in run.log
     assert json.loads((tmp_path / "2013-02-08.json").read_text())["status"] == "pass"
     event = run.last_event()
     assert event["eventType"] == "COMPLETE"
