@@ -13,7 +13,7 @@ from dq_ops.model.errors import BlockedError, SuiteError
 from dq_ops.model.job import Job
 from dq_ops.model.report import Report
 from dq_ops.model.settings import TableSettings
-from dq_ops.publishing.publish import open_targets, stays_in_database, write
+from dq_ops.publishing.publish import open_targets, quarantine_beside, stays_in_database, write
 from dq_ops.rules.base import Rule
 from dq_ops.suite.model import SuiteLike, as_suite
 
@@ -72,7 +72,10 @@ def publish(
     suite, given = as_suite(suite), {"good": good_to, "bad": bad_to}
     with Workspace(options, writable=stays_in_database(data, given.values())) as workspace:
         checked = Check(workspace, data, suite, frozen=True)
-        report = write(checked.report(), divide(checked), open_targets(given, workspace, overwrite))
+        report = checked.report()
+        if bad_to is None and report.bad_row_count and not report.blocked:
+            given["bad"] = quarantine_beside(good_to)
+        report = write(report, divide(checked), open_targets(given, workspace, overwrite))
     return _announce(report, options)
 
 

@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 from support import Engine, free_port
 
+# Tiny jobs gain nothing from the optimising compiler, or from a concurrent collector.
+JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC"
+
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 for name in [name for name in os.environ if name.startswith("OPENLINEAGE")]:
     del os.environ[name]
@@ -26,7 +29,7 @@ def spark(tmp_path_factory):
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": "3g",
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",  # tiny jobs gain nothing from the slow compiler
+        "spark.driver.extraJavaOptions": JAVA_OPTIONS,
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.session.timeZone": "America/Los_Angeles",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),

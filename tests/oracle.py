@@ -14,6 +14,7 @@ BOUNDS = {"min": operator.ge, "max": operator.le, "gt": operator.gt, "lt": opera
 WHERES = {
     "i > 0": lambda row: row["i"] is not None and row["i"] > 0,
     "g = 'a' OR f IS NULL": lambda row: row["g"] == "a" or row["f"] is None,
+    "n > 0.12": lambda row: row["n"] is not None and number(row["n"]) > Fraction("0.12"),
     "id % 3 != 0": lambda row: row["id"] % 3 != 0,
 }
 

@@ -172,3 +172,13 @@ def test_what_cannot_be_reached_is_named_without_its_password(connection, error,
 def test_an_absent_table(postgres):
     with pytest.raises(dq.DataNotFoundError, match="has no table absent"):
         dq.check(dq.SqlTable("absent", postgres), [dq.RowCount(min=0)])
+
+
+def test_values_leave_the_database_unchanged_or_not_at_all(postgres, table, sql):
+    sql(f"ALTER TABLE {table} ADD ip inet DEFAULT '10.0.0.1', ADD cost money DEFAULT 3")
+    rules = [dq.Matches(column="ip", pattern=r"[\d.]+"), dq.InRange(column="cost", min=0)]
+    assert dq.check(dq.SqlTable(table, postgres), rules).status == "pass"
+    assert dq.split(dq.SqlTable(table, postgres), rules)[0].values.tolist() == [[-1, "10.0.0.1", 3]]
+    sql(f"ALTER TABLE {table} ADD term interval DEFAULT '1 month'")
+    with pytest.raises(dq.DataError, match="term holds"):
+        dq.split(dq.SqlTable(table, postgres), rules)

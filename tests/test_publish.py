@@ -142,14 +142,49 @@ def test_values_and_types_survive(tmp_path, postgres):
 
 
 @pytest.mark.parametrize(
-    ("type", "value"), [("integer", 1.5), ("numeric(5, 1)", 1.25), ("varchar(2)", 123), ("date", 1)]
+    ("type", "value"),
+    [
+        ("integer", 1.5),
+        ("numeric(5, 1)", 1.25),
+        ("varchar(2)", 123),
+        ("date", 1),
+        ("real", 16777217.0),
+        ("float8", "NA"),
+        ("date", "01/02/2026"),
+        ("date", pd.Timestamp("2026-01-01 13:45")),
+        ("timestamp(0)", "2026-01-01 23:59:59.9"),
+    ],
 )
 def test_a_table_that_would_change_a_value_is_refused(type, value, place):
     good = place("table")
     query(good.target.connection, f"CREATE TABLE {good.target.table} (x {type}, dq_partition text)")
-    with pytest.raises(dq.DataError):
-        dq.publish(frame(value), SUITE, good_to=good.target)
+    with pytest.raises(dq.DataError, match="cannot hold the values of 'x' unchanged"):
+        dq.publish(frame(value), [dq.NotNull(column="x")], good_to=good.target)
     assert good.values() == []
+
+
+def test_a_naive_time_is_stored_in_the_suites_zone(place):
+    good = place("table")
+    query(good.target.connection, f"CREATE TABLE {good.target.table} (x timestamptz, dq_partition text)")
+    suite = {"timezone": "America/New_York", "rules": [dq.NotNull(column="x")]}
+    dq.publish(frame(pd.Timestamp("2026-01-01 12:00")), suite, good_to=good.target)
+    assert good.values() == [pd.Timestamp("2026-01-01 17:00Z")]
+
+
+@pytest.mark.parametrize("kind", ["folder", "csv", "table"])
+def test_without_bad_to_no_row_is_lost(kind, place):
+    good = place(kind)
+    report = dq.publish(frame(1, -1), SUITE, good_to=good.target)
+    bad = (
+        dq.SqlTable(f"{good.target.table}_dq_bad", good.target.connection) if kind == "table" else report.outputs["bad"]
+    )
+    assert (good.values(), Place(bad).values()) == ([1], [-1])
+
+
+def test_a_partition_with_an_empty_column_can_be_read_with_the_others(tmp_path):
+    for partition, note in enumerate([None, "a"]):
+        dq.publish(frame(1).assign(note=note), SUITE, good_to=tmp_path, partition=partition)
+    assert pd.read_parquet(tmp_path)["note"].dropna().tolist() == ["a"]
 
 
 def test_concurrent_reruns_do_not_double_rows(place):

@@ -131,3 +131,13 @@ def test_a_file_that_vanishes_is_an_outage(engines):
     next(engine.folder.glob("*.parquet")).unlink()
     with pytest.raises(dq.OutageError):
         dq.check(data, [dq.NotNull(column="x", severity="warn")])
+
+
+def test_rules_over_many_columns_do_not_swamp_the_optimiser(spark):
+    names = [f"x{n}" for n in range(40)]
+    data = spark.range(3).selectExpr("id", *(f"id + {n} AS {name}" for n, name in enumerate(names)))
+    rules = [dq.Unique(column="id"), dq.InRange(for_each="x*", gt=20), dq.Expression(sql=f"{' + '.join(names)} > 800")]
+    where = " OR ".join(f"{name} > 0" for name in names)
+    good, bad, report = dq.split(data, {"where": where, "rules": rules})
+    assert report.results[-2].failed == 1  # the first row sums to 780
+    assert (good.count(), bad.where("id >= 0").join(data, "id").count()) == (0, 3)

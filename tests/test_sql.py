@@ -40,10 +40,17 @@ dayofweek(d); isodow(d); extract(year FROM t); date_part('dow', t); epoch(t); da
 date_trunc('month', t); date_trunc('week', t); date_trunc('hour', t); date_trunc('year', DATE '2020-05-05')
 date_diff('day', d, t); date_diff('month', d, t); date_diff('year', t, d); date_diff('hour', d, t); d < t
 d + INTERVAL 1 MONTH; t - INTERVAL '1 year 2 hours'; t + INTERVAL (i) DAY; t - d::TIMESTAMP > INTERVAL 1 HOUR
+log10(abs(m)); log(2, abs(f)); lpad(s, 4, '*'); rpad(s, 4, 'ab'); concat_ws('-', s, NULL, i)
+strftime(t, '%d/%m/%y %H')
+regexp_replace(s, '[^a-z]+', '_', 'g'); regexp_extract(s, '[a-z],([a-z])'); regexp_extract(s, ',([a-z])', 1)
+t::VARCHAR
+extract(epoch FROM t); (i, b) IN ((7, true), (2, true)); try_cast(f AS SMALLINT) IS NULL
+try_cast(i AS UTINYINT) IS NULL; try_cast(m AS DECIMAL(3, 2)) IS NULL; data.i
 t > '2024-03-01'; t::TIME < TIME '02:00:00'; strptime('3.2.2026', '%d.%m.%Y'); try_strptime(s, '%Y') IS NULL
 """
 AGGREGATES = """
-count(*); count(s); count(DISTINCT t); count_if(b); count(*) FILTER (WHERE i > 0); sum(i); sum(m) / sum(f); avg(m)
+count(*); count(s); count(f / 1e9); count(DISTINCT f * 1e30)
+count(DISTINCT t); count_if(b); count(*) FILTER (WHERE i > 0); sum(i); sum(m) / sum(f); avg(m)
 mean(f); min(f); max(m); bool_and(b)::INT; bool_or(b)::INT; median(i); quantile_cont(f, 0.3); variance(i); var_pop(f)
 stddev(m); stddev_samp(i); stddev_pop(i); corr(i, f); sum(i) FILTER (WHERE b); max(d) - min(d)
 """
@@ -77,7 +84,14 @@ def test_aggregates(engine):
 def test_every_function_is_tested_here():
     """Those left over are parsed under another name."""
     tested = {function_name(node) for sql in listed(SCALARS) + listed(AGGREGATES) for node in parse(sql).walk()}
-    assert {*functions.SCALARS, *functions.AGGREGATES} - tested == {"arraysize", "count_distinct", "ltrim", "rtrim"}
+    assert {*functions.SCALARS, *functions.AGGREGATES} - tested == {
+        "arraysize",
+        "count_distinct",
+        "ltrim",
+        "rtrim",
+        "lpad",
+        "rpad",
+    }
 
 
 def test_every_function_is_documented():

@@ -29,7 +29,6 @@ class Check:
     def __init__(self, workspace: Workspace, data: object, suite: Suite, frozen: bool = False) -> None:
         workspace.load(data, suite, budgeted=suite.max_bad_rate is not None, frozen=frozen)
         self.workspace, self.suite, self.context = workspace, suite, workspace.context
-        self.table = Table(self.context)
         self.waivers = Waiver.listed(workspace.options.get("waivers") or ())
         self.done: dict[Any, Any] = {}
         self.rules: dict[str, Rule] = {}
@@ -39,12 +38,16 @@ class Check:
             name: rule for name, rule in self.rules.items() if isinstance(rule, RowRule) and rule.severity == "error"
         }
         tasks: dict[Any, Callable[[], Any]] = {ROWS: lambda: self.table.totals(count_if())[0]}
-        tasks |= {name: partial(rule.evaluate, rule.table(self.context)) for name, rule in self.rules.items()}
+        tasks |= {name: partial(rule.run, self.context) for name, rule in self.rules.items()}
         workspace.planner.run(tasks | {BAD_ROWS: self._count_bad_rows}, self.done)
         if isinstance(self.done[ROWS], RuleError) and suite.where is None:
             raise DataError(f"the rows cannot be counted: {self.done[ROWS]}")
         self.row_count: int | None = None if isinstance(self.done[ROWS], RuleError) else self.done[ROWS]
         self.bad_row_count: int | None = None if isinstance(self.done[BAD_ROWS], RuleError) else self.done[BAD_ROWS]
+
+    @property
+    def table(self) -> Table:
+        return Table(self.context)
 
     def _expand(self) -> None:
         declared = self.suite.all_rules

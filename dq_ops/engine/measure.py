@@ -17,7 +17,7 @@ from dq_ops.sql.aggregates import count_if, greatest, least
 from dq_ops.sql.expr import Expr, case
 from dq_ops.sql.operators import is_finite
 from dq_ops.sql.relations import exploded, filtered, grouped
-from dq_ops.sql.table import Table
+from dq_ops.sql.table import Context, Table
 from dq_ops.sql.types import DOUBLE
 from dq_ops.suite.model import Suite, as_rule
 from dq_ops.suite.problems import explain
@@ -77,7 +77,8 @@ def _metrics(given: Iterable[MetricLike]) -> Iterator[Rule]:
         yield rule
 
 
-def _value(rule: Rule, table: Table) -> Any:
+def _value(rule: Rule, context: Context) -> Any:
+    table = rule.table(context)
     if isinstance(rule, Histogram):
         return rule.counts(table)
     assert isinstance(rule, MeasuredRule)
@@ -89,7 +90,7 @@ def _value(rule: Rule, table: Table) -> Any:
 
 def measure(workspace: Workspace, metrics: Iterable[MetricLike]) -> dict[str, Any]:
     rules = [each for rule in _metrics(metrics) for each in rule.expand(Table(workspace.context))]
-    tasks = {rule.label: partial(_value, rule, rule.table(workspace.context)) for rule in rules}
+    tasks = {rule.label: partial(_value, rule, workspace.context) for rule in rules}
     if len(tasks) < len(rules):
         raise SuiteError("two metrics have one name; give one a `name` of its own")
     values: dict[str, Any] = {}

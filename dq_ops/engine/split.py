@@ -82,7 +82,7 @@ class Division:
         if count:
             raise DataError(
                 f"{count:,} good rows hold a value that is not of its type under `columns`, and typing would lose it; "
-                "are they outside the suite's `where`?"
+                "is it outside the suite's `where`, or too large for 64 bits?"
             )
 
     def frames(self) -> tuple[Any, Any]:

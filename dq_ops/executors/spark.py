@@ -53,7 +53,7 @@ def spark_errors() -> Iterator[None]:
         if not type(error).__module__.startswith(("pyspark", "py4j", "grpc")):
             raise
         found = re.search(r"\[([A-Z_.]{4,})\].*?SQLSTATE: (\w{5})", str(error), re.DOTALL)
-        kind, state = (str(found[1]), str(found[2])) if found else (type(error).__name__, "")
+        kind, state = (found[1], found[2] or "") if found else (type(error).__name__, "")
         if state.startswith(REFUSALS) and not kind.startswith(("PATH_", "FAILED_READ")):
             raise RuleError(f"the engine refused it: {kind}") from None
         raise OutageError(f"Spark failed: {kind}; its own log has the details") from None

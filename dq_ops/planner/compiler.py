@@ -8,6 +8,8 @@ from dq_ops.sql.dialects.base import Dialect
 from dq_ops.sql.expr import LEAVES, LIFTED, Expr
 from dq_ops.sql.relations import Exploded, Filtered, Grouped, Join, Relation, Source, Stacked, Statement
 
+FEW_COLUMNS = 4
+
 
 @dataclass(frozen=True)
 class From:
@@ -53,7 +55,7 @@ class Compiler:
     def extend(self, relation: Relation, values: Mapping[str, Expr]) -> str:
         """Every column of a source, and these values beside them."""
         rows = self._with(relation, [], list(values.values()))
-        added = "".join(f", {self._render(value, rows)} AS {label}" for label, value in values.items())
+        added = "".join(f", {self._fenced(value, rows)} AS {label}" for label, value in values.items())
         return f"SELECT t.*{added} FROM {rows.sql}"
 
     def _render(self, expr: Expr, rows: From) -> str:
@@ -62,6 +64,12 @@ class Compiler:
         if expr.op == "rows":
             return self.select(*expr.detail)
         return self.dialect.spell(expr, [self._render(arg, rows) for arg in expr.args])
+
+    def _fenced(self, expr: Expr, rows: From) -> str:
+        """A filter or a projection, hidden from the engine's optimiser if it reads many columns."""
+        sql = self._render(expr, rows)
+        wide = expr.op != "window" and sum(part.op in LEAVES for part in _parts([expr])) > FEW_COLUMNS
+        return self.dialect.fill("fence", expr, sql) if wide else sql
 
     def _with(self, relation: Relation, leaves: Sequence[Expr], exprs: Sequence[Expr]) -> From:
         """The relation with these leaves, and with all that is needed to compute these expressions."""
@@ -85,7 +93,7 @@ class Compiler:
                 return From(f"{self.sources[name]} t", frozenset(leaves))
             case Filtered(parent, condition):
                 rows = self._with(parent, leaves, [condition])
-                return From(f"(SELECT * FROM {rows.sql} WHERE {self._render(condition, rows)}) t", rows.columns)
+                return From(f"(SELECT * FROM {rows.sql} WHERE {self._fenced(condition, rows)}) t", rows.columns)
             case Exploded(parent, element):
                 rows = self._with(parent, [leaf for leaf in leaves if leaf is not element], element.args)
                 item = self.dialect.fill("explode", element, self._render(element.args[0], rows))
@@ -108,7 +116,7 @@ class Compiler:
             lifted = [expr for expr in lifted if expr.op != "shared"]
         for layer in sorted({expr.layer for expr in lifted}):
             due = [expr for expr in lifted if expr.layer == layer]
-            added = [f"{self._render(expr, rows)} AS {self.name(expr)}" for expr in due if expr.op != "lookup"]
+            added = [f"{self._fenced(expr, rows)} AS {self.name(expr)}" for expr in due if expr.op != "lookup"]
             joins: defaultdict[tuple[Join, tuple[Expr, ...]], list[Expr]] = defaultdict(list)
             for expr in due:
                 if expr.op == "lookup":

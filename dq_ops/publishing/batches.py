@@ -22,10 +22,10 @@ def as_json(value: Any) -> str:
 @contextmanager
 def batches(rows: Any, scratch: Path) -> Iterator[pa.RecordBatchReader]:
     if isinstance(rows, pa.Table):
-        yield rows.to_reader(BATCH)
+        # A column with no values has no type, and a file that says so cannot be read beside the others.
+        fields = [field.with_type(pa.large_string()) if field.type == pa.null() else field for field in rows.schema]
+        yield rows.cast(pa.schema(fields, rows.schema.metadata)).to_reader(BATCH)
         return
-    from pyspark.sql.pandas.types import to_arrow_schema
-
     from dq_ops.executors.spark import shares_our_disk, spark_errors
     from dq_ops.sources.spark import SparkSource
 
@@ -36,7 +36,7 @@ def batches(rows: Any, scratch: Path) -> Iterator[pa.RecordBatchReader]:
         # Through files, so that the driver never holds all the rows.
         folder = scratch / uuid.uuid4().hex
         rows.toDF(*positional(len(rows.columns))).write.parquet(f"file:{folder}")
-    schema = to_arrow_schema(rows.schema)
+        schema = rows.limit(0).toArrow().schema
     parts = (pq.ParquetFile(path, coerce_int96_timestamp_unit="us") for path in sorted(folder.glob("part-*")))
     found = (batch.rename_columns(schema.names).cast(schema) for part in parts for batch in part.iter_batches(BATCH))
     yield pa.RecordBatchReader.from_batches(schema, found)

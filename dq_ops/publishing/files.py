@@ -67,9 +67,12 @@ class FileTarget(Target):
             schema = reader.schema.with_metadata({**(reader.schema.metadata or {}), OWNER: self.partition})
             shape = _as_text if self.is_csv else lambda batch: batch
             empty = shape(pa.RecordBatch.from_pylist([], schema))
-            with (pyarrow.csv.CSVWriter if self.is_csv else pq.ParquetWriter)(file, empty.schema) as writer:
-                for batch in reader:
-                    writer.write_batch(shape(batch))
+            try:
+                with (pyarrow.csv.CSVWriter if self.is_csv else pq.ParquetWriter)(file, empty.schema) as writer:
+                    for batch in reader:
+                        writer.write_batch(shape(batch))
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+                raise DataError(f"{self.name} cannot hold a column, such as one of bytes in CSV") from None
             file.flush()
             os.fsync(file.fileno())
 

@@ -1,6 +1,6 @@
 """PostgreSQL tables. One transaction deletes the partition's old rows and inserts the new."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -21,6 +21,12 @@ from dq_ops.sql.table import find_name
 from dq_ops.sql.types import TEXT, Type
 
 LONGEST_NAME = 63
+COMPARED_AS = {
+    **dict.fromkeys(("int2", "int4", "int8", "numeric", "float4", "float8"), "NUMERIC"),
+    **dict.fromkeys(("varchar", "bpchar"), "TEXT"),
+    **dict.fromkeys(("date", "timestamp", "timestamptz"), "TIMESTAMPTZ"),
+    "time": "TIME",
+}
 
 
 class TableTarget(Target):
@@ -42,6 +48,8 @@ class TableTarget(Target):
         with ExitStack() as stack:
             database = self._database(stack, writable=True)
             try:
+                database.set("TimeZone", self.workspace.context.settings.timezone)
+                database.set("DateStyle", "ISO")
                 # Two runs of one partition would each delete only what was there before both.
                 database.rows("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [self.qualified])
                 self._insert(database, rows if isinstance(rows, Selection) else self._upload(database, rows))
@@ -92,22 +100,30 @@ class TableTarget(Target):
         )
 
     def _refuse_changes(self, database: Database, source: str, columns: list[tuple[Any, ...]]) -> None:
-        """A cast rounds numbers and cuts text short without a word, and then what is stored is not what was checked."""
-        tests = {}
-        for n, (name, base, is_array, declared) in enumerate(columns):
-            common = (
-                "TEXT"
-                if base in ("varchar", "bpchar")
-                else "NUMERIC"
-                if base in ("int2", "int4", "int8", "numeric")
-                else None
+        """A cast rounds, cuts short and guesses without a word, and then what is stored is not what was checked."""
+
+        def changes(tests: Iterable[str]) -> bool:
+            try:
+                return bool(database.rows(f"SELECT 1 FROM {source} WHERE {' OR '.join(tests)} LIMIT 1"))
+            except RuleError:
+                return True
+
+        tests = {column[0]: _is_changed(f"c{position}", *column[1:]) for position, column in enumerate(columns)}
+        if changes(tests.values()):
+            names = [name for name, test in tests.items() if changes([test])]
+            raise DataError(
+                f"{self.name} cannot hold the values of {show_all(names)} unchanged; "
+                "widen its type, or declare the column's type and format under the suite's `columns`"
             )
-            if common and not is_array:
-                written = f"CAST(CAST(c{n} AS TEXT) AS {common})"
-                tests[name] = f"bool_or(CAST(CAST(c{n} AS {declared}) AS {common}) <> {written})"
-        changed = database.rows(f"SELECT {', '.join(tests.values())} FROM {source}")[0] if tests else ()
-        if names := [name for name, differs in zip(tests, changed, strict=True) if differs]:
-            raise DataError(f"{self.name} would round or cut values of {show_all(names)}; widen its type")
+
+
+def _is_changed(value: str, base: str, is_array: bool, declared: str) -> str:
+    stored, common = f"CAST({value} AS {declared})", None if is_array else COMPARED_AS.get(base)
+    if common is None:
+        return f"({stored} IS NULL AND {value} IS NOT NULL)"
+    before, after = (f"CAST(CAST({each} AS TEXT) AS {common})" for each in (value, stored))
+    ambiguous = f" OR CAST({value} AS TEXT) !~ '^ *([0-9]{{4}}-|-?infinity)'" if common == "TIMESTAMPTZ" else ""
+    return f"({before} <> {after}{ambiguous})"
 
 
 def _column_type(type: Type) -> str:

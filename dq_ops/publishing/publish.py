@@ -1,7 +1,9 @@
 """The order of things when publishing."""
 
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from dq_ops.engine.split import Division
@@ -45,6 +47,16 @@ def open_targets(given: Mapping[str, Any], workspace: Workspace, overwrite: bool
     if len({target.name for target in targets.values()}) < len(targets):
         raise SuiteError("`good_to` and `bad_to` must differ")
     return targets
+
+
+def quarantine_beside(good_to: Any) -> Any:
+    """Where bad rows go if the good ones are published and no `bad_to` was given. Readers pass over names with _."""
+    if isinstance(good_to, SqlTable | SparkTable):
+        return replace(good_to, table=re.sub('(["`]?)$', r"_dq_bad\1", good_to.table, count=1))
+    if not isinstance(good_to, str):
+        return good_to.parent / "_dq_bad" / good_to.name
+    is_bucket = re.fullmatch(r"\w+://[^/]+/*", good_to)
+    return f"{good_to.rstrip('/')}/_dq_bad" if is_bucket else re.sub(r"([^/]+/*)$", r"_dq_bad/\1", good_to)
 
 
 def write(report: Report, division: Division, targets: Mapping[str, Target]) -> Report:

@@ -30,6 +30,10 @@ class KeyRule(RowRule):
         return any_of(~column.missing for column in columns[: len(self.columns)])
 
 
+def _keys(columns: Sequence[Column]) -> Frequencies:
+    return Frequencies(columns[0].table, [column.canonical() for column in columns])
+
+
 @register("unique")
 class Unique(KeyRule):
     """No two rows have the same key. Every copy of a duplicate fails.
@@ -40,7 +44,7 @@ class Unique(KeyRule):
     default_dimension = "uniqueness"
 
     def good(self, *columns: Column) -> Expr:
-        counts = Frequencies(columns[0].table, columns)
+        counts = _keys(columns)
         return lookup(counts.rows, counts.rows.keys, count_if(), having=counts.count > 1).is_null()
 
     def requirement(self) -> str:
@@ -65,7 +69,7 @@ class FunctionalDependency(KeyRule):
         return [*self.columns, *self.determines]
 
     def good(self, *columns: Column) -> Expr:
-        pairs, width = Frequencies(columns[0].table, columns).rows, len(self.group_by) + len(self.columns)
+        pairs, width = _keys(columns).rows, len(self.group_by) + len(self.columns)
         keys = grouped(pairs, pairs.key_outputs[:width])
         return lookup(keys, pairs.keys[:width], count_if(), having=keys.output(count_if()) > 1).is_null()
 

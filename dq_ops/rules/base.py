@@ -138,6 +138,9 @@ class Rule(Strict):
     def table(self, context: Context) -> Table:
         return Table(context, missing_values=self.missing_values, where=self.where, group_by=self.group_by)
 
+    def run(self, context: Context) -> Outcome:
+        return self.evaluate(self.table(context))
+
     def read(self, table: Table) -> list[Column]:
         return [table.column(name) for name in self.checked_columns]
 

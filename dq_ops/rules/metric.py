@@ -142,7 +142,7 @@ class MeasuredRule(Rule):
             verdict = groups.filter_in_python(value, lambda v: not self.accepts(v, value.type, table.zone), verdict)
         if not verdict.count and verdict.passed:
             whole = self.model_copy(update={"group_by": ()})
-            return whole.evaluate(whole.table(table.context))
+            return whole.run(table.context)
         worst = [group.model_copy(update={"value": None}) if metric.private else group for group in verdict.worst]
         first = next((group for group in worst if group.value is not None), None)
         message = f"{verdict}" + (f"; in the worst, {self.describe(first.value)}" if first else "")
@@ -209,5 +209,6 @@ def over_values(
     table: Table, aggregate: Callable[[Expr], Expr], column: Column, reading: Expr, private: bool = False
 ) -> Metric:
     """The aggregate of one reading of a column, over the selected rows."""
+    narrowed = bool(table.where or table.group_by)  # the sum of one row is a cell
     value = aggregate(reading.only(table.selected))
-    return Metric(value, unreadable=column.unreadable(reading), private=private and column.sensitive)
+    return Metric(value, unreadable=column.unreadable(reading), private=column.sensitive and (private or narrowed))

@@ -1,5 +1,6 @@
 """Metrics that one scan of the rows gives."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import Field, StrictBool
@@ -80,8 +81,7 @@ class Mean(MetricRule):
     """
 
     def metric(self, table: Table, column: Column) -> Metric:
-        summed = over_values(table, total, column, column.number)
-        return Metric(summed.value, table.count(~column.missing), summed.unreadable)
+        return replace(over_values(table, total, column, column.number), per=table.count(~column.missing))
 
 
 @register("variance")

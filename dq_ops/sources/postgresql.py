@@ -16,6 +16,7 @@ from dq_ops.model.errors import DataError, DataNotFoundError, OutageError, RuleE
 from dq_ops.sources.base import Source, positional
 from dq_ops.sources.objects import from_objects
 from dq_ops.sql import types
+from dq_ops.sql.dialects.postgresql import PostgreSql
 from dq_ops.sql.types import Type
 
 # SQLSTATE classes: not supported, cardinality, data exception, syntax or access, too complex.
@@ -27,6 +28,8 @@ TYPES: dict[str, tuple[Type, pa.DataType | None]] = {
     "float4": (types.FLOAT32, pa.float32()),
     "float8": (types.DOUBLE, pa.float64()),
     "numeric": (types.ANY_DECIMAL, None),
+    "money": (types.ANY_DECIMAL, None),
+    **dict.fromkeys(("text", "varchar", "bpchar"), (types.TEXT, pa.string())),
     "bool": (types.BOOLEAN, pa.bool_()),
     "bytea": (Type("binary"), pa.binary()),
     "date": (types.DATE, pa.date32()),
@@ -34,6 +37,11 @@ TYPES: dict[str, tuple[Type, pa.DataType | None]] = {
     "timestamp": (types.WALL_CLOCK, pa.timestamp("us")),
     "timestamptz": (types.INSTANT, pa.timestamp("us", "UTC")),
     "interval": (types.DURATION, pa.duration("us")),
+}
+UNPORTABLE = {
+    **dict.fromkeys(("date", "timestamp", "timestamptz"), "NOT isfinite({0})"),
+    "interval": "date_trunc('month', {0}) <> '0'",
+    "numeric": "{0} = 'NaN'",
 }
 RESOLVE = """
 SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = to_regclass(%s)
@@ -69,6 +77,8 @@ def database_errors() -> Iterator[None]:
         kind, state = type(error).__name__, getattr(error, "sqlstate", None) or ""
         if state.startswith(REFUSALS):
             raise RuleError(f"the engine refused it: {kind}") from None
+        if isinstance(error, psycopg.DataError | psycopg.IntegrityError):
+            raise DataError(f"PostgreSQL or its driver refused a value: {kind}") from None
         if state == "57014":
             raise OutageError("PostgreSQL cancelled a query: it ran past the timeout") from None
         clues = "Connection refused|password authentication failed|does not exist|timeout expired|resolve host"
@@ -86,28 +96,34 @@ class Database:
             self.connection = _connect(given, cleanup)
         info = self.connection.info
         self.address = f"postgres://{'localhost' if info.host.startswith('/') else info.host}:{info.port}/{info.dbname}"
-        settings = {"jit": "off"} | ({} if writable else {"transaction_read_only": "on"})
-        settings |= {"statement_timeout": str(max(timeout // timedelta(milliseconds=1), 1))} if timeout else {}
-        cleanup.enter_context(self._transaction(settings))
+        self._settings_before: dict[str, str] = {}
+        cleanup.enter_context(self._transaction())
+        self.set("jit", "off")
+        if not writable:
+            self.set("transaction_read_only", "on")
+        if timeout:
+            self.set("statement_timeout", str(max(timeout // timedelta(milliseconds=1), 1)))
         self.one_snapshot = self.rows("SHOW transaction_isolation")[0][0] in ("repeatable read", "serializable")
 
+    def set(self, name: str, value: str) -> None:
+        """Change a setting for our part of the transaction."""
+        self._settings_before.setdefault(name, self.rows("SELECT current_setting(%s)", [name])[0][0])
+        with database_errors():
+            self.connection.execute("SELECT set_config(%s, %s, true)", [name, value])
+
     @contextmanager
-    def _transaction(self, settings: dict[str, str]) -> Iterator[None]:
+    def _transaction(self) -> Iterator[None]:
         """It leaves the caller's settings as they were: a check by rolling back, and a write by setting them again."""
         ours = self.connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
-        change = "SELECT set_config(%s, %s, true)"
         with database_errors(), self.connection.transaction(force_rollback=not self.writable):
             if ours:  # a writer must see what an earlier one has just committed
                 level = b"READ COMMITTED" if self.writable else b"REPEATABLE READ"
                 self.connection.execute(b"SET TRANSACTION ISOLATION LEVEL " + level)
-            before = {name: self.rows("SELECT current_setting(%s)", [name])[0][0] for name in settings}
-            for setting in settings.items():
-                self.connection.execute(change, setting)
             yield
-            for setting in before.items() if self.writable else ():
-                self.connection.execute(change, setting)
             for statement in self.on_commit:
                 self.rows(statement)
+            for name, value in self._settings_before.items() if self.writable else ():
+                self.set(name, value)
 
     def rows(self, sql: str, params: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
         """In a savepoint, so that a query that fails aborts nothing else."""
@@ -177,21 +193,28 @@ class TableSource(Source):
 
     def type_of(self, position: int) -> Type:
         _, name, is_array, declared = self.columns[position]
-        type = TYPES.get(name, (types.TEXT,))[0]
+        type = TYPES.get(name, (Type("other"),))[0]
         if sized := re.fullmatch(r"numeric\((\d+),(\d+)\)", declared):
             digits, scale = map(int, sized.groups())
             type = Type("decimal", digits, scale) if scale <= digits <= types.MOST_DIGITS else type
         return Type("array", item=type) if is_array else type
 
     def to_arrow(self, limit: int | None = None) -> pa.Table:
-        values = (
-            f"c{n}" if name in TYPES else f"CAST(c{n} AS TEXT{'[]' * is_array})"
-            for n, (_, name, is_array, _) in enumerate(self.columns)
-        )
+        values = []
+        for position, (name, base, is_array, _) in enumerate(self.columns):
+            value = f"c{position}"
+            unportable = None if is_array else UNPORTABLE.get(base)
+            if unportable and self.database.rows(
+                f"SELECT 1 FROM {self.sql} t WHERE {unportable.format(value)} LIMIT 1"
+            ):
+                raise DataError(f"{name} holds infinity, months or NaN, which cannot leave PostgreSQL unchanged")
+            if base == "money" or (is_array and base not in TYPES):
+                value = f"CAST({value} AS {'NUMERIC' if base == 'money' else 'TEXT'}{'[]' * is_array})"
+            values.append(value if base in TYPES or is_array else PostgreSql.templates["read_other"].format(value))
         rows = self.database.rows(f"SELECT {', '.join(values)} FROM {self.sql} t LIMIT {limit or 'ALL'}")
         arrays = []
-        for position, (_, name, is_array, _) in enumerate(self.columns):
-            type, cells = TYPES.get(name, (None, pa.string()))[1], [row[position] for row in rows]
+        for position, (_, base, is_array, _) in enumerate(self.columns):
+            type, cells = TYPES.get(base, (None, pa.string()))[1], [row[position] for row in rows]
             arrays.append(
                 from_objects(cells) if type is None else pa.array(cells, pa.list_(type) if is_array else type)
             )

@@ -10,8 +10,8 @@ from dq_ops.model.errors import RuleError
 from dq_ops.model.settings import ColumnType
 from dq_ops.model.values import PLAIN_NUMBER, Scalar, parse_number, parse_time, show
 from dq_ops.sql import parsing, times
-from dq_ops.sql.aggregates import count_if, greatest
-from dq_ops.sql.expr import FALSE, Expr, any_of, case, coalesce, lit, null
+from dq_ops.sql.aggregates import greatest
+from dq_ops.sql.expr import FALSE, Expr, any_of, case, coalesce, concat, lit, null
 from dq_ops.sql.members import is_among
 from dq_ops.sql.operators import cast, compare, is_finite
 from dq_ops.sql.types import BOOLEAN, DATE, DOUBLE, INTEGER, MOST_DIGITS, NULL, TEXT, Type, decimal
@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 
 USUAL_NUMBER = decimal(18, 6)
 WIDEST_EXACT = 32  # leaves room for a sum
+# Looser than what can be read, so that 31/01/2026 and 9:00 fail instead of sorting as text.
+LOOKS = {
+    "date": r" *(?:\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-]\d{4}|\d\d?/\d\d?/\d\d)(?:[T ].*)?",
+    "timestamp": r" *\d{4}-\d\d-\d\d[T ]\d.*",
+    "time": r" *\d\d?:\d\d.*",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +85,9 @@ class Column:
                 whole = (abs(value) < 10**18) & (value % 1).eq(0)
                 plain = (abs(value) >= 0.0001) & (abs(value) < 10**15)
                 digits = Expr("cast", TEXT, cast(value, INTEGER))
-                return case((whole, digits), (plain, Expr("float_text", TEXT, value))).shared()
+                scientific = parsing.substitute(Expr("lower", TEXT, Expr("cast", TEXT, value)), r"\.0e|e\+", "e")
+                scientific = parsing.replace(parsing.replace(scientific, "e-0", "e-"), "inity", "")
+                return case((whole, digits), (plain, Expr("float_text", TEXT, value)), otherwise=scientific).shared()
             case "date":
                 return Expr("date_text", TEXT, times.wall_clock(value, "UTC"))
             case "timestamp":
@@ -92,6 +100,13 @@ class Column:
     def key(self) -> Expr:
         """For grouping and joining: as written."""
         return self.text if self.type.nested else self.value
+
+    def canonical(self) -> "Column":
+        """With one spelling for each value of its declared type, so that 1 and 01 are one key."""
+        if not self.is_text or self.kind == "text":
+            return self
+        typed = self.real if self.kind == "decimal" else self.as_kind(self.kind)
+        return Column(self.table, coalesce(concat("=", Expr("cast", TEXT, typed)), concat(" ", self.value)))
 
     @property
     def shown(self) -> Expr:
@@ -167,7 +182,10 @@ class Column:
     @property
     def _iso(self) -> Expr:
         format = self.declared.format if self.declared else None
-        return parsing.to_iso(self.text, format) if format else self.text
+        if not format:
+            return self.text
+        iso = parsing.to_iso(self.text, format)
+        return coalesce(iso, self.text).shared() if (self.origin or self).table.is_ref else iso
 
     @property
     def moment(self) -> Expr:
@@ -272,34 +290,36 @@ class Column:
         """NULL if either side is missing or unreadable."""
         other = other if isinstance(other, Column) else Column(self.table, lit(other))
         left, right = aligned([self, other], ordering=op not in ("=", "!="))
-        if op in ("=", "!=") and self.undeclared_text and other.undeclared_text:
-            # 10.5 and 10.50 are one number, but 0501 is a code.
-            numbers = [side.matches(r"-?(?:0|[1-9]\d*)(?:\.\d+)?") for side in (left, right)]
-            bare = [case((side.matches(r"\.", whole=False), _bare(side)), otherwise=side) for side in (left, right)]
-            same = case(
-                (left.eq(right), True), (numbers[0] & numbers[1], bare[0].eq(bare[1])), otherwise=left.eq(right)
-            )
-            return same if op == "=" else ~same
-        return compare(left, op, right)
+        if not (self.undeclared_text and other.undeclared_text and left.type == TEXT):
+            return compare(left, op, right)
+        if op not in ("=", "!="):
+            return coalesce(compare(self.real, op, other.real), compare(left, op, right))
+        # 10.5 and 10.50 are one number, but 0501 is a code.
+        same = case((left.eq(right), True), otherwise=coalesce(self._bare.eq(other._bare), left.eq(right)))
+        return same if op == "=" else ~same
 
-
-def _bare(number: Expr) -> Expr:
-    return parsing.substitute(number, r"\.?0*$", "")
+    @property
+    def _bare(self) -> Expr:
+        """A plain number without its trailing zeros."""
+        digits = self._digits
+        fraction, whole = digits.matches(r"-?(?:0|[1-9]\d*)\.\d+"), digits.matches(r"-?(?:0|[1-9]\d*)")
+        return case((fraction, parsing.substitute(digits, r"\.?0*$", "")), (whole, digits))
 
 
 def inferred_kind(columns: Sequence[Column]) -> str:
-    """What most of the values in these text columns are."""
+    """What most of the selected values in these text columns look like."""
     kinds = set()
     for column in (column.origin or column for column in columns):
         if not column.value.per_row:
             raise RuleError("cannot tell whether to read this text as numbers; cast it")
-        numeric = column._digits.matches(PLAIN_NUMBER).shared()
-        dated, timed = (column.value.matches(rf" *\d{{4}}-\d\d-\d\d{rest}") for rest in (".*", r"[T ]\d.*"))
-        likely = {count_if(~column.missing): 1, count_if(numeric): 1, count_if(dated): 0, count_if(timed): 0}
-        values, numbers, dates, timestamps = column.table.guess(likely)
+        tests = {kind: column.value.matches(pattern) for kind, pattern in LOOKS.items()}
+        tests = {"any": ~column.missing, "decimal": column._digits.matches(PLAIN_NUMBER).shared(), **tests}
+        likely = {column.table.count(test): int(kind in ("any", "decimal")) for kind, test in tests.items()}
+        counts = dict(zip(tests, column.table.guess(likely) if len(likely) > 1 else [0] * len(tests), strict=True))
+        kind = max(("decimal", "date", "time"), key=counts.__getitem__)
         # A tie goes to the typed reading, under which a bad value fails.
-        if values and 2 * max(numbers, dates) >= values:
-            kinds.add("decimal" if numbers >= dates else "timestamp" if timestamps else "date")
+        if counts["any"] and 2 * counts[kind] >= counts["any"]:
+            kinds.add("timestamp" if kind == "date" and counts["timestamp"] else kind)
     return _widest(kinds) or "text"
 
 

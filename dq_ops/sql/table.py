@@ -81,13 +81,14 @@ def _fold(name: str) -> str:
 
 def readable(stored: Expr) -> Expr:
     """A stored value in the form that expressions use."""
-    if stored.type.kind in ("null", "other"):
-        return Expr("read_text", TEXT, stored)
-    return Expr(f"read_{stored.type.kind}", stored.type, stored)
+    kind = "text" if stored.type == NULL else stored.type.kind
+    return Expr(f"read_{kind}", TEXT if kind in ("text", "other") else stored.type, stored)
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """It remembers what it has compiled, guesses included, so each attempt at a rule needs a new one."""
+
     context: Context
     name: str = DATA
     missing_values: tuple[Scalar | None, ...] | None = None
@@ -103,6 +104,10 @@ class Table:
                 f"the ref {self.name!r} is not bound{hint or f'; pass it in refs, or as --ref {self.name}=PATH'}"
             )
         return self.context.schemas[self.name]
+
+    @property
+    def is_ref(self) -> bool:
+        return self.name != DATA
 
     @property
     def zone(self) -> str:
@@ -124,7 +129,7 @@ class Table:
     @cached_property
     def in_suite(self) -> Expr:
         """The rows that the suite's `where` selects, and those in which it cannot tell."""
-        if self.name != DATA or self.context.settings.where is None:
+        if self.is_ref or self.context.settings.where is None:
             return TRUE
         where = _WholeTable(self.context).sql(self.context.settings.where).result
         if where.value.elements:
@@ -212,8 +217,7 @@ class Table:
 
     @cached_property
     def _declared(self) -> dict[Expr, Any]:
-        declared = self.context.settings.columns if self.name == DATA else {}
-        return {self.locate(name)[0]: type for name, type in declared.items() if self.has(name)}
+        return {self.locate(name)[0]: type for name, type in self.context.settings.columns.items() if self.has(name)}
 
     def has(self, name: str) -> bool:
         try:

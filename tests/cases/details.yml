@@ -330,3 +330,38 @@
   data: {x: [null]}
   rules: [{rule: in_range, column: x, min: 0}, {rule: unique, column: x}, {rule: time_window, column: x, end: 0d}]
   report: {status: warn, blocked: false}
+- case: a where on text that is not what it was first taken for
+  data: {ms: ["1700000000000", "500"], o: ["2024-01-01", "2024-01-01"], s: ["2024-02-20", "2024-01-02"], x: [-1, 3]}
+  suite: {where: s - o > 30}
+  rules: [{rule: in_range, column: x, min: 0, where: try_cast(ms AS BIGINT) > 100}, {rule: not_null, column: x, where: ms > 0 AND s > o}]
+  expect: [{evaluated: 1, failed: 1}, {evaluated: 1, failed: 0}]
+  report: {row_count: 1, bad_row_count: 1}
+- case: digits are never ordered as text
+  data: {a: ["9", x, y], b: ["10", x, y], t: ["9:00", "9:30", "11:00"], u: ["10:00", "10:00", "10:00"], d: [31/01/2024, 31/01/2024, 31/01/2024], e: [01/02/2024, 01/02/2024, 01/02/2024]}
+  rules: [{rule: compare, column: a, op: ">=", other: b}, {rule: compare, column: t, op: ">", other: u}, {rule: compare, column: d, op: ">", other: e}]
+  expect: [{failed: 1}, {failed: 2}, {failed: 3}]
+- case: a declared column is a key by its typed value, in refs too
+  data: {n: ["1", "01", x], d: [1/2/2024, 01/02/2024, 03/02/2024]}
+  refs: {r: {d: [01/2/2024, "2024-02-03"]}}
+  suite: {columns: {n: {type: integer}, d: {type: date, format: "%d/%m/%Y"}}}
+  rules: [{rule: unique, column: n}, {rule: unique, column: d}, {rule: foreign_key, column: d, ref: r}]
+  expect: [{failed: 2}, {failed: 2}, {failed: 0}]
+- case: very small and very large floats have a text too
+  data: {x: [1.0e-5, 1.5e+20, .inf]}
+  rules: [{rule: matches, column: x, pattern: '1e-5|1\.5e20|inf'}]
+  expect: [{failed: 0}]
+- case: an array does not multiply the rows of another aggregate
+  data: {total: [3, 7], q: [[1, 2], [7]]}
+  rules: [{rule: aggregate, sql: "sum(total) - sum(q[*])", equals: 0}]
+  expect: [{status: pass}]
+- case: a narrowed sum of a sensitive column is a cell
+  data: {id: [1, 2], pay: [987654, 1]}
+  suite: {sensitive: [pay]}
+  rules: [{rule: sum, column: pay, group_by: id, max: 5}, {rule: mean, column: pay, where: id = 1, max: 5}]
+  report: {blocked: true}
+  absent: ["987654"]
+- case: equal numbers with decimal commas, and tuples in a subquery
+  csv: "a;b\n1,50;1,5\n1.234,5;1234,5\n1;2\n"
+  suite: {csv: {decimal: ",", thousands: "."}}
+  rules: [{rule: compare, column: a, op: "=", other: b}, {rule: query, sql: "SELECT a FROM data WHERE (a, b) NOT IN (SELECT 1, 2)"}]
+  expect: [{failed: 1}, {failed: 2}]

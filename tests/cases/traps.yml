@@ -72,7 +72,7 @@
 - case: text to integer
   data: {x: ["1e3", "1.5", "0x1F", "1_000", " +7 ", "99999999999999999999999", ""]}
   rules: [{rule: parses_as, column: x, type: integer}, {rule: expression, sql: CAST(x AS INTEGER) > 0}]
-  expect: [{failed: 5}, {failed: 5}]
+  expect: [{failed: 5}, {failed: 6}]
 - case: text to double
   data: {x: ["1d", "1_000", inf, NaN, "1e999", "1e-999", ".5", "5.", "-1E+2", "١"]}
   rules: [{rule: parses_as, column: x, type: number}, {rule: in_range, column: x, min: -100, max: 5}]

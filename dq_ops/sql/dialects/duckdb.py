@@ -28,7 +28,7 @@ class DuckDb(Dialect):
         "truncate": f"epoch_us(date_trunc('{{detail}}', {WALL}))",
         "add_months": f"epoch_us({WALL} + to_months(CAST({{1}} AS INTEGER)))",
         "date_text": f"strftime({WALL}, '%Y-%m-%d')",
-        "timestamp_text": f"strftime({WALL}, '%Y-%m-%dT%H:%M:%S')",
+        "timestamp_text": f"strftime({WALL}, '%Y-%m-%d %H:%M:%S')",
         "float_text": "CAST({0} AS VARCHAR)",
         "floor_divide": "((CAST(floor({0}) AS BIGINT) - (CAST(floor({0}) AS BIGINT) % {1} + {1}) % {1}) // {1})",
         "trim": "trim({0}, {1})",

@@ -33,7 +33,8 @@ class PostgreSql(Dialect):
         "widen": "CAST({0} AS NUMERIC)",
         "float%": "CAST(CAST(CAST({0} AS TEXT) AS NUMERIC) % CAST(CAST({1} AS TEXT) AS NUMERIC) AS DOUBLE PRECISION)",
         "read_integer": "CAST({0} AS {type})",
-        "read_decimal": "NULLIF({0}, 'NaN')",
+        "read_decimal": "NULLIF(CAST({0} AS NUMERIC), 'NaN')",
+        "read_other": '(CASE WHEN num_nonnulls({0}) = 1 THEN concat({0}) END COLLATE "C")',  # as psql prints it
         "read_float": "NULLIF({0}, 'NaN')",
         "read_text": '(CAST({0} AS TEXT) COLLATE "C")',
         "micros": unless_infinite(_micros("{0}"), FAR_AWAY),
@@ -50,7 +51,7 @@ class PostgreSql(Dialect):
         "truncate": _micros(f"date_trunc('{{detail}}', {WALL})"),
         "add_months": _micros(f"{WALL} + make_interval(months => CAST({{1}} AS INTEGER))"),
         "date_text": f"to_char({WALL}, 'YYYY-MM-DD')",
-        "timestamp_text": f"to_char({WALL}, 'YYYY-MM-DD\"T\"HH24:MI:SS')",
+        "timestamp_text": f"to_char({WALL}, 'YYYY-MM-DD HH24:MI:SS')",
         "float_text": "CAST({0} AS TEXT)",
         "floor_divide": "((CAST({0} AS BIGINT) - (CAST({0} AS BIGINT) % {1} + {1}) % {1}) / {1})",
         "trim": "btrim({0}, {1})",

@@ -45,6 +45,9 @@ class Spark(Dialect):
     templates: ClassVar = {
         # This form also keeps a filter from being pushed into Parquet, whose statistics hide NaN.
         "is_true": "CASE WHEN {0} THEN TRUE ELSE FALSE END",
+        # Spark derives a constraint for every subset of an expression's columns that is renamed, and runs out of
+        # memory. It derives none from what it takes to be random.
+        "fence": "CASE WHEN spark_partition_id() >= 0 THEN {0} END",
         "cast": "try_cast({0} AS {type})",
         "exact+": "try_add({0}, {1})",
         "exact-": "try_subtract({0}, {1})",
@@ -65,7 +68,7 @@ class Spark(Dialect):
         "truncate": f"(CAST(unix_date(trunc({DAY_OF}, '{{detail}}')) AS BIGINT) * 86400000000)",
         "add_months": _micros(f"timestampadd(MONTH, CAST({{1}} AS INT), {_wall('{0}')})"),
         "date_text": f"CAST({DAY_OF} AS STRING)",
-        "timestamp_text": f"(CAST({DAY_OF} AS STRING) || 'T' || concat_ws(':', {CLOCK}))",
+        "timestamp_text": f"(CAST({DAY_OF} AS STRING) || ' ' || concat_ws(':', {CLOCK}))",
         "float_text": "trim(TRAILING '0' FROM CAST(try_cast(CAST({0} AS STRING) AS DECIMAL(38, 22)) AS STRING))",
         "floor_divide": "((CAST(floor({0}) AS BIGINT) - pmod(CAST(floor({0}) AS BIGINT), {1})) DIV {1})",
         "trim": "btrim({0}, {1})",

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dq_ops.model.errors import RuleError
+from dq_ops.sql.aggregates import greatest
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import AGGREGATES, FALSE, LEAVES, Expr
 from dq_ops.sql.table import Table
@@ -27,7 +28,7 @@ class _OverRows(Translator):
         return self.table.selected
 
     def column(self, path: list[str]) -> Column:
-        name = ".".join(path)
+        name = ".".join(path[1:] if path[0] == self.table.name and path[1:] and not self.table.has(path[0]) else path)
         return self.named.setdefault(name, self.table.column(name))
 
     def aggregate(self, value: Expr, inputs: Sequence[Column], fault: Expr) -> Column:
@@ -41,6 +42,8 @@ class _OverTable(_OverRows):
 
     def aggregate(self, value: Expr, inputs: Sequence[Column], fault: Expr) -> Column:
         self.fault |= fault
+        if value.elements:  # apart, or its array would multiply the rows of the other aggregates
+            value = greatest(self.table.of_group(value))
         return self._derive(value, *inputs, fault=FALSE)
 
 

@@ -1,24 +1,20 @@
 """The functions that users' SQL may call, by SQLGlot's name for them.
 
 A signature has a letter an argument, which says how it is read: n number, r double, i integer, t text, b boolean,
-w wall clock, z instant, v as stored, o ordered, c constant. Capitals are optional arguments.
+w wall clock, z instant, v text or array, k key, o ordered, c constant. Capitals are optional arguments.
 """
 
 import math
 import re
 from collections.abc import Callable
-from datetime import timedelta
-from typing import Any
 
 from dq_ops.model.errors import RuleError
-from dq_ops.sql import parsing, times
+from dq_ops.sql import parsing
 from dq_ops.sql.aggregates import count_if, deviation, greatest, least, quantile, statistic, total
-from dq_ops.sql.expr import Expr, case, coalesce, concat, lit
-from dq_ops.sql.operators import cast, floor_to, is_finite, ln
-from dq_ops.sql.types import BOOLEAN, DAY, DOUBLE, INTEGER, MOST_DIGITS, SECOND, TEXT, WALL_CLOCK, decimal
-
-FIXED_UNITS = {"millisecond": 1000, "second": SECOND, "minute": 60 * SECOND, "hour": 3600 * SECOND, "day": DAY}
-MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
+from dq_ops.sql.expr import Expr, case, coalesce, concat, lit, regex
+from dq_ops.sql.operators import cast, is_finite, ln
+from dq_ops.sql.types import BOOLEAN, DOUBLE, INTEGER, MOST_DIGITS, TEXT, decimal
+from dq_ops.sql.user import dates
 
 
 def floor(x: Expr) -> Expr:
@@ -51,6 +47,10 @@ def rounded(x: Expr, places: int = 0) -> Expr:
 
 def _real(op: str, x: Expr, domain: Expr) -> Expr:
     return Expr(op, DOUBLE, x.only(domain))
+
+
+def _log10(x: Expr) -> Expr:
+    return _real("log10", x, x > 0)
 
 
 def _power(x: Expr, y: Expr) -> Expr:
@@ -89,70 +89,30 @@ def _pattern(text: Expr, pattern: str, options: str = "", *, whole: bool) -> Exp
     return text.matches(f"(?{flags}){pattern}" if flags else pattern, whole)
 
 
-def _unit(name: str) -> str:
-    return re.sub("s$", "", str(name).lower())
+def _search(pattern: str) -> Expr:
+    """For finding where a match is, and not just whether there is one."""
+    regex(pattern)
+    if re.search(r"\||[*+?}]\?", re.sub(r"\\.|\[[^]]*\]", "x", pattern)) or re.fullmatch(pattern, ""):
+        raise RuleError("engines disagree on where a pattern matches if it has |, is lazy, or can match nothing")
+    return regex(f"({pattern})")
 
 
-def date_part(unit: str, wall: Expr) -> Expr:
-    match unit := _unit(unit):
-        case "year" | "quarter" | "month" | "day" | "hour" | "minute" | "week" | "doy":
-            return Expr("extract", INTEGER, wall, detail=unit)
-        case "second":
-            return floor_to(wall, SECOND) - floor_to(wall, 60 * SECOND) * 60
-        case "dow" | "dayofweek":
-            return date_part("isodow", wall) % 7
-        case "isodow":
-            return (floor_to(wall, DAY) % 7 + 10) % 7 + 1  # day 0 was a Thursday
-    raise RuleError(f"{unit!r} is not a part of a date that works on every engine")
+def _regexp_replace(text: Expr, pattern: str, new: str, options: str) -> Expr:
+    if options != "g" or set(new) & set("\\$"):
+        raise RuleError("regexp_replace needs the option 'g', and a replacement without \\ or $")
+    return Expr("regex_replace", TEXT, text, _search(pattern), new)
 
 
-def _date_trunc(wall: Expr, unit: str) -> Expr:
-    if (unit := _unit(unit)) in FIXED_UNITS:
-        return Expr("*", WALL_CLOCK, floor_to(wall, FIXED_UNITS[unit]), FIXED_UNITS[unit])
-    if unit not in (*MONTHS_IN, "week"):
-        raise RuleError(f"cannot truncate a date to {unit!r}")
-    return Expr("truncate", WALL_CLOCK, wall, detail=unit)
+def _regexp_extract(text: Expr, pattern: str, group: int = 0) -> Expr:
+    return coalesce(Expr("regex_extract", TEXT, text, _search(pattern), group + 1), "").only(text.is_present())
 
 
-def _date_diff(end: Expr, start: Expr, unit: str) -> Expr:
-    """The boundaries crossed, as DuckDB counts them."""
-    if (unit := _unit(unit)) in FIXED_UNITS:
-        return floor_to(end, FIXED_UNITS[unit]) - floor_to(start, FIXED_UNITS[unit])
-    if unit not in MONTHS_IN:
-        raise RuleError(f"date_diff counts in {', '.join([*FIXED_UNITS, *MONTHS_IN])}")
-    months = [date_part("year", wall) * 12 + date_part("month", wall) - 1 for wall in (end, start)]
-    return floor_to(months[0], MONTHS_IN[unit]) - floor_to(months[1], MONTHS_IN[unit])
+def _joined(separator: Expr, *parts: Expr) -> Expr:
+    return _substring(concat(*(coalesce(concat(separator, part), "") for part in parts)), separator.length() + 1)
 
 
-def interval(count: Expr | str, unit: str = "") -> tuple[Expr, Expr]:
-    """The months and the fixed time in `INTERVAL '1 day 2 hours'` or `INTERVAL (n) DAY`."""
-    months, fixed = lit(0), lit(timedelta())
-    parts: list[tuple[Any, str]] = [(count, unit)]
-    if isinstance(count, str):
-        part = r" *([+-]?\d+) *([a-zA-Z]+) *"
-        if not re.fullmatch(f"({part})+", text := f"{count} {unit}"):
-            raise RuleError(f"write an interval as whole units, like '1 day 2 hours', not {text.strip()!r}")
-        parts = [(lit(int(number)), name) for number, name in re.findall(part, text)]
-    for number, name in parts:
-        if (name := _unit(name)) in MONTHS_IN:
-            months = months + number * MONTHS_IN[name]
-        elif name in FIXED_UNITS or name == "week":
-            fixed = fixed + lit(timedelta(microseconds=FIXED_UNITS.get(name, 7 * DAY))) * cast(number, INTEGER)
-        else:
-            raise RuleError(f"{name!r} is not a unit of an interval")
-    return months, fixed
-
-
-def _strptime(text: Expr, format: str) -> Expr:
-    try:
-        iso = parsing.to_iso(text, format)
-    except ValueError as error:
-        raise RuleError(str(error)) from None
-    return parsing.read_instant(iso) if "%z" in format else parsing.read_wall_clock(iso)
-
-
-def _part(unit: str) -> tuple[str, Callable[..., Expr]]:
-    return "w", lambda wall: date_part(unit, wall)
+def _pad(op: str) -> tuple[str, Callable[..., Expr]]:
+    return "tct", lambda text, width, fill: Expr(op, TEXT, text, width, fill)
 
 
 SCALARS: dict[str, tuple[str, Callable[..., Expr]]] = {
@@ -166,7 +126,7 @@ SCALARS: dict[str, tuple[str, Callable[..., Expr]]] = {
     "intdiv": ("nn", lambda x, y: cast(x - x % y, DOUBLE) / y),
     "sqrt": ("r", lambda x: _real("sqrt", x, x >= 0)),
     "ln": ("r", ln),
-    "log": ("r", lambda x: _real("log10", x, x > 0)),
+    "log": ("rR", lambda first, x=None: _log10(first) if x is None else _log10(x) / _log10(first)),
     "exp": ("r", lambda x: _real("exp", x, abs(x) < 700)),
     "pow": ("rr", _power),
     "pi": ("", lambda: lit(math.pi)),
@@ -190,29 +150,21 @@ SCALARS: dict[str, tuple[str, Callable[..., Expr]]] = {
     "endswith": ("tt", lambda text, part: Expr("ends_with", BOOLEAN, text, part)),
     "regexplike": ("tcC", lambda *args: _pattern(*args, whole=False)),
     "regexpfullmatch": ("tcC", lambda *args: _pattern(*args, whole=True)),
+    "regexpreplace": ("tccc", _regexp_replace),
+    "regexpextract": ("tcC", _regexp_extract),
+    "concatws": ("tt" + "T" * 99, _joined),
+    "lpad": _pad("left_pad"),
+    "rpad": _pad("right_pad"),
     "length": ("v", Expr.length),
     "arraysize": ("v", Expr.length),
-    **{unit: _part(unit) for unit in ("year", "quarter", "month", "day", "hour", "minute", "second", "week")},
-    "dayofmonth": _part("day"),
-    "dayofyear": _part("doy"),
-    "dayofweek": _part("dow"),
-    "dayofweekiso": _part("isodow"),
-    "extract": ("cw", date_part),
-    "date_part": ("cw", date_part),
-    "timestamptrunc": ("wc", _date_trunc),
-    "datetrunc": ("cw", lambda unit, wall: _date_trunc(wall, unit)),
-    "datediff": ("wwc", _date_diff),
-    "date": ("w", lambda wall: times.date_of(wall, "UTC")),
-    "timetounix": ("z", lambda moment: moment.retyped(INTEGER) / SECOND),
-    "strtotime": ("tc", _strptime),
-    "try_strptime": ("tc", _strptime),
+    **dates.FUNCTIONS,
 }
 PARTIAL = {"intdiv", "sqrt", "ln", "log", "exp", "pow", "strtotime"}  # NULL from real values is a fault
 
 
 AGGREGATES: dict[str, tuple[str, Callable[..., Expr]]] = {
-    "count": ("v", lambda x: count_if(x.is_present())),
-    "count_distinct": ("v", lambda x: Expr("count_distinct", INTEGER, x)),
+    "count": ("k", lambda x: count_if(x.is_present())),
+    "count_distinct": ("k", lambda x: Expr("count_distinct", INTEGER, x)),
     "countif": ("b", count_if),
     "sum": ("n", total),
     "avg": ("n", lambda x: total(x) / count_if(x.is_present())),

@@ -308,18 +308,15 @@ class _Scope(Translator):
     def _on_in(self, node: exp.In) -> Column:
         if not node.args.get("query"):
             return super()._on_in(node)
-        select, alias, value = self._subquery(node.args["query"]), self.query.alias(), self.translate(node.this)
-        ours, theirs = self.align([value, *select.seen_from(alias)])
+        select, alias = self.query.select(node.args["query"], self, self.named), self.query.alias()
+        values = list(map(self.translate, node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]))
+        if len(values) != len(select.columns):
+            raise RuleError(f"the subquery after IN must have {len(values)} column{'s' * (len(values) > 1)}")
+        pairs = [self.align(pair) for pair in zip(values, select.seen_from(alias), strict=True)]
+        same = all_of(compare(ours, "=", theirs) for ours, theirs in pairs)
         # Spelled with EXISTS, since one NULL in the subquery would make NOT IN select nothing.
-        found = sql(
-            "EXISTS (SELECT 1 FROM (",
-            select.statement,
-            f") {alias} WHERE",
-            compare(ours, "=", theirs),
-            ")",
-            type=BOOLEAN,
-        )
-        return self._derive(found | FALSE.only(ours.is_present()), value)
+        found = sql("EXISTS (SELECT 1 FROM (", select.statement, f") {alias} WHERE", same, ")", type=BOOLEAN)
+        return self._derive(found | FALSE.only(all_of(ours.is_present() for ours, _ in pairs)), *values)
 
 
 def _from_select(name: str, alias: str, select: Select) -> _From:

@@ -56,3 +56,12 @@ def arguments(node: exp.Expr) -> list[exp.Expr]:
     values = (node.args.get(key) for key in node.arg_types)
     flat = (item for value in values for item in (value if isinstance(value, list) else [value]))
     return [item for item in flat if isinstance(item, exp.Expr) and not isinstance(item, exp.Identifier)]
+
+
+def spelled_out(node: exp.In) -> exp.Expr:
+    """`(a, b) IN ((1, 2), (3, 4))` with AND and OR."""
+    width = len(node.this.expressions)
+    if not all(isinstance(row, exp.Tuple) and len(row.expressions) == width for row in node.expressions):
+        raise unsupported(node)
+    pairs = (zip(node.this.expressions, row.expressions, strict=True) for row in node.expressions)
+    return exp.or_(*(exp.and_(*(ours.eq(theirs) for ours, theirs in pair)) for pair in pairs))

@@ -20,8 +20,9 @@ from dq_ops.sql.expr import FALSE, TRUE, Expr, Operand, all_of, any_of, case, li
 from dq_ops.sql.operators import calculate, cast, compare, unify
 from dq_ops.sql.table import Table, readable
 from dq_ops.sql.types import INTEGER, NULL, WALL_CLOCK
-from dq_ops.sql.user import functions
-from dq_ops.sql.user.syntax import arguments, expect_only, function_name, path_of, unsupported
+from dq_ops.sql.user import dates, functions
+from dq_ops.sql.user.casts import converted
+from dq_ops.sql.user.syntax import arguments, expect_only, function_name, path_of, spelled_out, unsupported
 
 COMPARISONS = {"eq": "=", "neq": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
 ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%"}
@@ -79,6 +80,7 @@ class Translator(ABC):
             "w": lambda: times.wall_clock(column.moment, self.table.zone),
             "z": lambda: column.instant,
             "v": lambda: column.value if column.type.kind == "array" else column.text,
+            "k": lambda: column.key,
             "o": lambda: column.ordered,
         }
         return readings[letter]()
@@ -213,6 +215,8 @@ class Translator(ABC):
 
     def _on_in(self, node: exp.In) -> Column:
         expect_only(node, "this", "expressions", "field")
+        if isinstance(node.this, exp.Tuple):
+            return self.translate(spelled_out(node))
         value, nodes = self.translate(node.this), node.expressions or [node.args.get("field") or exp.null()]
         members = [m for n in nodes for m in (self._params(n) if n.key == "placeholder" else [self.translate(n)])]
         # As in `values`, a NULL is ignored: it would make NOT IN select nothing.
@@ -231,6 +235,12 @@ class Translator(ABC):
         if node.this.key not in ("like", "ilike") or len(node.expression.name) != 1:
             raise unsupported(node)
         return self._on_like(node.this, node.expression.name)
+
+    def _on_pad(self, node: exp.Pad) -> Column:
+        return self._call("lpad" if node.args.get("is_left") else "rpad", node)
+
+    def _on_isnan(self, node: exp.Expr) -> Column:
+        raise RuleError("NaN is a missing value here, so write IS NULL for isnan")
 
     def _on_trim(self, node: exp.Trim) -> Column:
         return self._call({"LEADING": "ltrim", "TRAILING": "rtrim"}.get(node.text("position").upper(), "trim"), node)
@@ -301,9 +311,9 @@ class Translator(ABC):
     def _interval(self, node: exp.Interval) -> tuple[Expr, Expr, Column]:
         count = self.translate(node.this)
         if count.is_text and count.value.is_literal:
-            return *functions.interval(count.value.detail, node.text("unit")), count
+            return *dates.interval(count.value.detail, node.text("unit")), count
         number = self._read(count, "i")
-        return *functions.interval(number, node.text("unit")), replace(count, fault=self.unreadable(count, number))
+        return *dates.interval(number, node.text("unit")), replace(count, fault=self.unreadable(count, number))
 
     def _on_interval(self, node: exp.Interval) -> Column:
         months, fixed, count = self._interval(node)
@@ -322,32 +332,14 @@ class Translator(ABC):
 
     def _on_cast(self, node: exp.Cast) -> Column:
         expect_only(node, "this", "to", "safe")
-        column, to, zone = self.translate(node.this), node.to, self.table.zone
-        if to.is_type(*exp.DataType.TEXT_TYPES):
+        column = self.translate(node.this)
+        if node.to.is_type(*exp.DataType.TEXT_TYPES):
             return replace(self._derive(column.text, column), declared=ColumnType(type="text"))
         if column.type == NULL:
             return column
-        if to.is_type(*exp.DataType.INTEGER_TYPES):
-            whole = replace(column, declared=ColumnType(type="integer")) if column.is_text else column
-            value = functions.rounded(whole.number)
-        elif to.is_type("decimal"):
-            sizes = [int(size.name) for size in to.expressions] or [18, 3]
-            value = functions.rounded(column.number, [*sizes, 0][1])
-        elif to.is_type(*exp.DataType.FLOAT_TYPES):
-            value = column.real
-        elif to.is_type("boolean"):
-            value = column.number.ne(0) if column.type.numeric else column.boolean
-        elif to.is_type("date"):
-            value = times.date_of(column.moment, zone)
-        elif to.is_type("timestamp", "timestampntz", "datetime", "timestamptz"):
-            value = column.instant
-        elif to.is_type("time"):
-            value = column.time_of_day
-        else:
-            raise unsupported(node)
-        return self._derive(
-            value, column, fault=column.fault if node.key == "trycast" else self.unreadable(column, value)
-        )
+        value = converted(column, node.to)
+        fault = self.unreadable(column, value) | (value.is_null() & ~column.missing) if node.key == "cast" else None
+        return self._derive(value, column, fault=fault)
 
     _on_trycast = _on_cast
 

@@ -1,0 +1,38 @@
+"""CAST. The result is NULL where the value cannot be read, or does not fit."""
+
+from dataclasses import replace
+
+from sqlglot import exp
+
+from dq_ops.model.settings import ColumnType
+from dq_ops.sql import times
+from dq_ops.sql.column import Column
+from dq_ops.sql.expr import Expr
+from dq_ops.sql.user.functions import rounded
+from dq_ops.sql.user.syntax import unsupported
+
+BITS = {"TINYINT": 8, "SMALLINT": 16, "INT": 32, "BIGINT": 64, "INT128": 128}
+
+
+def converted(column: Column, to: exp.DataType) -> Expr:
+    name = to.this.name
+    if bits := BITS.get(name.removeprefix("U")):
+        whole = replace(column, declared=ColumnType(type="integer")) if column.is_text else column
+        value, lowest = rounded(whole.number).shared(), 0 if name[0] == "U" else -(2 ** (bits - 1))
+        return value.only((value >= lowest) & (value < lowest + 2**bits))
+    match name:
+        case "DECIMAL":
+            digits, scale, *_ = [*(int(size.name) for size in to.expressions), 0] if to.expressions else [18, 3]
+            value = rounded(column.number, scale).shared()
+            return value.only(abs(value) < 10 ** (digits - scale))
+        case "DOUBLE" | "FLOAT":
+            return column.real
+        case "BOOLEAN":
+            return column.number.ne(0) if column.type.numeric else column.boolean
+        case "DATE":
+            return times.date_of(column.moment, column.table.zone)
+        case "TIMESTAMP" | "TIMESTAMPNTZ" | "DATETIME" | "TIMESTAMPTZ":
+            return column.instant
+        case "TIME":
+            return column.time_of_day
+    raise unsupported(to)
