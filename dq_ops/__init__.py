@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from dq_ops.suite.model import Suite as Suite
 
 _HOMES = {
-    "api": ("check", "split", "publish", "foreach_batch", "measure", "flatten"),
+    "api": ("check", "split", "publish", "foreach_batch", "measure", "snapshot", "flatten"),
+    "history.history": ("History",),
+    "rules.strategies": ("Strategy", "Series", "register_strategy"),
     "publishing.targets": ("SparkTable",),
     "engine.measure": ("Histogram",),
     "model.errors": (

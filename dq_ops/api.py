@@ -126,6 +126,14 @@ def measure(
         return measuring.measure(workspace, [metrics] if isinstance(metrics, Rule | Mapping) else metrics)
 
 
+def snapshot(
+    data: Any, column: str, settings: TableSettings | Mapping[str, Any] | None = None, **options: Unpack[Options]
+) -> dict[str, Any]:
+    """A column's distribution as plain JSON, for the `snapshot` of a `distribution` rule."""
+    (taken,) = measure(data, measuring.SnapshotOf(columns=(column,)), settings, **options).values()
+    return dict(taken)
+
+
 def flatten(data: Any, paths: Sequence[str], **options: Unpack[Options]) -> Any:
     """A frame with a column for each path and a row for each array element: what rules on those paths count."""
     paths = [paths] if isinstance(paths, str) else list(paths)

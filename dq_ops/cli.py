@@ -67,6 +67,7 @@ def check(
     dataset: Annotated[str | None, Option(help="The data's name in the report and in lineage.")] = None,
     run_id: str | None = None,
     report_to: Annotated[str | None, Option(metavar="URL", help="Save the JSON report.")] = None,
+    history: Annotated[str | None, Option(metavar="URL", help="An SQLite file or a PostgreSQL URL.")] = None,
     good_to: Annotated[str | None, Option(metavar="TARGET", help="Publish the good rows, unless blocked.")] = None,
     bad_to: Annotated[str | None, Option(metavar="TARGET", help="Write the bad rows.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a target that holds other rows.")] = False,
@@ -108,6 +109,7 @@ def check(
         dataset=dataset,
         run_id=run_id,
         report_to=report_to,
+        history=history,
         timeout=timeout,
         waivers=[
             {"rule": rule, "reason": reason, "partition": partition, "by": waived_by or getpass.getuser()}
@@ -121,6 +123,31 @@ def check(
 
         print_report(report, samples)
     raise typer.Exit(EXIT_CODES[report.status])
+
+
+@app.command()
+def history(
+    url: Annotated[str, Argument(help="An SQLite file or a PostgreSQL URL.")],
+    suite: Annotated[str | None, Option(metavar="NAME")] = None,
+    dataset: Annotated[str | None, Option(metavar="NAME")] = None,
+    rule: Annotated[str | None, Option(metavar="NAME", help="List this result of each run.")] = None,
+    limit: Annotated[int, Option(min=1, help="How many of the latest runs.")] = 30,
+    format: Format = Format.console,
+    prune: Annotated[str | None, Option(metavar="AGE", help="Delete the runs checked longer ago than this.")] = None,
+) -> None:
+    """List earlier runs, or prune them."""
+    from dq_ops.reporters.console import print_table
+
+    store = dq.History(url)
+    if prune:
+        typer.echo(f"runs deleted: {store.prune(prune, suite, dataset):,}")
+        return
+    table = store.results(suite, dataset, rule, limit) if rule else store.runs(suite, dataset, limit)
+    if format == Format.json:
+        typer.echo(table.to_json(orient="records", date_format="iso", double_precision=15, indent=2))
+    else:
+        counts = ["value", "expected_low", "expected_high"] if rule else ["row_count", "bad_row_count"]
+        print_table(table[["suite", "dataset", "partition", "status", *counts]])
 
 
 @app.command()

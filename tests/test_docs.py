@@ -71,9 +71,10 @@ def test_the_rule_reference_is_current():
 def test_every_rule_has_an_example_that_passes(engine, tmp_path):
     examples = [described(cls)[1] for name, cls in RULES.items() if "." not in name]
     (path := tmp_path / "all.yml").write_text("rules:\n" + "".join(f"- {example}\n" for example in examples))
-    report = dq.check(engine.load(example_table("orders")), path, **OPTIONS)
+    report = dq.check(engine.load(example_table("orders")), path, history=tmp_path / "history.db", **OPTIONS)
     assert [result.rule for result in report.results[:-1]] == [name for name in RULES if "." not in name]
-    assert [result.explain() for result in report.results if result.status != "pass"] == []
+    waiting = [result for result in report.results if "earlier runs" in result.message]
+    assert [result.explain() for result in report.results if result.status != "pass" and result not in waiting] == []
 
 
 def test_links_lead_somewhere():

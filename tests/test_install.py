@@ -11,7 +11,7 @@ PROBE = """
 import importlib.util, sys
 import dq_ops, airflow_provider
 assert not {"duckdb", "pandas", "pyarrow", "pydantic"} & set(sys.modules)
-assert not any(map(importlib.util.find_spec, ["pyspark", "airflow", "dagster", "sqlalchemy", "psycopg"]))
+assert not any(map(importlib.util.find_spec, ["pyspark", "airflow", "dagster", "psycopg"]))
 assert importlib.util.find_spec("dagster_integration")
 """
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from dq_ops.engine.workspace import Workspace
 from dq_ops.model.errors import DataError, RuleError, did_you_mean
+from dq_ops.model.past import Memory, series_name
 from dq_ops.model.report import BUILT_IN, Dimension, Report, Result, Status
 from dq_ops.model.storage import without_secrets
 from dq_ops.model.values import exact, plain, show
@@ -28,7 +29,16 @@ ROWS, BAD_ROWS = ("rows",), ("bad rows",)
 class Check:
     def __init__(self, workspace: Workspace, data: object, suite: Suite, frozen: bool = False) -> None:
         workspace.load(data, suite, budgeted=suite.max_bad_rate is not None, frozen=frozen)
-        self.workspace, self.suite, self.context = workspace, suite, workspace.context
+        self.workspace, self.suite, self.partition = workspace, suite, workspace.partition
+        named, address = without_secrets(workspace.options.get("dataset") or ""), workspace.sources[DATA].dataset
+        self.dataset, self.series = named or address or suite.name, None
+        if (history := workspace.options.get("history")) is not None:
+            from dq_ops.history.history import Series  # SQLAlchemy is slow to import
+
+            self.partition = self.partition or workspace.context.now.isoformat()
+            dataset = named or (series_name(address, self.partition) if address else suite.name)
+            self.series = Series(history, suite.name, dataset, self.partition)
+        self.context = replace(workspace.context, past=self.series)
         self.waivers = Waiver.listed(workspace.options.get("waivers") or ())
         self.done: dict[Any, Any] = {}
         self.rules: dict[str, Rule] = {}
@@ -101,15 +111,16 @@ class Check:
             return Outcome("skip", "the table is empty")
         if isinstance(outcome, RuleError):
             return Outcome("error", str(outcome))
-        hints = self._hints(rule) if outcome.status == "fail" else ()
+        hints = dict.fromkeys(self._hints(rule)) if outcome.status == "fail" else ()
         return replace(outcome, message="; ".join([outcome.message, *hints]))
 
     def _hints(self, rule: Rule) -> Iterator[str]:
         """For the columns that the rule names, in its keys or in its SQL."""
         named, sql = rule.checked_columns, f"{getattr(rule, 'sql', '')} {rule.where or ''}".casefold()
+        formatted = [name for name, declared in self.suite.columns.items() if declared.format]
         for name, hint in self.workspace.sources[DATA].hints.items():
             is_named = name.strip().casefold() in sql or any(matching(each, [name]) for each in named)
-            if is_named and not any(matching(declared, [name]) for declared in self.suite.columns):
+            if is_named and not any(matching(declared, [name]) for declared in formatted):
                 yield hint
 
     def _results(self) -> Iterator[Result]:
@@ -122,12 +133,11 @@ class Check:
                 dimension=dimension,
                 characteristics=list(rule.characteristics or CHARACTERISTICS[dimension]),
                 severity=rule.severity,
-                expected=rule.expected() + (f", where {' '.join(rule.where.split()):.200}" if rule.where else ""),
                 description=rule.description,
                 where=rule.where and plain(rule.where),
                 group_by=list(rule.group_by),
                 expanded_from=self.parents.get(name),
-                **vars(self._outcome(name, rule)),
+                **_fields(self._outcome(name, rule), rule.expected(), rule.where),
             )
         yield _built_in("not_empty", "completeness", "at least one row", self._not_empty())
         if self.suite.max_bad_rate is not None:
@@ -163,17 +173,31 @@ class Check:
         for name in self.context.unknown_sensitive:
             yield f"`sensitive` names {name!r}, which is no column; in case it is misspelt, every value is masked"
         yield from (f"`key` names {name!r}, which is no column" for name in self.suite.key if not self.table.has(name))
+        yield from self.series.notes() if self.series else ()
         known = {*self.rules, *self.parents.values(), *BUILT_IN}
         for rule in (waiver.rule for waiver in self.waivers if waiver.rule not in known):
             yield f"a waiver names {rule!r}, which is no rule of this suite{did_you_mean(rule, known)}"
 
     def report(self) -> Report:
+        """It is saved to the history before it is returned, so nothing is published that the history lacks."""
+        report = self._report()
+        if self.series:
+            outcomes = [(self._outcome(r.name, self.rules[r.name]), r) for r in report.results if r.name in self.rules]
+            remembered = {
+                key: Memory(value, waived=result.waived is not None)
+                for outcome, result in sorted(outcomes, key=lambda pair: pair[1].waived is not None)
+                for key, value in outcome.remember.items()
+            }
+            self.series.history.save(report, self.series.dataset, remembered)
+        return report
+
+    def _report(self) -> Report:
         options, sources = self.workspace.options, self.workspace.sources
         return Report(
             suite=self.suite.name,
             suite_hash=self.suite.hash,
-            dataset=without_secrets(options.get("dataset") or "") or sources[DATA].dataset or self.suite.name,
-            partition=self.workspace.partition,
+            dataset=self.dataset,
+            partition=self.partition,
             run_id=str(options.get("run_id") or uuid.uuid4()),
             metadata={key: plain(value) for key, value in self.suite.metadata.items()},
             engine=self.workspace.executor.dialect.name,
@@ -188,10 +212,15 @@ class Check:
         )
 
 
+def _fields(outcome: Outcome, expected: str, where: str | None = None) -> dict[str, Any]:
+    expected = (outcome.expected or expected) + (f", where {' '.join(where.split()):.200}" if where else "")
+    return {key: value for key, value in vars(outcome).items() if key != "remember"} | {"expected": expected}
+
+
 def _built_in(name: str, dimension: Dimension, expected: str, outcome: Outcome) -> Result:
     characteristics = list(CHARACTERISTICS[dimension])
     return Result(
-        name=name, rule=name, dimension=dimension, characteristics=characteristics, expected=expected, **vars(outcome)
+        name=name, rule=name, dimension=dimension, characteristics=characteristics, **_fields(outcome, expected)
     )
 
 

@@ -13,6 +13,7 @@ from dq_ops.model.values import plain
 from dq_ops.rules.base import Rule
 from dq_ops.rules.frequencies import Frequencies
 from dq_ops.rules.metric import MeasuredRule
+from dq_ops.rules.snapshots import take
 from dq_ops.sql.aggregates import count_if, greatest, least
 from dq_ops.sql.expr import Expr, case
 from dq_ops.sql.operators import is_finite
@@ -25,7 +26,22 @@ from dq_ops.suite.problems import explain
 MetricLike = Rule | Mapping[str, Any]
 
 
-class Histogram(Rule):
+class _Summary(Rule):
+    """What `dq.measure` can give besides a number."""
+
+    def summary(self, table: Table) -> dict[Any, Any]:
+        raise NotImplementedError
+
+
+class SnapshotOf(_Summary):
+    def summary(self, table: Table) -> dict[str, Any]:
+        taken, unreadable = take(self.read(table)[0])
+        if taken is None or unreadable:
+            raise RuleError("it has no values, or some that are unreadable")
+        return taken.model_dump(mode="json")
+
+
+class Histogram(_Summary):
     """For `dq.measure`: the count of each of the most frequent values, or with `bins`, of equal ranges of numbers."""
 
     rule = "histogram"
@@ -34,7 +50,7 @@ class Histogram(Rule):
     limit: Annotated[StrictInt, Field(ge=1, le=100_000)] = 1000
     """How many values to count, without `bins`. Missing is one of them, as None."""
 
-    def counts(self, table: Table) -> dict[Any, int]:
+    def summary(self, table: Table) -> dict[Any, int]:
         (column,) = self.read(table)
         if column.sensitive:
             raise RuleError(f"{column.name} is sensitive, so it has no histogram")
@@ -72,15 +88,15 @@ def _metrics(given: Iterable[MetricLike]) -> Iterator[Rule]:
             raise SuiteError(explain(error, Suite, metric, lambda _: "a metric")) from None
         except ValueError as error:
             raise SuiteError(str(error)) from None
-        if not isinstance(rule, MeasuredRule | Histogram) or rule.group_by:
+        if not isinstance(rule, MeasuredRule | _Summary) or rule.group_by:
             raise SuiteError(f"{rule.label} is not a metric of the whole table")
         yield rule
 
 
 def _value(rule: Rule, context: Context) -> Any:
     table = rule.table(context)
-    if isinstance(rule, Histogram):
-        return rule.counts(table)
+    if isinstance(rule, _Summary):
+        return rule.summary(table)
     assert isinstance(rule, MeasuredRule)
     value, metric, unreadable = rule.measure(table)
     if unreadable:

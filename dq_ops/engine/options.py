@@ -17,6 +17,8 @@ class Options(TypedDict, total=False):
     run_id: str | None
     waivers: Sequence[Waiver | Mapping[str, Any]] | None
     report_to: Any
+    history: Any
+    """An SQLite file, a database URL, an SQLAlchemy engine or a dq.History."""
     lineage: bool | Job
     """False if the caller reports lineage itself, or the job to report as."""
     engine: Literal["pandas", "spark", "postgresql"] | None

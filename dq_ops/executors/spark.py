@@ -66,7 +66,7 @@ def frozen_copy(frame: DataFrame) -> DataFrame:
 
 
 def shares_our_disk(session: SparkSession) -> bool:
-    return "connect" not in type(session).__module__ and session.sparkContext.master.startswith("local")
+    return "connect" not in type(session).__module__ and str(session.sparkContext.master).startswith("local")
 
 
 def stream_id(batch: DataFrame) -> str | None:

@@ -46,6 +46,8 @@ class Result(Record):
     status: Status
     value: int | float | str | None = None
     expected: str = ""
+    band: tuple[float | None, float | None] | None = None
+    """The lowest and the highest value that `anomaly` would accept."""
     evaluated: int | None = None
     failed: int | None = None
     groups: list[FailedGroup] = Field(default_factory=list)

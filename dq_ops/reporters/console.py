@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
+from rich.table import Column, Table
 from rich.text import Text
 
 from dq_ops.model.report import Report, Result
@@ -58,9 +59,19 @@ def _lines(report: Report, samples: bool) -> Iterator[RenderableType]:
     )
 
 
-def print_report(report: Report, samples: bool = True, console: Console | None = None) -> None:
-    console = console or Console()
+def _console() -> Console:
+    console = Console()
     if not console.is_terminal:
         console.width = 1000  # a log wraps its own lines
-    for line in _lines(report, samples):
-        console.print(line)
+    return console
+
+
+def print_report(report: Report, samples: bool = True) -> None:
+    _console().print(Group(*_lines(report, samples)))
+
+
+def print_table(frame: Any) -> None:
+    table = Table(*(Column(name, overflow="fold") for name in frame.columns), box=None)
+    for row in frame.astype(object).where(frame.notna(), "").itertuples(index=False):
+        table.add_row(*(_text(f"{cell:,.10g}" if isinstance(cell, int | float) else str(cell)) for cell in row))
+    _console().print(table)

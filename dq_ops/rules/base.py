@@ -1,6 +1,7 @@
 """What every rule has, and the registry of rules."""
 
 import hashlib
+import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,9 @@ from dq_ops.sql.relations import Relation
 from dq_ops.sql.table import Context, Table, is_wildcard, matching
 
 SAMPLES = 5
+NOT_MEASURED = {
+    "name", "description", "severity", "dimension", "min_pass_rate", "max_failed", "on_empty", "min_history", "window",
+}  # fmt: skip
 RULES: dict[str, type["Rule"]] = {}
 CHARACTERISTICS: dict[Dimension, tuple[Characteristic, ...]] = {
     "completeness": ("completeness",),
@@ -41,6 +45,11 @@ class Outcome:
     failed: int | None = None
     groups: list[FailedGroup] = field(default_factory=list)
     samples: list[dict[str, Any]] = field(default_factory=list)
+    band: tuple[float | None, float | None] | None = None
+    expected: str | None = None
+    """In place of the rule's own, where it depends on the data."""
+    remember: dict[str, Any] = field(default_factory=dict)
+    """Plain JSON by key, which later runs can recall from the history. It must hold no cell values."""
 
 
 class Rule(Strict):
@@ -137,6 +146,12 @@ class Rule(Strict):
 
     def table(self, context: Context) -> Table:
         return Table(context, missing_values=self.missing_values, where=self.where, group_by=self.group_by)
+
+    def memory_key(self, table: Table) -> str:
+        """It changes with what is measured, but not with the rule's name or thresholds."""
+        own = self.model_dump(mode="json", exclude_defaults=True, exclude=NOT_MEASURED, warnings=False)
+        meaning = json.dumps([own, table.where, table.context.settings.where], sort_keys=True)
+        return f"{self.kind()}:{hashlib.sha256(meaning.encode()).hexdigest()[:12]}"
 
     def run(self, context: Context) -> Outcome:
         return self.evaluate(self.table(context))

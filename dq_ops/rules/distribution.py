@@ -1,14 +1,20 @@
 """How far a column's distribution is from a reference."""
 
+import json
+import os
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictInt, model_validator
+from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
-from dq_ops.model.errors import RuleError
+from dq_ops.model.errors import DataError, RuleError
+from dq_ops.model.report import Status
+from dq_ops.model.storage import open_store, storage_errors
 from dq_ops.model.values import Number, Value, show
-from dq_ops.rules.base import Keyword, register
+from dq_ops.rules.base import Keyword, Outcome, register
 from dq_ops.rules.groups import Scope
 from dq_ops.rules.metric import Metric, MetricRule
+from dq_ops.rules.snapshots import FEW_VALUES, SMALLEST_SHARE, SO_FAR, Snapshot, take
 from dq_ops.sql.aggregates import count_if, greatest, total
 from dq_ops.sql.column import Column, aligned
 from dq_ops.sql.expr import FALSE, Expr, case, coalesce, lit
@@ -17,9 +23,6 @@ from dq_ops.sql.relations import Exploded, Grouped, Relation, grouped, lookup, s
 from dq_ops.sql.table import Table
 from dq_ops.sql.types import DOUBLE, INTEGER, Type
 
-SMALLEST_SHARE = 0.0001  # stands for a share of 0, whose logarithm is infinite
-SO_FAR = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
-FEW_VALUES = 20
 ZERO, ONE = (cast(lit(n), DOUBLE) for n in (0, 1))
 
 Branch = tuple[Relation, list[Expr]]
@@ -61,9 +64,21 @@ class _Bins:
         return _Bins(self.rows, self.keys, bin, self.ours, self.theirs, self.size)
 
 
+def _saved(given: Any) -> Any:
+    if not isinstance(given, str | os.PathLike):
+        return given
+    try:
+        with storage_errors(given):
+            store, path = open_store(given)
+            text = store.cat_file(path)
+    except DataError as error:
+        raise ValueError(str(error)) from None
+    return json.loads(text)
+
+
 @register("distribution")
 class Distribution(MetricRule):
-    """The distance between the column's distribution and `expected`, or that of a ref. 0 means alike.
+    """How far the column's distribution is from `expected`, a `ref`, a `snapshot`, or else its history.
 
     `psi` is the population stability index and `kl` the divergence of the data from the reference, in nats; `ks` is the
     largest gap between the two cumulative shares; `chi_square` is Pearson's statistic. Except under `ks`, a share of 0
@@ -84,10 +99,20 @@ class Distribution(MetricRule):
     ref_where: str | None = None
     bins: Annotated[StrictInt, Field(ge=2)] = 10
 
+    snapshot: Annotated[Snapshot, BeforeValidator(_saved, json_schema_input_type=str | dict[str, Any])] | None = None
+    """What `dq.snapshot` gave, or the path of its JSON."""
+    window: Annotated[StrictInt, Field(ge=1, le=1000)] = 7
+    """How many earlier runs make up the reference."""
+    min_history: Annotated[StrictInt, Field(ge=1)] = 1
+
     @model_validator(mode="after")
     def _one_reference(self) -> Self:
-        if (self.shares is None) == (self.ref is None):
-            raise ValueError("distribution needs either `expected` or `ref`")
+        if sum(reference is not None for reference in (self.shares, self.ref, self.snapshot)) > 1:
+            raise ValueError("give only one of `expected`, `ref` and `snapshot`")
+        if self.group_by and self.shares is None and self.ref is None:
+            raise ValueError("`group_by` needs `expected` or a `ref`")
+        if self.min_history > self.window:
+            raise ValueError("`min_history` is more than `window`, so the rule would never judge")
         if self.shares is not None and not any(self.shares.values()):
             raise ValueError("`expected` needs a share above 0")
         return self
@@ -125,6 +150,8 @@ class Distribution(MetricRule):
         return bins.coarser(self.bins) if continuous else bins, column.unreadable(ours)
 
     def metric(self, table: Table, column: Column) -> Metric:
+        if self.shares is None and self.ref is None:
+            raise RuleError("as a metric, a distribution needs `expected` or a `ref`")
         if self.ref is None:
             bins, unreadable = self._against_expected(table, column, self.shares or {})
         else:
@@ -141,6 +168,29 @@ class Distribution(MetricRule):
             ),
         }[self.method]()
         return Metric(value, unreadable=unreadable, scope=Scope(bins.rows, bins.keys, total(bins.size)))
+
+    def evaluate(self, table: Table) -> Outcome:
+        if self.shares is not None or self.ref is not None:
+            return super().evaluate(table)
+        key = Distribution(columns=self.columns, missing_values=self.missing_values).memory_key(table)
+        past = [] if self.snapshot else table.past.recall(key, self.window)
+        ours, unreadable = take(self.read(table)[0])
+        if ours is None or unreadable:
+            return Outcome("fail", f"{unreadable:,} values are unreadable" if unreadable else "there are no values")
+        outcome = Outcome(
+            "skip", f"{len(past)} of {self.min_history} earlier runs so far", remember={key: ours.model_dump()}
+        )
+        if not self.snapshot and len(past) < self.min_history:
+            return outcome
+        earlier = [self.snapshot] if self.snapshot else [Snapshot.model_validate(memory.value) for memory in past]
+        # What came before a waived run is what it was accepted in spite of, so it is judged against both.
+        changed = max((n for n, memory in enumerate(past) if memory.waived), default=0)
+        eras = [[each for each in era if each.kind == ours.kind] for era in (earlier[:changed], earlier[changed:])]
+        if not any(eras):
+            return replace(outcome, status="fail", message=f"it now holds {ours.kind}, not {earlier[-1].kind}")
+        value = min(ours.distance(Snapshot.pooled(era), self.method, self.bins) for era in eras if era)
+        status: Status = "pass" if self.accepts(value, DOUBLE, table.zone) else "fail"
+        return replace(outcome, status=status, message=self.describe(value), value=value)
 
     def describe(self, value: Any) -> str:
         return f"{self.method} is {show(value)}"

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 from dq_ops.model.errors import RuleError, did_you_mean
+from dq_ops.model.past import Past
 from dq_ops.model.settings import TableSettings
 from dq_ops.model.values import Scalar
 from dq_ops.sql.aggregates import count_if
@@ -47,6 +48,7 @@ class Context:
     clock: datetime
     budgeted: bool = False
     """Whether `max_bad_rate` decides for row rules that have no threshold."""
+    past: Past | None = None
     facts: Facts = field(default_factory=Facts)
 
     @cached_property
@@ -116,6 +118,12 @@ class Table:
     @property
     def facts(self) -> Facts:
         return self.context.facts
+
+    @property
+    def past(self) -> Past:
+        if self.context.past is None:
+            raise RuleError("it needs a history; pass `history`, or --history")
+        return self.context.past
 
     def ref(self, name: str, where: str | None = None, group_by: tuple[str, ...] = ()) -> "Table":
         return replace(self, name=name, where=where, group_by=group_by)

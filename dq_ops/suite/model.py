@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import posixpath
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self
 
@@ -91,6 +92,10 @@ class Suite(TableSettings):
         """From a path or an fsspec URL. A suite without a name takes the file's."""
         document = yaml.read(path)
         stem = without_secrets(path).replace("\\", "/").rpartition("/")[2].partition(".")[0]
+        rules = document.data.get("rules")
+        for rule in rules if isinstance(rules, list) else ():
+            if isinstance(rule, dict) and isinstance(saved := rule.get("snapshot"), str) and "://" not in saved:
+                rule["snapshot"] = posixpath.join(posixpath.dirname(str(path)), saved)
         try:
             return cls.model_validate({"name": stem or "suite", **document.data})
         except ValidationError as error:

@@ -1,0 +1,1 @@
+"""The memory of a gate: earlier runs, in SQLite or PostgreSQL."""

@@ -1,0 +1,86 @@
+"""Transactions on a store."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from dq_ops.history import schema
+from dq_ops.model.errors import DataError, DataNotFoundError, OutageError
+from dq_ops.model.storage import without_secrets
+
+PATIENCE = 30  # seconds, for a lock
+KNOWN_CAUSES = "locked|LockNotAvailable|Connection refused|authentication failed|unable to open|readonly|disk is full"
+DAMAGE = "not a database|malformed|no such (table|column)|Undefined(Table|Column)|NoResultFound|MultipleResultsFound"
+
+
+def _engine(given: Any) -> sa.Engine:
+    if isinstance(given, sa.Engine):
+        return given
+    try:
+        is_path = isinstance(given, os.PathLike) or (isinstance(given, str) and "://" not in given)
+        url = sa.URL.create("sqlite", database=os.fspath(given)) if is_path else sa.make_url(given)
+    except (sa.exc.ArgumentError, ValueError):
+        raise DataError("the history is a file, sqlite:///file or postgresql://user:password@host/database") from None
+    if "@" in (url.host or ""):
+        raise DataError("the password in the history's URL has a special character; write @ as %40")
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        url, waiting = url.set(drivername="postgresql+psycopg"), "connect_timeout"
+    elif url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        waiting = "timeout"
+    else:
+        raise DataError(f"a history is kept in an SQLite file or in PostgreSQL, not in {url.get_backend_name()}")
+    try:
+        return sa.create_engine(url.update_query_dict({waiting: str(PATIENCE), **url.query}), poolclass=sa.NullPool)
+    except ModuleNotFoundError:
+        raise DataError("a history in PostgreSQL needs dq-ops's `postgres` extra") from None
+
+
+class Store:
+    def __init__(self, given: Any) -> None:
+        self.engine = _engine(given)
+        self.name = without_secrets(self.engine.url.render_as_string())
+        self.is_sqlite = self.engine.dialect.name == "sqlite"
+        self._ready = False
+
+    @contextmanager
+    def _transaction(self, write: bool) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.begin() as connection:
+                if not self.is_sqlite:
+                    connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{PATIENCE}s'")
+                elif write:  # a reader that turns writer would fail at once instead of waiting its turn
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+        except sa.exc.SQLAlchemyError as raised:  # its text has the statement's values
+            error = getattr(raised, "orig", raised)
+            kind = type(error).__name__
+            if re.search(DAMAGE, f"{kind} {error}"):
+                raise DataError(f"the history at {self.name} is damaged, or is not a history") from None
+            cause = re.search(KNOWN_CAUSES, f"{kind} {error}")
+            raise OutageError(f"the history at {self.name} failed: {cause[0] if cause else kind}") from None
+
+    def prepare(self, create: bool) -> None:
+        if self._ready:
+            return
+        file = Path(self.engine.url.database or "")
+        if self.is_sqlite and not (create or file.exists()):
+            raise DataNotFoundError(f"there is no history at {self.name}")
+        with self._transaction(write=False) as connection:
+            current = schema.stored_version(connection) == schema.latest()
+        if not current:
+            with self._transaction(write=True) as connection:
+                if not self.is_sqlite:
+                    connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('dq_version'))")
+                schema.migrate(connection)
+        self._ready = True
+
+    @contextmanager
+    def transaction(self, write: bool = False) -> Iterator[sa.Connection]:
+        self.prepare(create=write)
+        with self._transaction(write) as connection:
+            yield connection

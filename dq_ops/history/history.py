@@ -1,0 +1,159 @@
+"""Reports and metrics by suite, dataset and partition. It holds no samples."""
+
+import json
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+from pydantic import ValidationError
+from sqlalchemy.dialects import postgresql, sqlite
+
+from dq_ops.history.connection import Store
+from dq_ops.history.schema import memories, results, runs
+from dq_ops.model.errors import DataError, SuiteError
+from dq_ops.model.past import Memory, sort_key, time_of
+from dq_ops.model.report import Report, Result
+from dq_ops.model.values import as_duration
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ENTRY = ("suite", "dataset", "partition")
+
+
+class History:
+    """`url` is an SQLite file, an SQLite or PostgreSQL URL, or an SQLAlchemy engine."""
+
+    def __init__(self, url: Any) -> None:
+        self.store: Store = url.store if isinstance(url, History) else Store(url)
+
+    def __repr__(self) -> str:
+        return f"History({self.store.name!r})"
+
+    def save(self, report: Report, dataset: str, remembered: Mapping[str, Memory]) -> None:
+        """In one transaction, in place of any earlier run of the same partition."""
+        partition = str(report.partition)
+        run = report.model_dump(include={*runs.c.keys()}) | {
+            "dataset": dataset,
+            "sort_key": sort_key(partition),
+            "partition_at": time_of(partition),
+            "report": report.without_samples().model_dump_json(),
+        }
+        insert: Any = (sqlite.insert if self.store.is_sqlite else postgresql.insert)(runs).values(run)
+        with self.store.transaction(write=True) as connection:
+            upsert = insert.on_conflict_do_update(index_elements=ENTRY, set_=run).returning(runs.c.id)
+            id = connection.execute(upsert).scalar_one()
+            kept = [{"key": key, "value": json.dumps(m.value), "waived": m.waived} for key, m in remembered.items()]
+            for table, rows in ((results, list(map(_flat, report.results))), (memories, kept)):
+                connection.execute(table.delete().where(table.c.run == id))
+                if rows:
+                    connection.execute(table.insert().values(run=id), rows)
+
+    def recall(self, suite: str, dataset: str, before: str, key: str, count: int) -> list[Memory]:
+        accepted = sa.select(runs.c.id, runs.c.sort_key, runs.c.partition).where(
+            runs.c.suite == suite, runs.c.dataset == dataset, runs.c.sort_key < sort_key(before), ~runs.c.blocked
+        )
+        recent = accepted.order_by(runs.c.sort_key.desc()).limit(count).subquery()
+        query = sa.select(memories.c.value, recent.c.partition, memories.c.waived).order_by(recent.c.sort_key)
+        with self.store.transaction() as connection:
+            rows = connection.execute(query.where(memories.c.run == recent.c.id, memories.c.key == key)).all()
+        try:
+            return [Memory(json.loads(value), time_of(partition), waived) for value, partition, waived in rows]
+        except ValueError:
+            raise self._damaged() from None
+
+    def another_dataset(self, suite: str, dataset: str) -> str | None:
+        """One that the suite has run on, if it has never run on this one."""
+        of_suite = sa.select(runs.c.dataset).where(runs.c.suite == suite).limit(1)
+        with self.store.transaction() as connection:
+            known = connection.scalar(of_suite.where(runs.c.dataset == dataset))
+            return None if known else connection.scalar(of_suite)
+
+    def _damaged(self) -> DataError:
+        return DataError(f"the history at {self.store.name} is damaged")
+
+    def _latest(self, limit: int | None, **wanted: str | None) -> sa.Select[Any]:
+        query = sa.select(runs).where(*(runs.c[key] == value for key, value in wanted.items() if value is not None))
+        one_series = wanted.get("suite") and wanted.get("dataset")
+        return query.order_by((runs.c.sort_key if one_series else runs.c.checked_at).desc()).limit(limit)
+
+    def _frame(self, query: sa.Select[Any]) -> "pd.DataFrame":
+        import pandas as pd
+
+        with self.store.transaction() as connection:
+            table = pd.DataFrame(connection.execute(query).all(), columns=query.selected_columns.keys())
+        times = [name for name in table.columns if name.endswith("_at")]
+        return table.assign(**{name: pd.to_datetime(table[name], utc=True) for name in times})
+
+    def runs(self, suite: str | None = None, dataset: str | None = None, limit: int | None = None) -> "pd.DataFrame":
+        """A row for each of the latest `limit` runs, in the order of their partitions."""
+        run = self._latest(limit, suite=suite, dataset=dataset).subquery().c
+        shown = (column for column in run if column.name not in ("id", "sort_key", "report"))
+        return self._frame(sa.select(*shown).order_by(run.suite, run.dataset, run.sort_key))
+
+    def results(
+        self, suite: str | None = None, dataset: str | None = None, name: str | None = None, limit: int | None = None
+    ) -> "pd.DataFrame":
+        """A row for each result of those runs, or for those of one name."""
+        run = self._latest(limit, suite=suite, dataset=dataset).subquery().c
+        query = sa.select(*(run[key] for key in (*ENTRY, "checked_at", "blocked")), *list(results.c)[1:])
+        query = query.where(results.c.run == run.id, sa.true() if name is None else results.c.name == name)
+        return self._frame(query.order_by(run.suite, run.dataset, run.sort_key, results.c.name))
+
+    def report(self, suite: str, dataset: str | None = None, partition: str | None = None) -> Report | None:
+        """The latest that fits."""
+        with self.store.transaction() as connection:
+            run = connection.execute(self._latest(1, suite=suite, dataset=dataset, partition=partition)).first()
+        try:
+            return None if run is None else Report.model_validate_json(run.report)
+        except ValidationError:
+            raise self._damaged() from None
+
+    def prune(self, older_than: timedelta | str, suite: str | None = None, dataset: str | None = None) -> int:
+        """Delete the runs that were checked longer ago than this, and say how many they were."""
+        try:
+            cutoff = datetime.now(UTC) - abs(as_duration(older_than))
+        except ValueError as error:
+            raise SuiteError(str(error)) from None
+        old = self._latest(None, suite=suite, dataset=dataset).where(runs.c.checked_at < cutoff)
+        ids = old.with_only_columns(runs.c.id).order_by(None)
+        self.store.prepare(create=False)
+        with self.store.transaction(write=True) as connection:
+            for table in (results, memories):  # SQLite does not cascade by default
+                connection.execute(table.delete().where(table.c.run.in_(ids)))
+            return connection.execute(runs.delete().where(runs.c.id.in_(ids))).rowcount
+
+
+def _flat(result: Result) -> dict[str, Any]:
+    low, high = result.band or (None, None)
+    return result.model_dump(include={*results.c.keys()}) | {
+        "columns": ", ".join(result.columns),
+        "value": float(result.value) if isinstance(result.value, int | float) else None,
+        "expected_low": low,
+        "expected_high": high,
+        "waived": result.waived is not None,
+    }
+
+
+class Series:
+    """The history of one suite on one dataset, as a run of one partition sees it."""
+
+    def __init__(self, url: Any, suite: str, dataset: str, partition: str) -> None:
+        self.history, self.suite, self.dataset, self.partition = History(url), suite, dataset, partition
+        self.history.store.prepare(create=True)
+        self.at = time_of(partition)
+        self.recalled: dict[tuple[str, int], list[Memory]] = {}
+
+    def recall(self, key: str, count: int) -> list[Memory]:
+        if (key, count) not in self.recalled:
+            self.recalled[key, count] = self.history.recall(self.suite, self.dataset, self.partition, key, count)
+        return self.recalled[key, count]
+
+    def notes(self) -> list[str]:
+        other = self.history.another_dataset(self.suite, self.dataset) if self.recalled else None
+        return (
+            [f"the history knows this suite on {other}, not on {self.dataset}; if they are one, pass `dataset`"]
+            if other
+            else []
+        )

@@ -1,0 +1,185 @@
+"""Ways to say, from a metric's earlier values, where the next one should lie."""
+
+import math
+import statistics
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar, Self, TypeVar
+
+from pydantic import Field, StrictInt, model_serializer, model_validator
+
+from dq_ops.model.errors import did_you_mean
+from dq_ops.model.values import Strict
+
+Band = tuple[float, float]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+STRATEGIES: dict[str, type["Strategy"]] = {}
+
+
+@dataclass(frozen=True)
+class Series:
+    """A metric's accepted values, the oldest first."""
+
+    values: list[float]
+    slots: list[int]
+    """How many partitions before this one each value is, as a negative number. A blocked run leaves a gap."""
+    seasons: list[int]
+    """The rule's `season` in partitions, or else those that the spacing of the partitions makes likely."""
+    waived: list[bool]
+    is_volume: bool = False
+    """Whether the metric grows with the number of rows."""
+
+    def differenced(self) -> "Series":
+        changes = [after - before for before, after in zip(self.values, self.values[1:], strict=False)]
+        return replace(self, values=changes, slots=self.slots[1:], waived=self.waived[1:], is_volume=False)
+
+
+class Strategy(Strict):
+    """A subclass defines `band`."""
+
+    type: ClassVar[str]
+    default_window: ClassVar[int] = 90
+
+    differencing: Annotated[StrictInt, Field(ge=0, le=10)] = 0
+    """Judge the change from one run to the next, this many times over."""
+
+    @model_serializer(mode="wrap")
+    def _with_type(self, serialize: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
+        return {"type": getattr(self, "type", self.__class__.__name__), **serialize(self)}
+
+    def needs(self, series: Series) -> int:
+        """How many earlier values it takes, unless the rule's `min_history` says otherwise."""
+        return 8
+
+    def band(self, series: Series) -> Band:
+        """The lowest and the highest value to accept; either may be infinite."""
+        raise NotImplementedError
+
+    def bands(self, series: Series) -> list[Band]:
+        """The value must lie in one of them."""
+        return [self.band(series)]
+
+
+AnyStrategy = TypeVar("AnyStrategy", bound=type[Strategy])
+
+
+def register_strategy(name: str) -> Callable[[AnyStrategy], AnyStrategy]:
+    """Make a strategy available in YAML."""
+
+    def add(cls: AnyStrategy) -> AnyStrategy:
+        if not cls.__module__.startswith("dq_ops.") and "." not in name:
+            raise ValueError(f"give your strategy a dotted name, such as acme.{name}")
+        cls.type, STRATEGIES[name] = name, cls
+        return cls
+
+    return add
+
+
+def as_strategy(given: Any) -> Any:
+    keys = {"type": given} if isinstance(given, str) else given
+    if not isinstance(keys, dict):
+        return given
+    if (name := str(keys.get("type")).lower()) not in STRATEGIES:
+        hint = did_you_mean(name, STRATEGIES) or f"; its `type` is one of {', '.join(STRATEGIES)}"
+        raise ValueError(f"unknown strategy {name!r}{hint}")
+    return STRATEGIES[name].model_validate({key: value for key, value in keys.items() if key != "type"})
+
+
+def _open(limit: float | None) -> float:
+    return math.inf if limit is None else limit
+
+
+@register_strategy("threshold")
+class Threshold(Strategy):
+    min: float = -math.inf
+    max: float = math.inf
+
+    @model_validator(mode="after")
+    def _has_bounds(self) -> Self:
+        if not (self.min <= self.max and (math.isfinite(self.min) or math.isfinite(self.max))):
+            raise ValueError("threshold needs `min` or `max`, in that order")
+        return self
+
+    def needs(self, series: Series) -> int:
+        return 0
+
+    def band(self, series: Series) -> Band:
+        return self.min, self.max
+
+
+@register_strategy("absolute_change")
+class AbsoluteChange(Strategy):
+    max_increase: Amount | None = None
+    max_decrease: Amount | None = None
+
+    @model_validator(mode="after")
+    def _has_bounds(self) -> Self:
+        if self.max_increase is None and self.max_decrease is None:
+            raise ValueError(f"{self.type} needs `max_increase` or `max_decrease`")
+        return self
+
+    def needs(self, series: Series) -> int:
+        return 1
+
+    def unit(self, last: float) -> float:
+        return 1
+
+    def band(self, series: Series) -> Band:
+        last = series.values[-1]
+        down, up = (_open(limit and limit * self.unit(last)) for limit in (self.max_decrease, self.max_increase))
+        return last - down, last + up
+
+
+@register_strategy("relative_change")
+class RelativeChange(AbsoluteChange):
+    def unit(self, last: float) -> float:
+        return abs(last)
+
+
+@register_strategy("batch_normal")
+class BatchNormal(Strategy):
+    deviations: Amount = 3
+
+    def band(self, series: Series) -> Band:
+        return self._around(series.values)
+
+    def _around(self, values: list[float]) -> Band:
+        mean, reach = statistics.fmean(values), self.deviations * statistics.stdev(values) if values[1:] else 0
+        return mean - reach, mean + reach
+
+
+@register_strategy("online_normal")
+class OnlineNormal(BatchNormal):
+    """Its running mean and variance leave out the values that it would have refused, unless they were waived."""
+
+    def band(self, series: Series) -> Band:
+        taken = series.values[: self.needs(series)]
+        for value, waived in list(zip(series.values, series.waived, strict=True))[len(taken) :]:
+            low, high = self._around(taken)
+            taken += [value] if waived or low <= value <= high or low == high else []
+        return self._around(taken)
+
+
+@register_strategy("holt_winters")
+class HoltWinters(Strategy):
+    deviations: Amount = 3
+
+    def needs(self, series: Series) -> int:
+        return 2 * series.seasons[0] + 1
+
+    def band(self, series: Series) -> Band:
+        import numpy as np
+        from statsmodels.tsa.holtwinters import ExponentialSmoothing
+
+        season, known = series.seasons[0], dict(zip(series.slots, series.values, strict=True))
+        filled: list[float] = []
+        for slot in range(series.slots[0], 0):  # the model takes no gaps
+            filled.append(known[slot] if slot in known else filled[-season if len(filled) >= season else -1])
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # a perfect fit makes its optimiser complain
+            fit = ExponentialSmoothing(np.array(filled), trend="add", seasonal="add", seasonal_periods=season).fit()
+        expected, fitted = float(fit.forecast(1)[0]), season + 4  # what was fitted has no error left to show
+        spread = math.sqrt(fit.sse / max(len(known) - fitted, 1))
+        reach = max(self.deviations * spread, abs(expected) * 1e-4)
+        return expected - reach, expected + reach
