@@ -4,7 +4,7 @@ import codecs
 from typing import Annotated, Literal, Self
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, Field, StrictBool, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_validator
 
 from dq_ops.model.errors import did_you_mean
 from dq_ops.model.formats import TimeFormat
@@ -12,6 +12,8 @@ from dq_ops.model.patterns import Pattern
 from dq_ops.model.values import OneOrMore, Strict, Value
 
 ReadableType = Literal["integer", "number", "boolean", "date", "timestamp", "json"]
+DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
+Keyword = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 
 
 def _zone(name: str) -> str:
@@ -22,13 +24,21 @@ def _zone(name: str) -> str:
 
 def _encoding(name: str) -> str:
     try:
+        "".encode(name)  # base64 and its like are codecs too, but not of text
         return codecs.lookup(name).name
     except LookupError:
         raise ValueError(f"{name!r} is not an encoding; try utf-8, utf-16 or cp1252") from None
 
 
+def _delimiter(given: str) -> str:
+    delimiter = {**DELIMITERS, "\\t": "\t"}.get(given.lower(), given)
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        raise ValueError(f"write one character in quotes, or one of {', '.join(DELIMITERS)}")
+    return delimiter
+
+
 class ColumnType(Strict):
-    type: ReadableType | Literal["text"]
+    type: Annotated[ReadableType | Literal["text"], Keyword]
     format: TimeFormat | None = None
     """A strptime format, for dates and timestamps that are not ISO 8601."""
 
@@ -40,16 +50,28 @@ class ColumnType(Strict):
 
 
 class CsvOptions(Strict):
-    delimiter: str | None = Field(None, min_length=1, max_length=1)
+    """How to read CSV files and workbooks. What is not set is found from the file."""
+
+    delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
+    """One character, or comma, semicolon, tab or pipe."""
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     skip_rows: int | None = Field(None, ge=0)
     """Lines above the header."""
-    header: StrictBool | tuple[str, ...] = True
-    """For a file without a header: its column names, or `false` for column_1, column_2 and so on."""
+    header: StrictBool | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    """For a file without a header: its column names, or `false` for column_1, column_2 and so on.
+    `true` accepts a header that looks like data."""
     decimal: Literal[".", ","] | None = None
-    thousands: Literal[".", ",", " ", "'"] | None = None
+    thousands: Literal[".", ",", " ", "'", "\xa0", "\u202f"] | None = None
+    blank_rows: Annotated[Literal["skip", "keep"], Keyword] | None = None
+    """Whether rows with no value are spacing, or rows of missing values."""
+    sheet: str | None = None
+    """The sheet to read, in a workbook that has several."""
     final_newline: StrictBool = False
     """Require a line end after the last row, which tells a whole file from one that was cut."""
+
+    @property
+    def headerless(self) -> bool:
+        return self.header not in (None, True)
 
     @model_validator(mode="after")
     def _marks_differ(self) -> Self:

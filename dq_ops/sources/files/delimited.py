@@ -1,68 +1,79 @@
 """CSV and TSV. Every column is read as text, and strictly: DuckDB's sniffer would change values and drop rows."""
 
-import csv
-import gzip
-import itertools
-import os
-import shutil
+from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import IO
 
-from dq_ops.model.errors import DataError
+from duckdb import DuckDBPyConnection
+
 from dq_ops.model.settings import CsvOptions
 from dq_ops.sources.base import positional
 from dq_ops.sources.duck import path_list, quote
+from dq_ops.sources.files.dialect import CsvFile
+from dq_ops.sources.files.header import Row, folded
+from dq_ops.sources.files.limits import LONGEST_LINE
 from dq_ops.sources.files.listing import File
+from dq_ops.sources.files.notation import decimal_mark, has_marks, hints_for, marked_shapes, shapes_of
+from dq_ops.sources.files.rows import EMPTY_ROWS, TOTALS
 from dq_ops.sources.files.scan import Scan, same_columns
-
-DELIMITERS = ",;\t|"
-
-
-def _open(file: File, options: CsvOptions) -> IO[str]:
-    opener = gzip.open if file.local.suffix.lower() == ".gz" else open
-    encoding = "utf-8-sig" if options.encoding in (None, "utf-8") else options.encoding
-    return opener(file.local, "rt", encoding=encoding, newline="")
+from dq_ops.sources.files.text import GUESSED, as_utf8
 
 
-def _first_row(file: File, options: CsvOptions, delimiter: str) -> list[str]:
-    with _open(file, options) as text:
-        row = next(csv.reader(itertools.islice(text, options.skip_rows, None), delimiter=delimiter), [])
-    if not row:
-        raise DataError(f"{file.name} has no header; if lines come before it, set csv.skip_rows")
-    return row
-
-
-def _as_utf8(file: File, options: CsvOptions, copy: Path) -> Path:
-    if options.encoding in (None, "utf-8") and not options.final_newline:
-        return file.local
-    with _open(file, options) as text, copy.open("w", encoding="utf-8", newline="") as target:
-        shutil.copyfileobj(text, target)
-    with copy.open("rb") as written:
-        written.seek(-1, os.SEEK_END)
-        if options.final_newline and written.read() not in (b"\r", b"\n"):
-            raise DataError(f"{file.name} does not end with a line end, so it may have been cut")
-    return copy
+def text_scan(files: Sequence[File], headers: Sequence[Row], delimiter: str = ",", has_header: bool = True) -> Scan:
+    same_columns(files, [folded(header.cells) for header in headers], ordered=True)
+    names = headers[0].cells
+    columns = ", ".join(f"'{name}': 'VARCHAR'" for name in positional(len(names)))
+    # DuckDB overlooks surplus fields that equal nullstr, which would hide a row that a stray comma has shifted.
+    sql = (
+        f"read_csv({path_list(file.local for file in files)}, auto_detect = false, strict_mode = true, "
+        f"hive_partitioning = false, compression = 'none', comment = '', quote = '\"', escape = '\"', "
+        f"nullstr = chr(10), allow_quoted_nulls = false, max_line_size = {LONGEST_LINE}, "
+        f"delim = {quote(delimiter)}, header = {has_header}, columns = {{{columns}}})"
+    )
+    return Scan(sql, names, files, [f"nullif({name}, '')" for name in positional(len(names))], all_text=True)
 
 
 def scan(files: Sequence[File], options: CsvOptions, scratch: Path) -> Scan:
-    try:
-        delimiter = options.delimiter or max(DELIMITERS, key=lambda each: len(_first_row(files[0], options, each)))
-        first_rows = [_first_row(file, options, delimiter) for file in files]
-        paths = [_as_utf8(file, options, scratch / f"{number}.csv") for number, file in enumerate(files)]
-    except UnicodeError:
-        raise DataError(f"{files[0].name} is not {options.encoding or 'UTF-8'} text; set csv.encoding") from None
-    except (csv.Error, OSError, EOFError) as error:
-        raise DataError(f"{files[0].name} cannot be read as CSV: {type(error).__name__}") from None
-    if options.header is True:
-        same_columns(files, first_rows, ordered=True)
-        names: Sequence[str] = first_rows[0]
+    texts = [CsvFile(as_utf8(file, options.encoding, scratch), options) for file in files]
+    headers, first = [text.header for text in texts], texts[0]
+    if all(text.dialect == first.dialect and text.is_plain() for text in texts):
+        found = text_scan([text.file for text in texts], headers, first.dialect.delimiter, not options.headerless)
     else:
-        names = options.header or [f"column_{number}" for number in range(1, len(first_rows[0]) + 1)]
-    columns = ", ".join(f"'{name}': 'VARCHAR'" for name in positional(len(names)))
-    sql = (
-        f"read_csv({path_list(paths)}, auto_detect = false, strict_mode = true, hive_partitioning = false, "
-        f"comment = '', quote = '\"', escape = '\"', delim = {quote(delimiter)}, skip = {options.skip_rows or 0}, "
-        f"header = {options.header is True}, columns = {{{columns}}})"
+        found = text_scan([text.body().written(scratch) for text in texts], headers)
+    return replace(
+        found,
+        delimiter=first.dialect.delimiter,
+        find_damage=lambda: [deque(text.body(), maxlen=0) for text in texts],
     )
-    return Scan(sql, names, all_text=True)
+
+
+def _without_padding(scan: Scan, connection: DuckDBPyConnection) -> Scan:
+    """Spreadsheets save columns that have neither a name nor a value."""
+    columns = list(zip(scan.names, scan.values, strict=True))
+    unnamed = [value for name, value in columns if not name.strip()]
+    any_value = f"SELECT 1 FROM {scan.sql} WHERE coalesce({', '.join(unnamed)}) IS NOT NULL LIMIT 1"
+    if len(unnamed) in (0, len(columns)) or connection.execute(any_value).fetchall():
+        return scan
+    names, values = zip(*(column for column in columns if column[0].strip()), strict=True)
+    return replace(scan, names=names, values=values, notes=[f"empty columns with no name left out: {len(unnamed):,}"])
+
+
+def with_notation(scan: Scan, options: CsvOptions, connection: DuckDBPyConnection) -> Scan:
+    """The scan with its decimal mark, and with hints for the columns that may be misread."""
+    scan = _without_padding(scan, connection)
+    is_open = bool(scan.delimiter) and options.decimal is None and options.thousands != ","
+    semicolons = is_open and scan.delimiter == ";"
+    columns = shapes_of(connection, scan.sql, scan.values)
+    if semicolons and not has_marks(columns):  # a late 1.250 must not be read as 1.25 for want of looking
+        late = marked_shapes(connection, scan.sql, scan.values)
+        columns = [first + more for first, more in zip(columns, late, strict=True)]
+    decimal = decimal_mark(scan.files[0].name, columns, semicolons) if is_open else options.decimal or "."
+    noted = {note for file in scan.files for note in file.notes}
+    hints = {}
+    for name, column in zip(scan.names, columns, strict=True):
+        doubts = noted & {EMPTY_ROWS, TOTALS, GUESSED if column["accented"] else None}
+        if found := [*hints_for(column, decimal, options), *sorted(doubts)]:
+            hints[name] = "; ".join(found)
+    notes = ["numbers are read with a decimal comma"] if decimal == "," else []
+    return replace(scan, decimal=decimal, hints=hints, notes=[*scan.notes, *notes])

@@ -1,8 +1,9 @@
 """Which files a path, folder, glob or URL stands for."""
 
 import re
+import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
@@ -20,10 +21,21 @@ class File:
     local: Path
     partition: Mapping[str, str | None]
     """From the folders named key=value below the path that was given."""
+    notes: tuple[str, ...] = ()
+    """What was done to read it."""
+
+    def copy_in(self, scratch: Path, *notes: str) -> "File":
+        """The same file under a new local path, which the caller writes."""
+        return replace(self, local=scratch / f"{uuid.uuid4().hex}{self.local.suffix}", notes=(*self.notes, *notes))
 
 
 def is_local(store: Any) -> bool:
     return "file" in store.protocol
+
+
+def is_hidden(relative: str) -> bool:
+    """Markers, checksums and unfinished work, as Spark and Arrow have it, and Excel's lock files."""
+    return any(part.startswith((".", "_", "~$")) for part in PurePosixPath(relative).parts)
 
 
 def dataset_name(url: object) -> str:
@@ -44,10 +56,7 @@ def find(url: object) -> tuple[Any, str, list[str]]:
             root = re.split(r"[*?\[]", path)[0].rpartition("/")[0]
             matches = store.glob(path) if re.search(r"[*?\[]", path) else []
             found = [file for match in matches for file in store.find(match)]
-    # Names that start with _ or . are markers, checksums and unfinished work, as Spark and Arrow have it.
-    paths = sorted(
-        p for p in set(found) if not any(part[0] in "._" for part in PurePosixPath(p[len(root) + 1 :]).parts)
-    )
+    paths = sorted(path for path in set(found) if not is_hidden(path[len(root) + 1 :]))
     if not paths:
         raise DataNotFoundError(f"{without_secrets(url)}: no such file, and no data file in such a folder")
     return store, root, paths

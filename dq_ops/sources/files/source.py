@@ -1,6 +1,8 @@
 """Files as a source."""
 
 import re
+from collections import defaultdict
+from itertools import chain
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -11,65 +13,100 @@ import pyarrow.parquet as pq
 from dq_ops.model.errors import DataError
 from dq_ops.model.settings import CsvOptions
 from dq_ops.model.storage import without_secrets
+from dq_ops.model.values import show_all
 from dq_ops.sources.arrow import portable_type
 from dq_ops.sources.base import Source, positional
 from dq_ops.sources.duck import quote
-from dq_ops.sources.files import delimited, json_lines, parquet
+from dq_ops.sources.files import avro, delimited, excel, json_lines, parquet
+from dq_ops.sources.files.json_records import TOO_LARGE
+from dq_ops.sources.files.limits import LONGEST_LINE
 from dq_ops.sources.files.listing import File, dataset_name, local_files
+from dq_ops.sources.files.packing import ZIP, first_bytes, unpacked
+from dq_ops.sources.files.scan import Scan
 from dq_ops.sql.types import Type
 
-FORMATS = {"parquet": "parquet", "pq": "parquet", "jsonl": "json", "ndjson": "json", "json": "json"}
-FORMATS |= dict.fromkeys(("csv", "tsv", "txt", "psv", "dat"), "csv")
+SIGNATURES = {b"PAR1": "parquet", b"Obj\x01": "avro", ZIP: "excel", b"\xd0\xcf\x11\xe0": "excel"}
+SUFFIXES = {
+    "csv": ("csv", "tsv", "tab", "txt", "psv", "dat"),
+    "excel": ("xlsx", "xlsm", "xls"),
+    "json": ("json", "jsonl", "ndjson"),
+    "parquet": ("parquet", "pq"),
+    "avro": ("avro",),
+}
 DAMAGE = {
-    "Expected Number of Columns": "this row has more or fewer fields than the header",
-    "unterminated quote": "a quote is not closed, or text follows a closing quote",
-    "Invalid unicode": "this is not UTF-8 text; set csv.encoding",
-    "Maximum line size": "the line is too long; is a quote left open?",
-    "Malformed JSON": "this is not valid JSON",
-    "JSON transform": "this is not a JSON object like the others",
-    "CSV": "it cannot be read as CSV; are its line ends mixed?",
+    "(?i)maximum.line.size|Parallel CSV Reader": f"a row is longer than {LONGEST_LINE:,} bytes",
+    "maximum_object_size": TOO_LARGE,
+    "Malformed JSON|JSON transform": "it cannot be read as JSON",
+    "CSV": "it cannot be read as CSV",
     "(?i)parquet|thrift|decompress|gzip|snappy|corrupt": "the file is damaged",
 }
+READ_ERRORS = (duckdb.InvalidInputException, duckdb.IOException, duckdb.NotImplementedException, pa.ArrowException)
+MOST_NOTES = 20
 
 
 def _format(file: File) -> str:
-    suffix = file.local.name.lower().removesuffix(".gz").rpartition(".")[2]
-    try:
-        with file.local.open("rb") as content:
-            found = "parquet" if content.read(4) == b"PAR1" else FORMATS.get(suffix)
-    except OSError as error:
-        raise DataError(f"{file.name}: {error.strerror}") from None
-    if found is None:
-        raise DataError(f"{file.name} is of no format that can be read; expected .{', .'.join(FORMATS)}")
+    suffix = file.local.suffix.lower().removeprefix(".")
+    by_suffix = next((format for format, suffixes in SUFFIXES.items() if suffix in suffixes), None)
+    if (found := SIGNATURES.get(first_bytes(file)[:4], by_suffix)) is None:
+        known = ", .".join(chain.from_iterable(SUFFIXES.values()))
+        raise DataError(f"{file.name} is of no format that can be read; expected .{known}")
     return found
+
+
+def _notes(scan: Scan) -> list[str]:
+    """Each once, with the first of the files that it is about unless it is about them all."""
+    about = defaultdict(list)
+    for file in scan.files:
+        for note in file.notes:
+            about[note].append(file.name)
+    notes = [
+        note if len(names) == len(scan.files) else f"{show_all(names, 1)}: {note}" for note, names in about.items()
+    ]
+    more = [f"and {len(notes) - MOST_NOTES:,} more notes on single files"] if len(notes) > MOST_NOTES else []
+    return [*notes[:MOST_NOTES], *more, *scan.notes]
 
 
 class FileSource(Source):
     def __init__(self, url: object, options: CsvOptions, connection: duckdb.DuckDBPyConnection, scratch: Path) -> None:
         scratch = Path(mkdtemp(dir=scratch))
-        self.files = local_files(url, scratch)
         self.dataset, self._url, self._connection = dataset_name(url), without_secrets(url), connection
-        if len(formats := {_format(file) for file in self.files}) > 1:
-            raise DataError(f"{self._url} holds files of several formats; choose with a glob such as *.csv")
-        self.format = formats.pop()
+        self._scan = Scan("", [], [])
+        listed = local_files(url, scratch)
         try:
-            if self.format == "csv":
-                scan = delimited.scan(self.files, options, scratch)
-                self.decimal, self.thousands = options.decimal or ".", options.thousands
-            else:
-                scan = parquet.scan(self.files) if self.format == "parquet" else json_lines.scan(self.files, connection)
-            self.all_text, self.notes = scan.all_text, scan.notes
-            self.partition_keys = list(
-                dict.fromkeys(k for file in self.files for k in file.partition if k not in scan.names)
-            )
-            self.names = [*scan.names, *self.partition_keys]
-            values = ", ".join(["*", *(self._partition_value(key) for key in self.partition_keys)])
-            self.sql = (
-                f"(SELECT * FROM (SELECT {values} FROM {scan.sql}) AS f({', '.join(positional(len(self.names) or 1))}))"
-            )
-            self._types = connection.sql(f"SELECT * FROM {self.sql} LIMIT 0").to_arrow_table().schema.types
+            self.files = [inner for file in listed for inner in unpacked(file, scratch)]
+            if len(formats := {_format(file) for file in self.files}) > 1:
+                raise DataError(f"{self._url} holds files of several formats; choose with a glob such as *.csv")
+            self.format = formats.pop()
+            self._scan = self._read(options, scratch)
+            if self._scan.all_text:
+                self._scan, self.thousands = delimited.with_notation(self._scan, options, connection), options.thousands
+            self._describe(self._scan)
         except duckdb.Error as error:
-            raise self.damage(error) or DataError(f"{self._url} cannot be read: {type(error).__name__}") from None
+            raise self._unreadable(error) from None
+        except OSError as error:
+            raise DataError(f"{self._url}: {error.strerror}") from None
+
+    def _read(self, options: CsvOptions, scratch: Path) -> Scan:
+        match self.format:
+            case "csv":
+                return delimited.scan(self.files, options, scratch)
+            case "excel":
+                return excel.scan(self.files, options, scratch)
+            case "json":
+                return json_lines.scan(self.files, options, scratch, self._connection)
+            case "avro":
+                return parquet.scan([avro.as_parquet(file, scratch) for file in self.files])
+        return parquet.scan(self.files)
+
+    def _describe(self, scan: Scan) -> None:
+        self.all_text, self.decimal, self.notes, self.hints = scan.all_text, scan.decimal, _notes(scan), scan.hints
+        keys = (key for file in self.files for key in file.partition if key not in scan.names)
+        self.partition_keys = list(dict.fromkeys(keys))
+        self.names = [*scan.names, *self.partition_keys]
+        values = ", ".join([*scan.values, *map(self._partition_value, self.partition_keys)])
+        aliases = ", ".join(positional(len(self.names) or 1))
+        self.sql = f"(SELECT * FROM (SELECT {values} FROM {scan.sql}) AS f({aliases}))"
+        self._types = self._connection.sql(f"SELECT * FROM {self.sql} LIMIT 0").to_arrow_table().schema.types
 
     def _partition_value(self, key: str) -> str:
         values = (file.partition.get(key) for file in self.files)
@@ -80,19 +117,21 @@ class FileSource(Source):
         return portable_type(self._types[position])
 
     def named_in(self, error: Exception) -> str | None:
-        return next((file.name for file in self.files if str(file.local) in str(error)), None)
+        return next((file.name for file in self._scan.files if str(file.local) in str(error)), None)
 
     def damage(self, error: Exception) -> DataError | None:
-        """DuckDB's message quotes the line, so only its kind and its place are passed on."""
-        text = str(error)
-        problem = next((problem for clue, problem in DAMAGE.items() if re.search(clue, text)), None)
-        if problem is None or not isinstance(
-            error, duckdb.InvalidInputException | duckdb.IOException | pa.ArrowException | OSError
-        ):
+        """DuckDB's message quotes the line, so only its kind is passed on."""
+        problem = next((problem for clue, problem in DAMAGE.items() if re.search(clue, str(error))), None)
+        if problem is None or not isinstance(error, (*READ_ERRORS, OSError)):
             return None
-        name = self.named_in(error) or self._url
-        line = re.search(r"(?i)\bline:? (\d+)", text)
-        return DataError(f"{name}{f', line {line[1]}' if line else ''}: {problem}")
+        try:
+            self._scan.find_damage()
+        except DataError as found:
+            return found
+        return DataError(f"{self.named_in(error) or self._url}: {problem}")
+
+    def _unreadable(self, error: Exception) -> DataError:
+        return self.damage(error) or DataError(f"{self._url} cannot be read: {type(error).__name__}")
 
     def to_arrow(self, limit: int | None = None) -> pa.Table:
         try:
@@ -100,7 +139,7 @@ class FileSource(Source):
                 return pa.concat_tables(map(self._read_parquet, self.files), promote_options="permissive")
             table = self._connection.sql(f"FROM {self.sql} {f'LIMIT {limit}' if limit else ''}").to_arrow_table()
         except (duckdb.Error, pa.ArrowException, OSError) as error:
-            raise self.damage(error) or DataError(f"{self._url} cannot be read: {type(error).__name__}") from None
+            raise self._unreadable(error) from None
         return table.select(range(len(self.names))).rename_columns(self.names)
 
     def _read_parquet(self, file: File) -> pa.Table:

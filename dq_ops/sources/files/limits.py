@@ -1,0 +1,9 @@
+"""How much a file may ask of us. Each limit is well above real use, and docs/files.md states it."""
+
+LONGEST_LINE = 2_000_000
+LONGEST_RECORD = 16 * 2**20
+MOST_COLUMNS = 10_000
+MOST_DEPTH = 100
+MOST_CELLS = 50_000_000
+FREELY_UNPACKED = 256 * 2**20
+MOST_EXPANSION = 200
