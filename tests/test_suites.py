@@ -90,12 +90,16 @@ def test_a_doubtful_rule(load, line, message):
         (HEAD + "timezone: Europe/Pariss\n", "line 4: .* did you mean 'Europe/Paris'"),
         (HEAD + "csv:\n  delimeter: ';'\n", "line 5: .* did you mean 'delimiter'"),
         (HEAD + "---\n" + HEAD, "line 4"),
-        ("rules:\n\t- rule: unique\n", "line 2: .*indent with spaces"),
+        ("rules:\n\t- rule: unique\n column: x\n", "line 2: .*indent with spaces"),
+        (HEAD + "missing_values: [“NA”]\n", "line 4: curly quotes"),
+        (HEAD + "Name: again\n", "line 4: the key 'name' is repeated"),
+        (HEAD + "csv: {delimiter: ';;'}\n", "line 4: .*one character"),
+        (HEAD + "csv: {encoding: base64}\n", "line 4: .*not an encoding"),
         ("rules:\n  - rule: in_range\n    column: x\n    min: one\n", "line 4: `min`"),
         ("rules: &all [*all]\n", "nested at most"),
         ("rules: " + "[" * 2000, "nested"),
     ],
-    ids=range(12),
+    ids=range(16),
 )
 def test_a_doubtful_file(load, text, message):
     with pytest.raises(dq.SuiteError, match=message):
@@ -113,6 +117,33 @@ def test_scalars_mean_what_they_say(load):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_as_windows_saves_it(load, encoding):
     assert load(HEAD.replace("\n", "\r\n").replace("not_null", "Not_Null"), encoding) == load(HEAD)
+
+
+TYPED = "csv:\n  delimiter: '\t'\ncolumns:\n  Due: {type: date}\nrules:\n  - rule: not_null\n    column: Id\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TYPED.replace("  ", "\t"),
+        TYPED.replace("\n  ", "\n\t"),
+        TYPED.replace("\n  ", "\n\t").replace("\n", "\t\r\n"),
+        TYPED.replace(": ", ":\t"),
+        TYPED.replace(" ", "\xa0"),
+        TYPED.replace("'\t'", "TAB"),
+        TYPED.replace("'\t'", r"\t"),
+        TYPED.title().replace("Rule:", "RULE:"),
+    ],
+    ids=range(8),
+)
+def test_as_people_type_it(load, text):
+    keys = {"csv": {"delimiter": "\t"}, "columns": {"Due": {"type": "date"}}}
+    assert load(text) == dq.Suite(name="orders", rules=[dq.NotNull(column="Id")], **keys)
+
+
+def test_names_of_the_users_own_keep_their_case(load):
+    suite = load("Metadata: {Owner: Ann}\nRules: [{Rule: distribution, Column: c, Expected: {NO: 1}, Max: 1}]")
+    assert (suite.metadata, suite.rules[0].model_dump()["expected"]) == ({"Owner": "Ann"}, {"NO": 1})
 
 
 def test_anchors_and_merges(load):
