@@ -26,7 +26,9 @@ docs: .venv/dev.stamp
 	$(BIN)/dq-ops rules --markdown > docs/rules.md
 
 bench: .venv/dev.stamp
+	$(INSTALL) --group bench
 	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/resemblance.py
 
 services:
 	@command -v java >/dev/null || $(call APT,default-jdk-headless)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from airflow.sdk import Context
 
-from airflow_provider.connections import spark_connect_session
+from airflow_provider.connections import database_url, spark_connect_session
 from airflow_provider.locations import PostgresTable, call, is_path, resolve
 from airflow_provider.reporting import ReportingOperator
 from airflow_provider.run import default_now, default_partition, rendered_params
@@ -23,7 +23,7 @@ class CheckingOperator(ReportingOperator):
     """docs/airflow.md describes each argument."""
 
     template_fields: Sequence[str] = (
-        *("suite", "data", "table", "conn_id", "refs", "report_to"),
+        *("suite", "data", "table", "conn_id", "refs", "report_to", "states", "history_conn_id"),
         *("partition", "now", "dataset", "run_id", "waivers", "waivers_variable"),
         *ReportingOperator.template_fields,
     )
@@ -37,6 +37,9 @@ class CheckingOperator(ReportingOperator):
         conn_id: str | None = None,
         refs: Mapping[str, Any] | None = None,
         report_to: Any = None,
+        history: Any = None,
+        history_conn_id: str | None = None,
+        states: Any = None,
         partition: str | None = None,
         now: datetime | str | None = None,
         dataset: str | None = None,
@@ -53,6 +56,8 @@ class CheckingOperator(ReportingOperator):
             raise ValueError("give either `data`, or `table` and `conn_id`")
         if spark and spark_conn_id:
             raise ValueError("give either `spark` or `spark_conn_id`")
+        if history and history_conn_id:
+            raise ValueError("give either `history` or `history_conn_id`")
         super().__init__(**kwargs)
         self.suite = suite
         self.data = data
@@ -60,6 +65,9 @@ class CheckingOperator(ReportingOperator):
         self.conn_id = conn_id
         self.refs = refs
         self.report_to = report_to
+        self.history = history  # not templated, since the UI would show its password
+        self.history_conn_id = history_conn_id
+        self.states = states
         self.partition = partition
         self.now = now
         self.dataset = dataset
@@ -105,6 +113,7 @@ class CheckingOperator(ReportingOperator):
             "spark": self._spark_session(context),
             "refs": {name: self.locate(ref, context) for name, ref in (self.refs or {}).items()},
             "report_to": self.locate(self.report_to, context),
+            "history": database_url(self.history_conn_id) if self.history_conn_id else self.history,
             # A DAG that renders native objects turns 20130208 into a number.
             "partition": default_partition(context) if self.partition in (None, "") else str(self.partition),
             "now": self.now or default_now(context),

@@ -26,6 +26,8 @@ def database_url(conn_id: str) -> Any:
     found = Connection.get(conn_id)
     options = {name: str(value) for name, value in found.extra_dejson.items() if name.startswith(LIBPQ_OPTIONS)}
     kind = found.conn_type or "postgres"
+    if kind == "sqlite":
+        return URL.create(kind, database=found.host or found.schema)
     return URL.create(kind, found.login, found.password, found.host, found.port, found.schema, options)
 
 

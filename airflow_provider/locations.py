@@ -11,7 +11,7 @@ from airflow.sdk import ObjectStoragePath
 from airflow_provider.connections import database_url
 from dq_ops.model.errors import SuiteError
 
-LOCATION_FIELDS = ("suite", "data", "refs", "good_to", "bad_to", "report_to", "report", "marker")
+LOCATION_FIELDS = ("suite", "data", "refs", "good_to", "bad_to", "report_to", "states", "report", "marker")
 NAMES_A_CONNECTION = r"\w+://[^/:@]*@(?![^/]*\.core\.)"  # before an Azure account's host, the name is a container's
 
 

@@ -31,7 +31,7 @@ def build_asset_checks(
     gate = Gate(spec_of(asset), suite, prefix, samples, options)
 
     def checks(context: dg.AssetCheckExecutionContext, **inputs: Any) -> Iterator[dg.AssetCheckResult]:
-        run_options = gate.options_for(context)
+        run_options = gate.options_for(context, inputs)
         value = inputs["dq_data"] if data is None else for_run(data, context)
         _, report = gate.judge(context, run_options, value, inputs)
         results = list(gate.results(context, report))
@@ -40,7 +40,7 @@ def build_asset_checks(
             raise blocked(report)
 
     loaded: dict[str, Asset | str] = {**gate.ref_inputs(), **({"dq_data": asset} if data is None else {})}
-    checks.__signature__ = Signature([CONTEXT, *as_parameters(loaded)])  # type: ignore[attr-defined]
+    checks.__signature__ = Signature([CONTEXT, *gate.resources, *as_parameters(loaded)])  # type: ignore[attr-defined]
     return dg.multi_asset_check(
         specs=list(gate.specs.values()),
         ins=as_ins(loaded),

@@ -46,12 +46,14 @@ def checked_asset(
         own_inputs = unchecked.keys_by_input_name.items()
         refs = gate.ref_inputs({key for name, key in own_inputs if not unchecked.op.ins[name].dagster_type.is_nothing})
         parameters = list(inspect.signature(function, eval_str=True).parameters.values())
+        own_names = {parameter.name for parameter in parameters}
+        added = [each for each in (*gate.resources, *as_parameters(refs)) if each.name not in own_names]
         takes_context = bool(parameters) and parameters[0].name in CONTEXT_NAMES
 
         @functools.wraps(function)
         def compute(context: Any, /, **arguments: Any) -> Iterator[Any]:
-            run_options = gate.options_for(context)
-            own = {name: value for name, value in arguments.items() if name not in refs}
+            run_options = gate.options_for(context, arguments)
+            own = {name: value for name, value in arguments.items() if name not in {each.name for each in added}}
             result = _as_result(function(context, **own) if takes_context else function(**own))
             if data is not None and result.value is not None:
                 raise SuiteError("the function returned a value, which would be stored unchecked; leave out `data`")
@@ -71,7 +73,7 @@ def checked_asset(
             yield from results
 
         first, *rest = parameters if takes_context else [CONTEXT, *parameters]
-        compute.__signature__ = inspect.Signature([first, *as_parameters(refs), *rest])  # type: ignore[attr-defined]
+        compute.__signature__ = inspect.Signature([first, *added, *rest])  # type: ignore[attr-defined]
         define: Callable[[Callable[..., Any]], dg.AssetsDefinition] = dg.asset(
             **{name: value for name, value in keywords.items() if name not in ("ins", "dagster_type")},
             ins={**(keywords.get("ins") or {}), **as_ins(refs)},

@@ -31,6 +31,7 @@ class DataQualityComponent(dg.Component, dg.Model, dg.Resolvable):
     good_to: str | None = Field(None, description="Where to publish the good rows, unless blocked.")
     bad_to: str | None = Field(None, description="Where to write the bad rows.")
     report_to: str | None = Field(None, description="Where to save the JSON report.")
+    history_resource: str | None = Field(None, description="The key of a DataQualityHistory resource.")
     dataset: str | None = Field(None, description="The data's name in the report and in lineage.")
     engine: Literal["pandas", "spark"] | None = Field(None, description="For files; pandas by default.")
     prefix: str = Field("", description="Goes before each check's name.")
@@ -64,6 +65,7 @@ class DataQualityComponent(dg.Component, dg.Model, dg.Resolvable):
             refs={name: ref(given) for name, given in (self.refs or {}).items()},
             params=lambda run: {name: _filled(value, run) for name, value in (self.params or {}).items()},
             dataset=self.dataset,
+            history_resource=self.history_resource,
             engine=self.engine,
             prefix=self.prefix,
             samples=self.samples,

@@ -1,13 +1,15 @@
 """One suite on one asset: what the decorator, the builder and the component share."""
 
 from collections.abc import Container, Iterator, Mapping
+from inspect import Parameter
 from typing import Any
 
 import dagster as dg
 
-from dagster_integration.assets import Asset, spec_of
+from dagster_integration.assets import CONTEXT, Asset, spec_of
 from dagster_integration.checks import check_results, check_specs, summary
-from dagster_integration.run import partition_options, tagged_waivers
+from dagster_integration.history import DataQualityHistory
+from dagster_integration.run import partition_options, run_date, tagged_waivers
 from dq_ops.engine.options import Options
 from dq_ops.model.errors import BlockedError, did_you_mean
 from dq_ops.model.job import Job
@@ -15,7 +17,7 @@ from dq_ops.model.report import Report
 from dq_ops.model.waiver import Waiver
 from dq_ops.suite.model import SuiteLike, as_suite
 
-KEYWORDS = frozenset({*Options.__annotations__, "good_to", "bad_to", "overwrite"})
+KEYWORDS = frozenset({*Options.__annotations__, "good_to", "bad_to", "overwrite", "history_resource"})
 
 
 def for_run(given: Any, context: Any) -> Any:
@@ -32,6 +34,8 @@ class Gate:
         self.asset, self.suite, self.samples = asset, as_suite(suite), samples
         self.options = {name: value for name, value in options.items() if value is not None}
         self.refs: Mapping[str, Any] = self.options.pop("refs", {})
+        resource = self.options.pop("history_resource", None)
+        self.resources = [Parameter(resource, CONTEXT.kind, annotation=DataQualityHistory)] if resource else []
         self.ref_keys = {name: spec_of(ref).key for name, ref in self.refs.items() if isinstance(ref, Asset)}
         self.specs = check_specs(self.suite, asset, dict.fromkeys(self.ref_keys.values()), prefix)
 
@@ -41,7 +45,7 @@ class Gate:
         others = (ref for key, ref in wanted.items() if key not in loaded and key != self.asset.key)
         return {f"dq_ref_{number}": ref for number, ref in enumerate(others)}
 
-    def options_for(self, context: Any) -> dict[str, Any]:
+    def options_for(self, context: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """The user's keywords, over the run's own defaults."""
         step: dg.OpExecutionContext = context.op_execution_context
         job = Job(
@@ -51,6 +55,11 @@ class Gate:
         )
         options = {"run_id": step.run.run_id, "lineage": job, **partition_options(step, self.asset)}
         options |= {name: for_run(given, context) for name, given in self.options.items()}
+        if self.resources:
+            options["history"] = inputs[self.resources[0].name].url
+        # Publishing by date would keep a copy of an unpartitioned asset for every day.
+        if "history" in options and not options.keys() & {"partition", "good_to", "bad_to"}:
+            options["partition"] = run_date(step)
         waivers = Waiver.listed(options.get("waivers") or ()) + tagged_waivers(step, self.asset.key)
         return options | {"waivers": waivers}
 

@@ -1,5 +1,6 @@
 """What a Dagster run says about a check: its partition, its `now` and its waivers."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import dagster as dg
@@ -27,6 +28,12 @@ def partition_options(context: dg.OpExecutionContext, asset: dg.AssetSpec) -> di
         dimensions = [dimension.partitions_def for dimension in partitions.partitions_defs]
     timed = sum(isinstance(dimension, dg.TimeWindowPartitionsDefinition) for dimension in dimensions) == 1
     return {"partition": str(context.partition_key), "now": context.partition_time_window.end if timed else None}
+
+
+def run_date(context: dg.OpExecutionContext) -> str:
+    """That of the first attempt, so that a re-execution replaces its entry in the history."""
+    record = context.instance.get_run_record_by_id(context.run.root_run_id or context.run.run_id)
+    return (record.create_timestamp if record else datetime.now(UTC)).date().isoformat()
 
 
 def tagged_waivers(context: dg.OpExecutionContext, key: dg.AssetKey) -> list[Waiver]:

@@ -44,7 +44,7 @@ def database(postgres):
     return postgres
 
 
-@pytest.mark.parametrize("page", ["suites", "sql", "data", "publishing", "reports"])
+@pytest.mark.parametrize("page", ["suites", "sql", "data", "publishing", "reports", "history"])
 def test_a_page(page, tmp_path, monkeypatch, database):
     shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
@@ -53,7 +53,7 @@ def test_a_page(page, tmp_path, monkeypatch, database):
     environment = os.environ | names | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for text in blocks(path, "yaml"):
         Path("example.yml").write_text(text)
-        assert dq.check("orders.csv", "example.yml", **OPTIONS).status == "pass"
+        assert not dq.check("orders.csv", "example.yml", history="example.db", **OPTIONS).problems()
     for code in blocks(path, "python"):
         exec(code, names)
     for script in blocks(path, "sh"):

@@ -9,6 +9,7 @@ from dq_ops.sql.expr import LEAVES, LIFTED, Expr
 from dq_ops.sql.relations import Exploded, Filtered, Grouped, Join, Relation, Source, Stacked, Statement
 
 FEW_COLUMNS = 4
+FEW_PARTS = 40
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Compiler:
         self.demands: dict[Relation, Demand] = {}
         """Each relation comes after those that it reads."""
         self._names: dict[Expr, str] = {}
+        self._sizes: dict[Expr, int] = {}
         self._readers: list[Relation | None] = [None]
 
     def name(self, expr: Expr) -> str:
@@ -66,10 +68,18 @@ class Compiler:
         return self.dialect.spell(expr, [self._render(arg, rows) for arg in expr.args])
 
     def _fenced(self, expr: Expr, rows: From) -> str:
-        """A filter or a projection, hidden from the engine's optimiser if it reads many columns."""
+        """A filter or a projection, hidden from the engine's optimiser if it is big enough to swamp it."""
         sql = self._render(expr, rows)
-        wide = expr.op != "window" and sum(part.op in LEAVES for part in _parts([expr])) > FEW_COLUMNS
-        return self.dialect.fill("fence", expr, sql) if wide else sql
+        return self.dialect.fill("fence", expr, sql) if expr.op != "window" and self._is_big(expr) else sql
+
+    def _is_big(self, expr: Expr) -> bool:
+        return self._inlined_size(expr) > FEW_PARTS or sum(part.op in LEAVES for part in _parts([expr])) > FEW_COLUMNS
+
+    def _inlined_size(self, expr: Expr) -> int:
+        if expr not in self._sizes:
+            sizes = [(arg, self._inlined_size(arg)) for arg in expr.args]
+            self._sizes[expr] = 1 + sum(1 if arg.op in LIFTED and size > FEW_PARTS else size for arg, size in sizes)
+        return self._sizes[expr]
 
     def _with(self, relation: Relation, leaves: Sequence[Expr], exprs: Sequence[Expr]) -> From:
         """The relation with these leaves, and with all that is needed to compute these expressions."""

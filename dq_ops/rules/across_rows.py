@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainSerializer, PlainValidator, StrictBool, model_validator
 
 from dq_ops.model.errors import RuleError
+from dq_ops.model.settings import Keyword
 from dq_ops.model.values import Numeric, OneOrMore, Ordinal, as_duration, as_number, parse_number, plain, show
-from dq_ops.rules.base import Keyword, register
+from dq_ops.rules.base import register
 from dq_ops.rules.frequencies import Frequencies
 from dq_ops.rules.metric import MeasuredRule, Metric
 from dq_ops.rules.row import RowRule

@@ -6,9 +6,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from dq_ops.model.errors import RuleError
+from dq_ops.model.settings import Keyword
 from dq_ops.model.values import OneOrMore
 from dq_ops.rules.across_rows import KeyRule
-from dq_ops.rules.base import Keyword, Outcome, Rule, register, samples
+from dq_ops.rules.base import Outcome, Rule, register, samples
 from dq_ops.rules.groups import Scope
 from dq_ops.rules.row import RowRule, RowTest, Tally
 from dq_ops.sql.aggregates import count_if, total_count

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, model_serializer, model_validator
+from pydantic import Field, model_serializer, model_validator
 
 from dq_ops.model.errors import RuleError, did_you_mean
 from dq_ops.model.report import MASK, Characteristic, Dimension, FailedGroup, Severity, Status
+from dq_ops.model.settings import Keyword
 from dq_ops.model.values import OneOrMore, Strict, Value, plain
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr
@@ -32,7 +33,6 @@ CHARACTERISTICS: dict[Dimension, tuple[Characteristic, ...]] = {
     "timeliness": ("currentness",),
 }
 
-Keyword = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 Members = Annotated[OneOrMore[Value | tuple[Value, ...]], Field(min_length=1)]
 
 

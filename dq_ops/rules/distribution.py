@@ -9,9 +9,10 @@ from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.model.report import Status
+from dq_ops.model.settings import Keyword
 from dq_ops.model.storage import open_store, storage_errors
 from dq_ops.model.values import Number, Value, show
-from dq_ops.rules.base import Keyword, Outcome, register
+from dq_ops.rules.base import Outcome, register
 from dq_ops.rules.groups import Scope
 from dq_ops.rules.metric import Metric, MetricRule
 from dq_ops.rules.snapshots import FEW_VALUES, SMALLEST_SHARE, SO_FAR, Snapshot, take

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
+from dq_ops.model.settings import Keyword
 from dq_ops.model.values import Ordinal
-from dq_ops.rules.base import Keyword, register
+from dq_ops.rules.base import register
 from dq_ops.rules.metric import MeasuredRule, Metric
 from dq_ops.rules.row import RowRule
 from dq_ops.sql.column import Column

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, StrictBool
 
 from dq_ops.model.patterns import Pattern, check_pattern, like_to_regex
+from dq_ops.model.settings import Keyword
 from dq_ops.model.values import OneOrMore, show_all
-from dq_ops.rules.base import Keyword, register
+from dq_ops.rules.base import register
 from dq_ops.rules.row import RowRule
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr, all_of, any_of

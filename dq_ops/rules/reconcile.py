@@ -7,8 +7,9 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from dq_ops.model.errors import RuleError
+from dq_ops.model.settings import Keyword
 from dq_ops.model.values import show
-from dq_ops.rules.base import Keyword, register, rule_class
+from dq_ops.rules.base import register, rule_class
 from dq_ops.rules.groups import Scope
 from dq_ops.rules.metric import MeasuredRule, Metric, MetricRule, finish
 from dq_ops.sql.aggregates import count_if, greatest

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictInt, model_validator
 
+from dq_ops.model.settings import Keyword
 from dq_ops.model.values import Number, exact, show
-from dq_ops.rules.base import Keyword, Outcome, Rule, samples
+from dq_ops.rules.base import Outcome, Rule, samples
 from dq_ops.rules.groups import Groups, Scope
 from dq_ops.sql.aggregates import count_if, total_count
 from dq_ops.sql.column import Column

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
-from dq_ops.model.settings import ColumnType
+from dq_ops.model.settings import ColumnType, Keyword
 from dq_ops.model.values import OneOrMore, show_all
-from dq_ops.rules.base import Keyword, Outcome, Rule, register
+from dq_ops.rules.base import Outcome, Rule, register
 from dq_ops.rules.metric import Metric, MetricRule
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, TRUE, Expr, lit

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Self
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from dq_ops.model.formats import TimeFormat
-from dq_ops.model.settings import ColumnType, ReadableType
+from dq_ops.model.settings import ColumnType, Keyword, ReadableType
 from dq_ops.model.values import Number, show, show_all
-from dq_ops.rules.base import Keyword, Members, Rule, as_tuples, register
+from dq_ops.rules.base import Members, Rule, as_tuples, register
 from dq_ops.rules.bounds import Range
 from dq_ops.rules.groups import is_member
 from dq_ops.rules.row import RowRule

@@ -288,3 +288,16 @@ def test_spark_on_a_local_session_and_through_a_connect_connection(airflow):
     assert run.states == {"local": "success", "remote": "failed"}
     assert [run.summary(task)["engine"] for task in run.states] == ["spark", "spark"]
     assert run.summary("remote")["problems"][0]["failed"] == 1
+
+
+def test_a_history_through_a_connection(airflow, warehouse, tmp_path):
+    (tmp_path / "2013-02-07.csv").write_text("id\n1\n2\n3\n")
+    (tmp_path / "2013-02-08.csv").write_text("id\n1\n")
+    tasks = """
+        change = dict(type="absolute_change", max_decrease=1)
+        rule = dict(rule="anomaly", metric=dict(rule="row_count"), strategy=change)
+        DataQualityOperator(task_id="gate", data=HERE / "{{ ds }}.csv", suite=[rule], history_conn_id="warehouse")
+    """
+    first, second = (airflow.run(tasks, date=f"2013-02-0{day}T00:00:00Z") for day in (7, 8))
+    assert (first.states["gate"], second.failed_at_once()) == ("success", True)
+    assert "CANARY" not in repr(second)

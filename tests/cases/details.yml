@@ -328,6 +328,7 @@
   expect: [{status: pass, failed: 1}, {status: fail}, {status: error}, {rule: not_empty}, {rule: bad_rate, status: pass, value: 0.25}]
 - case: when every rule is skipped the report warns
   data: {x: [null]}
+  not_on: [spark]  # its Parquet reader takes a column of no type for integers
   rules: [{rule: in_range, column: x, min: 0}, {rule: unique, column: x}, {rule: time_window, column: x, end: 0d}]
   report: {status: warn, blocked: false}
 - case: a where on text that is not what it was first taken for

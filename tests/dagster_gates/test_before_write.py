@@ -4,7 +4,7 @@ import pytest
 from dagster_gates.runs import BAD, GOOD, POSITIVE, SUITE, checks, failure, metadata, report, source, verdicts
 
 import dq_ops as dq
-from dagster_integration import checked_asset
+from dagster_integration import DataQualityHistory, build_asset_checks, checked_asset
 
 LENIENT = SUITE | {"max_bad_rate": 0.25}
 
@@ -148,3 +148,19 @@ def test_what_it_cannot_gate_is_refused_when_the_definitions_load():
         checked_asset(SUITE, check_specs=[])
     with pytest.raises(dq.SuiteError, match="good_to"):
         checked_asset(SUITE, good_rows_only=True, good_to="live")
+
+
+@pytest.mark.parametrize("before_write", [True, False])
+def test_a_history_resource(deployment, tmp_path, before_write):
+    suite = [dq.Anomaly(metric=dq.RowCount(), strategy={"type": "relative_change", "max_decrease": 0.5})]
+    resources = {"memory": DataQualityHistory(url=str(tmp_path / "history.db"))}
+    dq.check(GOOD, suite, history=tmp_path / "history.db", dataset="orders", partition="2024-01-01")
+
+    def passes(frame):
+        if before_write:
+            return deployment.run(orders_of(frame, suite, history_resource="memory"), resources=resources).success
+        gate = build_asset_checks(orders := source(frame), suite, history_resource="memory")
+        return deployment.run(orders, gate, resources=resources).success
+
+    assert [passes(GOOD[:1]), passes(GOOD[:3])] == [False, True]
+    assert dq.History(tmp_path / "history.db").runs()["row_count"].tolist()[-1] == 3

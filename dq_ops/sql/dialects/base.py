@@ -32,7 +32,6 @@ COMMON = {
     "is_true": "COALESCE({0}, FALSE)",
     "cast": "CAST({0} AS {type})",
     "parse": "CAST({0} AS {type})",
-    "widen": "CAST({0} AS {type})",
     "float%": "({0} % {1})",
     "float_floor": "floor({0})",
     "read_text": "CAST({0} AS {type})",

@@ -7,6 +7,7 @@ from dq_ops.sql.dialects.base import Dialect
 from dq_ops.sql.expr import Expr
 
 ORIGIN = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
+MICROSECOND = "INTERVAL '0.000001' SECOND"
 
 
 def _wall(micros: str) -> str:
@@ -14,7 +15,7 @@ def _wall(micros: str) -> str:
 
 
 def _micros(wall: str) -> str:
-    return f"timestampdiff(MICROSECOND, {ORIGIN}, {wall})"
+    return f"(({wall} - {ORIGIN}) DIV {MICROSECOND})"  # timestampdiff would apply the session's zone
 
 
 def _convert(source: str, target: str, micros: str) -> str:
@@ -45,8 +46,8 @@ class Spark(Dialect):
     templates: ClassVar = {
         # This form also keeps a filter from being pushed into Parquet, whose statistics hide NaN.
         "is_true": "CASE WHEN {0} THEN TRUE ELSE FALSE END",
-        # Spark derives a constraint for every subset of an expression's columns that is renamed, and runs out of
-        # memory. It derives none from what it takes to be random.
+        # Spark inlines every chain of projections, and derives a constraint for every subset of renamed columns.
+        # Both grow exponentially, and both stop at what it takes to be random.
         "fence": "CASE WHEN spark_partition_id() >= 0 THEN {0} END",
         "cast": "try_cast({0} AS {type})",
         "exact+": "try_add({0}, {1})",
@@ -58,7 +59,7 @@ class Spark(Dialect):
         "read_instant": "unix_micros({0})",
         "read_date": "CAST(unix_date({0}) AS BIGINT)",
         "read_time": _micros("CAST('1970-01-01 ' || CAST({0} AS STRING) AS TIMESTAMP_NTZ)"),
-        "read_duration": "CAST(CAST(CAST({0} AS INTERVAL SECOND) AS DECIMAL(25, 6)) * 1000000 AS BIGINT)",
+        "read_duration": f"({{0}} DIV {MICROSECOND})",
         "parse_date": "CAST(unix_date(CAST({0} AS DATE)) AS BIGINT)",
         "parse_wall_clock": _micros("CAST({0} AS TIMESTAMP_NTZ)"),
         "parse_instant": "unix_micros(CAST({0} AS TIMESTAMP))",
@@ -109,6 +110,9 @@ class Spark(Dialect):
         if re.fullmatch(r"[\w .,:/+-]*", text):
             return f"'{text}'"
         return f"CAST(X'{text.encode().hex()}' AS STRING)"
+
+    def _widen(self, expr: Expr, value: str) -> str:
+        return f"CAST({value} AS DECIMAL({expr.type.digits}, {expr.type.scale}))"
 
     def _field(self, expr: Expr, value: str) -> str:
         return f"{value}.`{expr.detail.replace('`', '``')}`"

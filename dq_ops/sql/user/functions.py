@@ -63,7 +63,7 @@ def lower(text: Expr) -> Expr:
 
 
 def _substring(text: Expr, start: Expr, count: Expr | None = None) -> Expr:
-    start = case((start < 0, text.length() + start + 1), otherwise=start)
+    start = case((start < 0, text.length() + start + 1), otherwise=start).shared()
     count = text.length() if count is None else count.only(count >= 0)
     # Positions before the first still use up the count, which is where engines differ.
     kept = case((start < 1, count + start - 1), otherwise=count)
@@ -71,7 +71,8 @@ def _substring(text: Expr, start: Expr, count: Expr | None = None) -> Expr:
 
 
 def _at_least(value: Expr, bound: int) -> Expr:
-    return case((value < bound, bound), otherwise=value)
+    value = value.shared()
+    return case((value < bound, bound), otherwise=value).shared()
 
 
 def _kept(text: Expr, count: Expr) -> Expr:
@@ -108,7 +109,7 @@ def _regexp_extract(text: Expr, pattern: str, group: int = 0) -> Expr:
 
 
 def _joined(separator: Expr, *parts: Expr) -> Expr:
-    return _substring(concat(*(coalesce(concat(separator, part), "") for part in parts)), separator.length() + 1)
+    return _substring(concat(*(coalesce(concat(separator, part), "") for part in parts)).shared(), separator.length() + 1)
 
 
 def _pad(op: str) -> tuple[str, Callable[..., Expr]]:

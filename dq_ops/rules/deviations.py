@@ -1,0 +1,236 @@
+"""The statistics in which a column's profile is unlike its earlier ones.
+
+Nearly all are shares of rows. A share is off if neither chance nor its usual swings between batches explain it.
+"""
+
+import math
+import re
+import statistics
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import NamedTuple
+
+from dq_ops.rules.batch_profile import DATES, NUMBERS, SENSITIVE_POWERS, TRAITS, ColumnProfile
+
+# In standard deviations. How values are written seldom changes by itself, while what they say does.
+FORM, CONTENT = 4.5, 7.0
+NEARLY = 0.75  # a waived batch that comes this near a limit marks a change that was accepted
+LEAST_CHANGE = 0.02
+FEWEST_BATCHES = 4
+CALENDAR = r"(?i)(?<![a-z])(?:year|yr|quarter|month|week|weekday|day|date|dow)(?![a-z])"
+
+
+class Batch(NamedTuple):
+    column: ColumnProfile
+    rows: int
+    waived: bool = False
+
+
+class Share(NamedTuple):
+    hits: float
+    of: float
+
+    @property
+    def value(self) -> float:
+        return self.hits / self.of
+
+    def surprise(self, other: "Share") -> float:
+        """The root of the G statistic, which stays true to few rows and to shares near nothing."""
+        pooled = (self.hits + other.hits) / (self.of + other.of)
+        cells = [(s.hits, s.of * pooled) for s in (self, other)]
+        cells += [(s.of - s.hits, s.of * (1 - pooled)) for s in (self, other)]
+        return math.sqrt(max(2 * sum(seen * math.log(seen / due) for seen, due in cells if seen > 0), 0))
+
+
+@dataclass(frozen=True)
+class Deviation:
+    excess: float
+    """Above 1, the statistic is off."""
+    statistic: str
+    observed: str
+    usual: str
+
+    def __str__(self) -> str:
+        return f"{self.statistic} {self.observed}, usually {self.usual}"
+
+
+def _span(values: Sequence[float], show: Callable[[float], str]) -> str:
+    return " to ".join(dict.fromkeys([show(min(values)), show(max(values))]))
+
+
+def _percent(share: float) -> str:
+    return f"{share * 100:.3g}%"
+
+
+def _caution(batches: int) -> float:
+    """Few batches understate how much a statistic swings."""
+    return 1 + 4 / batches
+
+
+def _place(size: str) -> float:
+    """The end of a power of two that is nearer to zero."""
+    return 0 if size == "0" else math.copysign(2.0 ** min(int(size[1:]), 1023), float(f"{size[0]}1"))
+
+
+class Comparison:
+    """One column in this batch and in the earlier ones, the oldest first."""
+
+    def __init__(self, name: str, now: Batch, past: Sequence[Batch], sensitive: bool) -> None:
+        self.name, self.now, self.past, self.sensitive = name, now, past, sensitive
+        self.filled = [batch.column for batch in past if batch.column.present]
+
+    def deviations(self) -> list[Deviation]:
+        """The worst of each family of statistics, if it is off; the worst of all first."""
+        families = [self._completeness()]
+        if self.now.column.present and self.filled:
+            families += [self._traits(), self._novelty("formats"), self._distinctness(), self._numbers()]
+            families += [self._ladder("sizes"), self._ladder("lengths"), self._frequent_values()]
+        worst = [max(family, key=lambda each: each.excess, default=None) for family in families]
+        return sorted((each for each in worst if each and each.excess > 1), key=lambda each: -each.excess)
+
+    def _usually(self, test: Callable[[ColumnProfile], bool]) -> bool:
+        return 2 * sum(map(test, self.filled)) > len(self.filled)
+
+    @cached_property
+    def _numeric(self) -> bool:
+        return self._usually(lambda column: column.mostly(NUMBERS))
+
+    @cached_property
+    def _calendar(self) -> bool:
+        """Dates, their parts, and a number that labels the whole batch."""
+        label = self._numeric and self.now.column.distinct == 1 and self._usually(lambda column: column.distinct == 1)
+        named = bool(re.search(CALENDAR, self.name)) and self._usually(lambda column: column.distinct <= 31)
+        return label or named or self._usually(lambda column: column.mostly(DATES))
+
+    @cached_property
+    def _counts_up(self) -> bool:
+        """Like an id, it moves on by more than its own spread from batch to batch."""
+        levels = [(column.level, column.spread or 0) for column in self.filled if column.level is not None]
+        steps = [(after - before) for (before, spread), (after, _) in pairwise(levels) if abs(after - before) > spread]
+        return max(sum(step > 0 for step in steps), sum(step < 0 for step in steps)) > 0.8 * max(len(levels) - 1, 1)
+
+    def _share(
+        self, statistic: str, limit: float, read: Callable[[Batch], tuple[float, float]], rising: bool = False
+    ) -> Iterator[Deviation]:
+        """`read` gives the rows that count, and of how many. A batch in which that is none has no say."""
+        now = Share(*read(self.now))
+        past = [(share, batch.waived) for batch in self.past if (share := Share(*read(batch))).of]
+        if not now.of or len(past) < min(FEWEST_BATCHES, len(self.past)):
+            return
+        values = [share.value for share, _ in past]
+        if (0 if rising else min(values) - LEAST_CHANGE) <= now.value <= max(values) + LEAST_CHANGE:
+            return
+        usual = [share for share, waived in past if not waived] or [share for share, _ in past]
+        pool = Share(*map(sum, zip(*usual, strict=True)))
+        rests = [(each, Share(pool.hits - each.hits, pool.of - each.of)) for each in usual if each.of < pool.of]
+        variance = sum(each.surprise(rest) ** 2 for each, rest in rests) / len(usual) * _caution(len(usual)) ** 2
+        # What chance does not explain does not shrink with more rows, so it weighs more in a larger batch.
+        swing = math.sqrt(1 + max(variance - 1, 0) * max(now.of * len(usual) / pool.of, 0.5))
+        accepted = [share for share, waived in past if waived and share.surprise(pool) / swing > limit * NEARLY]
+        surprise = min(now.surprise(other) for other in [pool, *accepted])
+        yield Deviation(surprise / swing / limit, statistic, _percent(now.value), _span(values, _percent))
+
+    def _completeness(self) -> Iterator[Deviation]:
+        return self._share("missing values", FORM, lambda batch: (batch.rows - batch.column.present, batch.rows))
+
+    def _trait(self, trait: str) -> Iterator[Deviation]:
+        return self._share(trait, FORM, lambda batch: (batch.column.traits.get(trait, 0), batch.column.present))
+
+    def _traits(self) -> Iterator[Deviation]:
+        for trait in [NUMBERS, DATES, *([] if self.now.column.kind == "number" else TRAITS)]:
+            yield from self._trait(trait)
+
+    def _distinctness(self) -> Iterator[Deviation]:
+        def distinct(batch: Batch) -> tuple[float, float]:
+            comparable = 0.5 <= batch.column.present / self.now.column.present <= 2  # more rows repeat more
+            return batch.column.distinct, batch.column.present * comparable
+
+        yield from self._share("distinct values", FORM, distinct)
+        if not self._calendar:
+            yield from self._share("the commonest value", CONTENT, lambda b: (b.column.commonest, b.column.present))
+
+    def _novelty(self, tally: str) -> Iterator[Deviation]:
+        """Each batch is held against all the other earlier ones, which tells how much is new as a rule."""
+        batches_with = Counter(key for column in self.filled for key in column.tallies.get(tally, {}))
+
+        def new(batch: Batch) -> list[int]:
+            own = batch is not self.now
+            return [count for key, count in batch.column.tallies.get(tally, {}).items() if batches_with[key] == own]
+
+        def listed(batch: Batch) -> int:
+            return sum(batch.column.tallies.get(tally, {}).values())
+
+        def commonest(batch: Batch) -> tuple[float, float]:
+            return max(new(batch), default=0), listed(batch) and batch.column.present
+
+        yield from self._share(f"new {tally}", FORM, lambda batch: (sum(new(batch)), listed(batch)), rising=True)
+        yield from self._share(f"the commonest of the new {tally}", FORM, commonest, rising=True)
+
+    def _frequent_values(self) -> Iterator[Deviation]:
+        if self._calendar:
+            return
+        yield from self._novelty("values")
+        if not self._numeric:
+            yield from self._novelty("initials")
+        for key in sorted({key for column in self.filled[-FEWEST_BATCHES:] for key in _frequent(column)}):
+            yield from self._share("one frequent value", CONTENT, partial(_tallied, "values", {key}))
+
+    def _ladder(self, tally: str) -> Iterator[Deviation]:
+        """The share of values beyond each power of two."""
+        known = {_place(key) for column in self.filled for key in column.tallies.get(tally, {})}
+        places = {key: _place(key) for c in (self.now.column, *self.filled) for key in c.tallies.get(tally, {})}
+        if not known or self._numeric != (tally == "sizes"):
+            return
+        noun, moves = "numbers" if tally == "sizes" else "lengths", self._calendar or self._counts_up
+        step = 2**SENSITIVE_POWERS if self.sensitive else 2
+
+        def beyond(sign: int, edge: float, batch: Batch) -> tuple[float, float]:
+            """Earlier batches count from one power nearer, since the least drift can cross a power."""
+            start = edge if batch is self.now else min(edge * step, edge / step)
+            return _tallied(tally, {key for key, place in places.items() if sign * place >= start}, batch)
+
+        for sign, word in ((1, "large"), (-1, "small")):
+            end = max(sign * place for place in known)
+            if moves:  # it may well reach the next powers, and a day or a month starts again
+                end = max(end * 2, 32) if sign > 0 else max(end, 0)
+            for edge in sorted({sign * _place(key) for key in self.now.column.tallies.get(tally, {})}):
+                if edge > max(end * step, end / step):
+                    yield from self._share(f"very {word} {noun}", FORM, partial(beyond, sign, edge), rising=True)
+                elif not moves:
+                    yield from self._share(f"{word} {noun}", CONTENT, partial(beyond, sign, edge), rising=True)
+
+    def _numbers(self) -> Iterator[Deviation]:
+        if self._numeric and not self._calendar and not self._counts_up:
+            yield from self._average(
+                "typical number", lambda c: c.level, lambda y: math.copysign(math.expm1(abs(y)), y)
+            )
+            yield from self._average("relative spread", lambda c: c.spread, float)
+
+    def _average(
+        self, statistic: str, read: Callable[[ColumnProfile], float | None], unscaled: Callable[[float], float]
+    ) -> Iterator[Deviation]:
+        now, past = read(self.now.column), [(v, b.waived) for b in self.past if (v := read(b.column)) is not None]
+        usual = [value for value, waived in past if not waived]
+        if now is None or len(usual) < FEWEST_BATCHES:
+            return
+        spread = statistics.fmean(column.spread for column in self.filled if column.spread is not None)
+        chance = 1.25 * spread * math.sqrt(1 / self.now.column.present + 0.001) + 1e-9
+        swing = math.hypot(statistics.stdev(usual) * _caution(len(usual)), chance)
+        gap = min(abs(now - other) for other in [statistics.fmean(usual), *(v for v, waived in past if waived)])
+
+        def show(value: float) -> str:
+            return f"{unscaled(value):,.4g}"
+
+        yield Deviation(gap / swing / CONTENT, statistic, show(now), _span([value for value, _ in past], show))
+
+
+def _tallied(tally: str, keys: set[str], batch: Batch) -> tuple[float, float]:
+    counts = batch.column.tallies.get(tally, {})
+    return sum(counts[key] for key in keys & counts.keys()), batch.column.present if counts else 0
+
+
+def _frequent(column: ColumnProfile) -> list[str]:
+    return [key for key, count in column.tallies.get("values", {}).items() if count >= 0.05 * column.present]
