@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from dq_ops.suite.model import Suite as Suite
 
 _HOMES = {
-    "api": ("check", "split", "publish", "foreach_batch", "measure", "snapshot", "flatten"),
+    "api": ("check", "split", "publish", "foreach_batch", "measure", "snapshot", "flatten", "store_state"),
+    "incremental.store": ("States",),
     "history.history": ("History",),
     "rules.strategies": ("Strategy", "Series", "register_strategy"),
     "publishing.targets": ("SparkTable",),

@@ -8,6 +8,7 @@ from dq_ops.engine.check import Check
 from dq_ops.engine.options import Options
 from dq_ops.engine.split import divide
 from dq_ops.engine.workspace import Workspace
+from dq_ops.incremental import check as incremental
 from dq_ops.lineage.emit import emit
 from dq_ops.model.errors import BlockedError, SuiteError
 from dq_ops.model.job import Job
@@ -21,9 +22,16 @@ from dq_ops.suite.model import SuiteLike, as_suite
 def check(data: Any, suite: SuiteLike, **options: Unpack[Options]) -> Report:
     """Judge a frame, a path, a URL or a SqlTable. Bad data gives a blocked report; data that cannot be read raises."""
     suite = as_suite(suite)
+    if options.get("states") is not None:
+        return _announce(incremental.check(data, suite, options), options)
     with Workspace(options) as workspace:
         report = Check(workspace, data, suite).report()
     return _announce(report, options)
+
+
+def store_state(data: Any, suite: SuiteLike, **options: Unpack[Options]) -> None:
+    """Store the state of a `partition` that is already loaded under `states`, with no verdict."""
+    incremental.store_state(data, as_suite(suite), options)
 
 
 def _announce(report: Report, options: Options) -> Report:
@@ -121,9 +129,13 @@ def measure(
     **options: Unpack[Options],
 ) -> dict[str, Any]:
     """Metrics by name, with no verdict. `settings` is a Suite, or those of its keys that say how to read a table."""
+    listed = [metrics] if isinstance(metrics, Rule | Mapping) else metrics
+    settings = TableSettings.model_validate(settings or {})
+    if options.get("states") is not None:
+        return incremental.measure(data, listed, settings, options)
     with Workspace(options) as workspace:
-        workspace.load(data, TableSettings.model_validate(settings or {}))
-        return measuring.measure(workspace, [metrics] if isinstance(metrics, Rule | Mapping) else metrics)
+        workspace.load(data, settings)
+        return measuring.or_raise(measuring.attempt(workspace, listed))
 
 
 def snapshot(

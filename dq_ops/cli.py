@@ -68,6 +68,7 @@ def check(
     run_id: str | None = None,
     report_to: Annotated[str | None, Option(metavar="URL", help="Save the JSON report.")] = None,
     history: Annotated[str | None, Option(metavar="URL", help="An SQLite file or a PostgreSQL URL.")] = None,
+    states: Annotated[str | None, Option(metavar="URL", help="Judge the whole table, from stored states.")] = None,
     good_to: Annotated[str | None, Option(metavar="TARGET", help="Publish the good rows, unless blocked.")] = None,
     bad_to: Annotated[str | None, Option(metavar="TARGET", help="Write the bad rows.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a target that holds other rows.")] = False,
@@ -110,6 +111,7 @@ def check(
         run_id=run_id,
         report_to=report_to,
         history=history,
+        states=states,
         timeout=timeout,
         waivers=[
             {"rule": rule, "reason": reason, "partition": partition, "by": waived_by or getpass.getuser()}
@@ -148,6 +150,19 @@ def history(
     else:
         counts = ["value", "expected_low", "expected_high"] if rule else ["row_count", "bad_row_count"]
         print_table(table[["suite", "dataset", "partition", "status", *counts]])
+
+
+@app.command()
+def states(
+    url: Annotated[str, Argument(help="A folder or URL of states.")],
+    drop: Annotated[str | None, Option(metavar="PARTITION", help="Forget this partition first.")] = None,
+) -> None:
+    """List the partitions that have a stored state, or drop one."""
+    store = dq.States(url)
+    if drop is not None:
+        store.drop(drop)
+    for partition in store.partitions():
+        typer.echo(partition)
 
 
 @app.command()

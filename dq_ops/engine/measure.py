@@ -104,17 +104,22 @@ def _value(rule: Rule, context: Context) -> Any:
     return MASK if metric.private else value if metric.value.type.dated else plain(value)
 
 
-def measure(workspace: Workspace, metrics: Iterable[MetricLike]) -> dict[str, Any]:
+def attempt(workspace: Workspace, metrics: Iterable[MetricLike]) -> dict[str, Any]:
+    """Each metric's value, or the RuleError that it raised."""
     rules = [each for rule in _metrics(metrics) for each in rule.expand(Table(workspace.context))]
     tasks = {rule.label: partial(_value, rule, workspace.context) for rule in rules}
     if len(tasks) < len(rules):
         raise SuiteError("two metrics have one name; give one a `name` of its own")
     values: dict[str, Any] = {}
     workspace.planner.run(tasks, values)
+    return {name: values[name] for name in tasks}
+
+
+def or_raise(values: dict[str, Any]) -> dict[str, Any]:
     for name, value in values.items():
         if isinstance(value, RuleError):
             raise RuleError(f"{name}: {value}")
-    return {name: values[name] for name in tasks}
+    return values
 
 
 def flatten_query(workspace: Workspace, paths: Iterable[str]) -> str:

@@ -19,6 +19,8 @@ class Options(TypedDict, total=False):
     report_to: Any
     history: Any
     """An SQLite file, a database URL, an SQLAlchemy engine or a dq.History."""
+    states: Any
+    """A folder or URL of partitions' states. With it, the data is one partition and the whole table is judged."""
     lineage: bool | Job
     """False if the caller reports lineage itself, or the job to report as."""
     engine: Literal["pandas", "spark", "postgresql"] | None

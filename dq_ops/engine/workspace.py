@@ -45,10 +45,17 @@ def is_spark_frame(data: object) -> bool:
 
 
 class Workspace(ExitStack):
+    merges = False
+    """Whether this kind of run can take `states`."""
+
     def __init__(self, options: Options, writable: bool = False) -> None:
         super().__init__()
         if unknown := sorted(options.keys() - Options.__annotations__.keys()):
             raise TypeError(f"unknown keyword {unknown[0]!r}{did_you_mean(unknown[0], Options.__annotations__)}")
+        if options.get("states") is not None and not self.merges:
+            raise SuiteError(
+                "`states` works only where no rows are handed back or written; check with it, then publish"
+            )
         self.options, self.writable = options, writable
         self.partition = None if options.get("partition") is None else str(options["partition"])
         self.sources: dict[str, Source] = {}

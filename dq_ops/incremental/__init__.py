@@ -1,0 +1,1 @@
+"""Judges a whole table from one partition and the stored states of the others."""

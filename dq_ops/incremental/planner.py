@@ -1,0 +1,165 @@
+"""Answers needs about the whole table, by merging states in process."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from dq_ops.executors.base import Executor
+from dq_ops.executors.duckdb import DuckDbExecutor
+from dq_ops.incremental.collector import Collector
+from dq_ops.incremental.columns import conformed
+from dq_ops.incremental.merging import define_functions
+from dq_ops.incremental.parts import Inspector, Part, base
+from dq_ops.incremental.rewriter import IS_OWN, Rewriter, Summary
+from dq_ops.incremental.state import State
+from dq_ops.model.errors import RuleError
+from dq_ops.planner.planner import Key, Outcome, Planner
+from dq_ops.sql.aggregates import count_if
+from dq_ops.sql.expr import Expr, all_of, any_of
+from dq_ops.sql.facts import Facts, Need, Rows, Total
+from dq_ops.sql.relations import Grouped, Relation, Source
+from dq_ops.sql.table import DATA, Context
+
+MOST_NAMED = 3
+
+
+def _answers(engine: Executor, needs: Iterable[Need]) -> dict[Need, Any]:
+    """Each is a value or a RuleError."""
+    facts = Facts()
+    Planner(engine, facts).run({need: partial(facts.get, [need]) for need in needs}, {})
+    return facts.known
+
+
+class MergingPlanner(Planner):
+    engine: Executor
+
+    def __init__(
+        self,
+        engine: Executor,
+        context: Context,
+        connection: duckdb.DuckDBPyConnection,
+        own: State,
+        others: Sequence[State],
+    ) -> None:
+        super().__init__(engine, context.facts)
+        define_functions(connection)
+        self.merger, self.own, self.others = DuckDbExecutor(connection), own, others
+        # A ref is summarised afresh in each run, so earlier partitions are judged against it as it is now.
+        self.collectors = {
+            Source(name): Collector(engine, Inspector(context, Source(name)), own if name == DATA else State(name))
+            for name in context.schemas
+        }
+        self.is_complete = False
+        """Whether every task could run on this partition alone."""
+        self._merged: Sequence[State] = ()
+
+    def run(self, tasks: Mapping[Key, Callable[[], Outcome]], done: dict[Key, Outcome | RuleError]) -> None:
+        """First on this partition alone, so that its state is complete whatever the others lack."""
+        before, self._merged = dict(done), ()
+        super().run(tasks, done)
+        self.is_complete = not any(isinstance(outcome, RuleError) for outcome in done.values())
+        self.own.is_empty = [*_answers(self.engine, [Total(Source(DATA), count_if())]).values()] == [0]
+        self._merged = [state for state in self.others if not state.is_empty]
+        if self._merged:
+            self.facts.known = {need: known for need, known in self.facts.known.items() if self._is_direct(need)}
+            done.clear()
+            done |= before
+            super().run(tasks, done)
+
+    def _collector(self, rows: Relation) -> Collector:
+        return self.collectors[base(rows)]  # type: ignore[index]
+
+    def _is_direct(self, need: Need) -> bool:
+        """Whether the engine answers it as it stands: it is about a ref, or a sample of what a row settles alone."""
+        if not isinstance(source := base(need.relation), Source):
+            return False
+        is_local = self._collector(source).inspector.is_local
+        return source.name != DATA or (isinstance(need, Rows) and is_local(need.condition))
+
+    def _answer_round(self) -> None:
+        needs, self.facts.needed = list(self.facts.needed), {}
+        needs = [need for need in needs if isinstance(need, Total)] or needs
+        direct = {need: need for need in needs if self._is_direct(need)}
+        rewriter = Rewriter(lambda rows: self._collector(rows).inspector)
+        rewritten = self._prepare(rewriter, [need for need in needs if need not in direct])
+        merged = _answers(self.merger, rewritten.values())
+        for need, over_states in rewritten.items():
+            self.facts.known[need] = found = merged[over_states]
+            if isinstance(need, Rows) and isinstance(base(need.relation), Source):
+                assert isinstance(over_states, Rows)
+                direct |= self._sample(need, rewriter.summaries[Grouped(need.relation, ())], over_states.values, found)
+        answers = _answers(self.engine, direct.values())
+        self.facts.known |= {need: answers[asked] for need, asked in direct.items()}
+
+    def _sample(self, need: Rows, summary: Summary, columns: Sequence[Expr], found: Any) -> dict[Need, Need]:
+        """The need for this partition's rows that have the keys found failing. A hash cannot be traced back."""
+        self.facts.known[need] = []
+        if isinstance(found, RuleError) or not found or any(column.type.kind == "binary" for column in columns):
+            return {}
+        keys = {column: key for key, column in summary.columns.items() if isinstance(key, Expr)}
+        alike = (
+            all_of(
+                keys[c].is_null() if v is None else keys[c].eq(v).is_true() for c, v in zip(columns, row, strict=True)
+            )
+            for row in found
+        )
+        return {need: replace(need, condition=any_of(alike))}
+
+    def _prepare(self, rewriter: Rewriter, needs: Sequence[Need]) -> dict[Need, Need]:
+        """The needs over summaries that are ready to be read. Those that cannot be answered get their error."""
+        rewritten, reads = {}, {}
+        for need in needs:
+            try:
+                rewritten[need], reads[need] = rewriter.need(need), rewriter.parts
+            except RuleError as error:
+                self.facts.known[need] = error
+        wanted = dict.fromkeys(pair for pairs in reads.values() for pair in pairs)
+        for collector in self.collectors.values():
+            collector.collect(dict.fromkeys(p for _, p in wanted if self._collector(p.rows.parent) is collector))
+        errors: dict[Part, RuleError] = {}
+        for summary in rewriter.summaries.values():
+            tables = self._tables(summary, [part for owner, part in wanted if owner is summary], errors)
+            if stacked := list(tables):
+                whole = pa.concat_tables(stacked, promote_options="default").combine_chunks()
+                self.merger.connection.register(summary.source.name, whole)
+                self.merger.tables[summary.source.name] = summary.source.name
+        for need, pairs in reads.items():
+            if faults := [errors[part] for _, part in pairs if part in errors]:
+                self.facts.known[need] = faults[0]
+                del rewritten[need]
+        return rewritten
+
+    def _tables(self, summary: Summary, parts: Sequence[Part], errors: dict[Part, RuleError]) -> Iterator[pa.Table]:
+        """What each state has of these parts, under the summary's column names."""
+        collector, lacking = self._collector(summary.rows.parent), defaultdict(list)
+        names = {part: collector.inspector.names(part) for part in parts}
+        for state in [collector.state, *(self._merged if collector.state is self.own else ())]:
+            found: dict[tuple[int, Grouped], dict[str, Any]] = {}
+            for part in parts:
+                if (place := state.find(names[part])) is None:
+                    lacking[part].append(state.partition)
+                    continue
+                table, column, piece = state.tables[place[0]], summary.columns[part], (place[0], part.rows)
+                try:
+                    if piece not in found:
+                        keys = enumerate(map(summary.key, part.rows.keys))
+                        found[piece] = {f"c{key.detail}": conformed(table[n], key.type) for n, key in keys}
+                        found[piece][f"c{IS_OWN.detail}"] = pa.repeat(state is self.own, len(table))
+                    found[piece][f"c{column.detail}"] = conformed(table[place[1]], column.type)
+                except RuleError as error:
+                    errors[part] = RuleError(f"{error}: see partition {state.partition!r}")
+            yield from map(pa.table, found.values())
+        errors |= {part: _lacking(partitions) for part, partitions in lacking.items()} | collector.errors
+
+
+def _lacking(partitions: Sequence[str]) -> RuleError:
+    more = f" and {len(partitions) - MOST_NAMED:,} more" if len(partitions) > MOST_NAMED else ""
+    return RuleError(
+        f"there is no state for it of partition {', '.join(map(repr, partitions[:MOST_NAMED]))}{more}; "
+        "after a change to the suite, its params or a column's type, store each again with dq.store_state"
+    )

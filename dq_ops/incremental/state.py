@@ -1,0 +1,63 @@
+"""One partition's parts, and the file that holds them."""
+
+import base64
+import hashlib
+import json
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from dq_ops.model.errors import DataError
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class State:
+    partition: str
+    tables: list[pa.Table] = field(default_factory=list)
+    """Each has the keys of a grouping, and then a column for each of some parts."""
+    places: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """The table and the column of each part, by its names."""
+    is_empty: bool = False
+    """A partition without rows adds nothing to any rule, so it lacks no part."""
+
+    def find(self, names: tuple[str, ...]) -> tuple[int, int] | None:
+        return next((self.places[name] for name in names if name in self.places), None)
+
+    def add(self, keys: list[pa.Array], parts: list[tuple[tuple[str, ...], pa.Array]]) -> None:
+        columns = [*keys, *(column for _, column in parts)]
+        for position, (names, _) in enumerate(parts, len(keys)):
+            for name in names:
+                self.places.setdefault(name, (len(self.tables), position))
+        self.tables.append(pa.table(columns, names=[str(position) for position in range(len(columns))]))
+
+    def to_json(self) -> str:
+        tables = [_packed(table) for table in self.tables]
+        content = {"partition": self.partition, "is_empty": self.is_empty, "places": self.places, "tables": tables}
+        return json.dumps({"format_version": FORMAT_VERSION, "checksum": _checksum(content), "content": content})
+
+    @classmethod
+    def from_json(cls, text: bytes, partition: str, address: str) -> "State":
+        try:
+            stored = json.loads(text)
+            if (version := int(stored["format_version"])) != FORMAT_VERSION:
+                raise DataError(f"{address} has format {version}, and this dq-ops reads format {FORMAT_VERSION}")
+            content = stored["content"]
+            if stored["checksum"] == _checksum(content) and content["partition"] == partition:
+                tables = [pa.ipc.open_stream(base64.b64decode(table)).read_all() for table in content["tables"]]
+                return cls(partition, tables, content["places"], content["is_empty"])
+        except (ValueError, LookupError, TypeError, pa.ArrowException):
+            pass
+        raise DataError(f"{address} is damaged; store the state of partition {partition!r} again, or drop it")
+
+
+def _checksum(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _packed(table: pa.Table) -> str:
+    sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd" if len(table) > 1 else None)
+    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
+        writer.write_table(table)
+    return base64.b64encode(sink.getvalue()).decode()

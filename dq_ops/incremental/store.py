@@ -1,0 +1,88 @@
+"""A folder of states, local or on object storage."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote, unquote
+
+from dq_ops.incremental.state import State
+from dq_ops.model.errors import DataError, DataNotFoundError, OutageError
+from dq_ops.model.past import sort_key
+from dq_ops.model.storage import open_store, put_whole, storage_errors, without_secrets
+
+STATE, MARKER = "state", "stored"
+READERS = 8
+Listing = dict[str, Any]
+"""For each partition, what the file system says of its state: None if there is only the marker."""
+
+
+class States:
+    """The stored states of one table's partitions. Each has a marker beside it, so that its loss is noticed."""
+
+    def __init__(self, url: Any) -> None:
+        self._url, self._name = url, without_secrets(url).rstrip("/")
+        self._files, folder = open_store(url)
+        self._folder = folder.rstrip("/")
+
+    def __repr__(self) -> str:
+        return f"States({self._name!r})"
+
+    def partitions(self) -> list[str]:
+        return sorted(self.listing(), key=sort_key)
+
+    def drop(self, partition: str) -> None:
+        """Forget a partition, as when its rows are deleted."""
+        if partition not in self.listing():
+            raise DataNotFoundError(f"{self._name} has no partition {partition!r}")
+        for kind in (MARKER, STATE):
+            with storage_errors(self._url), suppress(FileNotFoundError):
+                self._files.rm_file(self._path(partition, kind))
+
+    def _path(self, partition: str, kind: str = STATE) -> str:
+        return f"{self._folder}/{quote(partition, safe='')}.{kind}"
+
+    def listing(self, without: str | None = None) -> Listing:
+        found: Listing = {}
+        with storage_errors(self._url), suppress(FileNotFoundError):  # the first partition makes the folder
+            self._files.invalidate_cache()
+            for entry in self._files.ls(self._folder, detail=True):
+                name, _, kind = entry["name"].rpartition("/")[2].rpartition(".")
+                if entry["name"] == self._folder and entry["size"] and entry["type"] == "file":
+                    raise DataError(f"{self._name} is a file, and `states` is a folder")
+                if kind in (STATE, MARKER) and (partition := unquote(name)) != without:
+                    found[partition] = entry if kind == STATE else found.get(partition)
+        return found
+
+    def _read(self, partition: str) -> bytes | None:
+        with storage_errors(self._url), suppress(FileNotFoundError):
+            return bytes(self._files.cat_file(self._path(partition)))
+        return None
+
+    def load(self, listing: Listing) -> list[State]:
+        def one(partition: str) -> State:
+            address = f"{self._name}/{self._path(partition).rpartition('/')[2]}"
+            if (text := self._read(partition)) is None:
+                raise DataError(f"{address} is missing; store the state of partition {partition!r} again, or drop it")
+            return State.from_json(text, partition, address)
+
+        with ThreadPoolExecutor(READERS) as readers:
+            return list(readers.map(one, sorted(listing, key=sort_key)))
+
+    def save(self, state: State) -> None:
+        self._write(state.partition, state.to_json())
+
+    def _write(self, partition: str, text: str) -> None:
+        with storage_errors(self._url):
+            put_whole(self._files, self._path(partition), text)
+            put_whole(self._files, self._path(partition, MARKER), "")
+
+    def save_if_unchanged(self, state: State, others: Listing) -> None:
+        """Two runs at once would each pass without the other's rows. Each writes and then looks, so one finds out."""
+        previous = self._read(state.partition)
+        self.save(state)
+        if self.listing(without=state.partition) != others:
+            if previous is None:
+                self.drop(state.partition)
+            else:
+                self._write(state.partition, previous.decode(errors="replace"))
+            raise OutageError(f"{self._name}: another partition's state changed during the check; run it again")
