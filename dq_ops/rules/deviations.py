@@ -13,14 +13,16 @@ from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from dq_ops.rules.batch_profile import DATES, NUMBERS, SENSITIVE_POWERS, TRAITS, ColumnProfile
+from dq_ops.rules.batch_profile import DATES, NUMBERS, SENSITIVE_POWERS, SYMPTOMS, TRAITS, ColumnProfile
 
 # In standard deviations. How values are written seldom changes by itself, while what they say does.
-FORM, CONTENT = 4.5, 7.0
+FORM, CONTENT = 4.5, 9.0
 NEARLY = 0.75  # a waived batch that comes this near a limit marks a change that was accepted
-LEAST_CHANGE = 0.02
+LEAST_CHANGE = 0.03
+UNHEARD_OF = 0.8  # of the limit, for what no earlier batch had at all
+CLOSED = 0.25  # one-off values a batch, below which a column has a fixed list of values
 FEWEST_BATCHES = 4
-CALENDAR = r"(?i)(?<![a-z])(?:year|yr|quarter|month|week|weekday|day|date|dow)(?![a-z])"
+CALENDAR = {"year", "yr", "quarter", "month", "week", "weekday", "day", "date", "dow"}
 
 
 class Batch(NamedTuple):
@@ -43,6 +45,21 @@ class Share(NamedTuple):
         cells = [(s.hits, s.of * pooled) for s in (self, other)]
         cells += [(s.of - s.hits, s.of * (1 - pooled)) for s in (self, other)]
         return math.sqrt(max(2 * sum(seen * math.log(seen / due) for seen, due in cells if seen > 0), 0))
+
+
+Reading = Callable[[Batch], tuple[float, float]]
+"""The rows that count, and of how many. A batch in which that is none has no say."""
+
+
+def _pooled(shares: Sequence[Share]) -> Share:
+    return Share(sum(share.hits for share in shares), sum(share.of for share in shares))
+
+
+def _dispersion(shares: Sequence[Share]) -> float:
+    """How much they vary, where chance alone gives about 1."""
+    pool = _pooled(shares)
+    others = [(each, Share(pool.hits - each.hits, pool.of - each.of)) for each in shares if each.of < pool.of]
+    return sum(each.surprise(rest) ** 2 for each, rest in others) / len(shares)
 
 
 @dataclass(frozen=True)
@@ -87,7 +104,7 @@ class Comparison:
         families = [self._completeness()]
         if self.now.column.present and self.filled:
             families += [self._traits(), self._novelty("formats"), self._distinctness(), self._numbers()]
-            families += [self._ladder("sizes"), self._ladder("lengths"), self._frequent_values()]
+            families += [self._ladder("sizes"), self._ladder("lengths"), self._values()]
         worst = [max(family, key=lambda each: each.excess, default=None) for family in families]
         return sorted((each for each in worst if each and each.excess > 1), key=lambda each: -each.excess)
 
@@ -100,9 +117,11 @@ class Comparison:
 
     @cached_property
     def _calendar(self) -> bool:
-        """Dates, their parts, and a number that labels the whole batch."""
-        label = self._numeric and self.now.column.distinct == 1 and self._usually(lambda column: column.distinct == 1)
-        named = bool(re.search(CALENDAR, self.name)) and self._usually(lambda column: column.distinct <= 31)
+        """Dates, their parts, and a changing number that labels the whole batch."""
+        single = self.now.column.distinct == 1 and self._usually(lambda column: column.distinct == 1)
+        label = single and self._numeric and len(self._batches_with("values")) > 1
+        words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", self.name)}
+        named = bool(words & CALENDAR) and self._usually(lambda column: column.distinct <= 31)
         return label or named or self._usually(lambda column: column.mostly(DATES))
 
     @cached_property
@@ -112,10 +131,29 @@ class Comparison:
         steps = [(after - before) for (before, spread), (after, _) in pairwise(levels) if abs(after - before) > spread]
         return max(sum(step > 0 for step in steps), sum(step < 0 for step in steps)) > 0.8 * max(len(levels) - 1, 1)
 
+    @cached_property
+    def _frequent(self) -> list[Reading]:
+        """The share of each value that was frequent of late."""
+        recent = [] if self._calendar else self.filled[-FEWEST_BATCHES:]
+        keys = {key for c in recent for key, count in c.tallies.get("values", {}).items() if count >= c.present / 20}
+        return [partial(_tallied, "values", {key}) for key in sorted(keys)]
+
+    @cached_property
+    def _clumping(self) -> float:
+        """Where rows come in runs of one value, as the lines of an order do, several rows are one piece of evidence."""
+        shares = ([share for batch in self.past if (share := Share(*read(batch))).of] for read in self._frequent)
+        return statistics.median([_dispersion(each) for each in shares] or [1])
+
+    def _batches_with(self, tally: str) -> Counter[str]:
+        return Counter(key for column in self.filled for key in column.tallies.get(tally, {}))
+
+    def _closed(self, tally: str) -> bool:
+        """Whether the members are a fixed list, going by how few of them came in just one batch."""
+        return sum(count == 1 for count in self._batches_with(tally).values()) < CLOSED * len(self.filled)
+
     def _share(
-        self, statistic: str, limit: float, read: Callable[[Batch], tuple[float, float]], rising: bool = False
+        self, statistic: str, limit: float, read: Reading, rising: bool = False, clumps: bool = False
     ) -> Iterator[Deviation]:
-        """`read` gives the rows that count, and of how many. A batch in which that is none has no say."""
         now = Share(*read(self.now))
         past = [(share, batch.waived) for batch in self.past if (share := Share(*read(batch))).of]
         if not now.of or len(past) < min(FEWEST_BATCHES, len(self.past)):
@@ -124,24 +162,25 @@ class Comparison:
         if (0 if rising else min(values) - LEAST_CHANGE) <= now.value <= max(values) + LEAST_CHANGE:
             return
         usual = [share for share, waived in past if not waived] or [share for share, _ in past]
-        pool = Share(*map(sum, zip(*usual, strict=True)))
-        rests = [(each, Share(pool.hits - each.hits, pool.of - each.of)) for each in usual if each.of < pool.of]
-        variance = sum(each.surprise(rest) ** 2 for each, rest in rests) / len(usual) * _caution(len(usual)) ** 2
+        pool = _pooled(usual)
+        variance = max(_dispersion(usual) * _caution(len(usual)) ** 2, math.sqrt(self._clumping) if clumps else 1)
         # What chance does not explain does not shrink with more rows, so it weighs more in a larger batch.
-        swing = math.sqrt(1 + max(variance - 1, 0) * max(now.of * len(usual) / pool.of, 0.5))
-        accepted = [share for share, waived in past if waived and share.surprise(pool) / swing > limit * NEARLY]
+        limit *= math.sqrt(1 + max(variance - 1, 0) * max(now.of * len(usual) / pool.of, 0.5))
+        limit *= UNHEARD_OF if pool.hits == 0 and not clumps else 1
+        accepted = [share for share, waived in past if waived and share.surprise(pool) > limit * NEARLY]
         surprise = min(now.surprise(other) for other in [pool, *accepted])
-        yield Deviation(surprise / swing / limit, statistic, _percent(now.value), _span(values, _percent))
+        yield Deviation(surprise / limit, statistic, _percent(now.value), _span(values, _percent))
 
     def _completeness(self) -> Iterator[Deviation]:
         return self._share("missing values", FORM, lambda batch: (batch.rows - batch.column.present, batch.rows))
 
-    def _trait(self, trait: str) -> Iterator[Deviation]:
-        return self._share(trait, FORM, lambda batch: (batch.column.traits.get(trait, 0), batch.column.present))
-
     def _traits(self) -> Iterator[Deviation]:
+        def read(trait: str, batch: Batch) -> tuple[float, float]:
+            return batch.column.traits.get(trait, 0), batch.column.present
+
+        varied = not (self._calendar or self._closed("values"))
         for trait in [NUMBERS, DATES, *([] if self.now.column.kind == "number" else TRAITS)]:
-            yield from self._trait(trait)
+            yield from self._share(trait, FORM, partial(read, trait), clumps=varied and trait not in SYMPTOMS)
 
     def _distinctness(self) -> Iterator[Deviation]:
         def distinct(batch: Batch) -> tuple[float, float]:
@@ -154,7 +193,7 @@ class Comparison:
 
     def _novelty(self, tally: str) -> Iterator[Deviation]:
         """Each batch is held against all the other earlier ones, which tells how much is new as a rule."""
-        batches_with = Counter(key for column in self.filled for key in column.tallies.get(tally, {}))
+        batches_with = self._batches_with(tally)
 
         def new(batch: Batch) -> list[int]:
             own = batch is not self.now
@@ -166,17 +205,19 @@ class Comparison:
         def commonest(batch: Batch) -> tuple[float, float]:
             return max(new(batch), default=0), listed(batch) and batch.column.present
 
-        yield from self._share(f"new {tally}", FORM, lambda batch: (sum(new(batch)), listed(batch)), rising=True)
-        yield from self._share(f"the commonest of the new {tally}", FORM, commonest, rising=True)
+        closed = self._closed("values")
+        judged = partial(self._share, limit=FORM, rising=True, clumps=not (self._calendar or closed))
+        yield from judged(f"the commonest of the new {tally}", read=commonest)
+        if tally != "values" or closed or not self._numeric:  # measurements drift into new values
+            yield from judged(f"new {tally}", read=lambda batch: (sum(new(batch)), listed(batch)))
 
-    def _frequent_values(self) -> Iterator[Deviation]:
+    def _values(self) -> Iterator[Deviation]:
         if self._calendar:
             return
         yield from self._novelty("values")
-        if not self._numeric:
-            yield from self._novelty("initials")
-        for key in sorted({key for column in self.filled[-FEWEST_BATCHES:] for key in _frequent(column)}):
-            yield from self._share("one frequent value", CONTENT, partial(_tallied, "values", {key}))
+        yield from () if self._numeric else self._novelty("initials")
+        for read in self._frequent:
+            yield from self._share("one frequent value", CONTENT, read, clumps=True)
 
     def _ladder(self, tally: str) -> Iterator[Deviation]:
         """The share of values beyond each power of two."""
@@ -230,7 +271,3 @@ class Comparison:
 def _tallied(tally: str, keys: set[str], batch: Batch) -> tuple[float, float]:
     counts = batch.column.tallies.get(tally, {})
     return sum(counts[key] for key in keys & counts.keys()), batch.column.present if counts else 0
-
-
-def _frequent(column: ColumnProfile) -> list[str]:
-    return [key for key, count in column.tallies.get("values", {}).items() if count >= 0.05 * column.present]
