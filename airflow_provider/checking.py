@@ -113,6 +113,7 @@ class CheckingOperator(ReportingOperator):
             "spark": self._spark_session(context),
             "refs": {name: self.locate(ref, context) for name, ref in (self.refs or {}).items()},
             "report_to": self.locate(self.report_to, context),
+            "states": self.locate(self.states, context),
             "history": database_url(self.history_conn_id) if self.history_conn_id else self.history,
             # A DAG that renders native objects turns 20130208 into a number.
             "partition": default_partition(context) if self.partition in (None, "") else str(self.partition),

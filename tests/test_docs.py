@@ -44,7 +44,9 @@ def database(postgres):
     return postgres
 
 
-@pytest.mark.parametrize("page", ["suites", "sql", "data", "publishing", "reports", "history"])
+@pytest.mark.parametrize(
+    "page", ["suites", "sql", "data", "publishing", "reports", "history", "incremental", "resemblance", "files"]
+)
 def test_a_page(page, tmp_path, monkeypatch, database):
     shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)

@@ -79,7 +79,7 @@ def test_good_rows_appear_only_if_not_blocked_and_never_twice(kind, place):
 def test_a_rerun_replaces_only_its_own_partition(kind, place):
     good = place(kind)
     for partition, value in [("2026-01-01T00:00", 1), ("../a/'b", 2), ("2026-01-01T00:00", 3)]:
-        dq.publish(frame(value), SUITE, good_to=good.target, partition=partition)
+        dq.publish(frame(value), SUITE, good_to=good.target, partition=partition, overwrite=value > 2)
     assert good.values() == [2, 3]
 
 
@@ -295,7 +295,7 @@ def test_to_spark_tables(spark):
     assert publish("b", 5, 6) == [[0, 1, 5], [-1]]
     assert publish("a/'1", 2, 4) == [[2, 3, 5], []]
     assert publish("b", -9, -8) == [[2, 3, 5], [-9]]
-    assert publish("c", 7, 8, overwrite=True) == [[7], []]
+    assert publish("c", 7, 8, overwrite=True) == [[2, 3, 5, 7], [-9]]
 
     spark.range(1).toDF("x").write.saveAsTable("theirs")
     with pytest.raises(dq.DataError, match="overwrite=True"):

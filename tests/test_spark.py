@@ -27,6 +27,7 @@ import sys, tempfile
 from pathlib import Path
 import pandas as pd
 from pyspark.sql import SparkSession
+from pyspark.sql.connect.client import DefaultChannelBuilder
 from support import Engine
 from test_cases import CASES, run_case
 import dq_ops as dq
@@ -39,6 +40,7 @@ settings = {
     "spark.connect.grpc.binding.address": "127.0.0.1", "spark.connect.grpc.binding.port": port,
     "spark.sql.session.timeZone": "Asia/Kolkata",
 }
+DefaultChannelBuilder.default_port = staticmethod(lambda: int(port))  # the client ignores the setting
 builder = SparkSession.builder.config(map=settings)
 spark = (builder.remote("local[2]") if mode == "connect" else builder.master("local-cluster[2,1,1024]")).getOrCreate()
 for case in CASES:
@@ -84,7 +86,7 @@ def test_with_ansi_off_and_other_settings(name, awkward, engines):
 )
 def test_elsewhere(mode, cases, tmp_path):
     command = [sys.executable, "-c", ELSEWHERE, mode, str(free_port()), str(tmp_path), *cases]
-    done = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True, timeout=240)
     assert done.returncode == 0, done.stderr[-3000:]
 
 

@@ -92,9 +92,7 @@ class TableTarget(Target):
         names = ", ".join(map(identifier, [column[0] for column in columns] + [PARTITION_COLUMN] * labelled))
         values = [f"CAST(c{n} AS {column[3]})" for n, column in enumerate(columns)]
         self._refuse_changes(database, source, columns)
-        database.rows(
-            f"DELETE FROM {self.qualified} WHERE {'TRUE' if self.overwrite else f'{PARTITION_COLUMN} = {label}'}"
-        )
+        database.rows(f"DELETE FROM {self.qualified} WHERE {f'{PARTITION_COLUMN} = {label}' if labelled else 'TRUE'}")
         database.rows(
             f"INSERT INTO {self.qualified} ({names}) SELECT {', '.join(values + [label] * labelled)} FROM {source}"
         )

@@ -83,7 +83,7 @@ class SparkTableTarget(Target):
         place = f"PARTITION ({PARTITION_COLUMN} = '{quote(self.partition, safe='')}')" if ours else ""
         with spark_errors():
             if exists:
-                source = labelled if PARTITION_COLUMN in columns and not ours else rows
+                source = rows if ours or PARTITION_COLUMN not in columns else labelled
                 self.executor.fetch(
                     f"INSERT OVERWRITE TABLE {table} {place} BY NAME SELECT * FROM {self.executor.view(source)}"
                 )

@@ -62,7 +62,7 @@ class Spark(Dialect):
         "read_duration": f"({{0}} DIV {MICROSECOND})",
         "parse_date": "CAST(unix_date(CAST({0} AS DATE)) AS BIGINT)",
         "parse_wall_clock": _micros("CAST({0} AS TIMESTAMP_NTZ)"),
-        "parse_instant": "unix_micros(CAST({0} AS TIMESTAMP))",
+        "parse_instant": "unix_micros(CAST({0} AS TIMESTAMP_LTZ))",
         "to_instant": TO_INSTANT,
         "to_wall_clock": _convert("'UTC'", "{1}", "{0}"),
         "extract": f"CAST(extract({{detail}} FROM {_wall('{0}')}) AS BIGINT)",

@@ -109,7 +109,9 @@ def _regexp_extract(text: Expr, pattern: str, group: int = 0) -> Expr:
 
 
 def _joined(separator: Expr, *parts: Expr) -> Expr:
-    return _substring(concat(*(coalesce(concat(separator, part), "") for part in parts)).shared(), separator.length() + 1)
+    return _substring(
+        concat(*(coalesce(concat(separator, part), "") for part in parts)).shared(), separator.length() + 1
+    )
 
 
 def _pad(op: str) -> tuple[str, Callable[..., Expr]]:
