@@ -88,6 +88,8 @@ def checked_asset(
 def _as_result(returned: Any) -> dg.Output[Any]:
     if not isinstance(returned, dg.Output | dg.MaterializeResult):
         return dg.Output(returned)
+    if getattr(returned, "check_results", None):
+        raise SuiteError("the suite gives the check results of a @checked_asset; add others with @asset_check")
     has_value = returned.value is not dg.MaterializeResult().value
     return dg.Output(
         returned.value if has_value else None,

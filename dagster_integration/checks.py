@@ -9,6 +9,8 @@ from typing import Any
 import dagster as dg
 
 from dq_ops.model.report import MOST_IN_BRIEF, Report, Result
+from dq_ops.rules.base import Rule
+from dq_ops.sql.table import is_wildcard
 from dq_ops.suite.model import Suite
 
 
@@ -26,11 +28,19 @@ def _check_names(labels: Iterable[str]) -> dict[str, str]:
     }
 
 
+def _known_rules(suite: Suite) -> list[Rule]:
+    """With each `for_each` spelled out, unless wildcards or a clash of names leave its results open."""
+    rules = suite.all_rules
+    is_open = any(is_wildcard(name) for rule in rules for name in rule.for_each)
+    each = rules if is_open else [one for rule in rules for one in rule.expand(())]
+    return each if len({rule.label for rule in each}) == len(each) else rules
+
+
 def check_specs(
     suite: Suite, asset: dg.AssetSpec, refs: Iterable[dg.AssetKey], prefix: str
 ) -> dict[str, dg.AssetCheckSpec]:
-    """By the name of the rule. A `for_each` rule is one check, since its columns are known only at run time."""
-    declared = {rule.label: (rule.description or rule.expected(), rule.severity) for rule in suite.all_rules}
+    """By the name of the result, or of the rule where its results are known only at run time."""
+    declared = {rule.label: (rule.description or rule.expected(), rule.severity) for rule in _known_rules(suite)}
     declared["not_empty"] = ("at least one row", "error")
     if suite.max_bad_rate is not None:
         declared["bad_rate"] = ("no more bad rows than max_bad_rate allows", "error")
@@ -50,9 +60,9 @@ def check_specs(
 
 def check_results(report: Report, specs: dict[str, dg.AssetCheckSpec], samples: bool) -> list[dg.AssetCheckResult]:
     """One for every spec, or an error: Dagster lets a run go on past a check that gave no result."""
-    by_rule = defaultdict(list)
+    by_rule: defaultdict[Any, list[Result]] = defaultdict(list)
     for result in report.results:
-        by_rule[result.expanded_from or result.name].append(result)
+        by_rule[result.expanded_from if result.expanded_from in specs else result.name].append(result)
     if unmatched := by_rule.keys() ^ specs.keys():
         raise dg.Failure(f"the report and the declared checks differ in {sorted(unmatched)}", allow_retries=False)
     return [_check_result(spec, by_rule[label], samples) for label, spec in specs.items()]
@@ -63,7 +73,7 @@ def _check_result(spec: dg.AssetCheckSpec, results: Sequence[Result], samples: b
     worst = worst_first[0]
     shown = [result for result in worst_first if result.problem][:MOST_IN_BRIEF] or [worst]
     metadata: dict[str, Any] = {"status": worst.status, "rule": worst.rule, "dimension": worst.dimension}
-    metadata |= _numbers_for_each(worst_first) if worst.expanded_from else _numbers(worst)
+    metadata |= _numbers_for_each(worst_first) if len(results) > 1 else _numbers(worst)
     metadata["waiver"] = worst.waived and worst.waived.model_dump(mode="json", exclude_none=True)
     if samples and (rows := [row for result in shown for row in result.samples]):
         metadata["samples"] = dg.MetadataValue.json(rows)

@@ -31,6 +31,8 @@ class DataQualityComponent(dg.Component, dg.Model, dg.Resolvable):
     good_to: str | None = Field(None, description="Where to publish the good rows, unless blocked.")
     bad_to: str | None = Field(None, description="Where to write the bad rows.")
     report_to: str | None = Field(None, description="Where to save the JSON report.")
+    states: str | None = Field(None, description="Where incremental checks keep their states.")
+    overwrite: bool | None = Field(None, description="Replace a target that holds other rows.")
     history_resource: str | None = Field(None, description="The key of a DataQualityHistory resource.")
     dataset: str | None = Field(None, description="The data's name in the report and in lineage.")
     engine: Literal["pandas", "spark"] | None = Field(None, description="For files; pandas by default.")
@@ -65,6 +67,8 @@ class DataQualityComponent(dg.Component, dg.Model, dg.Resolvable):
             refs={name: ref(given) for name, given in (self.refs or {}).items()},
             params=lambda run: {name: _filled(value, run) for name, value in (self.params or {}).items()},
             dataset=self.dataset,
+            states=self.states and beside(self.states),
+            overwrite=self.overwrite,
             history_resource=self.history_resource,
             engine=self.engine,
             prefix=self.prefix,

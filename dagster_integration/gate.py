@@ -9,9 +9,9 @@ import dagster as dg
 from dagster_integration.assets import CONTEXT, Asset, spec_of
 from dagster_integration.checks import check_results, check_specs, summary
 from dagster_integration.history import DataQualityHistory
-from dagster_integration.run import partition_options, run_date, tagged_waivers
+from dagster_integration.run import partition_options, run_time, tagged_waivers
 from dq_ops.engine.options import Options
-from dq_ops.model.errors import BlockedError, did_you_mean
+from dq_ops.model.errors import BlockedError, DataError, DataNotFoundError, SuiteError, did_you_mean
 from dq_ops.model.job import Job
 from dq_ops.model.report import Report
 from dq_ops.model.waiver import Waiver
@@ -57,9 +57,9 @@ class Gate:
         options |= {name: for_run(given, context) for name, given in self.options.items()}
         if self.resources:
             options["history"] = inputs[self.resources[0].name].url
-        # Publishing by date would keep a copy of an unpartitioned asset for every day.
+        # Publishing under it would keep a copy of an unpartitioned asset for every run.
         if "history" in options and not options.keys() & {"partition", "good_to", "bad_to"}:
-            options["partition"] = run_date(step)
+            options["partition"] = run_time(step)
         waivers = Waiver.listed(options.get("waivers") or ()) + tagged_waivers(step, self.asset.key)
         return options | {"waivers": waivers}
 
@@ -84,6 +84,10 @@ class Gate:
                 report = api.gate(data, self.suite, **options)
         except BlockedError as blocked:
             report = blocked.report
+        except (SuiteError, DataError) as error:
+            if isinstance(error, DataNotFoundError):
+                raise
+            raise dg.Failure(str(error), allow_retries=False) from None
         (context.log.info if report.status == "pass" else context.log.warning)(report.explain())
         for note in report.notes:
             context.log.warning(note)

@@ -30,10 +30,10 @@ def partition_options(context: dg.OpExecutionContext, asset: dg.AssetSpec) -> di
     return {"partition": str(context.partition_key), "now": context.partition_time_window.end if timed else None}
 
 
-def run_date(context: dg.OpExecutionContext) -> str:
-    """That of the first attempt, so that a re-execution replaces its entry in the history."""
+def run_time(context: dg.OpExecutionContext) -> str:
+    """That of the first attempt, so that a re-execution replaces its entry in the history and a new run does not."""
     record = context.instance.get_run_record_by_id(context.run.root_run_id or context.run.run_id)
-    return (record.create_timestamp if record else datetime.now(UTC)).date().isoformat()
+    return (record.create_timestamp if record else datetime.now(UTC)).isoformat()
 
 
 def tagged_waivers(context: dg.OpExecutionContext, key: dg.AssetKey) -> list[Waiver]:

@@ -19,7 +19,8 @@ _HOMES = {
     "api": ("check", "split", "publish", "foreach_batch", "measure", "snapshot", "flatten", "store_state"),
     "incremental.store": ("States",),
     "history.history": ("History",),
-    "rules.strategies": ("Strategy", "Series", "register_strategy"),
+    "rules.strategies": ("Strategy", "register_strategy"),
+    "rules.series": ("Series",),
     "publishing.targets": ("SparkTable",),
     "engine.measure": ("Histogram",),
     "model.errors": (

@@ -76,6 +76,7 @@ def check(
     timeout: Annotated[str | None, Option(metavar="DURATION", help="For each query in the database.")] = None,
     waive: Annotated[list[str] | None, Option(metavar="RULE=REASON", help="Let a failed rule pass this run.")] = None,
     waived_by: Annotated[str | None, Option(metavar="NAME", help="By default your login.")] = None,
+    waived_until: Annotated[str | None, Option(metavar="TIME", help="When the waivers expire.")] = None,
     plugin: Plugins = None,
 ) -> None:
     """Check data against a suite.
@@ -114,7 +115,8 @@ def check(
         states=states,
         timeout=timeout,
         waivers=[
-            {"rule": rule, "reason": reason, "partition": partition, "by": waived_by or getpass.getuser()}
+            {"rule": rule, "reason": reason, "partition": partition, "expires": waived_until}
+            | {"by": waived_by or getpass.getuser()}
             for rule, reason in _pairs("--waive", waive).items()
         ],
     )

@@ -5,6 +5,7 @@ import random
 import sqlite3
 import statistics
 from datetime import date, datetime, timedelta
+from functools import partial
 from importlib.metadata import distribution
 
 import pandas as pd
@@ -95,19 +96,21 @@ def test_a_weekly_season_with_a_trend_and_a_gap(run, strategy):
 
 def test_a_daily_season_is_found_in_hourly_runs(run):
     def check(hour, busy):
-        return run(900 if busy else 100, datetime(2026, 1, 5) + timedelta(hours=hour), severity="warn").status
+        return run(900 if busy else 100, datetime(2026, 1, 5) + timedelta(hours=hour)).status
 
-    for hour in range(58):
-        check(hour, busy=9 <= hour % 24 < 18)
+    assert {check(hour, busy=9 <= hour % 24 < 18) for hour in range(58)} == {"skip", "pass"}
     assert [check(58, busy) for busy in (True, False)] == ["pass", "fail"]
 
 
-def test_blocked_runs_stay_out_and_a_waived_level_is_accepted_once(run):
+@pytest.mark.parametrize("strategy", ["robust", "batch_normal", "online_normal"])
+def test_blocked_runs_stay_out_and_a_waived_level_is_accepted_once(run, strategy):
+    run = partial(run, strategy=strategy)
     assert [run(100, day(number)).status for number in range(9)] == ["skip"] * 8 + ["pass"]
     assert [run(200, day(number)).status for number in range(9, 14)] == ["fail"] * 5
     assert run(200, day(14), waive=True).waived
     assert [run(value, day(15)).status for value in (100, 150, 200)] == ["pass", "fail", "pass"]
-    assert [run(value, day(16)).status for value in (100, 200)] == ["fail", "pass"]
+    assert {run(200, day(number)).status for number in range(16, 22)} == {"pass"}
+    assert run(100, day(22)).status == "fail"
 
 
 def test_a_waived_one_off_leaves_no_hole(run):
@@ -213,3 +216,51 @@ def test_a_snapshot_beside_its_suite(tmp_path):
     (tmp_path / "x.json").unlink()
     with pytest.raises(dq.SuiteError, match=r"line 1: .*no such file"):
         dq.Suite.from_yaml(tmp_path / "suite.yml")
+
+
+def test_each_group_goes_by_its_own_past(store):
+    rule = dq.Anomaly(metric=dq.RowCount(), group_by="g", strategy={"type": "relative_change", "max_decrease": 0.5})
+
+    def check(groups):
+        result = dq.check(pd.DataFrame({"g": list(groups)}), [rule], history=store).results[0]
+        return result.status, [(group.group, group.value) for group in result.groups]
+
+    assert [check("aaaab"), check("aaabn")] == [("skip", []), ("pass", [])]
+    assert check("abbbbb") == ("fail", [({"g": "a"}, 1), ({"g": "n"}, 0)])
+
+
+def test_normal_days_pass_after_a_waived_outage(run):
+    verdicts = [run(value, day(n), waive=n == 9).status for n, value in enumerate([100] * 9 + [0, 0, 100])]
+    assert verdicts[-3:] == ["fail", "pass", "pass"]
+
+
+def test_each_dimension_of_a_partition_has_its_own_past(run):
+    change = {"strategy": {"type": "relative_change", "max_decrease": 0.5}}
+    sizes = [("2026-01-05|eu", 1000), ("2026-01-05|us", 10), ("2026-01-06|eu", 10), ("2026-01-06|us", 10)]
+    assert [run(size, partition, **change).status for partition, size in sizes] == ["skip", "skip", "fail", "pass"]
+
+
+def test_an_allowed_empty_table_is_counted_and_uses_up_no_window(store):
+    change = {"strategy": {"type": "relative_change", "max_increase": 1, "max_decrease": 0.5}, "window": 1}
+    rules = [
+        dq.Anomaly(metric=dq.RowCount(), severity="warn", **change),
+        dq.Anomaly(metric=dq.Mean(column="x"), **change),
+    ]
+    batches = (pd.DataFrame({"x": values}, dtype=float) for values in ([1], [], [90]))
+    _, empty, last = (
+        dq.check(batch, {"allow_empty": True, "rules": rules}, history=store).results for batch in batches
+    )
+    assert (empty[0].status, empty[1].status, last[1].status) == ("fail", "skip", "fail")
+
+
+def test_drift_among_many_rare_categories():
+    def codes(prefix, count, more=()):
+        return pd.DataFrame({"x": [f"{prefix}{n % count}" for n in range(20_000)] + list(more)})
+
+    def blocked(before, after):
+        return dq.check(after, [dq.Distribution(column="x", snapshot=dq.snapshot(before, "x"), max=0.1)]).blocked
+
+    assert blocked(codes("a", 300), codes("junk", 300))
+    assert blocked(codes("a", 300), codes("a", 2))
+    assert not blocked(codes("a", 200), codes("a", 200, ["a1"]))
+    assert not blocked(codes("monday", 20_000), codes("tuesday", 20_000))

@@ -107,7 +107,7 @@ def test_a_lookup_among_100000_runs_reads_only_a_few(tmp_path):
             database.executescript(f"""
                 WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < {count})
                 INSERT INTO dq_runs SELECT i, suite, dataset, i, printf('%02d%d', length(i), i), NULL,
-                    checked_at, '', status, 0, 2, 0, '' FROM n, dq_runs;
+                    checked_at, '', status, 0, 2, 0, iif(i = {count}, report, '') FROM n, dq_runs;
                 INSERT INTO dq_memories SELECT id, key, value, 0 FROM dq_runs, dq_memories WHERE id > 1;
             """)
         steps, engine = [], sa.create_engine(f"sqlite:///{path}")
@@ -115,7 +115,7 @@ def test_a_lookup_among_100000_runs_reads_only_a_few(tmp_path):
         assert "90 earlier runs" in dq.check(DATA, SUITE, history=engine, partition="999999").results[0].expected
         return len(steps)
 
-    assert steps_with(100_000) < 1.1 * steps_with(200)
+    assert steps_with(100_000) < 1.1 * steps_with(2000)
 
 
 @pytest.mark.parametrize(
@@ -124,6 +124,7 @@ def test_a_lookup_among_100000_runs_reads_only_a_few(tmp_path):
         ("2026-01-01/a.csv", "2026-01-02/a.csv", ["1", "2"]),
         ("a_20260101.csv", "a_20260102.csv", [None, None]),
         ("year=2026/month=1/day=9/a.csv", "year=2026/month=1/day=10/a.csv", [None, None]),
+        ("a_31-01-2026.csv", "a_01-02-2026.csv", [None, None]),
         ("batch-7.csv", "batch-8.csv", ["7", "8"]),
     ],
 )
@@ -162,10 +163,12 @@ def test_a_damaged_store_raises(url, damage):
     [
         (ROOT / "README.md", dq.DataError, "is not a history"),
         (ROOT / "absent/history.db", dq.OutageError, "unable to open"),
-        (f"postgresql://me:CANARY@127.0.0.1:{free_port()}/db", dq.OutageError, "Connection refused"),
+        (f"postgresql://me:CANARY@127.0.0.1:{free_port()}/db", dq.OutageError, "refused"),
+        ("host=127.0.0.1 password=CANARY", dq.DataError, "the history is a file"),
+        ("postgresql:/me:CANARY@127.0.0.1/db", dq.DataError, "the history is a file"),
         ("mysql://me:CANARY@127.0.0.1/db", dq.DataError, "not in mysql"),
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_a_store_that_cannot_be_used_raises(given, error, message):
     with pytest.raises(error, match=message) as raised:

@@ -10,7 +10,7 @@ from typing import Any
 
 from dq_ops.engine.workspace import Workspace
 from dq_ops.model.errors import DataError, RuleError, did_you_mean
-from dq_ops.model.past import Memory, series_name
+from dq_ops.model.past import Memory, series_name, strand_of
 from dq_ops.model.report import BUILT_IN, Dimension, Report, Result, Status
 from dq_ops.model.storage import without_secrets
 from dq_ops.model.values import exact, plain, show
@@ -37,7 +37,7 @@ class Check:
 
             self.partition = self.partition or workspace.context.now.isoformat()
             dataset = named or (series_name(address, self.partition) if address else suite.name)
-            self.series = Series(history, suite.name, dataset, self.partition)
+            self.series = Series(history, suite.name, dataset + strand_of(self.partition), self.partition)
         self.context = replace(workspace.context, past=self.series)
         self.waivers = Waiver.listed(workspace.options.get("waivers") or ())
         self.done: dict[Any, Any] = {}
@@ -64,7 +64,7 @@ class Check:
         taken = {rule.label for rule in declared}
         for rule in declared:
             try:
-                expanded = rule.expand(self.table) if rule.for_each else []
+                expanded = rule.expand(self.table.schema.names) if rule.for_each else []
             except RuleError as error:
                 expanded, self.done[rule.label] = [], error
             for each in expanded:
@@ -107,7 +107,7 @@ class Check:
         outcome: Outcome | RuleError = self.done[name]
         # A table with no rows may come with no columns either, which is no fault of the rule.
         excused = not (isinstance(outcome, RuleError) and self.table.schema.names)
-        if self.row_count == 0 and self.suite.allow_empty and not rule.judges_empty and excused:
+        if self.row_count == 0 and self.suite.allow_empty and not rule.runs_on_empty() and excused:
             return Outcome("skip", "the table is empty")
         if isinstance(outcome, RuleError):
             return Outcome("error", str(outcome))
@@ -159,12 +159,17 @@ class Check:
         message = f"{self.bad_row_count:,} of {self.row_count:,} rows are bad ({float(rate * 100):.4g}%)"
         return Outcome("fail" if rate > budget else "pass", message, float(rate))
 
+    def _waivers_for(self, result: Result) -> list[Waiver]:
+        return [w for w in self.waivers if result.status == "fail" and w.rule in (result.name, result.expanded_from)]
+
     def _waived(self, result: Result) -> Result:
-        partition = self.workspace.partition
-        for waiver in self.waivers:
-            applies = waiver.rule in (result.name, result.expanded_from) and waiver.partition in (None, partition)
-            if applies and result.status == "fail" and (waiver.expires is None or self.context.clock < waiver.expires):
+        for waiver in self._waivers_for(result):
+            in_time = waiver.expires is None or self.context.clock < waiver.expires
+            if in_time and waiver.partition in (None, self.workspace.partition):
                 return result.model_copy(update={"waived": waiver})
+        if self._waivers_for(result):
+            unused = "; its waiver has expired, or is not for this partition"
+            return result.model_copy(update={"message": result.message + unused})
         return result
 
     def _notes(self) -> Iterator[str]:

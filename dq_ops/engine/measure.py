@@ -106,7 +106,7 @@ def _value(rule: Rule, context: Context) -> Any:
 
 def attempt(workspace: Workspace, metrics: Iterable[MetricLike]) -> dict[str, Any]:
     """Each metric's value, or the RuleError that it raised."""
-    rules = [each for rule in _metrics(metrics) for each in rule.expand(Table(workspace.context))]
+    rules = [each for rule in _metrics(metrics) for each in rule.expand(Table(workspace.context).schema.names)]
     tasks = {rule.label: partial(_value, rule, workspace.context) for rule in rules}
     if len(tasks) < len(rules):
         raise SuiteError("two metrics have one name; give one a `name` of its own")

@@ -14,18 +14,21 @@ from dq_ops.model.errors import DataError, DataNotFoundError, OutageError
 from dq_ops.model.storage import without_secrets
 
 PATIENCE = 30  # seconds, for a lock
-KNOWN_CAUSES = "locked|LockNotAvailable|Connection refused|authentication failed|unable to open|readonly|disk is full"
+USAGE = "the history is a file, sqlite:///file or postgresql://user:password@host/database"
+KNOWN_CAUSES = "locked|LockNotAvailable|refused|authentication failed|unable to open|readonly|is full|does not exist"
 DAMAGE = "not a database|malformed|no such (table|column)|Undefined(Table|Column)|NoResultFound|MultipleResultsFound"
 
 
 def _engine(given: Any) -> sa.Engine:
     if isinstance(given, sa.Engine):
         return given
+    if isinstance(given, str) and "://" not in given and re.search(r"^$|^\w\w+:|@|\bpassword=|^\w+=\S* ", given):
+        raise DataError(USAGE)  # a mistyped URL, which must become neither a file's name nor a message
     try:
         is_path = isinstance(given, os.PathLike) or (isinstance(given, str) and "://" not in given)
         url = sa.URL.create("sqlite", database=os.fspath(given)) if is_path else sa.make_url(given)
     except (sa.exc.ArgumentError, ValueError):
-        raise DataError("the history is a file, sqlite:///file or postgresql://user:password@host/database") from None
+        raise DataError(USAGE) from None
     if "@" in (url.host or ""):
         raise DataError("the password in the history's URL has a special character; write @ as %40")
     if url.get_backend_name() in ("postgresql", "postgres"):

@@ -1,7 +1,7 @@
 """Reports and metrics by suite, dataset and partition. It holds no samples."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from dq_ops.model.values import as_duration
 if TYPE_CHECKING:
     import pandas as pd
 
+SEARCHED = 10  # runs for each memory wanted: some leave none, but a new rule must not search them all
 ENTRY = ("suite", "dataset", "partition")
 
 
@@ -54,10 +55,11 @@ class History:
         accepted = sa.select(runs.c.id, runs.c.sort_key, runs.c.partition).where(
             runs.c.suite == suite, runs.c.dataset == dataset, runs.c.sort_key < sort_key(before), ~runs.c.blocked
         )
-        recent = accepted.order_by(runs.c.sort_key.desc()).limit(count).subquery()
-        query = sa.select(memories.c.value, recent.c.partition, memories.c.waived).order_by(recent.c.sort_key)
+        recent = accepted.order_by(runs.c.sort_key.desc()).limit(SEARCHED * count).subquery()
+        query = sa.select(memories.c.value, recent.c.partition, memories.c.waived)
+        query = query.where(memories.c.run == recent.c.id, memories.c.key == key)
         with self.store.transaction() as connection:
-            rows = connection.execute(query.where(memories.c.run == recent.c.id, memories.c.key == key)).all()
+            rows = connection.execute(query.order_by(recent.c.sort_key.desc()).limit(count)).all()[::-1]
         try:
             return [Memory(json.loads(value), time_of(partition), waived) for value, partition, waived in rows]
         except ValueError:
@@ -150,10 +152,11 @@ class Series:
             self.recalled[key, count] = self.history.recall(self.suite, self.dataset, self.partition, key, count)
         return self.recalled[key, count]
 
-    def notes(self) -> list[str]:
-        other = self.history.another_dataset(self.suite, self.dataset) if self.recalled else None
-        return (
-            [f"the history knows this suite on {other}, not on {self.dataset}; if they are one, pass `dataset`"]
-            if other
-            else []
-        )
+    def notes(self) -> Iterator[str]:
+        if not self.recalled:
+            return
+        if other := self.history.another_dataset(self.suite, self.dataset):
+            yield f"the history knows this suite on {other}, not on {self.dataset}; if they are one, pass `dataset`"
+        last = None if self.at else self.history.report(self.suite, self.dataset)
+        if last is not None and sort_key(str(last.partition)) > sort_key(self.partition):
+            yield f"this partition sorts before {last.partition}, so it is taken for a backfill; ISO dates sort rightly"

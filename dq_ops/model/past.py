@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Protocol
 
-DATE_IN_PATH = r"(?<!\d)(?:19|20)\d\d(?:\D{0,7}[01]?\d\D{0,5}[0-3]?\d(?:\D{0,6}\d\d){0,3})?(?!\d)"
+_YEAR = r"(?:19|20)\d\d"
+DATE_IN_PATH = (
+    rf"(?<!\d)(?:{_YEAR}(?:[-_./]|\Wmonth=)?[01]?\d(?:\D{{0,5}}[0-3]?\d(?:\D{{0,6}}\d\d){{0,3}})?"
+    rf"|[0-3]?\d[-_.][0-3]?\d[-_.]{_YEAR})(?!\d)"
+)
 
 
 @dataclass(frozen=True)
@@ -28,13 +32,27 @@ class Past(Protocol):
         """From the last `count` earlier partitions that were not blocked, the oldest first."""
 
 
-def time_of(partition: str) -> datetime | None:
-    """2026-01-31, 20260131, an ISO timestamp, or Dagster's 2026-01-31-06:00."""
-    if re.match(r"\d{4}-?\d\d-?\d\d(?!\d)", partition):
+def _as_time(text: str) -> datetime | None:
+    """2026-01, 2026-01-31, 20260131, an ISO timestamp, or Dagster's 2026-01-31-06:00."""
+    if re.match(r"\d{4}-?\d\d-?\d\d(?!\d)", text := re.sub(r"^\d{4}-\d\d$", r"\g<0>-01", text)):
         with suppress(ValueError):
-            moment = datetime.fromisoformat(partition)
+            moment = datetime.fromisoformat(text)
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     return None
+
+
+def _dimensions(partition: str) -> list[str]:
+    """Of Dagster's 2026-01-31|eu, or of a mapped Airflow task's 2026-01-31[3]."""
+    return re.sub(r"\[(\d+)\]$", r"|\1", partition).split("|")
+
+
+def time_of(partition: str) -> datetime | None:
+    return next(filter(None, map(_as_time, _dimensions(partition))), None)
+
+
+def strand_of(partition: str) -> str:
+    """What a partition has beside its time. One region's past says nothing of another's."""
+    return "".join(f"|{part}" for part in _dimensions(partition) if not _as_time(part)) if time_of(partition) else ""
 
 
 def sort_key(partition: str) -> str:

@@ -1,24 +1,30 @@
 """A metric against its own earlier values."""
 
+import json
 import math
 import statistics
 from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, cast
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, SerializeAsAny, StrictInt, model_validator
 
 from dq_ops.model.errors import RuleError
+from dq_ops.model.past import Memory
+from dq_ops.model.report import FailedGroup
 from dq_ops.model.values import as_duration, plain
 from dq_ops.rules.base import Outcome, Rule, register, rule_class
-from dq_ops.rules.metric import MetricRule
-from dq_ops.rules.robust import Robust
+from dq_ops.rules.groups import MOST_GROUPS, Groups, GroupVerdict, Scope
+from dq_ops.rules.metric import Metric, MetricRule, finish
 from dq_ops.rules.row import RowRule
-from dq_ops.rules.strategies import Band, Series, Strategy, as_strategy
+from dq_ops.rules.series import Series
+from dq_ops.rules.strategies import Band, Robust, Strategy, as_strategy
+from dq_ops.sql.expr import FALSE, lit
 from dq_ops.sql.table import Table
 
 DAY, WEEK, YEAR = timedelta(days=1), timedelta(weeks=1), timedelta(days=365)
+MOST_REMEMBERED = 1000
 VOLUMES = ("row_count", "sum", "distinct_count")
 
 
@@ -67,8 +73,6 @@ class Anomaly(Rule):
 
     @model_validator(mode="after")
     def _can_judge(self) -> Self:
-        if self.group_by:
-            raise ValueError("anomaly takes no `group_by`; write a rule with a `where` for each group")
         if self.window and (self.min_history or 0) > self.window:
             raise ValueError("`min_history` is more than `window`, so the rule would never judge")
         return self
@@ -81,22 +85,22 @@ class Anomaly(Rule):
     def checked_columns(self) -> list[str]:
         return self.of.checked_columns
 
-    def _measure(self, table: Table) -> Any:
+    def runs_on_empty(self) -> bool:
+        return self.of.judges_empty
+
+    def _measured(self, table: Table) -> Metric:
         if isinstance(self.of, RowRule):
             tally = self.of.tally(table, self.of.test(table))
-            evaluated, failed = table.facts.totals(tally.scope.rows, tally.evaluated, tally.failed)
-            return 1 - failed / evaluated if evaluated else None
-        assert isinstance(self.of, MetricRule)
-        value, metric, unreadable = self.of.measure(table)
+            return Metric(tally.evaluated - tally.failed, tally.evaluated, scope=tally.scope)
+        metric = cast(MetricRule, self.of).build(table)
         if metric.private or not metric.value.type.numeric:
             raise RuleError("the metric must be a number, and not a cell of a sensitive column")
-        return None if unreadable else plain(value)
+        return metric
 
-    def _series(self, table: Table, key: str) -> Series:
-        window = self.window or max(self.strategy.default_window, self.min_history or 0)
-        past = table.past.recall(key, window + self.strategy.differencing)
+    def _series(self, table: Table, past: list[Memory]) -> Series:
         times = [moment for moment in (*(memory.at for memory in past), table.past.at) if moment]
         step = statistics.median_low([b - a for a, b in pairwise(times)]) if len(times) > len(past) > 0 else None
+        step = YEAR / 12 if step and 28 <= step.days <= 31 else step
         if step and step >= timedelta(minutes=1):
             slots = [min(round((moment - times[-1]) / step), -1) for moment in times[:-1]]
             lengths = [self.season] if isinstance(self.season, timedelta) else [DAY, WEEK] if step < WEEK else [YEAR]
@@ -117,25 +121,66 @@ class Anomaly(Rule):
             raise RuleError("the strategy gave no band")
         return min(bands, key=lambda band: max(band[0] - value, value - band[1]))
 
-    def evaluate(self, table: Table) -> Outcome:
-        table = table.narrowed(self.of.where, self.of.missing_values)
-        series = self._series(table, key := self.of.memory_key(table))
-        if (value := self._measure(table)) is None:
-            return Outcome("fail", f"{self.metric_name} has no finite value, or meets unreadable ones")
-        outcome = Outcome("skip", f"{self.metric_name} is {value:,.10g}", value, remember={key: value})
-        needed = (self.min_history or self.strategy.needs(series)) + self.strategy.differencing
-        if self.window and needed > self.window + self.strategy.differencing:
+    def _judge(self, table: Table, past: list[Memory], value: float | None) -> Outcome:
+        if value is None:
+            return Outcome("fail", f"{self.metric_name} has no finite value")
+        series, observed = self._series(table, past), f"{self.metric_name} is {value:,.10g}"
+        needed = self.min_history or self.strategy.needs(series)
+        if needed > self._window:
             raise RuleError(f"the strategy needs {needed} earlier runs, which is more than `window`")
-        if len(series.values) < needed:
-            return replace(outcome, message=f"{outcome.message}; {len(series.values)} of {needed} earlier runs so far")
+        if len(past) < (needed := needed + self.strategy.differencing):
+            return Outcome("skip", f"{observed}; {len(past)} of {needed} earlier runs so far", value)
         low, high = self._band(series, value)
         slack = abs(value) * 1e-12  # for the last bit of a sum of floats
-        return replace(
-            outcome,
-            status="pass" if low - slack <= value <= high + slack else "fail",
-            expected=f"{low:,.6g} to {high:,.6g}, going by {len(series.values):,} earlier runs",
+        return Outcome(
+            "pass" if low - slack <= value <= high + slack else "fail",
+            observed,
+            value,
+            expected=f"{low:,.6g} to {high:,.6g}, going by {len(past):,} earlier runs",
             band=(low if math.isfinite(low) else None, high if math.isfinite(high) else None),
         )
+
+    def _judge_groups(self, table: Table, past: list[Memory], metric: Metric) -> tuple[Outcome, dict[str, Any]]:
+        """Each group by its own past. Of a volume, a group that is absent has 0."""
+        if any(column.sensitive for column in table.groups):
+            raise RuleError("the history cannot hold the groups of a sensitive column")
+        groups = Groups(self, table, metric.scope or Scope.of(table), metric.value, metric.divisor)
+        verdict, _ = groups.judge(FALSE, lit(0), {})
+        if verdict.count > MOST_REMEMBERED:
+            raise RuleError(f"it has {verdict.count:,} groups, and at most {MOST_REMEMBERED:,} are remembered")
+        wanted = [*groups.rows.key_outputs, groups.of(metric.value), groups.of(metric.divisor)]
+        rows = table.facts.rows(groups.rows, groups.exists, wanted, verdict.count) if verdict.count else []
+        values = {json.dumps(list(map(plain, row[:-2]))): plain(finish(*row[-2:])) for row in rows}
+        is_volume, outcomes = self.of.kind() in VOLUMES, {}
+        for key in sorted({*values, *(key for memory in past if is_volume for key in memory.value)}):
+            since = past[next((n for n, memory in enumerate(past) if key in memory.value), len(past)) :]
+            own = [replace(m, value=m.value.get(key, 0)) for m in since if is_volume or key in m.value]
+            outcomes[key] = self._judge(table, own, values.get(key, 0))
+        failed = [key for key, outcome in outcomes.items() if outcome.status == "fail"]
+        labels = (dict(zip(self.group_by, json.loads(key), strict=True)) for key in failed)
+        worst = [FailedGroup(group=label, value=outcomes[key].value) for label, key in zip(labels, failed, strict=True)]
+        verdict = GroupVerdict(len(outcomes), len(failed), verdict.absent, [*verdict.worst, *worst][:MOST_GROUPS])
+        judged = [outcome for outcome in outcomes.values() if outcome.status != "skip"] or list(outcomes.values())
+        shown = outcomes[failed[0]] if failed else next(iter(judged), Outcome("skip", "there is no group"))
+        status = shown.status if verdict.passed else "fail"
+        outcome = replace(shown, status=status, message=f"{verdict}; in one, {shown.message}", groups=verdict.worst)
+        return outcome, {key: value for key, value in values.items() if value is not None}
+
+    @property
+    def _window(self) -> int:
+        return self.window or max(self.strategy.default_window, self.min_history or 0)
+
+    def evaluate(self, table: Table) -> Outcome:
+        table = table.narrowed(self.of.where, self.of.missing_values)
+        key = self.of.model_copy(update={"group_by": self.group_by}).memory_key(table)
+        past, metric = table.past.recall(key, self._window + self.strategy.differencing), self._measured(table)
+        if isinstance(self.of, MetricRule) and (count := self.of.count_unreadable(table, metric)):
+            return Outcome("fail", f"{self.metric_name} meets {count:,} unreadable value{'s' * (count > 1)}")
+        if self.group_by:
+            outcome, values = self._judge_groups(table, past, metric)
+            return replace(outcome, remember={key: values})
+        value = plain(finish(*table.facts.totals(*metric.parts(table))[:2]))
+        return replace(self._judge(table, past, value), remember={} if value is None else {key: value})
 
     def expected(self) -> str:
         return "a value like the earlier ones"

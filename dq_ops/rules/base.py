@@ -131,11 +131,11 @@ class Rule(Strict):
     def checked_columns(self) -> list[str]:
         return list(self.columns)
 
-    def expand(self, table: Table) -> list[Self]:
-        """One rule for each column of `for_each`."""
+    def expand(self, columns: Sequence[str]) -> list[Self]:
+        """One rule for each column of `for_each`, given the table's columns."""
         names: dict[str, None] = {}
         for pattern in self.for_each:
-            if not (found := matching(pattern, table.schema.names) if is_wildcard(pattern) else [pattern]):
+            if not (found := matching(pattern, columns) if is_wildcard(pattern) else [pattern]):
                 raise RuleError(f"no column matches {pattern!r}")
             names |= dict.fromkeys(found)
         prefix = f"{self.name}_" if self.name else None
@@ -143,6 +143,9 @@ class Rule(Strict):
             {"columns": (name, *self.columns), "for_each": (), "name": prefix and prefix + name} for name in names
         )
         return [self.model_copy(update=change) for change in changes] or [self]
+
+    def runs_on_empty(self) -> bool:
+        return self.judges_empty
 
     def table(self, context: Context) -> Table:
         return Table(context, missing_values=self.missing_values, where=self.where, group_by=self.group_by)

@@ -174,8 +174,10 @@ class Distribution(MetricRule):
         if self.shares is not None or self.ref is not None:
             return super().evaluate(table)
         key = Distribution(columns=self.columns, missing_values=self.missing_values).memory_key(table)
+        (column,) = self.read(table)
+        key += ":masked" * column.sensitive
         past = [] if self.snapshot else table.past.recall(key, self.window)
-        ours, unreadable = take(self.read(table)[0])
+        ours, unreadable = take(column)
         if ours is None or unreadable:
             return Outcome("fail", f"{unreadable:,} values are unreadable" if unreadable else "there are no values")
         outcome = Outcome(

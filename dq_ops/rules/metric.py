@@ -91,19 +91,19 @@ class MeasuredRule(Rule):
         rows = metric.unreadable | table.doubtful
         return [] if rows is FALSE else [(table, table.count(rows))]
 
-    def _count_unreadable(self, table: Table, metric: Metric) -> int:
+    def count_unreadable(self, table: Table, metric: Metric) -> int:
         """It is guessed to be 0, so that it is counted in the same round as the metric."""
         return sum(side.guess({count: 0})[0] for side, count in self.unreadable(table, metric))
 
     def value(self, table: Table) -> tuple[Any, Metric]:
         metric = self.build(table)
-        self._count_unreadable(table, metric)
+        self.count_unreadable(table, metric)
         return finish(*table.facts.totals(*metric.parts(table))[:2]), metric
 
     def measure(self, table: Table) -> tuple[Any, Metric, int]:
         """The value over all groups together, and how many values could not be read."""
         value, metric = self.value(table)
-        return value, metric, self._count_unreadable(table, metric)
+        return value, metric, self.count_unreadable(table, metric)
 
     def evaluate(self, table: Table) -> Outcome:
         if self.group_by:
@@ -119,7 +119,7 @@ class MeasuredRule(Rule):
 
     def _evaluate_groups(self, table: Table) -> Outcome:
         metric = self.build(table)
-        if unreadable := self._count_unreadable(table, metric):
+        if unreadable := self.count_unreadable(table, metric):
             return _unreadable(unreadable)
         groups = Groups(self, table, metric.scope or Scope.of(table), metric.value, metric.divisor)
         top, per = groups.of(metric.value), None if metric.per is None else groups.of(metric.per)

@@ -57,7 +57,7 @@ class AgainstRef(MeasuredRule):
         sides = self._sides(table)
         for side, metric in sides:
             side.facts.prefetch(*metric.parts(side))
-        self._count_unreadable(table, sides[0][1])
+        self.count_unreadable(table, sides[0][1])
         ours, theirs = (finish(*side.facts.totals(*metric.parts(side))[:2]) for side, metric in sides)
         shape = replace(sides[0][1], value=lit(1), private=any(metric.private for _, metric in sides))
         if ours is None or theirs is None:
@@ -107,7 +107,7 @@ class Reconcile(AgainstRef, MetricRule):
     """A metric rule without bounds."""
     ref_metric: BareMetric | None = None
     """By default the same."""
-    form: Annotated[Literal["ratio", "difference", "percent"], Keyword] = Field("ratio", alias="as")
+    as_: Annotated[Literal["ratio", "difference", "percent"], Keyword] = Field("ratio", alias="as")
     """data / ref, data - ref, or 100 (data - ref) / |ref|."""
 
     @property
@@ -127,9 +127,9 @@ class Reconcile(AgainstRef, MetricRule):
 
     def combine(self, ours: Any, our_per: Any, theirs: Any, their_per: Any) -> tuple[Any, Any]:
         ours, theirs = ours * their_per, theirs * our_per
-        if self.form == "percent":
+        if self.as_ == "percent":
             return (ours - theirs) * 100, abs(theirs)
-        return (ours, theirs) if self.form == "ratio" else (ours - theirs, our_per * their_per)
+        return (ours, theirs) if self.as_ == "ratio" else (ours - theirs, our_per * their_per)
 
     def describe(self, value: Any) -> str:
-        return f"{self.metric_name} against {self.ref}, as a {self.form}, is {show(value)}"
+        return f"{self.metric_name} against {self.ref}, as a {self.as_}, is {show(value)}"

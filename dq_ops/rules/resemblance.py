@@ -45,7 +45,9 @@ class ResemblesHistory(Rule):
         return self
 
     def read(self, table: Table) -> list[Column]:
-        one_by_one = self.model_copy(update={"for_each": self.columns or ("*",), "columns": ()}).expand(table)
+        one_by_one = self.model_copy(update={"for_each": self.columns or ("*",), "columns": ()}).expand(
+            table.schema.names
+        )
         columns = [table.column(rule.columns[0]) for rule in one_by_one]
         if any(column.value.elements for column in columns):
             raise RuleError("it profiles rows, so it cannot use [*]; name the array itself")

@@ -1,10 +1,10 @@
 """A column's distribution in a few hundred numbers, for comparing with data that is gone."""
 
-import hashlib
 import math
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import accumulate
 from typing import Literal
 
@@ -18,14 +18,15 @@ from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr, case
 from dq_ops.sql.operators import cast, is_finite, ln
 from dq_ops.sql.relations import grouped, window
-from dq_ops.sql.types import DOUBLE
+from dq_ops.sql.types import DOUBLE, TEXT
 
 POINTS = 200
-MOST_CATEGORIES = 200
+FREQUENT = 0.005
+UNORDERED = ("categories", "buckets")
 FEW_VALUES = 20
 SMALLEST_SHARE = 0.0001  # stands for a share of 0, whose logarithm is infinite
 SO_FAR = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
-OTHER = -1.0
+NEW = -1.0
 
 
 class Snapshot(Strict):
@@ -40,25 +41,30 @@ class Snapshot(Strict):
     def pooled(cls, snapshots: Sequence["Snapshot"]) -> "Snapshot":
         return cls(kind=snapshots[0].kind, counts=tuple(count for each in snapshots for count in each.counts))
 
-    def _shares(self, edges: Sequence[float] | None) -> Counter[float]:
-        size, shares = sum(count for _, count in self.counts), Counter[float]()
+    def _shares(self, bin_of: Callable[[float], float] = float) -> defaultdict[float, float]:
+        size, shares = sum(count for _, count in self.counts), defaultdict[float, float](float)
         for point, count in self.counts:
-            shares[point if edges is None else bisect_right(edges, point)] += count / size  # type: ignore[assignment]
+            shares[bin_of(point)] += count / size
         return shares
 
-    def _edges(self, bins: int) -> list[float] | None:
-        """Where to cut numbers into equal shares, unless they are few."""
-        points, shares = zip(*sorted(self._shares(None).items()), strict=True)
-        if self.kind != "numbers" or len(points) <= FEW_VALUES:
-            return None
-        below = list(accumulate(shares, initial=0.0))
-        return sorted({points[min(bisect_right(below, cut / bins - 1e-9), len(points) - 1)] for cut in range(1, bins)})
+    def _binning(self, bins: int) -> Callable[[float], float]:
+        """The bins that this reference sets, for both sides."""
+        shares, one_row = self._shares(), 1 / sum(count for _, count in self.counts)
+        if self.kind in UNORDERED:
+            # Rare values share bins. Those seen once stand for the values that will be new next time.
+            rare = {point: -2 - point % bins if share > 1.5 * one_row else NEW for point, share in shares.items()}
+            return lambda point: point if shares.get(point, 0) >= FREQUENT else rare.get(point, NEW)
+        if self.kind != "numbers" or len(points := sorted(shares)) <= FEW_VALUES:
+            return float
+        below = list(accumulate((shares[point] for point in points), initial=0.0))
+        cuts = (min(bisect_right(below, cut / bins - 1e-9), len(points) - 1) for cut in range(1, bins))
+        return partial(bisect_right, [points[cut] for cut in cuts])
 
     def distance(self, reference: "Snapshot", method: str, bins: int) -> float:
-        if method == "ks" and self.kind in ("categories", "buckets"):
+        if method == "ks" and self.kind in UNORDERED:
             raise RuleError("ks needs numbers or times; use psi")
-        edges = None if method == "ks" else reference._edges(bins)
-        ours, theirs = self._shares(edges), reference._shares(edges)
+        bin_of = float if method == "ks" else reference._binning(bins)
+        ours, theirs = self._shares(bin_of), reference._shares(bin_of)
         pairs = [(ours[point], theirs[point]) for point in sorted(ours.keys() | theirs.keys())]
         if method == "ks":
             return max(map(abs, accumulate(p - q for p, q in pairs)))
@@ -94,21 +100,14 @@ def take(column: Column) -> tuple[Snapshot | None, int]:
     alone = (values.of_group(values.distinct) <= POINTS) | (count * POINTS >= values.of_group(values.values))
     points = grouped(values.rows, [share, point.only(alone)])
     lowest, size = points.output(least(point)), points.output(total_count(count))
-    counts = tuple(sorted(table.facts.rows(points, size > 0, [lowest, size], 3 * POINTS)))
+    found = table.facts.rows(points, size > 0, [lowest, size], 3 * POINTS)
+    counts = tuple(sorted((float(f"{x:.7g}"), n) for x, n in found))  # too few digits to hold a card's number
     return Snapshot(kind="magnitudes" if column.sensitive else "numbers", counts=counts) if counts else None, unreadable
 
 
 def _categories(column: Column) -> Snapshot | None:
-    table = column.table
-    values = Frequencies(table, [Column(table, column.text)])
-    (size,) = table.facts.totals(values.rows, values.values)
-    # Values that are rare in one batch are seldom the same as those of the next, so they count as one.
-    frequent = values.present & (values.count * MOST_CATEGORIES >= size) & ((values.count > 1) | (values.count >= size))
-    counts = Counter[float]()
-    for value, count in table.facts.rows(
-        values.rows, frequent, [values.columns[0].value, values.count], MOST_CATEGORIES
-    ):
-        counts[int.from_bytes(hashlib.sha256(value.encode()).digest()[: 1 if column.sensitive else 4])] += count
-    counts[OTHER] = size - counts.total()
-    kind: Literal["buckets", "categories"] = "buckets" if column.sensitive else "categories"
-    return Snapshot(kind=kind, counts=tuple(sorted((+counts).items()))) if size else None
+    table, digits = column.table, 2 if column.sensitive else 3
+    buckets = Frequencies(table, [Column(table, Expr("substring", TEXT, Expr("md5", TEXT, column.text), 1, digits))])
+    found = table.facts.rows(buckets.rows, buckets.present, [buckets.columns[0].value, buckets.count], 16**digits)
+    counts = tuple(sorted((int(bucket, 16), count) for bucket, count in found))
+    return Snapshot(kind="buckets" if column.sensitive else "categories", counts=counts) if counts else None

@@ -4,35 +4,18 @@ import math
 import statistics
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import Field, StrictInt, model_serializer, model_validator
 
-from dq_ops.model.errors import did_you_mean
+from dq_ops.model.errors import RuleError, did_you_mean
 from dq_ops.model.values import Strict
+from dq_ops.rules.series import Series, expectation, levels
 
+VOLUME_TOLERANCE, OTHER_TOLERANCE = 0.2, 0.01
 Band = tuple[float, float]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 STRATEGIES: dict[str, type["Strategy"]] = {}
-
-
-@dataclass(frozen=True)
-class Series:
-    """A metric's accepted values, the oldest first."""
-
-    values: list[float]
-    slots: list[int]
-    """How many partitions before this one each value is, as a negative number. A blocked run leaves a gap."""
-    seasons: list[int]
-    """The rule's `season` in partitions, or else those that the spacing of the partitions makes likely."""
-    waived: list[bool]
-    is_volume: bool = False
-    """Whether the metric grows with the number of rows."""
-
-    def differenced(self) -> "Series":
-        changes = [after - before for before, after in zip(self.values, self.values[1:], strict=False)]
-        return replace(self, values=changes, slots=self.slots[1:], waived=self.waived[1:], is_volume=False)
 
 
 class Strategy(Strict):
@@ -40,6 +23,8 @@ class Strategy(Strict):
 
     type: ClassVar[str]
     default_window: ClassVar[int] = 90
+    follows_level: ClassVar[bool] = False
+    """Whether earlier values are moved to the level of a waived one."""
 
     differencing: Annotated[StrictInt, Field(ge=0, le=10)] = 0
     """Judge the change from one run to the next, this many times over."""
@@ -58,7 +43,7 @@ class Strategy(Strict):
 
     def bands(self, series: Series) -> list[Band]:
         """The value must lie in one of them."""
-        return [self.band(series)]
+        return [self.band(each) for each in (levels(series) if self.follows_level else [series])]
 
 
 AnyStrategy = TypeVar("AnyStrategy", bound=type[Strategy])
@@ -139,6 +124,8 @@ class RelativeChange(AbsoluteChange):
 
 @register_strategy("batch_normal")
 class BatchNormal(Strategy):
+    follows_level = True
+
     deviations: Amount = 3
 
     def band(self, series: Series) -> Band:
@@ -163,6 +150,8 @@ class OnlineNormal(BatchNormal):
 
 @register_strategy("holt_winters")
 class HoltWinters(Strategy):
+    follows_level = True
+
     deviations: Amount = 3
 
     def needs(self, series: Series) -> int:
@@ -176,6 +165,8 @@ class HoltWinters(Strategy):
         filled: list[float] = []
         for slot in range(series.slots[0], 0):  # the model takes no gaps
             filled.append(known[slot] if slot in known else filled[-season if len(filled) >= season else -1])
+        if len(filled) < 2 * season:
+            raise RuleError(f"holt_winters needs two seasons of {season} runs; raise `min_history`")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # a perfect fit makes its optimiser complain
             fit = ExponentialSmoothing(np.array(filled), trend="add", seasonal="add", seasonal_periods=season).fit()
@@ -183,3 +174,28 @@ class HoltWinters(Strategy):
         spread = math.sqrt(fit.sse / max(len(known) - fitted, 1))
         reach = max(self.deviations * spread, abs(expected) * 1e-4)
         return expected - reach, expected + reach
+
+
+@register_strategy("robust")
+class Robust(Strategy):
+    """Medians of the same weekday or hour, within the errors that they have made."""
+
+    follows_level = True
+    default_window = 700  # four weeks of hours
+
+    deviations: Amount = 5
+    tolerance: Amount | None = None
+    """The share of the expected value by which any value may differ."""
+
+    def needs(self, series: Series) -> int:
+        """One whole day, week or year: what is blocked for being unseen would never be learned."""
+        return max(series.seasons[0] + 1 if series.seasons[0] <= self.default_window // 2 else 0, 8)
+
+    def band(self, series: Series) -> Band:
+        expected, errors = expectation(series)
+        drift, sizes = statistics.median(errors or [0]), sorted(map(abs, errors or [0]))
+        # Four errors in five are within 1.28 standard deviations. Few errors say little, so they count for more.
+        spread = sizes[int(0.8 * len(sizes))] / 1.28 * (1 + 5 / len(sizes))
+        usual = VOLUME_TOLERANCE if series.is_volume else OTHER_TOLERANCE
+        reach = max(self.deviations * spread, abs(expected) * (usual if self.tolerance is None else self.tolerance))
+        return expected + drift - reach, expected + drift + reach

@@ -212,3 +212,8 @@ def test_definitions_load_no_engine():
         "print(*{'duckdb', 'pyspark', 'openlineage'} & sys.modules.keys())"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
+
+
+def test_for_each_without_wildcards_is_a_check_for_each_column(deployment):
+    run = gated(deployment, BAD, [dq.InRange(for_each=["id", "amount"], min=0)])
+    assert verdicts(run) == {"in_range_id": True, "in_range_amount": False, "not_empty": True}

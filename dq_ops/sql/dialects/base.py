@@ -19,7 +19,7 @@ COMMON = {
     **{
         name: f"{name}({{all}})"
         for name in (
-            "abs", "coalesce", "exp", "floor", "greatest", "least", "length", "ln", "log10", "lower", "ltrim",
+            "abs", "coalesce", "exp", "floor", "greatest", "least", "length", "ln", "log10", "lower", "ltrim", "md5",
             "power", "replace", "round", "rtrim", "sqrt", "upper",
             "corr", "max", "min", "var_pop", "var_samp", "lag", "row_number",
         )

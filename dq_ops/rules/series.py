@@ -1,14 +1,30 @@
-"""The default strategy of `anomaly`: medians of the same weekday or hour, within the errors that they have made."""
+"""A metric's earlier values, and what they lead one to expect."""
 
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-
-from dq_ops.rules.strategies import Amount, Band, Series, Strategy, register_strategy
+from dataclasses import dataclass, replace
 
 RECENT = 60
-VOLUME_TOLERANCE, OTHER_TOLERANCE = 0.2, 0.01
+SETTLING = 7  # runs at a new level, after which the old one no longer counts as a return to normal
+
+
+@dataclass(frozen=True)
+class Series:
+    """A metric's accepted values, the oldest first."""
+
+    values: list[float]
+    slots: list[int]
+    """How many partitions before this one each value is, as a negative number. A blocked run leaves a gap."""
+    seasons: list[int]
+    """The rule's `season` in partitions, or else those that the spacing of the partitions makes likely."""
+    waived: list[bool]
+    is_volume: bool = False
+    """Whether the metric grows with the number of rows."""
+
+    def differenced(self) -> "Series":
+        changes = [after - before for before, after in zip(self.values, self.values[1:], strict=False)]
+        return replace(self, values=changes, slots=self.slots[1:], waived=self.waived[1:], is_volume=False)
 
 
 def _forecasts(series: Series, season: int) -> list[float | None]:
@@ -22,7 +38,7 @@ def _forecasts(series: Series, season: int) -> list[float | None]:
     return forecasts
 
 
-def _expectation(series: Series) -> tuple[float, list[float]]:
+def expectation(series: Series) -> tuple[float, list[float]]:
     """The next value by the season that has forecast best, which may be none, and that season's recent errors."""
 
     def errors(forecasts: Sequence[float | None]) -> list[float]:
@@ -51,35 +67,18 @@ def _head(series: Series, end: int) -> Series:
     return replace(series, values=series.values[:end], slots=slots, waived=series.waived[:end])
 
 
-def _levels(series: Series) -> list[Series]:
-    """A waived value is a new level or a one-off. The next value settles which; until it comes, both stand."""
+def levels(series: Series) -> list[Series]:
+    """The series at each acceptable level. A waived value is a new level or a one-off; the next settles which."""
+    earlier: list[Series] = []
     for position in (position for position, waived in enumerate(series.waived) if waived and position):
-        (expected, _), value = _expectation(_head(series, position)), series.values[position]
+        (expected, _), value = expectation(_head(series, position)), series.values[position]
         before, after = series.values[:position], series.values[position + 1 :]
         moved = [x * value / expected if series.is_volume and expected else x + value - expected for x in before]
-        options = [replace(series, values=[*moved, value, *after]), replace(series, values=[*before, expected, *after])]
-        if not after:
-            return options
-        series = min(options, key=lambda option: abs(_expectation(_head(option, position + 1))[0] - after[0]))
-    return [series]
-
-
-@register_strategy("robust")
-class Robust(Strategy):
-    default_window = 700  # four weeks of hours
-
-    deviations: Amount = 5
-    tolerance: Amount | None = None
-    """The share of the expected value by which any value may differ."""
-
-    def bands(self, series: Series) -> list[Band]:
-        return list(map(self.band, _levels(series)))
-
-    def band(self, series: Series) -> Band:
-        expected, errors = _expectation(series)
-        drift, sizes = statistics.median(errors or [0]), sorted(map(abs, errors or [0]))
-        # Four errors in five are within 1.28 standard deviations. Few errors say little, so they count for more.
-        spread = sizes[int(0.8 * len(sizes))] / 1.28 * (1 + 5 / len(sizes))
-        usual = VOLUME_TOLERANCE if series.is_volume else OTHER_TOLERANCE
-        reach = max(self.deviations * spread, abs(expected) * (usual if self.tolerance is None else self.tolerance))
-        return expected + drift - reach, expected + drift + reach
+        shifted, same = (replace(series, values=[*head, *after]) for head in ([*moved, value], [*before, expected]))
+        misses = [abs(expectation(_head(each, position + 1))[0] - after[0]) if after else 0 for each in (shifted, same)]
+        if misses[0] <= misses[1] and len(after) < SETTLING:
+            earlier.append(
+                replace(series, values=before, slots=series.slots[:position], waived=series.waived[:position])
+            )
+        series = shifted if misses[0] <= misses[1] else same
+    return [series, *earlier]
