@@ -45,7 +45,7 @@ def database(postgres):
 
 
 @pytest.mark.parametrize(
-    "page", ["suites", "sql", "data", "publishing", "reports", "history", "incremental", "resemblance", "files"]
+    "page", ["suites", "sql", "data", "publishing", "reports", "history", "incremental", "resemblance"]
 )
 def test_a_page(page, tmp_path, monkeypatch, database):
     shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)

@@ -180,7 +180,8 @@ def test_tables_through_a_connection(airflow, warehouse):
         namespace = f"postgres://127.0.0.1:{database.info.port}"
     event = run.last_event()
     assert [(each["namespace"], each["name"]) for each in event["inputs"] + event["outputs"]] == [
-        (namespace, f"postgres.public.{table}") for table in (orders, known, f"{orders}_20130208")
+        (namespace, f"postgres.public.{table}")
+        for table in (orders, known, f"{orders}_20130208", f"{orders}_20130208_dq_bad")
     ]
     assert "CANARY" not in repr(run)
 
