@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from support import free_port
 from test_cases import CASES, run_case
@@ -143,3 +144,16 @@ def test_rules_over_many_columns_do_not_swamp_the_optimiser(spark):
     good, bad, report = dq.split(data, {"where": where, "rules": rules})
     assert report.results[-2].failed == 1  # the first row sums to 780
     assert (good.count(), bad.where("id >= 0").join(data, "id").count()) == (0, 3)
+
+
+def test_what_spark_has_no_type_for(spark, tmp_path):
+    (lines := tmp_path / "a.jsonl").write_text('{"items": []}')
+    assert dq.check(lines, [dq.NotNull(column="items[*].sku")], engine="spark").results[0].status == "skip"
+    lines.write_text("")
+    assert not dq.check(lines, {"allow_empty": True, "rules": [dq.NotNull(column="x")]}, engine="spark").blocked
+
+    frame = pd.DataFrame({"id": [1], "at": [pd.Timestamp("2026-01-01 00:00:00.000000001")]})
+    report = dq.check(frame, [dq.NotNull(for_each="*")], engine="spark")
+    assert [result.status for result in report.results] == ["pass", "error", "pass"]
+    with pytest.raises(dq.DataError, match="Spark cannot hold at"):
+        dq.split(frame, [dq.NotNull(column="id")], engine="spark")

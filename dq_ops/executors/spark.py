@@ -7,18 +7,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession, functions
-from pyspark.sql.pandas.types import from_arrow_schema
 
 from dq_ops.executors.base import Executor
+from dq_ops.executors.spark_loading import Loaded
 from dq_ops.model.errors import DataError, OutageError, RuleError, SuiteError
-from dq_ops.sources.arrow import normalised
 from dq_ops.sources.base import Source, positional
-from dq_ops.sources.files import parquet
-from dq_ops.sources.files.source import FileSource
 from dq_ops.sources.spark import SparkSource
 from dq_ops.sql.dialects.spark import Spark
 
@@ -65,10 +60,6 @@ def frozen_copy(frame: DataFrame) -> DataFrame:
         return frame.localCheckpoint(eager=True)
 
 
-def shares_our_disk(session: SparkSession) -> bool:
-    return "connect" not in type(session).__module__ and str(session.sparkContext.master).startswith("local")
-
-
 def stream_id(batch: DataFrame) -> str | None:
     if "connect" in type(batch).__module__:
         raise SuiteError("under Spark Connect, give foreach_batch a `stream` name that no other checkpoint has used")
@@ -82,7 +73,6 @@ class SparkExecutor(Executor):
         super().__init__()
         self.session, self._scratch, self._cleanup = session, scratch, cleanup
         self._frames: dict[str, DataFrame] = {}
-        self.shares_our_disk = shares_our_disk(session)
 
     def view(self, frame: DataFrame) -> str:
         """The SQL for a frame that only we hold."""
@@ -94,25 +84,13 @@ class SparkExecutor(Executor):
         return self.view(frame.withColumn("dq_run", functions.lit(uuid.uuid4().hex)))
 
     def attach(self, name: str, source: Source, frozen: bool = False) -> Source:
-        held = source if isinstance(source, SparkSource) else SparkSource(self._load(name, source))
-        if frozen:
-            held = SparkSource(frozen_copy(held.frame))
-        held.read_like(source)
-        self.tables[name] = self._table(held.frame.toDF(*positional(len(held.names))))
-        return held
-
-    def _load(self, name: str, source: Source) -> DataFrame:
-        """Files go through our own readers, so that they give the same counts on every engine."""
         with spark_errors():
-            if self.shares_our_disk and isinstance(source, FileSource) and _is_plain_parquet(source):
-                paths = (re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", file.local.resolve().as_posix()) for file in source.files)
-                return self.session.read.parquet(*(f"file:{path}" for path in paths))
-            table = _for_spark(source.to_arrow() if self.shares_our_disk else source.moved(name))
-            if not self.shares_our_disk:
-                schema = from_arrow_schema(table.schema, prefer_timestamp_ntz=True)
-                return self.session.createDataFrame(table, schema).toDF(*source.names)
-            pq.write_table(table, path := self._scratch / f"{uuid.uuid4().hex}.parquet", row_group_size=250_000)
-            return self.session.read.parquet(f"file:{path}").toDF(*source.names)
+            held = source if isinstance(source, SparkSource) else Loaded(name, source, self.session, self._scratch)
+        if frozen and isinstance(held, Loaded) and held.refused:
+            raise DataError("; ".join(held.refused.values()))
+        frame = frozen_copy(held.frame) if frozen else held.frame
+        self.tables[name] = self._table(frame.toDF(*positional(len(held.names))))
+        return held
 
     def frame(self, sql: str) -> DataFrame:
         parts = sql.replace("{", "{{").replace("}", "}}").split(MARK)
@@ -134,40 +112,3 @@ class SparkExecutor(Executor):
             self._cleanup.callback(kept.unpersist)
             kept.count()
         return self._table(kept)
-
-
-def _spark_type(type: pa.DataType) -> pa.DataType:
-    if pa.types.is_dictionary(type):
-        return _spark_type(type.value_type)
-    if pa.types.is_struct(type):
-        return pa.struct([field.with_type(_spark_type(field.type)) for field in type])
-    if pa.types.is_map(type):
-        return pa.map_(type.key_type, _spark_type(type.item_type))
-    if pa.types.is_list(type) or pa.types.is_large_list(type) or pa.types.is_fixed_size_list(type):
-        return pa.list_(_spark_type(type.value_type))
-    if pa.types.is_timestamp(type):
-        return pa.timestamp("us", type.tz)
-    if pa.types.is_unsigned_integer(type):
-        return pa.decimal128(20, 0) if type == pa.uint64() else pa.int64()
-    return pa.string() if pa.types.is_null(type) or pa.types.is_time(type) or type == pa.large_string() else type
-
-
-def _for_spark(table: pa.Table) -> pa.Table:
-    columns = []
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        try:
-            columns.append((plain := normalised(column)).cast(_spark_type(plain.type)))
-        except pa.ArrowException:
-            raise DataError(f"Spark cannot hold the column {name!r} ({column.type}) unchanged") from None
-    return pa.table(columns, names=positional(len(columns)))
-
-
-def _is_plain_parquet(source: FileSource) -> bool:
-    """Whether Spark's own reader sees what ours does."""
-    if source.format != "parquet" or source.partition_keys or any(f.local.name[0] in "._" for f in source.files):
-        return False
-    first, *others = (parquet.schema(file) for file in source.files)
-    held = all(type == pa.large_string() or _spark_type(type) == type for type in first.types)
-    exotic = any(isinstance(type, pa.BaseExtensionType) or type == pa.float16() for type in first.types)
-    distinct = len({name.lower() for name in first.names}) == len(first.names)
-    return held and distinct and not exotic and all(other == first for other in others)

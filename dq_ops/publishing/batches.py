@@ -26,7 +26,8 @@ def batches(rows: Any, scratch: Path) -> Iterator[pa.RecordBatchReader]:
         fields = [field.with_type(pa.large_string()) if field.type == pa.null() else field for field in rows.schema]
         yield rows.cast(pa.schema(fields, rows.schema.metadata)).to_reader(BATCH)
         return
-    from dq_ops.executors.spark import shares_our_disk, spark_errors
+    from dq_ops.executors.spark import spark_errors
+    from dq_ops.executors.spark_loading import shares_our_disk
     from dq_ops.sources.spark import SparkSource
 
     with spark_errors():

@@ -9,7 +9,8 @@ from pyspark.sql import DataFrame, functions
 
 from dq_ops.engine.split import REASONS
 from dq_ops.engine.workspace import Workspace
-from dq_ops.executors.spark import SparkExecutor, shares_our_disk, spark_errors
+from dq_ops.executors.spark import SparkExecutor, spark_errors
+from dq_ops.executors.spark_loading import shares_our_disk
 from dq_ops.model.errors import DataError, SuiteError
 from dq_ops.model.storage import without_secrets
 from dq_ops.publishing.targets import PARTITION_COLUMN, Target
