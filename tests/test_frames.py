@@ -107,3 +107,18 @@ def test_a_frame_with_no_columns():
 def test_what_is_no_table_is_refused(data):
     with pytest.raises(dq.DataError, match="cannot check a"):
         dq.check(data, [dq.RowCount(min=0)])
+
+
+def test_numpy_and_pandas_values_in_rules():
+    times = pd.Series([NANO, NANO + pd.Timedelta(1)])
+    frame = pd.DataFrame({"t": times, "n": pd.array([1, None], "Int64"), "u": objects(ID, None)})
+    rules = [
+        dq.InRange(name="nanos", column="t", min=times[1]),
+        dq.InSet(column="t", values=times[:1]),
+        dq.InRange(column="t", min=np.datetime64("2026-01-01")),
+        dq.InSet(column="n", values=frame["n"].unique()),
+        dq.NotInSet(column="u", values=[ID], max_failed=np.int64(1)),
+        dq.TimeWindow(column="t", start=np.timedelta64(-1, "D")),
+    ]
+    report = dq.check(frame, rules, now=np.datetime64("2026-01-03"))
+    assert [result.failed for result in report.results[:-1]] == [1, 1, 0, 0, 1, 2]

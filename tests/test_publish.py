@@ -323,3 +323,11 @@ def test_a_stream_is_gated_and_a_replay_doubles_nothing(spark, tmp_path, place):
     with pytest.raises(StreamingQueryException, match="BLOCKED"):
         run("3.parquet", -5)
     assert (good.values(), bad.values()) == ([1, 2, 4], [-5, -3])
+
+
+@pytest.mark.parametrize("name", ["in.csv", "good.csv"])
+def test_the_report_overwrites_no_rows(tmp_path, name):
+    (source := tmp_path / "in.csv").write_text("x\n1\n")
+    with pytest.raises(dq.SuiteError, match="report_to"):
+        dq.publish(source, SUITE, good_to=tmp_path / "good.csv", report_to=tmp_path / name)
+    assert (list(tmp_path.iterdir()), source.read_text()) == ([source], "x\n1\n")

@@ -134,3 +134,8 @@ def test_flatten(name, engines):
 )
 def test_a_dataset_is_named_without_its_secrets(url, shown):
     assert dq.check(DATA, SUITE, dataset=url).dataset == shown
+
+
+def test_a_query_counts_in_no_pass_rate():
+    report = dq.check(DATA, [dq.Query(sql="SELECT * FROM data", dimension="completeness"), dq.NotNull(column="a")])
+    assert report.summary()[["rules_failed", "pass_rate"]].values.tolist() == [[2, 0.75]]

@@ -87,3 +87,9 @@ def test_a_spark_plan_that_is_not_deterministic(spark):
     assert sorted(row["id"] for row in good + bad) == list(range(1000))
     assert all(row["x"] < "8" for row in good) and all(row["x"] > "8" for row in bad)
     assert report.bad_row_count == len(bad)
+
+
+def test_typing_never_rounds_a_long_number():
+    suite = {"columns": {"id": {"type": "number"}}, "rules": [dq.NotNull(column="id")]}
+    with pytest.raises(dq.DataError, match="typing would lose it"):
+        dq.split(pd.DataFrame({"id": ["9007199254740993"]}), suite)

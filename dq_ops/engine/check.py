@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from dq_ops.engine.workspace import Workspace
-from dq_ops.model.errors import DataError, RuleError, did_you_mean
+from dq_ops.model.errors import DataError, RuleError, SuiteError, did_you_mean
 from dq_ops.model.past import Memory, series_name, strand_of
 from dq_ops.model.report import BUILT_IN, Dimension, Report, Result, Status
 from dq_ops.model.storage import without_secrets
@@ -31,6 +31,8 @@ class Check:
         workspace.load(data, suite, budgeted=suite.max_bad_rate is not None, frozen=frozen)
         self.workspace, self.suite, self.partition = workspace, suite, workspace.partition
         named, address = without_secrets(workspace.options.get("dataset") or ""), workspace.sources[DATA].dataset
+        if any(workspace.is_report_target(source.dataset) for source in workspace.sources.values()):
+            raise SuiteError("`report_to` would overwrite the data")
         self.dataset, self.series = named or address or suite.name, None
         if (history := workspace.options.get("history")) is not None:
             from dq_ops.history.history import Series  # SQLAlchemy is slow to import

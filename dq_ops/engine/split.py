@@ -69,6 +69,8 @@ class Division:
             if position is not None and (value := _typed(column := check.table.column(name))) is not None:
                 self.typed[position] = value
                 lost |= ~column.missing & value.is_null()
+                if value.type.kind == "float":  # a long id or amount would be rounded
+                    lost |= ((abs(value) > 2**53 - 1) & ~column.text.matches("[eE]", whole=False)).is_true()
         values = {"reasons": Expr("compact", failed.type, failed).only(is_bad), "lost": lost & ~is_bad}
         values |= {f"t{position}": value for position, value in self.typed.items()}
         self.sql = self.workspace.planner.compiler.extend(Source(DATA), values)

@@ -19,11 +19,12 @@ from dq_ops.executors.base import Executor
 from dq_ops.executors.duckdb import DuckDbExecutor
 from dq_ops.model.errors import DataError, SuiteError, did_you_mean
 from dq_ops.model.settings import CsvOptions, TableSettings
-from dq_ops.model.values import as_duration, parse_number, parse_time
+from dq_ops.model.values import as_duration, native, parse_number, parse_time
 from dq_ops.planner.planner import Planner
 from dq_ops.sources import duck
 from dq_ops.sources.arrow import ArrowSource
 from dq_ops.sources.base import Source
+from dq_ops.sources.files.listing import dataset_name
 from dq_ops.sources.files.source import FileSource
 from dq_ops.sources.sql_table import SqlTable
 from dq_ops.sql.table import DATA, Context
@@ -74,6 +75,9 @@ class Workspace(ExitStack):
     def timeout(self) -> timedelta | None:
         given = self.options.get("timeout")
         return _parsed(as_duration, f"{given}s" if parse_number(str(given)) else given) if given else None
+
+    def is_report_target(self, dataset: str | None) -> bool:
+        return bool(target := self.options.get("report_to")) and dataset_name(target) == dataset
 
     def end_reads(self) -> None:
         """Read-only transactions end before a target writes, since it may be on the same connection."""
@@ -147,7 +151,7 @@ class Workspace(ExitStack):
 
 
 def _as_moment(given: object) -> datetime:
-    moment = parse_time(given) if isinstance(given, str) else given
+    moment = parse_time(given) if isinstance(given, str) else native(given)
     if not isinstance(moment, date):
         raise ValueError(f"{given!r} is not a time; write ISO 8601, such as 2026-01-31T06:00:00Z")
     return datetime.combine(moment, moment.timetz() if isinstance(moment, datetime) else time())

@@ -179,6 +179,7 @@ class Report(Record):
         for key in {"column", "characteristic"}.intersection(keys):
             table = table.assign(**{key: table[f"{key}s"]}).explode(key)
         table = table.assign(rules=1, rules_failed=table["status"].isin(["fail", "error"]))
+        table["failed"] = table["failed"].where(table["evaluated"].notna())  # a query has no rate
         totals = table.groupby(keys, dropna=False)[["rules", "rules_failed", "evaluated", "failed"]].sum()
         return totals.assign(pass_rate=_pass_rate(totals)).reset_index()
 

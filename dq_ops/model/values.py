@@ -8,8 +8,18 @@ from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Real
 from typing import Annotated, Any, TypeVar
+from uuid import UUID
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, PlainValidator, TypeAdapter
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    StrictInt,
+    TypeAdapter,
+)
 
 PLAIN_NUMBER = r" *[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)? *"
 LONGEST_TEXT = 200
@@ -72,7 +82,16 @@ def as_number(value: object) -> Numeric:
     raise ValueError(f"{show(value)} is not a number; write plain digits, with a point for decimals")
 
 
+def native(value: Any) -> Any:
+    """A NumPy scalar as Python's own."""
+    if getattr(value, "shape", None) != ():
+        return value
+    kind = value.dtype.kind
+    return (value.astype(f"{kind}8[us]") if kind in "mM" else value).item()
+
+
 def as_ordinal(value: object) -> Ordinal:
+    value = native(value)
     moment = parse_time(value.strip()) if isinstance(value, str) else value
     if isinstance(moment, date | time):
         return moment
@@ -83,9 +102,8 @@ def as_ordinal(value: object) -> Ordinal:
 
 
 def as_scalar(value: object) -> Scalar | None:
-    if getattr(value, "shape", None) == ():
-        value = value.item()  # type: ignore[attr-defined]
-    if value is None or value != value:
+    value = str(value) if isinstance(value, UUID) else native(value)
+    if value is None or (value == value) is not True:  # NaN and NaT, and pd.NA, which is not even unequal
         return None
     if isinstance(value, bool | date | time):
         return value
@@ -97,7 +115,7 @@ def as_scalar(value: object) -> Scalar | None:
 
 
 def as_duration(value: object) -> timedelta:
-    if isinstance(value, timedelta):
+    if isinstance(value := native(value), timedelta):
         return value
     text = str(value).strip().lower()
     part = r"(\d+(?:\.\d+)?) *([wdhms]) *"
@@ -131,6 +149,7 @@ def as_list(value: object) -> object:
 
 Item = TypeVar("Item")
 OneOrMore = Annotated[tuple[Item, ...], BeforeValidator(as_list, json_schema_input_type=list[Item] | Item)]
+Count = Annotated[StrictInt, Field(ge=0), BeforeValidator(native)]
 Number = Annotated[Numeric, PlainValidator(as_number, json_schema_input_type=float)]
 Bound = Annotated[Ordinal, PlainValidator(as_ordinal, json_schema_input_type=float | str)]
 Value = Annotated[Scalar | None, PlainValidator(as_scalar, json_schema_input_type=str | float | bool | None)]

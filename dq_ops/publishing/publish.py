@@ -44,8 +44,9 @@ def _open(given: Any, workspace: Workspace, overwrite: bool) -> Target:
 
 def open_targets(given: Mapping[str, Any], workspace: Workspace, overwrite: bool) -> dict[str, Target]:
     targets = {kind: _open(target, workspace, overwrite) for kind, target in given.items() if target is not None}
-    if len({target.name for target in targets.values()}) < len(targets):
-        raise SuiteError("`good_to` and `bad_to` must differ")
+    names = {target.name for target in targets.values()}
+    if len(names) < len(targets) or any(map(workspace.is_report_target, names)):
+        raise SuiteError("`good_to`, `bad_to` and `report_to` must differ")
     return targets
 
 

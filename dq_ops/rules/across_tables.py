@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StrictBool, StrictInt, model_validator
+from pydantic import StrictBool, model_validator
 
 from dq_ops.model.errors import RuleError
 from dq_ops.model.settings import Keyword
-from dq_ops.model.values import OneOrMore
+from dq_ops.model.values import Count, OneOrMore
 from dq_ops.rules.across_rows import KeyRule
 from dq_ops.rules.base import Outcome, Rule, register, samples
 from dq_ops.rules.groups import Scope
@@ -156,7 +156,7 @@ class Query(Rule):
     naming = ("sql",)
 
     sql: str
-    max_failed: Annotated[StrictInt, Field(ge=0)] = 0
+    max_failed: Count = 0
 
     @model_validator(mode="after")
     def _no_groups(self) -> Self:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictInt, model_validator
+from pydantic import Field, model_validator
 
 from dq_ops.model.settings import Keyword
-from dq_ops.model.values import Number, exact, show
+from dq_ops.model.values import Count, Number, exact, show
 from dq_ops.rules.base import Outcome, Rule, samples
 from dq_ops.rules.groups import Groups, Scope
 from dq_ops.sql.aggregates import count_if, total_count
@@ -39,7 +39,7 @@ class RowRule(Rule):
 
     min_pass_rate: Annotated[Number, Field(ge=0, le=1)] | None = None
     """The share of evaluated rows that must be good. By default no row may fail."""
-    max_failed: Annotated[StrictInt, Field(ge=0)] | None = None
+    max_failed: Count | None = None
     """How many rows may fail."""
     on_empty: Annotated[Literal["skip", "fail"], Keyword] = "skip"
     """The status when there is no row to evaluate."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field, StrictBool
 
 from dq_ops.model.errors import RuleError
-from dq_ops.model.values import Number
+from dq_ops.model.values import Number, Numeric
 from dq_ops.rules.base import register
 from dq_ops.rules.bounds import bound_kind
 from dq_ops.rules.groups import is_member
@@ -14,8 +14,10 @@ from dq_ops.rules.metric import Metric, MetricRule, over_values
 from dq_ops.rules.values import WithType, WithValues
 from dq_ops.sql.aggregates import deviation, greatest, least, quantile, statistic, total
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import Expr, all_of, any_of
+from dq_ops.sql.expr import Expr, all_of, any_of, case
+from dq_ops.sql.operators import cast
 from dq_ops.sql.table import Table
+from dq_ops.sql.types import DOUBLE, FLOAT32
 
 
 @register("row_count")
@@ -96,7 +98,7 @@ class Variance(MetricRule):
 
     def metric(self, table: Table, column: Column) -> Metric:
         return over_values(
-            table, lambda x: statistic("var_pop" if self.population else "var_samp", x), column, column.real
+            table, lambda x: statistic("var_pop" if self.population else "var_samp", x), column, column.centred
         )
 
 
@@ -111,7 +113,21 @@ class Stddev(MetricRule):
     """Divide by n, not n - 1."""
 
     def metric(self, table: Table, column: Column) -> Metric:
-        return over_values(table, lambda x: deviation(x, self.population), column, column.real)
+        return over_values(table, lambda x: deviation(x, self.population), column, column.centred)
+
+
+def _quantile(table: Table, column: Column, q: Numeric, approx: bool) -> Metric:
+    metric = over_values(table, lambda x: quantile(x, q, approx), column, column.real, private=True)
+    value = metric.value
+    if column.type == FLOAT32:
+        return replace(metric, value=cast(value, FLOAT32))
+    # Between 0.1 and 0.2 lies 0.15, not 0.15000000000000002.
+    short = Expr("float_floor", DOUBLE, value.only(abs(value) < 10**6) * 10**9 + 0.5) / 10**9
+    return (
+        metric
+        if approx
+        else replace(metric, value=case((abs(short - value) <= abs(value) * 1e-14, short), otherwise=value))
+    )
 
 
 @register("median")
@@ -125,7 +141,7 @@ class Median(MetricRule):
     """Use the engine's sketch, which needs little memory."""
 
     def metric(self, table: Table, column: Column) -> Metric:
-        return over_values(table, lambda x: quantile(x, 0.5, self.approx), column, column.real, private=True)
+        return _quantile(table, column, 0.5, self.approx)
 
 
 @register("quantile")
@@ -146,7 +162,7 @@ class Quantile(MetricRule):
         return f"p{self.q * 100:.10g}".replace(".", "_")
 
     def metric(self, table: Table, column: Column) -> Metric:
-        return over_values(table, lambda x: quantile(x, self.q, self.approx), column, column.real, private=True)
+        return _quantile(table, column, self.q, self.approx)
 
 
 @register("avg_length")
@@ -171,7 +187,7 @@ class Correlation(MetricRule):
     column_range = (2, 2)
 
     def metric(self, table: Table, *columns: Column) -> Metric:
-        value = statistic("corr", *(column.real.only(table.selected) for column in columns))
+        value = statistic("corr", *(column.centred.only(table.selected) for column in columns))
         return Metric(value, unreadable=any_of(column.unreadable(column.real) for column in columns))
 
 

@@ -2,19 +2,21 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, StrictBool, StrictInt, model_validator
+from pydantic import Field, StrictBool, model_validator
 
 from dq_ops.model.formats import TimeFormat
 from dq_ops.model.settings import ColumnType, Keyword, ReadableType
-from dq_ops.model.values import Number, show, show_all
+from dq_ops.model.values import Count, Number, show, show_all
 from dq_ops.rules.base import Members, Rule, as_tuples, register
 from dq_ops.rules.bounds import Range
 from dq_ops.rules.groups import is_member
 from dq_ops.rules.row import RowRule
 from dq_ops.sql.aggregates import count_if, statistic, total
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import TRUE, Expr, all_of, any_of
+from dq_ops.sql.expr import TRUE, Expr, all_of, any_of, case
 from dq_ops.sql.operators import is_finite
+
+HUGE = 1e130  # beyond it a variance overflows
 
 
 class WithValues(Rule):
@@ -90,9 +92,9 @@ class Length(RowRule):
     Example: {rule: length, column: country, min: 2, max: 2}
     """
 
-    min: Annotated[StrictInt, Field(ge=0)] | None = None
+    min: Count | None = None
     """Inclusive."""
-    max: Annotated[StrictInt, Field(ge=0)] | None = None
+    max: Count | None = None
     """Inclusive."""
 
     @model_validator(mode="after")
@@ -154,7 +156,8 @@ class ZScore(RowRule):
     """Divide the variance by n, not n - 1."""
 
     def good(self, column: Column) -> Expr:
-        table, x = column.table, column.real
+        table, x = column.table, column.centred
+        x = case((is_finite(x) & (x > HUGE), HUGE), (is_finite(x) & (x < -HUGE), -HUGE), otherwise=x).shared()
         usable = x.only(table.selected & is_finite(x))
         mean = table.of_group(total(usable) / count_if(usable.is_present()))
         variance = table.of_group(statistic("var_pop" if self.population else "var_samp", usable))

@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date, time
+from datetime import date, datetime, time
 from typing import TYPE_CHECKING
 
 from dq_ops.model.errors import RuleError
 from dq_ops.model.settings import ColumnType
 from dq_ops.model.values import PLAIN_NUMBER, Scalar, parse_number, parse_time, show
 from dq_ops.sql import parsing, times
-from dq_ops.sql.aggregates import greatest
+from dq_ops.sql.aggregates import count_if, greatest, least
 from dq_ops.sql.expr import FALSE, Expr, any_of, case, coalesce, concat, lit, null
 from dq_ops.sql.members import is_among
 from dq_ops.sql.operators import cast, compare, is_finite
@@ -170,6 +171,14 @@ class Column:
         return cast(self.number, DOUBLE)
 
     @property
+    def centred(self) -> Expr:
+        """The double for measures of spread: less a constant, where doubles could not tell the values apart."""
+        if self.type.kind == "float" or not self.table.guess({count_if(abs(self.real) >= 2**53): 0})[0]:
+            return self.real
+        (lowest,) = self.table.totals(least(self.number))
+        return cast(self.number - lowest, DOUBLE)
+
+    @property
     def boolean(self) -> Expr:
         if self.is_text:
             return parsing.read_boolean(self.value)
@@ -277,14 +286,17 @@ class Column:
         """For sorting: text is read as numbers or as times when most of it is."""
         return self.as_kind(inferred_kind([self]) if self.undeclared_text else self.kind)
 
-    def is_in(self, members: Iterable[Scalar | None]) -> Expr:
+    def is_in(self, members: Iterable[Scalar | None], lenient: bool = False) -> Expr:
         """Text members match text as written; others match whatever reads as them."""
         by_kind: defaultdict[str, list[Scalar]] = defaultdict(list)
         written = self.kind if self.kind in ("date", "timestamp") else "text"
         for member in (member for member in members if member is not None):
+            if isinstance(member, str) and self.declared and self.declared.format:
+                with suppress(ValueError):
+                    member = datetime.strptime(member, self.declared.format)
             own = written if isinstance(member, str) else lit(member).type.kind
             by_kind[own if self.is_text else self.type.kind].append(member)
-        return any_of(is_among(self.as_kind(kind), some, self.table.zone) for kind, some in by_kind.items())
+        return any_of(is_among(self.as_kind(kind), some, self.table.zone, lenient) for kind, some in by_kind.items())
 
     def compare(self, op: str, other: "Column | Scalar") -> Expr:
         """NULL if either side is missing or unreadable."""

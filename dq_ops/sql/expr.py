@@ -169,8 +169,9 @@ def lit(value: Operand) -> Expr:
             return constant(value, TEXT)
         case datetime():
             wall = value if value.utcoffset() is None else value.astimezone(UTC)
-            since = wall.replace(tzinfo=None) - EPOCH
-            return constant(since // MICROSECOND, types.WALL_CLOCK if value.utcoffset() is None else types.INSTANT)
+            micros, nanos = (wall.replace(tzinfo=None) - EPOCH) // MICROSECOND, getattr(value, "nanosecond", 0)
+            type = Type("timestamp", scale=3 if nanos else 0, zoned=value.utcoffset() is not None)
+            return constant(micros + Decimal(nanos) / 1000 if nanos else micros, type)
         case date():
             return constant((value - EPOCH.date()).days, types.DATE)
         case time():

@@ -1,22 +1,26 @@
 """Whether a value is in a list. Lists can be long, so their members never become expressions."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
-from dq_ops.model.values import Numeric, Scalar, exact, parse_number, parse_time
+from dq_ops.model.errors import RuleError
+from dq_ops.model.values import Numeric, Scalar, exact, parse_number, parse_time, show
 from dq_ops.sql import times
 from dq_ops.sql.expr import FALSE, Expr, lit
 from dq_ops.sql.types import BOOLEAN, FLOAT32, Type, to_float32
 
-BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+BOOLEANS = {"true": True, "1": True, "false": False, "0": False, "1.0": True, "0.0": False}
 
 
-def is_among(value: Expr, members: Iterable[Scalar], zone: str) -> Expr:
-    """Never NULL. Members that the value's type cannot hold are left out."""
+def is_among(value: Expr, members: Sequence[Scalar], zone: str, lenient: bool) -> Expr:
+    """Never NULL. A number that the type cannot hold equals nothing; a date in another format is a mistake."""
     value = times.instant(value, zone) if value.type.dated else value
     held = dict.fromkeys(_held(member, value.type, zone) for member in members)
+    if None in held and not (lenient or value.type.numeric):
+        odd = next(member for member in members if _held(member, value.type, zone) is None)
+        raise RuleError(f"{show(odd)} is not a {value.type.kind}; write ISO 8601 for times, and true or false")
     held.pop(None, None)
     return Expr("in", BOOLEAN, value, detail=tuple(held)).is_true() if held else FALSE
 

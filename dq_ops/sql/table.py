@@ -217,9 +217,9 @@ class Table:
         written, settings = readable(stored), self.context.settings
         column = Column(self, written, name, written, sensitive=self._is_sensitive(path, stored.type))
         tokens = settings.missing_values if self.missing_values is None else self.missing_values
-        missing = FALSE if written.type.nested else column.is_in(tokens)
-        if settings.missing_pattern and column.is_text:
-            missing |= written.matches(settings.missing_pattern).is_true()
+        missing = FALSE if written.type.nested else column.is_in(tokens, lenient=True)
+        if settings.missing_pattern and (column.is_text or column.type.numeric):
+            missing |= column.text.matches(settings.missing_pattern).is_true()
         value = written if missing is FALSE else case((missing, None), otherwise=written).shared()
         return replace(column, value=value, declared=self._declared.get(stored))
 

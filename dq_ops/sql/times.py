@@ -1,11 +1,12 @@
 """Moving between dates, wall clocks and instants in the suite's zone."""
 
+from dataclasses import replace
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from dq_ops.sql.expr import Expr, constant, lit
 from dq_ops.sql.operators import floor_to
-from dq_ops.sql.types import DATE, DAY, EPOCH, INSTANT, TIME, WALL_CLOCK, Type
+from dq_ops.sql.types import DATE, DAY, EPOCH, TIME, WALL_CLOCK, Type
 
 
 def _shift(op: str, moment: Expr, zone: str, zoned: bool) -> Expr:
@@ -31,9 +32,9 @@ def instant(moment: Expr, zone: str) -> Expr:
     wall = wall_clock(moment, zone)
     if not wall.is_literal:
         return _shift("to_instant", wall, zone, zoned=True)
-    local = (EPOCH + timedelta(microseconds=wall.detail)).replace(tzinfo=ZoneInfo(zone))
+    local = (EPOCH + timedelta(microseconds=int(wall.detail))).replace(tzinfo=ZoneInfo(zone))
     offset = min(local.replace(fold=fold).utcoffset() or timedelta() for fold in (0, 1))
-    return constant(wall.detail - lit(offset).detail, INSTANT)
+    return constant(wall.detail - lit(offset).detail, replace(wall.type, zoned=True))
 
 
 def date_of(moment: Expr, zone: str) -> Expr:

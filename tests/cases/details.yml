@@ -366,3 +366,18 @@
   suite: {csv: {decimal: ",", thousands: "."}}
   rules: [{rule: compare, column: a, op: "=", other: b}, {rule: query, sql: "SELECT a FROM data WHERE (a, b) NOT IN (SELECT 1, 2)"}]
   expect: [{failed: 1}, {failed: 2}]
+- case: spread beyond what doubles hold
+  data: {huge: [1.0, 2.0, 3.0, 4.0, 1.0e+200], ns: [1767225600000000000, 1767225600000000000, 1767225600000000000, 1767225600000000000, 1767225600000000100]}
+  rules: [{rule: z_score, for_each: [huge, ns], max: 1.5}, {rule: variance, column: ns, max: 1}]
+  expect: [{failed: 1}, {failed: 1}, {value: 2000.0}]
+- case: medians at their bound
+  data: {m: ["0.1", "0.2"], f: [0.1, 0.1]}
+  types: {m: decimal, f: float32}
+  rules: [{rule: median, column: m, equals: 0.15}, {rule: median, column: f, equals: 0.1}]
+  expect: [{status: pass}, {status: pass}]
+- case: listed dates in another format, and a missing pattern on numbers
+  data: {t: [01/01/1900, 02/03/2026], d: ["1900-01-01", "2026-03-02"], n: [-999, 1]}
+  types: {d: date}
+  suite: {missing_pattern: "-9+", columns: {t: {type: date, format: "%d/%m/%Y"}}}
+  rules: [{rule: not_in_set, for_each: [t, d], values: [01/01/1900]}, {rule: not_null, column: n}]
+  expect: [{failed: 1}, {status: error}, {failed: 1}]
