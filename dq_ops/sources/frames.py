@@ -73,9 +73,11 @@ def rows_where(frame: pd.DataFrame, keep: Any) -> pd.DataFrame:
         values = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
         return pd.Series(values[keep], dtype=column.dtype, copy=False)
 
-    with ThreadPoolExecutor() as pool:
-        rows = pd.DataFrame(
-            dict(enumerate(pool.map(masked, range(frame.shape[1])))), pd.RangeIndex(keep.sum()), copy=False
-        )
+    positions = range(frame.shape[1])
+    # The largest first, so that no core waits at the end.
+    largest_first = sorted(positions, key=lambda position: -frame.iloc[:, position].nbytes)
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        columns = dict(zip(largest_first, pool.map(masked, largest_first), strict=True))
+    rows = pd.DataFrame({position: columns[position] for position in positions}, pd.RangeIndex(keep.sum()), copy=False)
     rows.index, rows.columns, rows.attrs = frame.index[keep], frame.columns, dict(frame.attrs)
     return rows
