@@ -296,3 +296,12 @@ def test_a_fault_is_a_warning_without_the_password(orders, receiver, caplog, fau
     assert (dq.check(orders, PASSING).status, dq.check(orders, BLOCKING).status) == ("pass", "fail")
     assert any(record.levelname == "WARNING" for record in caplog.records)
     assert "CANARY" not in caplog.text
+
+
+def test_the_async_transport_logs_no_password(orders, receiver, caplog):
+    caplog.set_level(logging.DEBUG)
+    receiver.status = 403
+    use_transport(type="async_http", url=f"http://me:CANARY-PASSWORD@127.0.0.1:{receiver.server_port}")
+    assert dq.check(orders, PASSING).status == "pass"
+    assert receiver.received
+    assert "CANARY" not in caplog.text
