@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field
 
 from dq_ops.model.errors import BlockedError, DataError
-from dq_ops.model.storage import open_store, put_whole, storage_errors, without_secrets
+from dq_ops.model.storage import open_store, put_whole, read_whole, storage_errors, without_secrets
 from dq_ops.model.waiver import Waiver
 
 if TYPE_CHECKING:
@@ -186,9 +186,7 @@ class Report(Record):
     @classmethod
     def read(cls, url: object, **storage_options: Any) -> "Report":
         """Open a report that `write` saved."""
-        with storage_errors(url):
-            store, path = open_store(url, storage_options)
-            text = store.cat_file(path)
+        text = read_whole(url, storage_options)
         try:
             return cls.model_validate_json(text)
         except ValidationError:

@@ -48,6 +48,12 @@ def storage_errors(url: object) -> Iterator[None]:
         raise OutageError(f"{name}: {type(error).__name__}: {without_secrets(error)}") from None
 
 
+def read_whole(url: object, options: Mapping[str, Any] | None = None) -> bytes:
+    with storage_errors(url):
+        store, path = open_store(url, options)
+        return bytes(store.cat_file(path))
+
+
 def put_whole(store: Any, path: str, text: str) -> None:
     """Write a small file so that a reader sees all of it or none."""
     if "file" not in store.protocol:

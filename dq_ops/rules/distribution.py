@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, StrictInt, model_validator
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.model.report import Status
 from dq_ops.model.settings import Keyword
-from dq_ops.model.storage import open_store, storage_errors
+from dq_ops.model.storage import read_whole
 from dq_ops.model.values import Number, Value, show
 from dq_ops.rules.base import Outcome, register
 from dq_ops.rules.groups import Scope
@@ -69,12 +69,9 @@ def _saved(given: Any) -> Any:
     if not isinstance(given, str | os.PathLike):
         return given
     try:
-        with storage_errors(given):
-            store, path = open_store(given)
-            text = store.cat_file(path)
+        return json.loads(read_whole(given))
     except DataError as error:
         raise ValueError(str(error)) from None
-    return json.loads(text)
 
 
 @register("distribution")
