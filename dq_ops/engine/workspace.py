@@ -18,6 +18,7 @@ from dq_ops.engine.options import Options
 from dq_ops.executors.base import Executor
 from dq_ops.executors.duckdb import DuckDbExecutor
 from dq_ops.model.errors import DataError, SuiteError, did_you_mean
+from dq_ops.model.progress import announce
 from dq_ops.model.settings import CsvOptions, TableSettings
 from dq_ops.model.values import as_duration, native, parse_number, parse_time
 from dq_ops.planner.planner import Planner
@@ -138,6 +139,7 @@ class Workspace(ExitStack):
         clock = datetime.now(UTC)
         now = _parsed(_as_moment, self.options.get("now") or clock)
         now = (now if now.tzinfo else now.replace(tzinfo=ZoneInfo(settings.timezone))).astimezone(UTC)
+        announce("reading the data")
         source = self.open(data, settings.csv)
         if frozen and not self.writable and isinstance(data, SqlTable):  # its rows are wanted outside the database
             source, original = ArrowSource(source.to_arrow()), source

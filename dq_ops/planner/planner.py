@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 from dq_ops.model.errors import RuleError
+from dq_ops.model.progress import announce
 from dq_ops.planner.compiler import Compiler, From
 from dq_ops.planner.rows import first_rows, top_rows
 from dq_ops.sql.dialects.base import Dialect
@@ -38,6 +39,7 @@ class Planner:
     def __init__(self, engine: Engine, facts: Facts) -> None:
         self.engine, self.facts = engine, facts
         self.compiler = Compiler(engine.dialect, engine.tables)
+        self.passes = 0
 
     def run(self, tasks: Mapping[Key, Callable[[], Outcome]], done: dict[Key, Outcome | RuleError]) -> None:
         """Put in `done` what each task returns, or the RuleError that it raises."""
@@ -59,6 +61,8 @@ class Planner:
             fused[need.relation, isinstance(need, Rows) and need.rank is None].append(need)
         self._keep_what_is_reused([[need for need in group if isinstance(need, Total)] for group in fused.values()])
         for group in fused.values():
+            self.passes += 1
+            announce(f"pass {self.passes}: {'measuring' if isinstance(group[0], Total) else 'fetching rows'}")
             for start in range(0, len(group), size := self.engine.dialect.most_columns):
                 self._answer(group[start : start + size])
 

@@ -1,0 +1,28 @@
+"""The command line. Exit 0: may load. 1: blocked by the data. 2: blocked because it could not be checked."""
+
+import os
+import sys
+
+import typer
+
+from dq_ops.cli import check, stores, suites
+from dq_ops.model.errors import DqError
+
+app = typer.Typer(
+    help=__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (check.check, stores.history, stores.states, suites.validate, suites.schema, suites.rules):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except DqError as error:
+        typer.echo(f"dq-ops: {error}", err=True)
+        sys.exit(2)
+    except Exception as error:  # Python's own exit code, 1, would read as bad data, and its text may hold a cell
+        if os.environ.get("DQ_OPS_DEBUG"):
+            sys.excepthook(type(error), error, error.__traceback__)
+        typer.echo(f"dq-ops: unexpected {type(error).__name__}; set DQ_OPS_DEBUG=1 to see where", err=True)
+        sys.exit(2)

@@ -1,0 +1,89 @@
+"""The gate as a command."""
+
+import getpass
+import re
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import dq_ops as dq
+from dq_ops.cli.arguments import DATABASE_URL, Engine, Format, Plugins, load_plugins, pairs
+from dq_ops.model.errors import SuiteError
+
+EXIT_CODES = {"pass": 0, "warn": 0, "fail": 1, "error": 2}
+
+
+def check(
+    data: Annotated[str, Argument(help="A file, folder, glob or URL; with --table, a PostgreSQL URL.")],
+    suite: Annotated[str, Option("--suite", "-s", metavar="FILE")],
+    ref: Annotated[list[str] | None, Option(metavar="NAME=DATA", help="A table that rules refer to.")] = None,
+    param: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="The value of :NAME in SQL.")] = None,
+    engine: Annotated[Engine | None, Option(help="For files; pandas by default.")] = None,
+    format: Format = Format.console,
+    samples: Annotated[bool, Option(help="Show a few failing rows.")] = True,
+    now: Annotated[str | None, Option(metavar="TIME", help="In place of the clock.")] = None,
+    partition: str | None = None,
+    dataset: Annotated[str | None, Option(help="The data's name in the report and in lineage.")] = None,
+    run_id: str | None = None,
+    report_to: Annotated[str | None, Option(metavar="URL", help="Save the JSON report.")] = None,
+    history: Annotated[str | None, Option(metavar="URL", help="An SQLite file or a PostgreSQL URL.")] = None,
+    states: Annotated[str | None, Option(metavar="URL", help="Judge the whole table, from stored states.")] = None,
+    good_to: Annotated[str | None, Option(metavar="TARGET", help="Publish the good rows, unless blocked.")] = None,
+    bad_to: Annotated[str | None, Option(metavar="TARGET", help="Write the bad rows.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a target that holds other rows.")] = False,
+    table: Annotated[str | None, Option(help="The table to check in the database at DATA.")] = None,
+    timeout: Annotated[str | None, Option(metavar="DURATION", help="For each query in the database.")] = None,
+    waive: Annotated[list[str] | None, Option(metavar="RULE=REASON", help="Let a failed rule pass this run.")] = None,
+    waived_by: Annotated[str | None, Option(metavar="NAME", help="By default your login.")] = None,
+    waived_until: Annotated[str | None, Option(metavar="TIME", help="When the waivers expire.")] = None,
+    plugin: Plugins = None,
+) -> None:
+    """Check data against a suite.
+
+    A ref or a target in PostgreSQL is URL#TABLE, or table:TABLE for the database at DATA.
+    """
+    load_plugins(plugin)
+
+    def source(given: str) -> Any:
+        if re.match(DATABASE_URL, given):
+            url, _, name = given.rpartition("#")
+            if not url or "@" in name:
+                raise SuiteError("name a table in PostgreSQL as URL#TABLE")
+            return dq.SqlTable(name, url)
+        return dq.SqlTable(given.removeprefix("table:"), data) if table and given.startswith("table:") else given
+
+    if not table and re.match(DATABASE_URL, data):
+        raise SuiteError("name the table to check with --table")
+    from dq_ops.api import gate
+
+    report = gate(
+        dq.SqlTable(table, data) if table else data,
+        suite,
+        good_to and source(good_to),
+        bad_to and source(bad_to),
+        overwrite,
+        refs={name: source(given) for name, given in pairs("--ref", ref).items()},
+        params=pairs("--param", param),
+        engine=engine and engine.value,  # type: ignore[arg-type]
+        now=now,
+        partition=partition,
+        dataset=dataset,
+        run_id=run_id,
+        report_to=report_to,
+        history=history,
+        states=states,
+        timeout=timeout,
+        waivers=[
+            {"rule": rule, "reason": reason, "partition": partition, "expires": waived_until}
+            | {"by": waived_by or getpass.getuser()}
+            for rule, reason in pairs("--waive", waive).items()
+        ],
+    )
+    if format == Format.json:
+        typer.echo((report if samples else report.without_samples()).to_json().encode())
+    else:
+        from dq_ops.reporters.console import print_report
+
+        print_report(report, samples)
+    raise typer.Exit(EXIT_CODES[report.status])
