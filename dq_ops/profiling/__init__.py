@@ -1,0 +1,1 @@
+"""What an unknown table holds, and a suite for it."""
