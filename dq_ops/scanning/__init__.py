@@ -1,0 +1,1 @@
+"""Problems found with no rules given, and a score."""
