@@ -21,4 +21,5 @@ SELECT
   count(DISTINCT l_suppkey)
 FROM lineitem;
 
-SELECT sum(copies) FROM (SELECT count(*) AS copies FROM lineitem GROUP BY l_orderkey, l_linenumber HAVING copies > 1)
+SELECT coalesce(sum(copies), 0), coalesce(sum(copies - 1), 0) -- rows that share a key; the same, less one for each key
+FROM (SELECT count(*) AS copies FROM lineitem GROUP BY l_orderkey, l_linenumber HAVING copies > 1)
