@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from dq_ops.model.viewable import Viewable
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -80,7 +82,7 @@ class Correlation(BaseModel):
     value: float
 
 
-class Profile(BaseModel):
+class Profile(Viewable, BaseModel):
     format_version: int = 1
     dataset: str | None = None
     engine: str
@@ -96,9 +98,6 @@ class Profile(BaseModel):
 
     def __getitem__(self, name: str) -> ColumnProfile:
         return {column.name: column for column in self.columns}[name]
-
-    def to_json(self) -> str:
-        return self.model_dump_json(indent=2)
 
     def to_pandas(self) -> "pd.DataFrame":
         """A row for each column, and a column for each figure and quantile."""

@@ -4,9 +4,10 @@ import hashlib
 import os
 import posixpath
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, StrictBool, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, SerializeAsAny, StrictBool, ValidationError, model_validator
 
 from dq_ops.model.errors import SuiteError
 from dq_ops.model.report import BUILT_IN
@@ -18,6 +19,7 @@ from dq_ops.rules.metric import MetricRule
 from dq_ops.rules.values import ParsesAs
 from dq_ops.suite import yaml
 from dq_ops.suite.problems import ProblemAt, explain
+from dq_ops.suite.writer import write
 
 
 def as_rule(given: Any) -> Rule:
@@ -40,6 +42,14 @@ def _as_bounded_rule(given: Any) -> Rule:
     return rule
 
 
+@dataclass(frozen=True)
+class _Notes:
+    """Comments, which do not make two suites differ."""
+
+    heading: str = field(default="", compare=False)
+    evidence: dict[str, str] = field(default_factory=dict, compare=False)
+
+
 class Suite(TableSettings):
     name: str = Field("suite", min_length=1)
     description: str | None = None
@@ -50,6 +60,7 @@ class Suite(TableSettings):
     """The share of rows that may be bad. It decides for the row rules that have no threshold of their own."""
     metadata: dict[str, Value] = Field(default_factory=dict)
     """Copied into the report: a dataset id, a lifecycle stage, an owner."""
+    _notes: _Notes = PrivateAttr(default_factory=_Notes)
 
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:
@@ -104,7 +115,18 @@ class Suite(TableSettings):
     def to_yaml(self) -> str:
         if any(getattr(rule, "assertion", None) for rule in self.rules):
             raise SuiteError("a rule with an `assertion` function cannot be written as YAML")
-        return yaml.write({"name": self.name} | self.model_dump(exclude_defaults=True, warnings=False))
+        data = {"name": self.name} | self.model_dump(exclude_defaults=True, warnings=False)
+        return write(data, self._notes.heading, [self.evidence.get(rule.label) for rule in self.rules])
+
+    @property
+    def evidence(self) -> dict[str, str]:
+        """Why each rule was suggested, by its name. `to_yaml` writes it as comments."""
+        return self._notes.evidence
+
+    def annotated(self, heading: str, evidence: Mapping[str, str]) -> Self:
+        suite = self.model_copy()
+        suite._notes = _Notes(heading, dict(evidence))
+        return suite
 
 
 SuiteLike = Suite | str | os.PathLike[str] | Mapping[str, Any] | Rule | Iterable[Rule | Mapping[str, Any]]
@@ -122,3 +144,14 @@ def as_suite(given: SuiteLike) -> Suite:
         return Suite.model_validate(data)
     except ValidationError as error:
         raise SuiteError(explain(error, Suite, data)) from None
+
+
+def read_settings(path: "str | os.PathLike[str]") -> TableSettings:
+    """How to read a table, from a suite's file, which need have no rules."""
+    document = yaml.read(path)
+    others = Suite.model_fields.keys() - TableSettings.model_fields.keys()
+    data = {key: value for key, value in document.data.items() if key not in others}
+    try:
+        return TableSettings.model_validate(data)
+    except ValidationError as error:
+        raise SuiteError(explain(error, Suite, data, document.place)) from None

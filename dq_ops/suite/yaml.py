@@ -1,12 +1,9 @@
 """YAML without its surprises: only true and false are booleans, and 010 stays text."""
 
-import io
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date, time
-from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -89,7 +86,7 @@ class Document:
                 raise self._refuse(key_node, "a key must be a word; put quotes around a value that holds { }")
             key = _scalar(key_node) if location[-1:] == ("expected",) else key_node.value
             key = key.lower() if _has_our_keys(node, location) else key
-            if key == "<<":
+            if key == "<<" and not key_node.style:
                 for parent in reversed(value.value if isinstance(value, SequenceNode) else [value]):
                     if not isinstance(merged := self.build(parent, (*location, key)), dict):
                         raise self._refuse(key_node, "<< takes a mapping")
@@ -184,18 +181,3 @@ def read(path: object) -> Document:
     document.refuse_excess(root)
     document.data = document.build(root)
     return document
-
-
-def write(data: dict[str, Any]) -> str:
-    def simple(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: simple(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [simple(item) for item in value]
-        return value.isoformat() if isinstance(value, date | time) else value
-
-    yaml, text = _parser(), io.StringIO()
-    yaml.width, yaml.sort_base_mapping_type_on_output = 120, False  # type: ignore[assignment]
-    yaml.representer.add_representer(Decimal, lambda r, v: r.represent_scalar("tag:yaml.org,2002:float", str(v)))
-    yaml.dump(simple(data), text)
-    return text.getvalue()

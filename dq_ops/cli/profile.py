@@ -1,0 +1,88 @@
+"""Commands for an unknown table: its profile, and a suite for it."""
+
+import re
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import dq_ops as dq
+from dq_ops.cli.arguments import DATABASE_URL, Engine, Format, Plugins, load_plugins
+from dq_ops.model.errors import SuiteError
+from dq_ops.model.storage import open_store, put_whole, storage_errors, without_secrets
+
+Data = Annotated[str, Argument(help="A file, folder, glob or URL; with --table, a PostgreSQL URL.")]
+TableName = Annotated[str | None, Option(help="The table in the database at DATA.")]
+Settings = Annotated[
+    str | None, Option(metavar="FILE", help="A suite, or those of its keys that say how to read the table.")
+]
+Sensitive = Annotated[list[str] | None, Option(metavar="COLUMN", help="Never show its values. Wildcards work.")]
+SampleRows = Annotated[int | None, Option(metavar="ROWS", min=1, help="How many rows to draw for the costly figures.")]
+OnEngine = Annotated[Engine | None, Option(help="For files; pandas by default.")]
+Timeout = Annotated[str | None, Option(metavar="DURATION", help="For each query in the database.")]
+
+
+def _inputs(data: str, table: str | None, path: str | None, sensitive: list[str] | None) -> tuple[Any, Any]:
+    from dq_ops.suite.model import read_settings
+
+    if not table and re.match(DATABASE_URL, data):
+        raise SuiteError("name the table with --table")
+    settings = read_settings(path).model_dump(exclude_defaults=True) if path else {}
+    settings["sensitive"] = [*settings.get("sensitive", ()), *(sensitive or ())]
+    return dq.SqlTable(table, data) if table else data, settings
+
+
+def profile(
+    data: Data,
+    table: TableName = None,
+    settings: Settings = None,
+    sensitive: Sensitive = None,
+    predictability: Annotated[bool, Option("--predictability", help="Predict each column from the others.")] = False,
+    sample: SampleRows = None,
+    format: Format = Format.console,
+    report_to: Annotated[str | None, Option(metavar="URL", help="Save it, as .json or .html.")] = None,
+    engine: OnEngine = None,
+    timeout: Timeout = None,
+    plugin: Plugins = None,
+) -> None:
+    """Describe each column of a table, and how they relate."""
+    load_plugins(plugin)
+    inputs = _inputs(data, table, settings, sensitive)
+    found = dq.profile(*inputs, sample, predictability, engine=engine and engine.value, timeout=timeout)
+    if report_to:
+        found.write(report_to)
+    found.show(format.value)
+
+
+def suggest(
+    data: Data,
+    output: Annotated[str | None, Option("--output", "-o", metavar="FILE", help="In place of standard output.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the file if there is one.")] = False,
+    name: Annotated[str | None, Option(help="The suite's name; by default that of the file or the table.")] = None,
+    batch_rows: Annotated[int | None, Option(metavar="ROWS", min=1, help="The smallest batch to be checked.")] = None,
+    table: TableName = None,
+    settings: Settings = None,
+    sensitive: Sensitive = None,
+    sample: SampleRows = None,
+    engine: OnEngine = None,
+    timeout: Timeout = None,
+    plugin: Plugins = None,
+) -> None:
+    """Write a suite for a table, with the evidence for each rule."""
+    load_plugins(plugin)
+    if output and not overwrite:
+        with storage_errors(output):
+            store, path = open_store(output)
+            if store.exists(path):
+                raise SuiteError(f"{without_secrets(output)} exists; pass --overwrite to replace it")
+    stem = re.findall(r"(?:^|[/\\])(\w[\w-]*)", without_secrets(output or table or data))
+    name = name or (stem[-1] if stem else "suggested")
+    inputs = _inputs(data, table, settings, sensitive)
+    suite = dq.suggest(*inputs, name, batch_rows, sample, engine=engine and engine.value, timeout=timeout)
+    if not output:
+        typer.echo(suite.to_yaml().encode(), nl=False)
+        return
+    with storage_errors(output):
+        put_whole(*open_store(output), suite.to_yaml())
+    warnings = sum(rule.severity == "warn" for rule in suite.rules)
+    typer.echo(f"{without_secrets(output)}: {len(suite.rules)} rules, of which {warnings} only warn")

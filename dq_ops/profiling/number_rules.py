@@ -1,0 +1,137 @@
+"""Rules for a column of numbers: how far they may go, and where most of them lie."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from dq_ops.profiling.batches import ENOUGH, Batches, Suggestion, Z, suggestion, trend
+from dq_ops.profiling.values import Array, Values
+
+NATURAL = {
+    "year|yr": (1000, 2999), "quarter|qtr": (1, 4), "month": (0, 12), "week": (0, 53), "weekday|dow": (0, 7),
+    "day": (0, 31), "hour": (0, 24), "minute|second": (0, 60), "lat|latitude": (-90, 90),
+    "lon|lng|longitude": (-180, 180),
+}  # fmt: skip
+ROUND = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
+QUANTILES = np.array([0.5, 0.25, 0.75, 0.1, 0.9])
+WIDEST = 4
+HUGE = 1e100
+
+
+def number_rules(
+    values: Values, low: Any, high: Any, batches: Batches, dense: bool, clean: bool
+) -> Iterator[Suggestion]:
+    """`low` and `high` are of the whole table. It is `clean` if every value is a number, and `dense` if batches have some."""
+    low, high, numbers = float(low), float(high), np.sort(values.numbers[~np.isnan(values.numbers)])
+    if not len(numbers) or max(-low, high) > HUGE:
+        return
+    private = values.sensitive or values.is_identifier
+    enough, seen = len(numbers) >= ENOUGH, f"from {low:.6g} to {high:.6g}"
+
+    def within(evidence: str, least: float | None, most: float | None, sure: bool) -> Suggestion:
+        return suggestion("in_range", evidence, sure and clean, True, column=values.name, min=least, max=most)
+
+    for words, (least, most) in NATURAL.items():
+        if not private and re.search(rf"\b(?:{words})$", values.words) and least <= low <= high <= most:
+            if "of" not in values.words.split() and " per " not in f" {values.words}":
+                yield within("the range that its name implies", least, most, sure=True)
+                return
+    if private or low == high or batches.moves(values):
+        why = "an identifier" if values.is_identifier else "sensitive" if private else "free to move"
+        if low >= 0:
+            counts = values.type == "integer" and (private or low == high or low <= 1)
+            yield within(f"never negative; otherwise {why}, so not pinned", 0, None, enough and counts)
+        if not private and enough and dense and clean and values.type == "number":
+            yield from _magnitude(values, batches)
+        return
+    if (low, high, len(values.counts)) == (0, 1, 2):
+        yield within("only 0 and 1", 0, 1, enough and values.counts.min() >= 0.05 * values.present)
+        return
+    least, most = -_reach(-numbers[::-1], -low), _reach(numbers, high)
+    least = max(least, 0) if low >= 0 and (values.type == "integer" or _has_floor(numbers)) else least
+    most = min(most, 0) if high <= 0 and _has_floor(-numbers[::-1]) else most
+    most = min(most, 1) if low >= 0 and 0.9 < high <= 1 else most
+    varied = values.counts.max() < 0.9 * values.present  # or else there is too little of a tail to go by
+    bounds = _rounded(least, False, high - low), _rounded(most, True, high - low)
+    yield within(f"{seen}, with room for its tails", *bounds, enough and varied)
+    if enough and dense and clean:
+        yield from _typical(values, numbers, batches)
+
+
+def _reach(ordered: Array, highest: float) -> float:
+    """As far beyond the highest as that is beyond the nearby values, so a heavy tail gets more room than a light one."""
+    middle, near = float(np.median(ordered)), float(ordered[-math.isqrt(len(ordered))])
+    if highest == middle:
+        return highest + (highest - ordered[0]) / 2
+    return middle + (highest - middle) * (
+        min(max((highest - middle) / (near - middle), 2), 100) if near > middle else 10
+    )
+
+
+def _has_floor(ordered: Array) -> bool:
+    """Whether the numbers stop at zero, and are not just a tail that has yet to cross it."""
+    lowest, near, quarter, middle = (
+        ordered[0],
+        ordered[math.isqrt(len(ordered)) - 1],
+        *np.quantile(ordered, [0.25, 0.5]),
+    )
+    return bool(lowest == 0 or lowest > near - lowest or near - lowest < (middle - quarter) / 2)
+
+
+def _rounded(number: float, up: bool, span: float = math.inf) -> float:
+    """Outwards to a round number, with more digits where the span is narrow beside it."""
+    if number <= 0:
+        return -_rounded(-number, not up, span) if number else 0
+    if span < number / 4:
+        power = math.floor(math.log10(span))
+        steps = [(math.ceil if up else math.floor)(number / 10.0**power)]
+    else:
+        power, steps = math.floor(math.log10(number)), [0.8, *ROUND]  # type: ignore[list-item]
+    candidates = [float(f"{step}e{power}") for step in steps]
+    outside = [each for each in candidates if (each >= number if up else each <= number)] or [number]
+    found = min(outside) if up else max(outside)
+    return int(found) if found % 1 == 0 and found < 1e15 else found
+
+
+def _magnitude(values: Values, batches: Batches) -> Iterator[Suggestion]:
+    """A measurement that wanders, as the weather does, still keeps its order of magnitude. A running total does not."""
+    medians = np.array([np.median(part) for part in batches.each(values.numbers)])
+    if len(medians) >= 8 and medians.min() > 0 and abs(trend(medians)) < 0.8:
+        low, high = float(medians.min()), float(medians.max())
+        least = _rounded(low / 10, False) if low > 5 * (high - low) else None
+        evidence = f"it wanders from {low:.4g} to {high:.4g} in {batches}, so only its magnitude is held"
+        yield suggestion("median", evidence, proven=True, column=values.name, min=least, max=_rounded(high * 10, True))
+
+
+def _typical(values: Values, numbers: Array, batches: Batches) -> Iterator[Suggestion]:
+    """A band for the steadiest quantile that keeps clear of zero. Other units, signs or columns fall outside it."""
+    if len(parts := batches.each(values.numbers)) < 3:
+        return
+    rows = min(batches.rows * values.present / len(values.codes), len(numbers))
+    chance = Z * np.sqrt(QUANTILES * (1 - QUANTILES) / rows)
+    in_parts = np.array([np.quantile(part, QUANTILES) for part in parts])
+    by_chance = np.quantile(numbers, np.clip([QUANTILES - chance, QUANTILES + chance], 0, 1))
+    lows, highs = (extreme(np.vstack([in_parts, by_chance]), axis=0) for extreme in (np.min, np.max))
+    with np.errstate(all="ignore"):
+        ratios = np.where(lows * highs > 0, np.maximum(highs / lows, lows / highs), np.inf)
+    # The median is the easiest to read, so another must be much steadier.
+    best = 0 if ratios[0] < max(1.5, ratios.min() * 1.2) else int(ratios.argmin())
+    if ratios[best] <= WIDEST:
+        room, low, high = max(1.3, ratios[best]), float(lows[best]), float(highs[best])
+        least, most = (low / room, high * room) if low > 0 else (low * room, high / room)
+        seen = f"from {in_parts[:, best].min():.4g} to {in_parts[:, best].max():.4g} in {batches}"
+        yield suggestion(
+            "quantile" if best else "median",
+            f"{seen}; outside the band, suspect its units or sign",
+            proven=True,
+            column=values.name,
+            q=float(QUANTILES[best]) if best else None,
+            min=_rounded(least, False, least / 5 if least > 0 else -least / 5),
+            max=_rounded(most, True, abs(most) / 5),
+        )
+    elif (spread := float(min(*(in_parts[:, 2] - in_parts[:, 1]), by_chance[0, 2] - by_chance[1, 1]))) > 0:
+        evidence = f"its middle half spans at least {spread:.4g} in {batches}; far less suggests other units"
+        yield suggestion("stddev", evidence, proven=True, column=values.name, min=_rounded(spread / 3, False))

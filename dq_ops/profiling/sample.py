@@ -1,0 +1,172 @@
+"""One bounded random sample of a table, drawn in the engine, and exact figures over all its rows."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from dq_ops.engine.workspace import Workspace
+from dq_ops.model.errors import RuleError, SuiteError
+from dq_ops.model.progress import announce
+from dq_ops.model.settings import ColumnType
+from dq_ops.model.values import parse_number
+from dq_ops.profiling.values import Values, matches
+from dq_ops.sql.aggregates import count_if, greatest, least
+from dq_ops.sql.column import Column
+from dq_ops.sql.expr import Expr, case, concat
+from dq_ops.sql.relations import filtered
+from dq_ops.sql.table import Table
+from dq_ops.sql.types import DOUBLE, TEXT, Type
+
+Key = TypeVar("Key")
+CELLS, FEWEST_ROWS, MOST_ROWS = 1_500_000, 10_000, 100_000
+LONGEST = 200
+PLACEHOLDER = r" *(?i:|#?n/a|na|n\.a\.|nan|null|none|nil|missing|\(null\)|<na>|\\N|\?|-+|\.) *"
+SENTINELS = (-999, -9999, -99999)
+INTEGERS = ColumnType(type="integer")
+
+
+@dataclass(frozen=True)
+class Sample:
+    workspace: Workspace
+    table: Table
+    """Its settings have the spellings of missing that were found."""
+    row_count: int
+    columns: list[Values]
+    refused: list[str]
+    """Columns that the engine cannot read."""
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0].codes) if self.columns else 0
+
+    def run(self, tasks: Mapping[Key, Callable[[], Any]]) -> dict[Key, Any]:
+        """What each task returns, or the RuleError that it raises. They share their passes."""
+        done: dict[Key, Any] = {}
+        self.workspace.planner.run(tasks, done)
+        return done
+
+    def totals(self, aggregates: Mapping[Key, Expr]) -> dict[Key, Callable[[], Any]]:
+        def total(aggregate: Expr) -> Any:
+            return self.table.totals(aggregate)[0]
+
+        return {key: partial(total, aggregate) for key, aggregate in aggregates.items()}
+
+
+def basic_figures(values: Values) -> dict[str, Expr]:
+    """The aggregates that both a profile and a suggestion want of a column."""
+    column, typed = values.column, values.typed
+    figures = {"missing": count_if(column.missing)}
+    if typed is not column.value:
+        figures["unreadable"] = count_if(~column.missing & typed.is_null())
+    if column.is_text and values.type == "integer":
+        figures["fractions"] = count_if(typed.is_present() & ~column.reads_as(INTEGERS))
+    if values.reading.numbers is not None:
+        figures |= {"min": least(typed), "max": greatest(typed)}
+    return figures
+
+
+def _paths(name: str, type: Type) -> Iterator[str]:
+    if type.kind != "struct" or not type.fields:
+        yield name
+    for field, inner in type.fields:
+        yield from _paths(f"{name}.{field}", inner)
+
+
+def _columns(table: Table) -> tuple[list[Column], list[str]]:
+    """Each column, or each field of a struct. One that shares its name is read by position, and cannot be declared."""
+    columns, refused = [], []
+    for position, name in enumerate(table.schema.names):
+        try:
+            stored = replace(table.stored(position), name=name, sensitive=bool(table.context.settings.sensitive))
+        except RuleError:
+            refused.append(name)
+            continue
+        paths = list(_paths(name, stored.type))
+        if all(table.has(path) and table.locate(path)[1][0] == name for path in paths):
+            columns += map(table.column, paths)
+        else:
+            columns.append(table.column(name) if table.has(name) else stored)
+    return columns, refused
+
+
+def _fetched(column: Column) -> Expr:
+    """Of bounded size: long text ends in a digest, and what is nested or binary is only a digest."""
+    value = column.value
+    if column.type.nested or column.type.kind == "binary":
+        return Expr("md5", TEXT, column.key)
+    if column.is_text:
+        short = concat(Expr("substring", TEXT, value, 1, LONGEST), " ", Expr("md5", TEXT, value))
+        return case((value.length() > LONGEST, short), otherwise=value)
+    return column.real if column.type.kind in ("float", "decimal") else value
+
+
+def _spellings(values: Values) -> list[str]:
+    """What stands for a missing value in this column."""
+    if not values.present:
+        return []
+    found: list[str] = []
+    if values.column.is_text:
+        placeholder = matches(values.distinct, PLACEHOLDER)
+        found = values.distinct.filter(placeholder).tolist()
+        codes = matches(values.distinct, "[A-Z]{2}")[~placeholder]
+        found = [text for text in found if text != "NA" or not (len(codes) and codes.all())]  # Namibia
+        values = values.without(placeholder, values.column) if found else values
+    if values.numeric and (numbers := values.reading.numbers) is not None:
+        for sentinel in (each for each in SENTINELS if each == np.nanmin(numbers)):
+            if not (numbers[numbers != sentinel] < sentinel / 4).any():
+                written = values.distinct.filter(numbers == sentinel).tolist()
+                found += written if values.column.is_text else [str(sentinel)]
+    return found
+
+
+def _with_missing(values: Values, column: Column, spellings: list[str]) -> Values:
+    """The sample as the engine will read it under these `missing_values`."""
+    if not values.present or column.value is values.column.value:
+        return values
+    if column.is_text:
+        dropped = np.asarray(pa.compute.is_in(values.distinct, pa.array(spellings)))
+    else:
+        sentinels = [number for text in spellings if (number := parse_number(text)) is not None]
+        dropped = np.isin(values.reading.numbers, sentinels) if values.numeric else np.zeros(len(values.counts), bool)  # type: ignore[arg-type]
+    return values.without(dropped, column)
+
+
+def draw(workspace: Workspace, rows: int | None) -> Sample:
+    """Two passes: one counts the rows, and one keeps each with the same chance."""
+    if rows is not None and rows < 1:
+        raise SuiteError("`sample` is a number of rows, at least 1")
+    table = Table(workspace.context)
+    columns, refused = _columns(table)
+    empty = Sample(workspace, table, 0, [], refused)
+    # The suite's `where` may need facts of its own, so it is compiled afresh in each round.
+    (count,) = empty.run({"rows": lambda: Table(workspace.context).totals(count_if())[0]}).values()
+    if isinstance(count, RuleError):
+        raise count
+    wanted = rows or min(max(CELLS // max(len(columns), 1), FEWEST_ROWS), MOST_ROWS)
+    announce(f"sampling {min(wanted, count):,} of {count:,} rows")
+    kept = table.rows if count <= wanted else filtered(table.rows, Expr("draw", DOUBLE).shared() < wanted / count)
+    fetched = workspace.executor.fetch(workspace.planner.compiler.select(kept, [_fetched(each) for each in columns]))
+    announce(f"reading the types of {len(columns):,} columns")
+    cells = zip(*fetched, strict=True) if fetched else [()] * len(columns)
+    sampled = [Values.of(column, _array(each)) for column, each in zip(columns, cells, strict=False)]
+    settings = workspace.context.settings
+    if found := sorted({spelling for values in sampled for spelling in _spellings(values)}):
+        settings = settings.model_copy(update={"missing_values": (*settings.missing_values, *found)})
+        workspace.context = replace(workspace.context, settings=settings)
+        if settings.where:  # it may select other rows now
+            return draw(workspace, rows)
+        table = Table(workspace.context)
+        sampled = [_with_missing(*pair, found) for pair in zip(sampled, _columns(table)[0], strict=True)]
+    return Sample(workspace, table, count, sampled, refused)
+
+
+def _array(cells: tuple[Any, ...]) -> pa.Array:
+    try:
+        array = pa.array(cells)
+    except OverflowError:  # an unsigned integer beyond 63 bits
+        array = pa.array(cells, pa.decimal128(38, 0))
+    return array.cast(pa.string()) if array.null_count == len(array) else array

@@ -1,0 +1,107 @@
+"""Rules for a column of text: its allowed values, or else its class, its pattern or its letter case."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+import pyarrow.compute as pc
+
+from dq_ops.profiling.batches import ENOUGH, Batches, Suggestion, floor_share, percent, quoted, rule_name, suggestion
+from dq_ops.profiling.values import Array, Values, matches
+
+MOST_LISTED, LONGEST_LISTED = 30, 60
+FEWEST_CODES = 10
+CLASSES = {"A": "A-Z", "a": "a-z", "9": "0-9"}
+
+
+def text_rules(values: Values, batches: Batches, dense: bool) -> Iterator[Suggestion]:
+    """Each of these is tried on the whole table, and the first that may block makes the later ones needless."""
+    yield from _listed(values, batches)
+    found = values.data_class
+    if found and found.judges_values:
+        share = sum(count for text, count in values.texts.items() if found.accepts(text)) / values.texts.total()
+        evidence = f"{percent(share)} of the values tried are of this class"
+        rate = None if share == 1 else floor_share(share * 0.95)
+        sure = share == 1 and values.present >= ENOUGH
+        keys = {"column": values.name, "class": found.name, "min_pass_rate": rate}
+        yield suggestion("data_class", evidence, sure, **keys)  # type: ignore[arg-type]
+    else:
+        yield from _pattern(values, batches)
+    if dense and values.present >= ENOUGH:
+        yield from _letter_case(values, batches)
+
+
+def _listed(values: Values, batches: Batches) -> Iterator[Suggestion]:
+    counts = values.counts
+    if values.sensitive or values.is_identifier or not 2 <= len(counts) <= min(MOST_LISTED, values.present / 10):
+        return
+    listed = values.distinct.tolist()
+    # Labels with years in them, such as 2026-Q1, are dates by another name.
+    if max(map(len, listed)) > LONGEST_LISTED or matches(values.distinct, r".*(?:(?:19|20)\d\d|\d{5}).*").any():
+        return
+    if (counts == 1).sum() > 0.005 * values.present:  # the share seen once is about the chance of a new one
+        return
+    rarest = counts.min() / values.present
+    comes_and_goes = np.mean([len(np.unique(part[part >= 0])) for part in map(values.codes.take, batches.parts)])
+    if batches.unit != "stretches" and comes_and_goes < min(len(counts) / 2, 2.5):
+        return  # it follows the calendar
+    doubt = (
+        "the held-out rows bring a new one"
+        if batches.is_new_late(values.codes)
+        else "others as rare may yet turn up"
+        if rarest < 0.01 or counts.min() < 20
+        else None
+    )
+    evidence = f"{len(counts)} values, the rarest in {counts.min():,} of {batches.counted(values)}"
+    evidence += f"; {doubt or 'the held-out rows bring no other'}"
+    yield suggestion("in_set", evidence, not doubt, column=values.name, values=listed)
+
+
+def _pattern(values: Values, batches: Batches) -> Iterator[Suggestion]:
+    """For codes: one layout if they have one, or else their alphabet. It holds no letter or digit of any value."""
+    if len(values.counts) < FEWEST_CODES or not matches(values.distinct, r"[!-~]{1,40}").all():
+        return
+    shapes = pc.unique(values.shapes).tolist()
+    runs = [[(mark, len(list(run))) for mark, run in groupby(shape)] for shape in shapes[:500]]
+    marks = sorted(set("".join(shapes)))
+    if set(marks) >= {"a"} and "9" not in marks and len(shapes) > 1:
+        return  # words, which will bring spaces, hyphens and accents
+    if len(shapes) <= len(runs) and len({tuple(mark for mark, _ in each) for each in runs}) == 1:
+        pattern = ""
+        for alike in zip(*runs, strict=True):
+            mark, length = alike[0]
+            fixed = len(set(alike)) == 1 and not (mark == "9" and values.is_identifier)  # a counter gains digits
+            pattern += f"[{CLASSES[mark]}]" if mark in CLASSES else mark if mark == "-" else re.escape(mark)
+            pattern += "+" if not fixed else f"{{{length}}}" if length > 1 else ""
+    else:
+        rarest = min(values.share(np.asarray(pc.match_substring(values.shapes, mark))) for mark in marks)
+        if rarest < 0.02:  # where there is one stray character, there will be others
+            return
+        pattern = "[" + "".join(CLASSES.get(mark) or re.escape(mark) for mark in marks) + "]"
+        pattern += f"{{{len(shapes[0])}}}" if len(set(map(len, shapes))) == 1 and not values.is_identifier else "+"
+    evidence = f"all {batches.counted(values)} fit, of which {len(values.counts):,} differ"
+    yield suggestion("matches", evidence, values.present >= ENOUGH, column=values.name, pattern=pattern)
+
+
+def _letter_case(values: Values, batches: Batches) -> Iterator[Suggestion]:
+    """A share, so that a few odd values are no bad rows, but a column that has changed its case blocks."""
+    capitals, small = (matches(values.distinct, f"(?s).*[{letters}].*") for letters in ("A-Z", "a-z"))
+    name = quoted(values)
+    has_capitals, has_small = f"{name} != lower({name})", f"{name} != upper({name})"
+    styles: dict[str, tuple[Array, str]] = {
+        "upper": (capitals & ~small, f"{has_capitals} AND {name} = upper({name})"),
+        "lower": (small & ~capitals, f"{has_small} AND {name} = lower({name})"),
+        "mixed": (capitals & small, f"{has_capitals} AND {has_small}"),
+    }
+    style = max(styles, key=lambda style: values.share(styles[style][0]))
+    fits, condition = styles[style]
+    least = batches.least_share(np.append(fits, np.nan)[values.codes], values.present / len(values.codes))
+    if least > 0.1:
+        yield suggestion(
+            "aggregate",
+            f"{percent(values.share(fits))} of {batches.counted(values)} are in {style} case",
+            name=rule_name(style, "case", values.name),
+            sql=f"count_if({condition}) / count({name})",
+            min=floor_share(least * 0.8),
+        )

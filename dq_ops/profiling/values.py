@@ -1,0 +1,230 @@
+"""The sampled values of one column, and what they turn out to be."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from dq_ops.model.formats import OFFSET, compile_format
+from dq_ops.model.settings import ColumnType
+from dq_ops.model.values import PLAIN_NUMBER
+from dq_ops.rules.data_classes import DATA_CLASSES, ValueClass, find_class
+from dq_ops.sql.column import Column
+from dq_ops.sql.expr import Expr
+from dq_ops.sql.operators import is_finite
+from dq_ops.sql.parsing import ISO_DATE, ISO_TIME, WHOLE_NUMBER
+
+Array = NDArray[Any]
+MOSTLY = 0.9
+PROBED = 1000
+DAYS = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%Y/%m/%d", "%d/%m/%y", "%m/%d/%y", "%d-%b-%Y",
+        "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")  # fmt: skip
+CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+IDENTIFIER = r"\b(?:\w*uid|id|key|no|nr|number|ref|reference|sku|serial|account|token|hash|rownames|index)$|^id\b"
+PERSONAL = (
+    r"\b(?:e ?mail|\w*phone|mobile|ssn|passport|password|passwd|secret|token|salary|income|wage|gender|sex|race|"
+    r"ethnicity|religion|diagnosis|iban|birth\w*|born|licen[cs]e|(?:tax|national) id|(?:card|account) (?:no|number))\b"
+)
+PERSON = (
+    r"^(?:\w ?)?name$|\b(?:login|by|(?:user|author|owner|manager|assignee|agent|rep|driver|customer|client|employee|"
+    r"patient|person|contact|doctor|student|member|passenger)(?: ?name)?)$"
+)
+FULL_NAME = r"\p{Lu}\p{Ll}+,?(?: \p{Lu}\.?)? \p{Lu}[\p{L}'-]*\p{Ll}"
+
+
+def matches(texts: pa.Array, pattern: str) -> Array:
+    return np.asarray(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
+
+
+@dataclass(frozen=True)
+class Reading:
+    type: str
+    numbers: Array | None = None
+    """For each distinct value, or NaN. Times are as in expressions: days for a date, microseconds for the rest."""
+    format: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    column: Column
+    distinct: pa.Array
+    """Sorted, so that nothing depends on the order of the rows."""
+    codes: Array
+    """For each row, its place in `distinct`, or -1 where it is missing."""
+
+    @classmethod
+    def of(cls, column: Column, cells: pa.Array) -> "Values":
+        distinct = pc.unique(cells).drop_null().sort()
+        return cls(column, distinct, np.asarray(pc.index_in(cells, distinct).fill_null(-1)))
+
+    def without(self, dropped: Array, column: Column) -> "Values":
+        """With these of the distinct values taken as missing."""
+        places = np.append(np.where(dropped, -1, np.cumsum(~dropped) - 1), -1).astype(self.codes.dtype)
+        return Values(column, self.distinct.filter(pa.array(~dropped)), places[self.codes])
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @cached_property
+    def words(self) -> str:
+        return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])|\d+", " ", self.name)).strip().lower()
+
+    @cached_property
+    def counts(self) -> Array:
+        return np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
+
+    @cached_property
+    def present(self) -> int:
+        return int(self.counts.sum())
+
+    def share(self, chosen: Array) -> float:
+        """Of the rows that have a value, those that have one of these."""
+        return float(self.counts[chosen].sum() / max(self.present, 1))
+
+    @cached_property
+    def texts(self) -> Counter[str]:
+        """The counts of an even spread of the distinct values, and of the commonest."""
+        if not (self.column.is_text or self.type == "integer"):
+            return Counter()
+        spread = np.arange(0, len(self.counts), len(self.counts) // PROBED + 1)
+        places = np.union1d(spread, np.argsort(-self.counts, kind="stable")[:20])
+        written = (value if isinstance(value, str) else f"{value:.0f}" for value in self.distinct.take(places).tolist())
+        return Counter(dict(zip(written, self.counts[places].tolist(), strict=True)))
+
+    @cached_property
+    def reading(self) -> Reading:
+        stored, declared = self.column.type, self.column.declared
+        if not self.present:
+            return Reading("unknown")
+        if self.column.is_text:
+            return Reading("text") if declared and declared.type == "text" else self._read_text()
+        if not (stored.numeric or stored.dated or stored.kind in ("time", "duration")):
+            return Reading(stored.kind)
+        numbers = _finite(np.asarray(self.distinct.cast(pa.float64(), safe=False)))
+        if not stored.numeric:
+            return Reading(stored.kind, numbers)
+        return Reading("number" if (numbers % 1 > 0).any() else "integer", numbers)
+
+    def _read_text(self) -> Reading:
+        texts, source = pc.utf8_trim(self.distinct, " "), self.column.table.schema
+        digits = pc.replace_substring(texts, source.thousands, "") if source.thousands else texts
+        digits = pc.replace_substring(digits, source.decimal, ".")
+        # With a leading zero or more digits than a number holds, it is a code.
+        if self.share(fits := matches(digits, PLAIN_NUMBER)) >= MOSTLY:
+            if self.share(matches(digits, r"0\d+|\+?\d{19,}")) > 0.01:
+                return Reading("text")
+            numbers = _finite(np.asarray(pc.if_else(fits, digits, "nan").cast(pa.float64())))
+            return Reading("integer" if matches(digits, WHOLE_NUMBER)[fits].all() else "number", numbers)
+        if self.share(matches(texts, "(?i:true|false)")) >= MOSTLY:
+            return Reading("boolean")
+        if self.share(fits := matches(texts, f"{ISO_DATE}(?:[T ]{ISO_TIME}(?: ?(?:{OFFSET}))?)?")) >= MOSTLY:
+            return self._read_times(texts, fits, None, timed=not matches(texts, ISO_DATE)[fits].all())
+        if self.share(matches(texts, r"(?s)\{.*\}|\[.*\]|[\[{].{200,}")) >= MOSTLY:
+            return Reading("json")
+        declared = self.column.declared and self.column.declared.format
+        if self.share(matches(texts, r".*\d.*\d\d.*")) < MOSTLY:
+            return Reading("text")
+        formats = [declared] if declared else [day + clock for day in DAYS for clock in CLOCKS]
+        fitting = {format: matches(texts, compile_format(format)[0]) for format in formats}
+        best, *others = sorted(formats, key=lambda format: -self.share(fitting[format]))
+        # If day and month could be either way round, a guess would fail on the 13th.
+        if self.share(fitting[best]) < MOSTLY or any((fitting[best] == fitting[other]).all() for other in others):
+            return Reading("text")
+        return self._read_times(texts, fitting[best], best, timed="%M" in best)
+
+    def _read_times(self, texts: pa.Array, fits: Array, format: str | None, timed: bool) -> Reading:
+        written = pd.Series(pc.if_else(fits, texts, None).tolist(), dtype=object)
+        moments = pd.to_datetime(written, format=format or "ISO8601", errors="coerce", utc=True).dt.tz_localize(None)
+        ticks = moments.to_numpy().astype("datetime64[us]" if timed else "datetime64[D]").astype("int64")
+        return Reading("timestamp" if timed else "date", np.where(moments.isna(), np.nan, ticks), format)
+
+    @property
+    def type(self) -> str:
+        return self.reading.type
+
+    @property
+    def numeric(self) -> bool:
+        return self.type in ("integer", "number")
+
+    @property
+    def dated(self) -> bool:
+        return self.type in ("date", "timestamp")
+
+    @cached_property
+    def numbers(self) -> Array:
+        """For each row, or NaN."""
+        known = self.reading.numbers
+        return np.full(len(self.codes), np.nan) if known is None else np.append(known, np.nan)[self.codes]
+
+    @property
+    def typed(self) -> Expr:
+        """In the engine, the value as its inferred type: NULL where it is unreadable or infinite."""
+        column = self.column
+        if self.dated and column.is_text:
+            return replace(column, declared=ColumnType(type=self.type, format=self.reading.format)).moment  # type: ignore[arg-type]
+        if column.is_text:
+            return column.real if self.numeric else column.boolean if self.type == "boolean" else column.value
+        return column.value.only(is_finite(column.value)).shared() if column.type.kind == "float" else column.value
+
+    @cached_property
+    def data_class(self) -> ValueClass | None:
+        return find_class(self.name, self.texts)
+
+    @property
+    def is_named_identifier(self) -> bool:
+        is_uuid = self.data_class and self.data_class.name == "uuid"
+        return self.type in ("text", "integer") and bool(is_uuid or re.search(IDENTIFIER, self.words))
+
+    @cached_property
+    def is_identifier(self) -> bool:
+        if self.is_named_identifier or (self.data_class and self.data_class.name in ("ean", "us_zip")):
+            return True
+        if self.present < 20 or len(self.counts) < 0.98 * self.present:
+            return False
+        # A count of bytes is nearly unique too, but it does not rise from row to row.
+        return self.type == "text" or (self.type == "integer" and bool((np.diff(self.numbers) > 0).mean() > MOSTLY))
+
+    @cached_property
+    def sensitive(self) -> bool:
+        """Declared so, or personal by its name or by its values."""
+        if self.column.sensitive or (self.data_class and self.data_class.personal) or re.search(PERSONAL, self.words):
+            return True
+        if not self.column.is_text or self.type not in ("text", "json"):
+            return False
+        if re.search(PERSON, self.words) or (len(self.counts) > 2 and matches(self.distinct, FULL_NAME).mean() > 0.8):
+            return True
+        return self._mentions_people()
+
+    def _mentions_people(self) -> bool:
+        """Whether an address or a number of a person stands among other values, or inside them."""
+        spaced = self.distinct.filter(pc.match_substring_regex(self.distinct, r"@|\d{3}|\d\.\d+\."))
+        texts = spaced.take(np.arange(0, len(spaced), len(spaced) // 200 + 1)).tolist()
+        texts += self.distinct.filter(pc.match_substring(self.distinct, "@"))[:200].tolist()
+        parts = {part.strip(".") for text in texts for part in (text, *re.split(r"[\s\"'<>(),;=]+|: ", text))}
+        return any(
+            each.accepts(part)
+            for each in DATA_CLASSES.values()
+            if each.personal and each.judges_values and (each.telling or not each.named)
+            for part in parts
+            if not each.telling or re.fullmatch(each.telling, part)
+        )
+
+    @cached_property
+    def shapes(self) -> pa.Array:
+        """For each distinct text, `Flat 12-b` as `Aaaa 99-a`."""
+        shapes = self.distinct
+        for members, mark in ((r"\p{Lu}", "A"), (r"[\p{Ll}\p{Lo}]", "a"), (r"\p{N}", "9")):
+            shapes = pc.replace_substring_regex(shapes, members, mark)
+        return shapes
+
+
+def _finite(numbers: Array) -> Array:
+    return np.where(np.isfinite(numbers), numbers, np.nan)
