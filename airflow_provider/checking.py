@@ -106,13 +106,17 @@ class CheckingOperator(ReportingOperator):
         return call(self.spark, context) if self.spark else None
 
     def options(self, context: Context) -> "Options":
+        from dq_ops.engine.options import listed
         from dq_ops.model.waiver import Waiver
+        from dq_ops.reporters.delivery import recipients
 
+        recipients(self.alert_to)  # to refuse a wrong address now; the alert waits for the task's end
         return {
             "waivers": [*Waiver.listed(self.waivers or ()), *stored_waivers(self._variable)],
             "spark": self._spark_session(context),
             "refs": {name: self.locate(ref, context) for name, ref in (self.refs or {}).items()},
-            "report_to": self.locate(self.report_to, context),
+            "report_to": [self.locate(target, context) for target in listed(self.report_to)],
+            "report_url": self.report_url,
             "states": self.locate(self.states, context),
             "history": database_url(self.history_conn_id) if self.history_conn_id else self.history,
             # A DAG that renders native objects turns 20130208 into a number.

@@ -9,8 +9,9 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_provider.checking import CheckingOperator
 from airflow_provider.locations import PostgresTable, as_path
-from airflow_provider.reporting import ReportingOperator, no_vain_retries
+from airflow_provider.reporting import ReportingOperator
 from dq_ops.model.errors import DataNotFoundError
+from dq_ops.model.retries import no_vain_retries
 from dq_ops.model.storage import without_secrets
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class DataQualityOperator(CheckingOperator):
     def execute(self, context: Context) -> Any:
         from dq_ops.api import gate
 
-        with no_vain_retries():
+        with no_vain_retries(AirflowFailException):
             suite, options = self.load_suite(context), self.options(context)
             good_to, bad_to = self.locate(self.good_to, context), self.locate(self.bad_to, context)
             data = self.load_data(context)
@@ -101,7 +102,7 @@ class DataQualityReportOperator(ReportingOperator):
         self.partition = partition
 
     def execute(self, context: Context) -> dict[str, Any]:
-        with no_vain_retries():
+        with no_vain_retries(AirflowFailException):
             report = self._read()
         expected = {"run_id": self.run_id or context["run_id"], "partition": self.partition}
         for key, ours in expected.items():

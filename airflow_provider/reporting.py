@@ -1,15 +1,14 @@
 """What every gate does with its report: the log, XCom, asset events, the link and lineage."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from airflow.sdk import Asset, BaseOperator, Context
 from airflow.sdk.exceptions import AirflowFailException
 
-from airflow_provider.links import ReportLink, browser_url
+from airflow_provider.alerts import alert_if_blocked, alert_of_failure
+from airflow_provider.links import ReportLink
 from airflow_provider.locations import LOCATION_FIELDS, for_templating
-from dq_ops.model.errors import DataError, DataNotFoundError, SuiteError
 from dq_ops.model.storage import without_secrets
 
 if TYPE_CHECKING:
@@ -21,30 +20,38 @@ SUMMARY = "dq_summary"
 """The key of the summary, in XCom and in an asset event's `extra`."""
 
 
-@contextmanager
-def no_vain_retries() -> Iterator[None]:
-    """An outage, and data that is not there yet, raise as they are, so that Airflow tries again."""
-    try:
-        yield
-    except DataNotFoundError:
-        raise
-    except (SuiteError, DataError) as error:
-        raise AirflowFailException(str(error)) from None
-
-
 class ReportingOperator(BaseOperator):
     template_fields: Sequence[str] = ("report_url",)
     operator_extra_links = (ReportLink(),)
     ui_color = "#d7ecd9"
 
     # Airflow reads these after `execute`, in the same process, even if that never ran.
-    report_link = ""
-    _report: "Report | None" = None
+    report_link: str | None = None
+    outcome: "Report | None" = None
 
-    def __init__(self, *, report_url: str | None = None, log_samples: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *,
+        report_url: str | None = None,
+        log_samples: bool = False,
+        alert_to: Any = None,
+        alert_conn_id: str | Sequence[str] | None = None,
+        alert_emails: str | Sequence[str] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if alert_emails and not alert_conn_id:
+            raise ValueError("`alert_emails` needs an SMTP Connection in `alert_conn_id`")
         super().__init__(**kwargs)
         self.report_url = report_url
         self.log_samples = log_samples
+        self.alert_to = alert_to  # not templated, since the UI would show its secret
+        self.alert_conn_id = alert_conn_id
+        self.alert_emails = alert_emails
+        # Airflow calls one of these when the task has ended, and none for a poke or for a try that will be repeated.
+        if (alert_to or alert_conn_id) and alert_of_failure not in self.on_failure_callback:
+            self.on_failure_callback = [*self.on_failure_callback, alert_of_failure]
+            self.on_skipped_callback = [*self.on_skipped_callback, alert_if_blocked]
+            self.on_success_callback = [*self.on_success_callback, alert_if_blocked]
 
     def __setattr__(self, key: str, value: Any) -> None:
         # Here and not in __init__, since rendering may turn an XCom into a frame.
@@ -52,11 +59,14 @@ class ReportingOperator(BaseOperator):
 
     def announce(self, report: "Report", context: Context, saved_at: object = None) -> dict[str, Any]:
         """Returns the summary. It is pushed here, since a task that raises has no return value."""
-        self._report, summary = report, report.brief()
-        self.report_link = (self.report_url or browser_url(saved_at)) if saved_at else ""
+        from dq_ops.engine.options import saved_to
+        from dq_ops.reporters.links import link_to
+
+        self.outcome, summary, places = report, report.brief(), saved_to(saved_at)
+        self.report_link = link_to(places, self.report_url) if places else None
         self._log_report(report)
-        if saved_at:
-            self.log.info("The full report is at %s", without_secrets(saved_at))
+        for place in places:
+            self.log.info("The full report is at %s", without_secrets(place))
         if self.do_xcom_push:
             context["ti"].xcom_push(SUMMARY, summary)
         for outlet in self.outlets:
@@ -84,7 +94,7 @@ class ReportingOperator(BaseOperator):
 
         from dq_ops.lineage.datasets import inputs, outputs
 
-        if self._report is None:
+        if self.outcome is None:
             return OperatorLineage()
         namespace = conf.namespace()
-        return OperatorLineage(inputs=[*inputs(self._report, namespace)], outputs=[*outputs(self._report, namespace)])
+        return OperatorLineage(inputs=[*inputs(self.outcome, namespace)], outputs=[*outputs(self.outcome, namespace)])

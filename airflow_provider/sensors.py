@@ -7,14 +7,14 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseSensorOperator, Context, PokeReturnValue, conf
-from airflow.sdk.exceptions import AirflowSensorTimeout
+from airflow.sdk.exceptions import AirflowFailException, AirflowSensorTimeout
 
 from airflow_provider.arrival import Arrival
 from airflow_provider.checking import CheckingOperator
 from airflow_provider.locations import as_text, is_path
-from airflow_provider.reporting import no_vain_retries
 from airflow_provider.waivers import could_not_run
 from dq_ops.model.errors import DataError, DataNotFoundError, SuiteError
+from dq_ops.model.retries import no_vain_retries
 
 if TYPE_CHECKING:
     from dq_ops.suite.model import Suite
@@ -56,12 +56,12 @@ class DataQualitySensor(CheckingOperator, BaseSensorOperator):
         return self.execute(context)
 
     def poke(self, context: Context) -> PokeReturnValue:
-        self._report = None
-        with no_vain_retries():
+        self.outcome = None
+        with no_vain_retries(AirflowFailException):
             suite, arrival = self.load_suite(context), self._arrival(context)
             self._obstacle = arrival.obstacle() or self._check(suite, arrival, context)
-        if self._report is not None and not self._obstacle:
-            return PokeReturnValue(True, self._report.brief())
+        if self.outcome is not None and not self._obstacle:
+            return PokeReturnValue(True, self.outcome.brief())
         self._remember(arrival, context)
         self.log.info("Waiting: %s", str(self._obstacle).partition("\n")[0])
         if self.deferrable:

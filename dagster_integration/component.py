@@ -30,7 +30,9 @@ class DataQualityComponent(dg.Component, dg.Model, dg.Resolvable):
     params: dict[str, Any] | None = Field(None, description="The value of each :name in the suite's SQL.")
     good_to: str | None = Field(None, description="Where to publish the good rows, unless blocked.")
     bad_to: str | None = Field(None, description="Where to write the bad rows.")
-    report_to: str | None = Field(None, description="Where to save the JSON report.")
+    report_to: str | None = Field(None, description="Where to save the report, in the format of its suffix.")
+    report_url: str | None = Field(None, description="The saved report's web address, for alerts.")
+    alert_to: list[str] | None = Field(None, repr=False, description="SMTP or webhook URLs to tell of a blocked run.")
     states: str | None = Field(None, description="Where incremental checks keep their states.")
     overwrite: bool | None = Field(None, description="Replace a target that holds other rows.")
     history_resource: str | None = Field(None, description="The key of a DataQualityHistory resource.")
@@ -66,6 +68,8 @@ class DataQualityComponent(dg.Component, dg.Model, dg.Resolvable):
             beside(self.suite),
             refs={name: ref(given) for name, given in (self.refs or {}).items()},
             params=lambda run: {name: _filled(value, run) for name, value in (self.params or {}).items()},
+            report_url=lambda run: _filled(self.report_url, run),
+            alert_to=self.alert_to,
             dataset=self.dataset,
             states=self.states and beside(self.states),
             overwrite=self.overwrite,

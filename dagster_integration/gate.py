@@ -6,14 +6,17 @@ from typing import Any
 
 import dagster as dg
 
+from dagster_integration.alerts import Alerts
 from dagster_integration.assets import CONTEXT, Asset, spec_of
 from dagster_integration.checks import check_results, check_specs, summary
 from dagster_integration.history import DataQualityHistory
 from dagster_integration.run import partition_options, run_time, tagged_waivers
 from dq_ops.engine.options import Options
-from dq_ops.model.errors import BlockedError, DataError, DataNotFoundError, SuiteError, did_you_mean
+from dq_ops.model.errors import BlockedError, did_you_mean
 from dq_ops.model.job import Job
+from dq_ops.model.progress import listening
 from dq_ops.model.report import Report
+from dq_ops.model.retries import no_vain_retries
 from dq_ops.model.waiver import Waiver
 from dq_ops.suite.model import SuiteLike, as_suite
 
@@ -34,6 +37,7 @@ class Gate:
         self.asset, self.suite, self.samples = asset, as_suite(suite), samples
         self.options = {name: value for name, value in options.items() if value is not None}
         self.refs: Mapping[str, Any] = self.options.pop("refs", {})
+        self.alert_to = self.options.pop("alert_to", None)  # not for the engine, which knows nothing of retries
         resource = self.options.pop("history_resource", None)
         self.resources = [Parameter(resource, CONTEXT.kind, annotation=DataQualityHistory)] if resource else []
         self.ref_keys = {name: spec_of(ref).key for name, ref in self.refs.items() if isinstance(ref, Asset)}
@@ -45,8 +49,15 @@ class Gate:
         others = (ref for key, ref in wanted.items() if key not in loaded and key != self.asset.key)
         return {f"dq_ref_{number}": ref for number, ref in enumerate(others)}
 
+    def _alerts(self, context: Any) -> Alerts:
+        return Alerts(context.op_execution_context, self.asset.key, self.suite, for_run(self.alert_to, context))
+
     def options_for(self, context: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """The user's keywords, over the run's own defaults."""
+        with self._alerts(context).if_stopped({}):
+            return self._options(context, inputs)
+
+    def _options(self, context: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
         step: dg.OpExecutionContext = context.op_execution_context
         job = Job(
             f"dq-ops.{self.asset.key.to_user_string()}",
@@ -77,17 +88,16 @@ class Gate:
         }
         is_frame = hasattr(type(data), "columns")  # a path or a table has a name of its own
         options = {"dataset": self.asset.key.to_user_string() if is_frame else None, "refs": refs} | options
-        try:
-            if good_rows_only:
-                data, _, report = api.split(data, self.suite, **options)
-            else:
-                report = api.gate(data, self.suite, **options)
-        except BlockedError as blocked:
-            report = blocked.report
-        except (SuiteError, DataError) as error:
-            if isinstance(error, DataNotFoundError):
-                raise
-            raise dg.Failure(str(error), allow_retries=False) from None
+        alerts = self._alerts(context)
+        with alerts.if_stopped(options), no_vain_retries(final), listening(lambda step: None):
+            try:
+                if good_rows_only:
+                    data, _, report = api.split(data, self.suite, **options)
+                else:
+                    report = api.gate(data, self.suite, **options)
+            except BlockedError as blocked:
+                report = blocked.report
+        alerts.judged(report, options)
         (context.log.info if report.status == "pass" else context.log.warning)(report.explain())
         for note in report.notes:
             context.log.warning(note)
@@ -97,6 +107,10 @@ class Gate:
         """Those of the checks that the run selected."""
         selected = {key.name for key in context.selected_asset_check_keys}
         return (each for each in check_results(report, self.specs, self.samples) if each.check_name in selected)
+
+
+def final(why: str) -> dg.Failure:
+    return dg.Failure(why, allow_retries=False)
 
 
 def blocked(report: Report) -> dg.Failure:

@@ -1,6 +1,7 @@
 """The functions that users call. The CLI and both integrations are thin callers of these."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Unpack
 
 from dq_ops.engine import measure as measuring
@@ -12,35 +13,46 @@ from dq_ops.incremental import check as incremental
 from dq_ops.lineage.emit import emit
 from dq_ops.model.errors import BlockedError, SuiteError
 from dq_ops.model.job import Job
+from dq_ops.model.progress import announce, showing_progress
 from dq_ops.model.report import Report
 from dq_ops.model.settings import TableSettings
 from dq_ops.publishing.publish import open_targets, quarantine_beside, stays_in_database, write
+from dq_ops.reporters.delivery import delivering
 from dq_ops.rules.base import Rule
-from dq_ops.suite.model import SuiteLike, as_suite
+from dq_ops.suite.model import Suite, SuiteLike, as_suite
+
+
+@contextmanager
+def _run(data: Any, suite: SuiteLike, options: Options) -> Iterator[Callable[[Report], Report]]:
+    """Gives the function that sends the report on its way. A run that raises before then is alerted as blocked."""
+    with delivering(data, suite, options) as delivery:
+
+        def send(report: Report) -> Report:
+            if (job := options.get("lineage", True)) is not False:  # first, since it never raises
+                emit(report, job if isinstance(job, Job) else Job(f"dq-ops.{report.suite}"))
+            return delivery.send(report)
+
+        yield send
 
 
 def check(data: Any, suite: SuiteLike, **options: Unpack[Options]) -> Report:
     """Judge a frame, a path, a URL or a SqlTable. Bad data gives a blocked report; data that cannot be read raises."""
-    suite = as_suite(suite)
+    with _run(data, suite, options) as send:
+        return send(_check(data, as_suite(suite), options))
+
+
+@showing_progress()
+def _check(data: Any, suite: Suite, options: Options) -> Report:
     if options.get("states") is not None:
-        return _announce(incremental.check(data, suite, options), options)
+        return incremental.check(data, suite, options)
     with Workspace(options) as workspace:
-        report = Check(workspace, data, suite).report()
-    return _announce(report, options)
+        return Check(workspace, data, suite).report()
 
 
+@showing_progress()
 def store_state(data: Any, suite: SuiteLike, **options: Unpack[Options]) -> None:
     """Store the state of a `partition` that is already loaded under `states`, with no verdict."""
     incremental.store_state(data, as_suite(suite), options)
-
-
-def _announce(report: Report, options: Options) -> Report:
-    """Lineage goes first, since it never raises."""
-    if (job := options.get("lineage", True)) is not False:
-        emit(report, job if isinstance(job, Job) else Job(f"dq-ops.{report.suite}"))
-    if target := options.get("report_to"):
-        report.write(target)
-    return report
 
 
 def split(
@@ -50,13 +62,15 @@ def split(
 
     It raises BlockedError if a row rule could not run, since no row can then be called good.
     """
-    suite = as_suite(suite)
-    with Workspace(options) as workspace:
-        checked = Check(workspace, data, suite, frozen=True)
-        division = divide(checked)
-        report = write(checked.report(), division, open_targets({"bad": bad_to}, workspace, overwrite))
-        frames = division.frames() if checked.every_row_judged else None
-    _announce(report, options)
+    with _run(data, suite, options) as send:
+        suite = as_suite(suite)
+        with showing_progress(), Workspace(options) as workspace:
+            checked = Check(workspace, data, suite, frozen=True)
+            announce("dividing the rows")
+            division = divide(checked)
+            report = write(checked.report(), division, open_targets({"bad": bad_to}, workspace, overwrite))
+            frames = division.frames() if checked.every_row_judged else None
+        send(report)
     if frames is None:
         raise BlockedError(report)
     return *frames, report
@@ -77,14 +91,16 @@ def publish(
     """
     if good_to is None and bad_to is None:
         raise SuiteError("publish needs `good_to` or `bad_to`")
-    suite, given = as_suite(suite), {"good": good_to, "bad": bad_to}
-    with Workspace(options, writable=stays_in_database(data, given.values())) as workspace:
-        checked = Check(workspace, data, suite, frozen=True)
-        report = checked.report()
-        if bad_to is None and report.bad_row_count and not report.blocked:
-            given["bad"] = quarantine_beside(good_to)
-        report = write(report, divide(checked), open_targets(given, workspace, overwrite))
-    return _announce(report, options)
+    with _run(data, suite, options) as send:
+        suite, given = as_suite(suite), {"good": good_to, "bad": bad_to}
+        with showing_progress(), Workspace(options, writable=stays_in_database(data, given.values())) as workspace:
+            checked = Check(workspace, data, suite, frozen=True)
+            report = checked.report()
+            if bad_to is None and report.bad_row_count and not report.blocked:
+                given["bad"] = quarantine_beside(good_to)
+            announce("writing the rows")
+            report = write(report, divide(checked), open_targets(given, workspace, overwrite))
+        return send(report)
 
 
 def gate(
@@ -122,6 +138,7 @@ def foreach_batch(
     return publish_batch
 
 
+@showing_progress()
 def measure(
     data: Any,
     metrics: Iterable[measuring.MetricLike] | measuring.MetricLike,

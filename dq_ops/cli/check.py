@@ -2,16 +2,25 @@
 
 import getpass
 import re
+from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import dq_ops as dq
-from dq_ops.cli.arguments import DATABASE_URL, Engine, Format, Plugins, load_plugins, pairs
+from dq_ops.cli.arguments import DATABASE_URL, Engine, Plugins, load_plugins, pairs
 from dq_ops.model.errors import SuiteError
 
 EXIT_CODES = {"pass": 0, "warn": 0, "fail": 1, "error": 2}
+
+
+class Format(StrEnum):
+    console = "console"
+    json = "json"
+    markdown = "markdown"
+    junit = "junit"
+    log = "log"
 
 
 def check(
@@ -26,7 +35,14 @@ def check(
     partition: str | None = None,
     dataset: Annotated[str | None, Option(help="The data's name in the report and in lineage.")] = None,
     run_id: str | None = None,
-    report_to: Annotated[str | None, Option(metavar="URL", help="Save the JSON report.")] = None,
+    report_to: Annotated[
+        list[str] | None, Option(metavar="URL", help="Save the report: .json, .html, .md, .xml, .csv or .jsonl.")
+    ] = None,
+    report_url: Annotated[str | None, Option(metavar="URL", help="The saved report's web address, for alerts.")] = None,
+    alert_to: Annotated[
+        list[str] | None,
+        Option(metavar="URL", envvar="DQ_OPS_ALERT_TO", help="An SMTP or webhook URL to tell of a blocked run."),
+    ] = None,
     history: Annotated[str | None, Option(metavar="URL", help="An SQLite file or a PostgreSQL URL.")] = None,
     states: Annotated[str | None, Option(metavar="URL", help="Judge the whole table, from stored states.")] = None,
     good_to: Annotated[str | None, Option(metavar="TARGET", help="Publish the good rows, unless blocked.")] = None,
@@ -71,6 +87,8 @@ def check(
         dataset=dataset,
         run_id=run_id,
         report_to=report_to,
+        report_url=report_url,
+        alert_to=alert_to,
         history=history,
         states=states,
         timeout=timeout,
@@ -80,10 +98,5 @@ def check(
             for rule, reason in pairs("--waive", waive).items()
         ],
     )
-    if format == Format.json:
-        typer.echo((report if samples else report.without_samples()).to_json().encode())
-    else:
-        from dq_ops.reporters.console import print_report
-
-        print_report(report, samples)
+    (report if samples else report.without_samples()).show(format.value)
     raise typer.Exit(EXIT_CODES[report.status])

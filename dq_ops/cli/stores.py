@@ -16,14 +16,20 @@ def history(
     rule: Annotated[str | None, Option(metavar="NAME", help="List this result of each run.")] = None,
     limit: Annotated[int, Option(min=1, help="How many of the latest runs.")] = 30,
     format: Format = Format.console,
+    report_to: Annotated[str | None, Option(metavar="URL", help="Save an overview of all datasets: .html.")] = None,
     prune: Annotated[str | None, Option(metavar="AGE", help="Delete the runs checked longer ago than this.")] = None,
 ) -> None:
-    """List earlier runs, or prune them."""
+    """List earlier runs, write an overview of them, or prune them."""
     from dq_ops.reporters.console import print_table
 
     store = dq.History(url)
     if prune:
         typer.echo(f"runs deleted: {store.prune(prune, suite, dataset):,}")
+        return
+    if report_to:
+        overview = store.overview(suite, dataset, limit)
+        overview.write(report_to)
+        overview.show(format.value)
         return
     table = store.results(suite, dataset, rule, limit) if rule else store.runs(suite, dataset, limit)
     if format == Format.json:

@@ -17,6 +17,11 @@ class Options(TypedDict, total=False):
     run_id: str | None
     waivers: Sequence[Waiver | Mapping[str, Any]] | None
     report_to: Any
+    """A path or a URL, whose suffix gives the format; a dq.Reporter; or a list of these."""
+    report_url: str | None
+    """The web address at which a browser finds the saved report, for alerts."""
+    alert_to: Any
+    """Who is told of a blocked run: an SMTP or webhook URL, a dq.Reporter, or a list of these."""
     history: Any
     """An SQLite file, a database URL, an SQLAlchemy engine or a dq.History."""
     states: Any
@@ -29,3 +34,12 @@ class Options(TypedDict, total=False):
     """The session for `engine="spark"` on files; by default the active one, or a new local one."""
     timeout: timedelta | str | float | None
     """For each query in PostgreSQL: a duration, or seconds."""
+
+
+def listed(given: Any) -> list[Any]:
+    return [each for each in (given if isinstance(given, list | tuple) else [given]) if each is not None]
+
+
+def saved_to(report_to: Any) -> list[Any]:
+    """The paths and URLs in a `report_to`, without its reporters."""
+    return [target for target in listed(report_to or None) if not hasattr(target, "send")]

@@ -1,7 +1,8 @@
 """Reports and metrics by suite, dataset and partition. It holds no samples."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,8 @@ from sqlalchemy.dialects import postgresql, sqlite
 from dq_ops.history.connection import Store
 from dq_ops.history.schema import memories, results, runs
 from dq_ops.model.errors import DataError, SuiteError
-from dq_ops.model.past import Memory, sort_key, time_of
+from dq_ops.model.overview import DatasetState, Overview, Point
+from dq_ops.model.past import Memory, series_name, sort_key, strand_of, time_of
 from dq_ops.model.report import Report, Result
 from dq_ops.model.values import as_duration
 
@@ -107,10 +109,51 @@ class History:
         """The latest that fits."""
         with self.store.transaction() as connection:
             run = connection.execute(self._latest(1, suite=suite, dataset=dataset, partition=partition)).first()
+        return None if run is None else self._opened(run.report)
+
+    def _opened(self, text: str) -> Report:
         try:
-            return None if run is None else Report.model_validate_json(run.report)
+            return Report.model_validate_json(text)
         except ValidationError:
             raise self._damaged() from None
+
+    def trends(self, report: Report, names: Sequence[str], limit: int) -> dict[str, list[Point]]:
+        """These results in the `limit` partitions before the report's, blocked or not, the oldest first."""
+        partition, found = report.partition or report.now.isoformat(), defaultdict(list)
+        named, addressed = (d + strand_of(partition) for d in (report.dataset, series_name(report.dataset, partition)))
+        with self.store.transaction() as connection:
+            is_named = connection.scalar(self._latest(1, suite=report.suite, dataset=named)) is not None
+            series = self._latest(limit, suite=report.suite, dataset=named if is_named else addressed)
+            run, result = series.where(runs.c.sort_key < sort_key(partition)).subquery().c, results.c
+            bounds = (result.expected_low.label("low"), result.expected_high.label("high"))
+            is_warning = result.status.in_(["fail", "error"]) & (result.waived | (result.severity == "warn"))
+            status = sa.case((is_warning, "warn"), else_=result.status).label("status")
+            query = sa.select(result.name, run.partition, status, result.value, *bounds)
+            for row in connection.execute(
+                query.where(result.run == run.id, result.name.in_(names)).order_by(run.sort_key)
+            ):
+                found[row.name].append(Point(**row._mapping))
+        return dict(found)
+
+    def overview(self, suite: str | None = None, dataset: str | None = None, limit: int = 30) -> Overview:
+        """Each suite on each dataset, with its last `limit` partitions. `write` saves it as a page."""
+        age = sa.func.row_number().over(partition_by=(runs.c.suite, runs.c.dataset), order_by=runs.c.sort_key.desc())
+        wanted = (*(runs.c[key] for key in (*ENTRY, "id", "status")), runs.c.row_count.label("value"), age.label("age"))
+        run = self._latest(None, suite=suite, dataset=dataset).with_only_columns(*wanted).order_by(None).subquery()
+        with_last = run.outerjoin(runs, (runs.c.id == run.c.id) & (run.c.age == 1))
+        query = sa.select(run, runs.c.report).select_from(with_last).where(run.c.age <= limit)
+        points, states = defaultdict(list), []
+        with self.store.transaction() as connection:
+            for row in connection.execute(query.order_by(run.c.age.desc())):
+                points[row.suite, row.dataset].append(Point(**row._mapping))
+                if row.report:
+                    last = self._opened(row.report).without_cells()
+                    state = {"runs": points[row.suite, row.dataset], "problems": last.problems()}
+                    states.append(
+                        DatasetState(suite=row.suite, dataset=row.dataset, checked_at=last.checked_at, **state)
+                    )
+        worst_first = ["fail", "error", "warn", "pass"].index
+        return Overview(datasets=sorted(states, key=lambda s: (worst_first(s.runs[-1].status), s.suite, s.dataset)))
 
     def prune(self, older_than: timedelta | str, suite: str | None = None, dataset: str | None = None) -> int:
         """Delete the runs that were checked longer ago than this, and say how many they were."""

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field
 
 from dq_ops.model.errors import BlockedError, DataError
-from dq_ops.model.storage import open_store, put_whole, read_whole, storage_errors, without_secrets
+from dq_ops.model.storage import read_whole, without_secrets
+from dq_ops.model.text import printable
+from dq_ops.model.viewable import Viewable
 from dq_ops.model.waiver import Waiver
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ Characteristic = Literal["accuracy", "completeness", "consistency", "currentness
 BUILT_IN = ("not_empty", "bad_rate")
 MASK = "***"
 MOST_IN_BRIEF = 20
+RUN = ("suite", "dataset", "partition", "run_id", "engine", "checked_at", "row_count")
 
 
 class Record(BaseModel):
@@ -75,7 +78,7 @@ class Result(Record):
         return f"{self.name}: {self.message}; expected {self.expected}" + (f" ({self.waived})" if self.waived else "")
 
 
-class Report(Record):
+class Report(Viewable, Record):
     format_version: Literal[1] = 1
     suite: str
     suite_hash: str
@@ -96,6 +99,8 @@ class Report(Record):
     """The dataset of each ref that has a name."""
     outputs: dict[Literal["good", "bad"], str] = Field(default_factory=dict)
     """Where rows were published."""
+    link: str | None = Field(None, exclude=True)
+    """Where the report was saved. Only the copy that a reporter gets has it."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -126,13 +131,15 @@ class Report(Record):
         if self.blocked:
             raise BlockedError(self)
 
+    def verdict(self) -> str:
+        return "BLOCKED" if self.blocked else "PASSED WITH WARNINGS" if self.status == "warn" else "PASSED"
+
     def headline(self) -> str:
-        verdict = "BLOCKED" if self.blocked else "PASSED WITH WARNINGS" if self.status == "warn" else "PASSED"
         counts = Counter("warn" if r.problem and not r.blocks else r.status for r in self.results)
         words = {"fail": "failed", "error": "could not run", "warn": "warned", "pass": "passed", "skip": "skipped"}
         tally = ", ".join(f"{counts[status]:,} {word}" for status, word in words.items() if counts[status])
         rows = "" if self.row_count is None else f" ({self.row_count:,} row{'s' * (self.row_count != 1)})"
-        return f"{verdict}: suite {self.suite} on {self.dataset}{rows}: {tally}"
+        return f"{self.verdict()}: suite {self.suite} on {self.dataset}{rows}: {tally}"
 
     def problems(self) -> list[Result]:
         """What failed or could not run, the blocking results first."""
@@ -141,7 +148,7 @@ class Report(Record):
     def explain(self) -> str:
         """The verdict and its reasons. Safe for logs: it holds no cell values."""
         lines = (f"- {'' if result.blocks else '(warning) '}{result.explain()}" for result in self.problems())
-        return "\n".join([self.headline(), *lines])
+        return "\n".join(map(printable, [self.headline(), *lines]))
 
     def brief(self) -> dict[str, Any]:
         """A small plain-JSON summary, for XCom and asset metadata. It holds no cell values."""
@@ -156,14 +163,16 @@ class Report(Record):
     def without_samples(self) -> "Report":
         return self.model_copy(update={"results": [r.model_copy(update={"samples": []}) for r in self.results]})
 
-    def to_json(self) -> str:
-        return self.model_dump_json(indent=2)
+    def without_cells(self) -> "Report":
+        """With neither samples nor the labels of groups."""
+        results = [result.model_copy(update={"samples": [], "groups": []}) for result in self.results]
+        return self.model_copy(update={"results": results})
 
     def to_pandas(self) -> "pd.DataFrame":
         """One row a result, with the run and the suite's metadata on each. It holds no cell values."""
         import pandas as pd
 
-        run = self.model_dump(include={"suite", "dataset", "partition", "run_id", "engine", "checked_at", "row_count"})
+        run = self.model_dump(include=set(RUN))
         rows = [run | result.model_dump(exclude={"samples", "groups"}) for result in self.results]
         table = pd.DataFrame(rows).astype({"evaluated": "Int64", "failed": "Int64"})
         table["value"] = pd.Series([result.value for result in self.results], dtype=object)
@@ -185,17 +194,14 @@ class Report(Record):
 
     @classmethod
     def read(cls, url: object, **storage_options: Any) -> "Report":
-        """Open a report that `write` saved."""
+        """Open a report that `write` saved as JSON."""
         text = read_whole(url, storage_options)
         try:
             return cls.model_validate_json(text)
         except ValidationError:
-            raise DataError(f"{without_secrets(url)} is not a report that this version of dq-ops can read") from None
-
-    def write(self, url: object, **storage_options: Any) -> None:
-        """Save the JSON report to a path or an fsspec URL."""
-        with storage_errors(url):
-            put_whole(*open_store(url, storage_options), self.to_json())
+            raise DataError(
+                f"{without_secrets(url)} is not a report in JSON that this version of dq-ops can read"
+            ) from None
 
 
 def _pass_rate(counts: "pd.DataFrame") -> "pd.Series[float]":

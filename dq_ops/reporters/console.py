@@ -1,77 +1,131 @@
-"""The report in a terminal, failures first."""
+"""Views for a terminal, the worst first."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from io import StringIO
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
+from dq_ops.model.overview import Overview
 from dq_ops.model.report import Report, Result
-from dq_ops.model.values import show
+from dq_ops.model.text import printable
+from dq_ops.reporters import words
+from dq_ops.reporters.words import findings, group_outcome, mark, pairs, percent, remarks
+
+if TYPE_CHECKING:
+    from dq_ops.profiling.model import ColumnProfile, Profile
+    from dq_ops.scanning.model import Scan
 
 MOST_PASSES = 40
+MOST_RELATIONS = 20
+LOG_WIDTH = 1000  # a log wraps its own lines
+STYLES = {"pass": "green", "skip": "dim", "warn": "yellow", "waived": "yellow", "fail": "bold red", "error": "bold red"}
 
 
-def _text(text: str, style: str = "") -> Text:
+def _text(text: object, style: str = "") -> Text:
     """Users' text is never markup, and moves no cursor."""
-    return Text("".join(c if c.isprintable() else repr(c)[1:-1] for c in text), style)
+    return Text(printable(text), style)
 
 
-def _pairs(values: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name}={'missing' if value is None else show(value)}" for name, value in values.items())
+def _table(header: Iterable[str], rows: Iterable[Sequence[object]]) -> Table:
+    table = Table(*(Column(_text(name), overflow="fold") for name in header), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(_text(f"{c:,.10g}" if isinstance(c, int | float) else "" if c is None else c) for c in row))
+    return table
 
 
-def _mark(result: Result) -> tuple[str, str]:
-    if result.waived or (result.problem and not result.blocks):
-        return "WAIVED" if result.waived else "WARN", "yellow"
-    return result.status.upper(), {"pass": "green", "skip": "dim"}.get(result.status, "bold red")
+def _marked(result: Result, *rest: Text) -> Text:
+    return Text.assemble((f"{mark(result).upper():7}", STYLES[mark(result)]), *rest)
 
 
-def _details(result: Result, samples: bool) -> Iterator[str]:
-    yield from [result.description] if result.description else []
-    yield f"observed: {result.message}" if result.status == "fail" else f"could not run: {result.message}"
-    yield f"expected: {result.expected}"
-    yield from [str(result.waived)] if result.waived else []
-    for group in result.groups:
-        counts = f"{group.failed:,} of {group.evaluated:,} failed" if group.evaluated else show(group.value)
-        yield f"group:    {_pairs(group.group)}: {'absent' if group.absent else counts}"
-    yield from (f"sample:   {_pairs(sample)}" for sample in result.samples if samples)
+def _indented(details: Iterable[tuple[str, str]]) -> Iterator[Padding]:
+    return (Padding(_text(f"{label + ':':9} {said}"), (0, 0, 0, 7), expand=False) for label, said in details)
 
 
-def _lines(report: Report, samples: bool) -> Iterator[RenderableType]:
+def _details(result: Result) -> Iterator[tuple[str, str]]:
+    yield from findings(result)
+    yield from (("group", f"{pairs(group.group)}: {group_outcome(group)}") for group in result.groups)
+    yield from (("sample", pairs(sample)) for sample in result.samples)
+
+
+def report(report: Report) -> Iterator[RenderableType]:
     for result in report.problems():
-        word, style = _mark(result)
-        yield Text.assemble((f"{word:7}", style), _text(result.name, "bold"))
-        yield from (Padding(_text(line), (0, 0, 0, 7), expand=False) for line in _details(result, samples))
+        yield _marked(result, _text(result.name, "bold"))
+        yield from _indented(_details(result))
     others = [result for result in report.results if not result.problem]
     for result in others[:MOST_PASSES]:
-        word, style = _mark(result)
-        yield Text.assemble((f"{word:7}", style), _text(result.name), _text(f": {result.message}", "dim"))
+        yield _marked(result, _text(result.name), _text(f": {result.message}", "dim"))
     if len(others) > MOST_PASSES:
         yield Text(f"       and {len(others) - MOST_PASSES:,} more", "dim")
-    yield from (_text(f"note: {note}", "yellow") for note in report.notes)
-    yield from (_text(f"{kind} rows were written to {target}") for kind, target in report.outputs.items())
+    yield from (_text(f"note: {remark}", "yellow") for remark in remarks(report))
     yield Text()
-    yield _text(
-        report.headline(), "bold red" if report.blocked else "bold yellow" if report.status == "warn" else "bold green"
-    )
+    yield _text(report.headline(), f"bold {STYLES[report.status]}")
 
 
-def _console() -> Console:
-    console = Console()
+def overview(overview: Overview) -> Iterator[RenderableType]:
+    rows = ((d.suite, d.dataset, d.runs[-1].partition, d.runs[-1].status, d.runs[-1].value) for d in overview.datasets)
+    yield _table(("suite", "dataset", "partition", "status", "rows"), rows)
+
+
+def _shape(column: "ColumnProfile") -> str:
+    if top := max((each.count for each in column.histogram), default=0):
+        return "".join(" ▁▂▃▄▅▆▇█"[math.ceil(8 * each.count / top)] for each in column.histogram)
+    commonest = (f"{words.cell(each.value)[:24]} {each.share:.0%}" for each in column.frequent[:3])
+    return "sensitive" if column.sensitive else ", ".join(commonest)
+
+
+def profile(profile: "Profile") -> Iterator[RenderableType]:
+    def row(c: "ColumnProfile") -> Sequence[object]:
+        kind = (c.data_class or c.inferred_type) + (f", {c.unreadable:,} unreadable" if c.unreadable else "")
+        return c.name, kind, percent(c.missing_share or None), c.distinct, words.span(c.min, c.max), _shape(c)
+
+    size = f"{words.counted(profile.row_count, 'row')}, {words.counted(len(profile.columns), 'column')}"
+    yield _text(f"Profile of {profile.dataset or 'a frame'}: {size}", "bold")
+    yield _table(("column", "type", "missing", "distinct", "range", "values"), map(row, profile.columns))
+    relations = [f"{label}: {said}" for label, said in words.relations(profile)]
+    yield from map(_text, relations[:MOST_RELATIONS])
+    yield from [Text(f"and {len(relations) - MOST_RELATIONS:,} more", "dim")] if relations[MOST_RELATIONS:] else []
+    yield from [_text(words.sampling(profile), "dim")] if profile.estimated else []
+
+
+def scan(scan: "Scan") -> Iterator[RenderableType]:
+    for finding in scan.findings:
+        share, style = ("ERROR", "bold red") if finding.share is None else (percent(finding.share), "yellow")
+        yield Text.assemble((f"{share:7}", style), _text(words.finding_title(finding), "bold"))
+        samples = (("sample", pairs(sample)) for sample in finding.samples[:3])
+        yield from _indented([("observed", finding.message), ("expected", finding.expected), *samples])
+    rows = ((c.name, c.data_class or c.type, percent(c.score), c.flagged, c.missing) for c in words.worst_columns(scan))
+    yield Padding(_table(("column", "type", "score", "flagged", "missing"), rows), (1, 0), expand=False)
+    yield from (_text(f"note: {note}", "yellow") for note in scan.notes)
+    found = f"{words.counted(len(scan.findings), 'finding')}, {words.counted(scan.flagged, 'cell')} flagged"
+    subject = f"{scan.dataset or 'a frame'} ({words.counted(scan.row_count, 'row')})"
+    yield _text(f"SCORE {percent(scan.score) or 'none'}: {subject}: {found}", "bold")
+
+
+def _lines(shown: Any) -> Group:
+    views: dict[str, Any] = {"Report": report, "Overview": overview, "Profile": profile, "Scan": scan}
+    return Group(*views[type(shown).__name__](shown))
+
+
+def _print(lines: RenderableType) -> None:
+    console = Console(force_jupyter=False)
     if not console.is_terminal:
-        console.width = 1000  # a log wraps its own lines
-    return console
+        console.width = LOG_WIDTH
+    console.print(lines)
 
 
-def print_report(report: Report, samples: bool = True) -> None:
-    _console().print(Group(*_lines(report, samples)))
+def print_view(shown: object) -> None:
+    _print(_lines(shown))
 
 
 def print_table(frame: Any) -> None:
-    table = Table(*(Column(name, overflow="fold") for name in frame.columns), box=None)
-    for row in frame.astype(object).where(frame.notna(), "").itertuples(index=False):
-        table.add_row(*(_text(f"{cell:,.10g}" if isinstance(cell, int | float) else str(cell)) for cell in row))
-    _console().print(table)
+    _print(_table(frame.columns, frame.astype(object).where(frame.notna(), None).itertuples(index=False)))
+
+
+def as_text(shown: object) -> str:
+    Console(file=(text := StringIO()), width=LOG_WIDTH, color_system=None, force_jupyter=False).print(_lines(shown))
+    return text.getvalue()

@@ -1,0 +1,184 @@
+"""Alerts by email and by webhook. They hold the verdict, its reasons and a link, and no cell value or password."""
+
+import base64
+import html
+import json
+import re
+import smtplib
+import socket
+import ssl
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid
+from textwrap import shorten
+from typing import Any, Literal
+from urllib import request
+from urllib.error import HTTPError
+from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
+
+from dq_ops.engine.options import listed
+from dq_ops.model.errors import OutageError, SuiteError
+from dq_ops.model.report import MOST_IN_BRIEF, Report
+from dq_ops.model.text import printable
+from dq_ops.reporters.base import Reporter
+from dq_ops.reporters.links import is_on_the_web
+
+PATIENCE = 10.0  # seconds, for each answer of a server
+LONGEST_LINE, LONGEST_POST = 400, 3000  # Slack cuts a message of 4,000 characters in two
+USAGE = "an alert goes to a webhook's https://... URL, or to smtp://user:password@host:587?to=a@b.org&from=c@b.org"
+PORTS = {"smtp": 25, "smtps": 465}
+
+
+def _lines(report: Report, room: int | None = None) -> list[str]:
+    """The verdict, the run and the first problems, within `room` characters."""
+    problems = report.problems()
+    run = f"Run {report.run_id}" + ("" if report.partition is None else f", partition {report.partition}")
+    reasons = (f"- {'' if result.blocks else '(warning) '}{result.explain()}" for result in problems[:MOST_IN_BRIEF])
+    lines = [shorten(printable(line), LONGEST_LINE) for line in (report.headline(), run, *reasons)]
+    while room and sum(len(html.escape(line)) + 1 for line in lines) > room and len(lines) > 3:
+        lines.pop()
+    return lines + ([f"- and {rest:,} more"] if (rest := len(problems) + 2 - len(lines)) else [])
+
+
+def _split(url: str) -> SplitResult:
+    """No error repeats the URL, which is a secret."""
+    with suppress(ValueError):
+        parts = urlsplit(url.strip())
+        if parts.hostname and parts.port != 0 and not parts.fragment:
+            return parts
+    raise SuiteError(f"{USAGE}; in a password, write / as %2F, ? as %3F and # as %23")
+
+
+def _outage(what: str, error: Exception) -> OutageError:
+    """A server's own words may repeat what it was sent, so only their code is kept."""
+    code = getattr(error, "smtp_code", None) or getattr(error, "code", "")
+    cause = error.reason if isinstance(getattr(error, "reason", None), OSError) else error  # type: ignore[attr-defined]
+    return OutageError(f"{what}: {type(cause).__name__} {code}".strip())
+
+
+@dataclass(frozen=True)
+class EmailReporter(Reporter):
+    """With `tls="auto"` it uses STARTTLS if the server offers it, and insists on it before sending a password."""
+
+    host: str
+    to: str | Sequence[str]
+    sender: str | None = None
+    port: int | None = None
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+    tls: Literal["auto", "starttls", "ssl", "none"] = "auto"
+
+    def __post_init__(self) -> None:
+        if self.tls not in ("auto", "starttls", "ssl", "none"):
+            raise SuiteError("an email's `tls` is auto, starttls, ssl or none")
+        addresses = [*self._recipients, self._sender] if self._recipients else [""]
+        if not all(re.fullmatch(r"[^\s@<>,;]+@[^\s@<>,;]+", address) for address in addresses):
+            raise SuiteError("an email needs `to`, and it and the sender are plain addresses, such as data@example.org")
+
+    @classmethod
+    def from_url(cls, url: str) -> "EmailReporter":
+        parts = _split(url)
+        query = parse_qsl(parts.query.replace("+", "%2B"))  # a plus belongs to the address
+        settings: dict[str, Any] = {"tls": "ssl" if parts.scheme == "smtps" else "auto"} | dict(query)
+        if settings.keys() - {"to", "from", "tls"} or parts.path.strip("/"):
+            raise SuiteError(f"{USAGE}; it may also have `tls`")
+        user, password = (each and unquote(each) for each in (parts.username, parts.password))
+        to = [value for key, value in query if key == "to"]
+        return cls(str(parts.hostname), to, settings.get("from"), parts.port, user, password, settings["tls"])
+
+    @property
+    def _recipients(self) -> list[str]:
+        return [address.strip() for each in listed(self.to) for address in each.split(",")]
+
+    @property
+    def _sender(self) -> str:
+        return self.sender or (self.user if self.user and "@" in self.user else self._recipients[0])
+
+    def _message(self, report: Report) -> EmailMessage:
+        message = EmailMessage()
+        subject = f"[dq-ops] {report.verdict()}: {report.suite} on {report.dataset} {report.partition or ''}"
+        # A mail reader decodes =?...?= into any character at all, line ends included.
+        message["Subject"] = shorten(printable(subject).replace("=?", "= ?"), 200)
+        message["From"], message["To"] = self._sender, ", ".join(self._recipients)
+        message["Date"], message["Message-ID"] = formatdate(), make_msgid(domain=self._sender.partition("@")[2])
+        message["Auto-Submitted"] = "auto-generated"
+        link = ["", f"The report: {printable(report.link)}"] if report.link else []
+        message.set_content("\n".join([*_lines(report), *link]), cte="quoted-printable")
+        return message
+
+    def _connect(self) -> smtplib.SMTP:
+        port, name = self.port or PORTS["smtps" if self.tls == "ssl" else "smtp"], socket.gethostname()
+        if self.tls == "ssl":
+            return smtplib.SMTP_SSL(self.host, port, name, timeout=PATIENCE, context=ssl.create_default_context())
+        return smtplib.SMTP(self.host, port, name, timeout=PATIENCE)
+
+    def send(self, report: Report) -> None:
+        try:
+            with closing(self._connect()) as server:
+                server.ehlo()
+                offered = server.has_extn("starttls")
+                if self.tls == "starttls" or (self.tls == "auto" and (offered or self.password)):
+                    if not offered:
+                        raise OutageError(f"the mail server {self.host} offers no TLS; `tls` may be set to none")
+                    server.starttls(context=ssl.create_default_context())
+                if self.user and self.password:
+                    server.login(self.user, self.password)
+                refused = server.send_message(self._message(report))
+                with suppress(OSError):  # it has the message
+                    server.quit()
+        except (OSError, ValueError) as error:
+            raise _outage(f"the mail server {self.host}", error) from None
+        if refused:
+            raise OutageError(f"the mail server {self.host} refused {', '.join(refused)}")
+
+
+class _NoRedirects(request.HTTPRedirectHandler):
+    """A redirect turns a POST into a GET, which would succeed and tell nobody."""
+
+    def redirect_request(self, *_: Any, **__: Any) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class WebhookReporter(Reporter):
+    """Posts {"text": ...}, as Slack's incoming webhooks and their imitators take it."""
+
+    url: str = field(repr=False)
+
+    def __post_init__(self) -> None:
+        if _split(self.url).scheme not in ("http", "https"):
+            raise SuiteError(USAGE)
+
+    def _text(self, report: Report) -> str:
+        """In a code block nothing is markup, a mention or a link, once the block cannot be closed from within."""
+        block = html.escape("\n".join(_lines(report, LONGEST_POST)).replace("`", "'"), quote=False)
+        text = f"*dq-ops: {report.verdict()}*\n```\n{block}\n```"
+        if is_on_the_web(report.link):
+            return f"{text}\n<{html.escape(quote(str(report.link), safe='%/:?#[]@&=+,;'))}|Open the report>"
+        place = html.escape(printable(report.link).replace("`", "'"), quote=False)
+        return f"{text}\nThe report: `{place}`" if report.link else text
+
+    def send(self, report: Report) -> None:
+        parts, headers = _split(self.url), {"Content-Type": "application/json", "User-Agent": "dq-ops"}
+        login, _, address = parts.netloc.rpartition("@")
+        if login:
+            headers["Authorization"] = f"Basic {base64.b64encode(unquote(login).encode()).decode()}"
+        body = json.dumps({"text": self._text(report)}).encode()
+        # Not httpx or requests, which log each URL.
+        post = request.Request(parts._replace(netloc=address).geturl(), body, headers)
+        try:
+            request.build_opener(_NoRedirects).open(post, timeout=PATIENCE).close()
+        except Exception as error:  # http.client has kinds of its own, whose text holds the URL
+            if isinstance(error, HTTPError):
+                error.close()
+            raise _outage(f"the webhook at {parts.hostname}", error) from None
+
+
+def as_reporter(given: Any) -> Reporter:
+    if hasattr(given, "send"):
+        return given  # type: ignore[no-any-return]
+    if not isinstance(given, str) or "://" not in given:
+        raise SuiteError(USAGE)
+    return EmailReporter.from_url(given) if _split(given).scheme in PORTS else WebhookReporter(given)

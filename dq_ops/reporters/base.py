@@ -1,0 +1,41 @@
+"""The interface through which a report reaches people and other systems."""
+
+import json
+import logging
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from dq_ops.model.report import Report
+from dq_ops.reporters.words import log_records
+
+
+class Reporter(ABC):
+    """In `report_to` it gets every report, whole. In `alert_to` it gets the blocked ones, without cell values."""
+
+    @abstractmethod
+    def send(self, report: Report) -> None:
+        """`report.link` says where the report was saved, if it was."""
+
+
+@dataclass(frozen=True)
+class ConsoleReporter(Reporter):
+    """Shows each report as `report.show(format)` does. Its output may be a task's log, so samples must be asked for."""
+
+    format: str | None = None
+    samples: bool = False
+
+    def send(self, report: Report) -> None:
+        (report if self.samples else report.without_cells()).show(self.format)
+
+
+@dataclass(frozen=True)
+class LogReporter(Reporter):
+    """A record for each result: JSON in its message, and the same as a mapping in its attribute `dq`."""
+
+    logger: str = "dq_ops.results"
+
+    def send(self, report: Report) -> None:
+        log = logging.getLogger(self.logger)
+        for result, fields in zip(report.results, log_records(report), strict=True):
+            level = logging.ERROR if result.blocks else logging.WARNING if result.problem else logging.INFO
+            log.log(level, "%s", json.dumps(fields), extra={"dq": fields})

@@ -1,0 +1,99 @@
+"""A report for other programs: Markdown, JUnit XML, CSV and JSON Lines. Users' text stays text in each."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from csv import writer
+from io import StringIO
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from dq_ops.model.report import Report, Result
+from dq_ops.model.text import printable
+from dq_ops.reporters.words import cell, findings, group_outcome, log_records, mark, remarks
+
+# A backslash would not stop GitHub from making a link, a mention or an emoji of a word; only a code span does.
+MARKUP = re.compile(r"[\\`_\[\]&|~@#$]|<(?!=?$)|\S\*|\*\S|:\S|www\.", re.IGNORECASE)
+
+
+def _code(given: object) -> str:
+    text = printable(given)
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if "`" in text or text != text.strip() or not text else f"`{text}`"
+
+
+def _prose(text: str) -> str:
+    return " ".join(_code(word) if MARKUP.search(word) else word for word in printable(text).split())
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    for row in (header, ["---"] * len(header), *rows):
+        yield "| " + " | ".join(each.replace("|", r"\|") for each in row) + " |"
+    yield ""
+
+
+def _problem(result: Result) -> Iterator[str]:
+    yield from (f"## {mark(result).upper()} {_code(result.name)}", "")
+    yield from (f"- **{label.capitalize()}:** {_prose(said)}" for label, said in findings(result))
+    yield ""
+    if groups := result.groups:
+        rows = ([*(_code(cell(label)) for label in g.group.values()), _prose(group_outcome(g))] for g in groups)
+        yield from _table([*map(_code, groups[0].group), "Failing group"], rows)
+    if names := list(dict.fromkeys(name for sample in result.samples for name in sample)):
+        rows = ([_code(cell(sample.get(name))) for name in names] for sample in result.samples)
+        yield from _table(list(map(_code, names)), rows)
+
+
+def markdown(report: Report) -> str:
+    verdict, _, summary = report.headline().partition(": ")
+    partition = "" if report.partition is None else f"Partition {_code(report.partition)}, "
+    run = f"{partition}checked at {report.checked_at:%Y-%m-%d %H:%M %Z} on {report.engine}."
+    lines = [f"# {verdict}", "", f"The {_prose(summary)}. {run[0].upper()}{run[1:]}", ""]
+    lines += [line for remark in remarks(report) for line in (f"Note: {_prose(remark)}", "")]
+    lines += [line for result in report.problems() for line in _problem(result)]
+    if others := [result for result in report.results if not result.problem]:
+        rows = ([mark(r).upper(), _code(r.name), _prose(r.message), _prose(r.expected)] for r in others)
+        lines += ["## Other results", "", *_table(["Status", "Rule", "Observed", "Expected"], rows)]
+    return "\n".join(lines)
+
+
+def junit(report: Report) -> str:
+    """A CI job fails just when the run is blocked, so a problem that does not block is `skipped`, with its reason."""
+    root = Element("testsuites")
+    suite = SubElement(root, "testsuite", name=printable(report.suite))
+    properties = SubElement(suite, "properties")
+    for name, value in report.model_dump(include={"dataset", "partition", "run_id", "engine", "status"}).items():
+        SubElement(properties, "property", name=name, value=printable(value or ""))
+    tags = [{"pass": "", "fail": "failure", "error": "error"}.get(mark(r), "skipped") for r in report.results]
+    for result, tag in zip(report.results, tags, strict=True):
+        case = SubElement(suite, "testcase", name=printable(result.name), classname=printable(report.suite), time="0")
+        if tag:
+            outcome = SubElement(case, tag, message=printable(f"{mark(result).upper()} {result.explain()}"))
+            outcome.text = "\n".join(printable(f"{label}: {said}") for label, said in findings(result))
+    counts = Counter(tags)
+    totals = {"tests": len(tags), "failures": counts["failure"], "errors": counts["error"], "time": 0}
+    root.attrib |= {name: str(total) for name, total in totals.items()}
+    suite.attrib |= root.attrib | {"skipped": str(counts["skipped"]), "timestamp": f"{report.checked_at:%Y-%m-%dT%X}"}
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+
+
+def _spreadsheet_cell(value: object) -> object:
+    """Where the list separator is a semicolon, a spreadsheet starts a new cell after one, even within quotes."""
+    if value is None or isinstance(value, int | float):
+        return value
+    text = printable(", ".join(map(str, value)) if isinstance(value, list | tuple) else value)
+    return re.sub(r'(^|;)(?=[ "]*[-=+@＝＋－＠])', r"\1'", text)
+
+
+def csv(report: Report) -> str:
+    """The rows of `to_pandas()`. The byte order mark tells Excel that they are UTF-8."""
+    frame, text = report.to_pandas(), StringIO()
+    rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False)
+    writer(text).writerows(map(_spreadsheet_cell, row) for row in [tuple(frame.columns), *rows])
+    return "\ufeff" + text.getvalue()
+
+
+def log(report: Report) -> str:
+    return "".join(json.dumps(fields) + "\n" for fields in log_records(report))

@@ -1,0 +1,117 @@
+"""What every format says in the same way."""
+
+import re
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from dq_ops.model.report import RUN, FailedGroup, Report, Result
+from dq_ops.model.values import show
+
+if TYPE_CHECKING:
+    from dq_ops.profiling.model import ColumnProfile, Profile
+    from dq_ops.scanning.model import ColumnScan, Finding, Scan
+
+
+def mark(result: Result) -> str:
+    """The status as it bears on the verdict: fail, error, warn, waived, pass or skip."""
+    return "waived" if result.waived else "warn" if result.problem and not result.blocks else result.status
+
+
+def figure(value: object, digits: int = 6) -> str:
+    """Rounded to so many digits, but never within its whole part."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return "" if value is None else str(value)
+    return f"{round(value):,}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:,.{digits}g}"
+
+
+def percent(share: float | None) -> str:
+    """Cut short as in the rules' messages, so that a failure never reads as 100%. Nor do a few rows read as 0%."""
+    if share is None:
+        return ""
+    return "<0.01%" if 0 < share < 1e-4 else f"{int(Decimal(repr(share)) * 10_000) / 100:g}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def moment(given: object) -> str:
+    """A time to the minute. Any other text is left as it is."""
+    found = re.fullmatch(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d):[\d.]+(.*)", str(given))
+    return f"{found[1]} {found[2]}{found[3].replace('+00:00', ' UTC')}" if found else str(given)
+
+
+def cell(value: object) -> str:
+    return "missing" if value is None else show(value)
+
+
+def pairs(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={cell(value)}" for name, value in values.items())
+
+
+def group_outcome(group: FailedGroup) -> str:
+    if group.evaluated:
+        return f"{group.failed:,} of {group.evaluated:,} failed"
+    return "absent" if group.absent else "no value" if group.value is None else show(group.value)
+
+
+def findings(result: Result) -> Iterator[tuple[str, str]]:
+    """Observed against expected, each with its label."""
+    yield "could not run" if result.status == "error" else "observed", result.message
+    yield "expected", result.expected
+    yield from [("purpose", " ".join(result.description.split()))] if result.description else []
+    yield from [("waiver", str(result.waived))] if result.waived else []
+
+
+def remarks(report: Report) -> list[str]:
+    return [*report.notes, *(f"{kind} rows were written to {target}" for kind, target in report.outputs.items())]
+
+
+def log_records(report: Report) -> Iterator[dict[str, Any]]:
+    run = report.model_dump(mode="json", include={*RUN, "metadata", "blocked"})
+    return (run | result.model_dump(mode="json", exclude={"samples", "groups"}) for result in report.results)
+
+
+def sampling(profile: "Profile") -> str:
+    fields = ", ".join(profile.estimated).replace("_", " ")
+    return f"Estimated from a sample of {profile.sample_rows:,} rows: {fields}. The rest is exact."
+
+
+def span(low: object, high: object) -> str:
+    return "" if low is None else " to ".join(dict.fromkeys(moment(figure(end)) for end in (low, high)))
+
+
+def column_facts(column: "ColumnProfile") -> Iterator[tuple[str, str]]:
+    """Those that it lacks are empty."""
+    spellings = ", ".join(column.missing_spellings.keys() - {"(null)"} and column.missing_spellings)
+    missing = f"{column.missing:,} ({percent(column.missing_share)})" if column.missing else "none"
+    yield "missing", missing + (f", as {spellings}" if spellings else "")
+    yield "unreadable", figure(column.unreadable or None)
+    yield "distinct", figure(column.distinct)
+    yield "range", span(column.min, column.max)
+    yield "mean", figure(column.mean) + ("" if column.stddev is None else f", deviation {figure(column.stddev)}")
+    yield "median", moment(figure(column.quantiles.get("50%")))
+    yield "middle half", span(column.quantiles.get("25%"), column.quantiles.get("75%"))
+    yield "length", span(column.min_length, column.max_length)
+    yield "formats", column.time_format or ", ".join(f"{f.value} ({percent(f.share)})" for f in column.formats[:3])
+    if guess := column.predictability:
+        yield "predictable", f"in {guess.accuracy:.0%} of rows; {guess.baseline:.0%} by chance"
+    yield "stored as", column.stored_type if column.stored_type != column.inferred_type else ""
+
+
+def relations(profile: "Profile") -> Iterator[tuple[str, str]]:
+    yield from (("key", ", ".join(key)) for key in profile.keys)
+    for each in profile.dependencies:
+        yield "dependency", f"{each.column} determines {each.determines} in {percent(each.strength)} of rows"
+    for pair in profile.correlations:
+        method = {"pearson": "Pearson", "cramers_v": "Cramér's V"}.get(pair.method, pair.method)
+        yield "correlation", f"{' and '.join(pair.columns)}: {pair.value:.2f} ({method})"
+
+
+def finding_title(finding: "Finding") -> str:
+    return f"{', '.join(finding.columns) or 'the table'}: {finding.issue.replace('_', ' ')}"
+
+
+def worst_columns(scan: "Scan") -> list["ColumnScan"]:
+    return sorted(scan.columns, key=lambda column: column.score or 0)
