@@ -5,6 +5,7 @@ The cells are stacked into one column and counted. So a statistic is written onc
 
 import hashlib
 import math
+import re
 from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel
@@ -67,15 +68,15 @@ class Profile(BaseModel):
     columns: dict[str, ColumnProfile]
 
 
-def _part(text: Expr, start: int, length: int = 2**30) -> Expr:
+def part(text: Expr, start: int, length: int = 2**30) -> Expr:
     return Expr("substring", TEXT, text, start, length)
 
 
-def _each(texts: Sequence[Expr]) -> Expr:
+def each_of(texts: Sequence[Expr]) -> Expr:
     return Expr("element", TEXT, Expr("array", Type("array", item=TEXT), *texts))
 
 
-def _as_text(column: Column) -> Expr:
+def as_text(column: Column) -> Expr:
     if column.type.kind == "binary":
         return lit("binary").only(~column.missing)
     return Expr("cast", TEXT, column.value) if column.type.kind in ("time", "duration") else column.text
@@ -87,23 +88,30 @@ def _power(size: Expr, step: Expr | int = 1) -> Expr:
     return Expr("cast", TEXT, cast(steps * step, INTEGER))
 
 
-def _format(text: Expr) -> Expr:
+def format_of(text: Expr) -> Expr:
     """`Flat 12-b` as `Aa 9-a`. Digits keep their number in a date, where that tells the day from the year."""
-    start = _part(text, 1, 40)
+    start = part(text, 1, 40)
     letters = substitute(substitute(start, "[a-z]+", "a"), "[A-Z]+", "A").shared()
     years = case((text.matches(LOOKS["date"]), substitute(letters, r"\d{4}", "Y")), otherwise=letters)
     return substitute(years, r"\d+", "9")
+
+
+def text_format(text: str) -> str:
+    """`format_of`, for one value in Python."""
+    letters = re.sub("[A-Z]+", "A", re.sub("[a-z]+", "a", text[:40]))
+    years = re.sub("[0-9]{4}", "Y", letters) if re.fullmatch(LOOKS["date"], text, re.ASCII) else letters
+    return re.sub("[0-9]+", "9", years)
 
 
 class _Cells:
     """A row for each distinct value of each column. A tag says which column, and whether it is sensitive."""
 
     def __init__(self, table: Table, columns: Mapping[str, Column]) -> None:
-        cell = _each([concat(tag, _as_text(column)) for tag, column in columns.items()])
+        cell = each_of([concat(tag, as_text(column)) for tag, column in columns.items()])
         counted = grouped(table.selected_rows, [cell])
         key, self.count = counted.output(cell), counted.output(count_if())
         self.rows: Relation = filtered(counted, key.is_present())
-        self.tag, self.text = _part(key, 1, TAG).shared(), _part(key, TAG + 1).shared()
+        self.tag, self.text = part(key, 1, TAG).shared(), part(key, TAG + 1).shared()
         self.number = Column(table, self.text).real
         self.table = table
 
@@ -114,7 +122,7 @@ class _Cells:
         size = ln(abs(self.number) + 1)
         scaled, weight = case((self.number < 0, -size), otherwise=size).shared(), cast(self.count, DOUBLE)
         weights = weight.only(self.number.is_present())
-        sums = [window(Expr("float_sum", DOUBLE, part), [self.tag]) for part in (scaled * weight, weights)]
+        sums = [window(Expr("float_sum", DOUBLE, term), [self.tag]) for term in (scaled * weight, weights)]
         traits = {name: self.text.matches(pattern, whole=False) for name, pattern in TRAITS.items()}
         traits |= {NUMBERS: self.number.is_present(), DATES: self.text.matches(LOOKS["date"])}
         averaged = (count_if(self.number.is_present()) >= FEWEST_AVERAGED) & _is_open(self.tag)
@@ -140,24 +148,24 @@ class _Cells:
         is_open, number = _is_open(self.tag), self.number
         power = _power(abs(number), case((is_open, 1), otherwise=SENSITIVE_POWERS))
         tallies = {
-            "values": _part(self.text, 1, 200).only(is_open),
-            "initials": _part(self.text, 1, 1).only(is_open),
-            "formats": _format(self.text).only(is_open),
+            "values": part(self.text, 1, 200).only(is_open),
+            "initials": part(self.text, 1, 1).only(is_open),
+            "formats": format_of(self.text).only(is_open),
             "sizes": case((number > 0, concat("+", power)), (number < 0, concat("-", power)), (number.eq(0), "0")),
             "lengths": concat("+", _power(self.text.length())).only(is_open),
         }
         names = {name[0]: name for name in tallies}
-        member = _each([concat(self.tag, name[0], value) for name, value in tallies.items()])
+        member = each_of([concat(self.tag, name[0], value) for name, value in tallies.items()])
         members = grouped(self.rows, [member])
         key, count = members.output(member), members.output(total_count(self.count))
-        place = window(Expr("row_number", INTEGER), [_part(key, 1, TAG + 1)], [(count, True), (key, False)])
+        place = window(Expr("row_number", INTEGER), [part(key, 1, TAG + 1)], [(count, True), (key, False)])
         listed = key.is_present() & (place <= MOST_LISTED)
         found = self.table.facts.rows(members, listed, [key, count], width * len(tallies) * MOST_LISTED)
         return [(key[:TAG], names[key[TAG]], key[TAG + 1 :], count) for key, count in sorted(found)]
 
 
 def _is_open(tag: Expr) -> Expr:
-    return _part(tag, 1, 1).eq("o")
+    return part(tag, 1, 1).eq("o")
 
 
 def take_profile(table: Table, columns: Sequence[Column], rows: int) -> Profile:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib import import_module
-from typing import Any
 
 from dq_ops.model.errors import RuleError, did_you_mean
 from dq_ops.model.patterns import check_pattern
+from dq_ops.rules.batch_profile import part
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import TRUE, Expr, concat
 from dq_ops.sql.members import is_among
@@ -25,6 +25,10 @@ class Checksum:
     expression: Callable[[Expr], Expr]
     module: str
     """Of python-stdnum, which checks samples."""
+    options: tuple[bool, ...] = ()
+
+    def accepts(self, text: str) -> bool:
+        return bool(import_module(f"stdnum.{self.module}").is_valid(text, *self.options))
 
 
 @dataclass(frozen=True)
@@ -69,16 +73,17 @@ class ValueClass:
         text = re.sub(self.separators, "", text, flags=re.ASCII) if self.separators else text
         if self._pattern and not re.fullmatch(self._pattern, text, re.ASCII):
             return False
-        if self.checksum and not import_module(f"stdnum.{self.checksum.module}").is_valid(*self._checked(text)):
+        if self.checksum and not self.checksum.accepts(text):
             return False
         return text in self._members if self.values else self.judges_values
 
-    def _checked(self, text: str) -> tuple[Any, ...]:
-        return (text, False) if self.name == "iban" else (text,)  # without each country's own check digits
-
     def is_named_by(self, column: str) -> bool:
-        words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])|\d+", " ", column)).strip().lower()
-        return bool(self.named and re.search(rf"\b(?:{self.named})\b", words))
+        return bool(self.named and re.search(rf"\b(?:{self.named})\b", name_words(column)))
+
+
+def name_words(column: str) -> str:
+    """`homePhone2` as `home phone`."""
+    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])|\d+", " ", column)).strip().lower()
 
 
 DATA_CLASSES: dict[str, ValueClass] = {}
@@ -139,26 +144,22 @@ def find_class(column: str, values: Mapping[str, int] | Iterable[str]) -> ValueC
     return DATA_CLASSES[max(found, key=found.__getitem__)] if found else None
 
 
-def _part(text: Expr, start: int, length: int) -> Expr:
-    return Expr("substring", TEXT, text, start, length)
-
-
 def _alternating(weighted: str, digits: Expr) -> Expr:
     """The digits add up to a multiple of ten, with every second from the right counted as its place in `weighted`."""
     padded = Expr("left_pad", TEXT, digits, 20, "0").shared()
     places = [
-        Expr("position", INTEGER, string.digits if n % 2 else weighted, _part(padded, n + 1, 1)) for n in range(20)
+        Expr("position", INTEGER, string.digits if n % 2 else weighted, part(padded, n + 1, 1)) for n in range(20)
     ]
     return (Expr("add_all", INTEGER, *places) % 10).eq(0)  # places count from 1, which adds 20
 
 
 def _modulo_97(iban: Expr) -> Expr:
-    digits = concat(_part(iban, 5, 30), _part(iban, 1, 4))
+    digits = concat(part(iban, 5, 30), part(iban, 1, 4))
     for value, letter in enumerate(string.ascii_uppercase, 10):
         digits = replace(digits, letter, str(value))
     padded = Expr("left_pad", TEXT, digits, 75, "0").shared()
-    parts = [Expr("parse", INTEGER, _part(padded, 61 - power, 15)) for power in range(0, 75, 15)]
-    terms = [Expr("*", INTEGER, part, pow(10, 15 * n, 97)) for n, part in enumerate(parts)]
+    parts = [Expr("parse", INTEGER, part(padded, 61 - power, 15)) for power in range(0, 75, 15)]
+    terms = [Expr("*", INTEGER, piece, pow(10, 15 * n, 97)) for n, piece in enumerate(parts)]
     return (Expr("add_all", INTEGER, *terms) % 97).eq(1)
 
 
@@ -207,7 +208,10 @@ DATA_CLASSES |= {
     for each in [
         ValueClass("email", True, rf"{_ATOM}(?:\.{_ATOM})*@{_LABEL}(?:\.{_LABEL})+"),
         ValueClass("phone", True, _phone, None, r"\w*phone|tel|mobile|fax|msisdn", r"\+\d[\d ()-]{8,}", r"[ ()./-]"),
-        ValueClass("iban", True, _iban, None, "iban", r"[A-Z]{2}\d\d[A-Z\d ]{11,}", " ", Checksum(_modulo_97, "iban")),
+        ValueClass(
+            "iban", True, _iban, None, "iban", r"[A-Z]{2}\d\d[A-Z\d ]{11,}", " ",
+            Checksum(_modulo_97, "iban", (False,)),  # without each country's own check digits
+        ),
         ValueClass(
             "credit_card", True, r"[2-6]\d{12,18}", None, "card|pan|cc", r"(?:\d{4}[ -]?){3}\d{3,4}", "[ -]",
             Checksum(partial(_alternating, "0516273849"), "luhn"),

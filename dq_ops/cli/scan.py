@@ -1,0 +1,90 @@
+"""Problems with no rules given, as a command."""
+
+import re
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+import dq_ops as dq
+from dq_ops.cli.arguments import DATABASE_URL, Format, Plugins, load_plugins, pairs
+from dq_ops.cli.profile import Data, OnEngine, Sensitive, TableName, Timeout
+from dq_ops.model.errors import SuiteError
+from dq_ops.model.storage import open_store, put_whole, storage_errors, without_secrets
+
+
+def scan(
+    data: Data,
+    suite: Annotated[
+        str | None, Option("--suite", "-s", metavar="FILE", help="More rules, or how to read the table.")
+    ] = None,
+    ranges: Annotated[
+        list[str] | None, Option("--range", metavar="COLUMN=MIN..MAX", help="Either end may be left out.")
+    ] = None,
+    missing_threshold: Annotated[float, Option(metavar="SHARE", help="With less missing, that is a problem.")] = 0.01,
+    two_pass: Annotated[bool, Option(help="Look for suspect values and combinations.")] = True,
+    skip: Annotated[list[str] | None, Option(metavar="ISSUE", help="An issue not to look for.")] = None,
+    min_score: Annotated[float | None, Option(metavar="SHARE", min=0, max=1, help="Exit 1 below it.")] = None,
+    sensitive: Sensitive = None,
+    samples: Annotated[bool, Option(help="Show a few flagged values.")] = True,
+    format: Format = Format.console,
+    report_to: Annotated[str | None, Option(metavar="URL", help="Save it, as .json or .html.")] = None,
+    cells_to: Annotated[str | None, Option(metavar="URL", help="Save the flagged cells, as Parquet.")] = None,
+    suite_to: Annotated[str | None, Option(metavar="URL", help="Save the rules that were run.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a file of cells or rules.")] = False,
+    ref: Annotated[list[str] | None, Option(metavar="NAME=DATA", help="A file that rules refer to.")] = None,
+    param: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="The value of :NAME in SQL.")] = None,
+    table: TableName = None,
+    engine: OnEngine = None,
+    timeout: Timeout = None,
+    plugin: Plugins = None,
+) -> None:
+    """Find problems with no rules given, and score the table."""
+    from dq_ops.scanning.scan import read_suite
+
+    load_plugins(plugin)
+    if not table and re.match(DATABASE_URL, data):
+        raise SuiteError("name the table with --table")
+    if cells_to and not cells_to.endswith(".parquet"):
+        raise SuiteError("--cells-to writes Parquet, so give it a name that ends in .parquet")
+    for target in filter(None, [] if overwrite else [cells_to, suite_to]):
+        with storage_errors(target):
+            store, path = open_store(target)
+            if store.exists(path):
+                raise SuiteError(f"{without_secrets(target)} exists; pass --overwrite to replace it")
+    settings = read_suite(suite)
+    found = dq.scan(
+        dq.SqlTable(table, data) if table else data,
+        settings.model_copy(update={"sensitive": (*settings.sensitive, *(sensitive or ()))}),
+        ranges={name: _ends(given) for name, given in pairs("--range", ranges).items()},
+        missing_threshold=missing_threshold,
+        two_pass=two_pass,
+        skip=skip or (),
+        refs=pairs("--ref", ref),
+        params=pairs("--param", param),
+        engine=engine and engine.value,
+        timeout=timeout,
+    )
+    shown = found if samples else found.without_samples()
+    shown.show(format.value)
+    if report_to:
+        shown.write(report_to)
+    if suite_to:
+        _save(suite_to, found.suite.to_yaml())
+    if cells_to:
+        cells = found.cells()
+        _save(cells_to, (cells.toPandas() if found.engine == "spark" else cells).to_parquet(index=False))
+    is_low = min_score is not None and (found.score is None or found.score < min_score)
+    raise typer.Exit(1 if is_low else 2 if any(finding.share is None for finding in found.findings) else 0)
+
+
+def _ends(given: str) -> tuple[str | None, str | None]:
+    low, dots, high = given.partition("..")
+    if not dots:
+        raise SuiteError("write --range COLUMN=MIN..MAX, as in age=0..120 or price=0..")
+    return low or None, high or None
+
+
+def _save(url: str, content: Any) -> None:
+    with storage_errors(url):
+        put_whole(*open_store(url), content)

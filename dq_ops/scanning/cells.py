@@ -1,0 +1,94 @@
+"""The flagged cells as a frame. The data is read again, and judged by what the scan learned."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any
+
+from dq_ops.engine.options import Options
+from dq_ops.engine.workspace import Workspace
+from dq_ops.executors.duckdb import DuckDbExecutor
+from dq_ops.model.errors import DataError
+from dq_ops.model.progress import announce, showing_progress
+from dq_ops.model.report import MASK
+from dq_ops.planner.compiler import Compiler
+from dq_ops.rules.base import Rule
+from dq_ops.rules.batch_profile import TAG, as_text, part
+from dq_ops.rules.learned import LearnedRule, Lesson
+from dq_ops.rules.row import RowRule
+from dq_ops.scanning.scoring import cell_tests, issue_of
+from dq_ops.sources.sql_table import SqlTable
+from dq_ops.sql.aggregates import count_if
+from dq_ops.sql.column import Column
+from dq_ops.sql.expr import TRUE, Expr, case, coalesce, concat, lit, null
+from dq_ops.sql.relations import Exploded
+from dq_ops.sql.table import DATA, Context, Table
+from dq_ops.sql.types import INTEGER, TEXT, Type
+
+TEXTS = Type("array", item=TEXT)
+
+
+def _shown(column: Column) -> Expr:
+    stored = column.value if column.written is None else column.written
+    return lit(MASK) if column.sensitive else as_text(replace(column, value=stored))
+
+
+def _reasons(table: Table, rule: Rule) -> dict[str, Expr]:
+    """The first that holds is why a failing row fails."""
+    assert isinstance(rule, RowRule)
+    lesson = rule.lesson(rule.table(table.context)) if isinstance(rule, LearnedRule) else None
+    reasons = lesson.faults if isinstance(lesson, Lesson) else {}
+    return reasons | {f"expected {rule.requirement()}": TRUE}
+
+
+def _problems(table: Table, rules: Mapping[str, Rule]) -> tuple[Expr, list[tuple[str, str, str]]]:
+    """An element for each problem of a row: the number of its column, issue and reason, and then the value."""
+    kinds: list[tuple[str, str, str]] = []
+    problems = [null(TEXT)]
+    for name, columns, test in cell_tests(table, rules):
+        reasons = _reasons(table, rules[name])
+        for column in columns:
+            tag = case(*((holds, f"{n:0{TAG}}") for n, holds in enumerate(reasons.values(), len(kinds) + 1)))
+            kinds += [(column, issue_of(rules[name]), reason) for reason in reasons]
+            problems.append(concat(tag, coalesce(concat("=", _shown(table.column(column))), "")).only(test.failing))
+    return Expr("element", TEXT, Expr("compact", TEXTS, Expr("array", TEXTS, *problems))), kinds
+
+
+def _position(executor: Any) -> str:
+    """The SQL for a row's place in the table."""
+    if executor.dialect.name != "spark":
+        return "row_position" if executor.dialect.name == "pandas" else "row_number() OVER () - 1"
+    # A window over all the rows would bring them to one machine.
+    counted = f"SELECT p, count(*) FROM (SELECT spark_partition_id() AS p FROM {executor.tables[DATA]} t) GROUP BY p"
+    sizes = dict(executor.fetch(counted))
+    starts = accumulate((sizes.get(partition, 0) for partition in range(max(sizes, default=0))), initial=0)
+    return f"array({', '.join(map(str, starts))})[spark_partition_id()] + monotonically_increasing_id() % {2**33}"
+
+
+@showing_progress()
+def flagged_cells(
+    data: object, options: Options, learned: Context, names: Sequence[str], rows: int, rules: Mapping[str, Rule]
+) -> Any:
+    with Workspace(options) as workspace:
+        workspace.load(data, learned.settings, frozen=not isinstance(data, SqlTable))
+        executor, now = workspace.executor, Table(workspace.context)
+        counted: dict[None, Any] = {}
+        workspace.planner.run({None: lambda: Table(workspace.context).totals(count_if())[0]}, counted)
+        if list(now.schema.names) != list(names) or counted[None] != rows:
+            raise DataError("the data has changed since it was scanned; scan it again")
+        announce("finding the flagged cells")
+        table = Table(replace(learned, schemas=workspace.sources))
+        problem, kinds = _problems(table, rules)
+        kind = Expr("parse", INTEGER, part(problem, 1, TAG)).shared()
+        fields = {"row": Expr("column", INTEGER, detail=len(names))}
+        for field, texts in zip(("column", "issue", "reason"), zip(*kinds or [("",) * 3], strict=True), strict=True):
+            fields[field] = Expr("item", TEXT, Expr("array", TEXTS, *texts), kind)
+        fields["value"] = part(problem, TAG + 2).only(problem.length() > TAG)
+        if key := [piece for column in table.identifiers for piece in (", ", coalesce(_shown(column), ""))]:
+            fields["key"] = concat(*key[1:])
+        numbered = f"(SELECT t.*, {_position(executor)} AS c{len(names)} FROM {executor.tables[DATA]} t)"
+        compiler = Compiler(executor.dialect, executor.tables | {DATA: numbered})
+        sql = compiler.select(Exploded(table.rows, problem), list(fields.values())) + " ORDER BY v0, v1, v2, v3"
+        if isinstance(executor, DuckDbExecutor):
+            return executor.fetch_by_position(sql).rename_columns(list(fields)).to_pandas()
+        return executor.to_frame(sql, list(fields))
