@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "api": ("check", "split", "publish", "foreach_batch", "measure", "snapshot", "flatten", "store_state"),
+    "reporters.base": ("Reporter", "ConsoleReporter", "LogReporter"),
+    "reporters.alerts": ("EmailReporter", "WebhookReporter"),
+    "profiling.profile": ("profile",),
+    "profiling.suggest": ("suggest",),
+    "profiling.model": ("Profile",),
+    "scanning.scan": ("scan",),
+    "scanning.model": ("Scan",),
+    "rules.data_classes": ("register_data_class",),
     "incremental.store": ("States",),
     "history.history": ("History",),
     "rules.strategies": ("Strategy", "register_strategy"),

@@ -5,13 +5,18 @@ import sys
 
 import typer
 
-from dq_ops.cli import check, stores, suites
+from dq_ops.cli import check, profile, scan, stores, suites
 from dq_ops.model.errors import DqError
+from dq_ops.model.text import printable
 
 app = typer.Typer(
     help=__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (check.check, stores.history, stores.states, suites.validate, suites.schema, suites.rules):
+for command in (
+    *(check.check, stores.history, stores.states),
+    *(profile.profile, profile.suggest, scan.scan),
+    *(suites.validate, suites.schema, suites.rules),
+):
     app.command()(command)
 
 
@@ -19,7 +24,7 @@ def main() -> None:
     try:
         app()
     except DqError as error:
-        typer.echo(f"dq-ops: {error}", err=True)
+        typer.echo("dq-ops: " + "\n".join(map(printable, str(error).splitlines())), err=True)
         sys.exit(2)
     except Exception as error:  # Python's own exit code, 1, would read as bad data, and its text may hold a cell
         if os.environ.get("DQ_OPS_DEBUG"):

@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 import duckdb
 import pyarrow as pa
 
-from dq_ops.engine.options import Options
+from dq_ops.engine.options import Options, saved_to
 from dq_ops.executors.base import Executor
 from dq_ops.executors.duckdb import DuckDbExecutor
 from dq_ops.model.errors import DataError, SuiteError, did_you_mean
@@ -78,7 +78,7 @@ class Workspace(ExitStack):
         return _parsed(as_duration, f"{given}s" if parse_number(str(given)) else given) if given else None
 
     def is_report_target(self, dataset: str | None) -> bool:
-        return bool(target := self.options.get("report_to")) and dataset_name(target) == dataset
+        return any(dataset_name(target) == dataset for target in saved_to(self.options.get("report_to")))
 
     def end_reads(self) -> None:
         """Read-only transactions end before a target writes, since it may be on the same connection."""

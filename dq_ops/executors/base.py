@@ -1,11 +1,13 @@
 """What every executor does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from dq_ops.planner.compiler import Compiler
 from dq_ops.sources.base import Source
 from dq_ops.sql.dialects.base import Dialect
+from dq_ops.sql.facts import Total
 
 
 class Executor(ABC):
@@ -35,5 +37,14 @@ class Executor(ABC):
     def keep(self, sql: str) -> str | None:
         return None
 
+    def keep_few(self, sql: str, names: Sequence[str]) -> str | None:
+        return self.keep(sql)
+
     def stream(self, sql: str) -> Iterable[Any] | None:
+        return None
+
+    def prepare(self, compiler: Compiler, totals: Sequence[Total]) -> None:
+        return None
+
+    def collisions(self, sql: Callable[[], str]) -> Sequence[int] | None:
         return None

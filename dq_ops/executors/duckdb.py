@@ -1,7 +1,10 @@
 """The `pandas` engine: frames and files, in process on DuckDB."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -9,16 +12,24 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
+from dq_ops.executors import text_columns
 from dq_ops.executors.base import Executor
 from dq_ops.model.errors import OutageError, RuleError
+from dq_ops.planner.compiler import Compiler
+from dq_ops.sources import duck
 from dq_ops.sources.arrow import ArrowSource
 from dq_ops.sources.base import Source
 from dq_ops.sources.files.source import FileSource
 from dq_ops.sql.dialects.duckdb import DuckDb
+from dq_ops.sql.expr import Expr
+from dq_ops.sql.facts import Total
+from dq_ops.sql.relations import Source as Named
+from dq_ops.sql.relations import base
 from dq_ops.sql.table import DATA
 
 OUTAGES = (duckdb.IOException, duckdb.OutOfMemoryException, duckdb.InterruptException, duckdb.FatalException)
 SAMPLE_BATCH = 256
+MOST_HASHES, MOST_COLLISIONS = 100_000_000, 100_000
 
 
 class DuckDbExecutor(Executor):
@@ -30,6 +41,7 @@ class DuckDbExecutor(Executor):
         self._files: list[FileSource] = []
         self._frames: dict[str, ArrowSource] = {}
         self._registered: dict[str, int] = {}
+        self._given: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self._numbers = count()
 
     def attach(self, name: str, source: Source, frozen: bool = False) -> Source:
@@ -49,7 +61,7 @@ class DuckDbExecutor(Executor):
 
     def _register(self, view: str, **more: Any) -> None:
         source = self._frames[view]
-        columns = {f"c{position}": array for position, array in source.loaded.items()} | more
+        columns = {f"c{position}": array for position, array in source.loaded.items()} | self._given[view] | more
         self.connection.register(view, pa.table(columns or {"nothing": pa.nulls(source.row_count)}))
         self._registered[view] = len(source.loaded)
 
@@ -80,6 +92,41 @@ class DuckDbExecutor(Executor):
     def keep(self, sql: str) -> str:
         self.fetch(f"CREATE TEMP TABLE {(table := f'kept{next(self._numbers)}')} AS {sql}")
         return table
+
+    def prepare(self, compiler: Compiler, totals: Sequence[Total]) -> None:
+        for name, view in self.tables.items():
+            if view in self._frames and self._frames[view].row_count >= text_columns.FEWEST_ROWS:
+                values = [total.value for total in totals if base(total.relation) == Named(name)]
+                wanted = text_columns.by_text_column(values, compiler.given[name])
+                with ThreadPoolExecutor(pa.cpu_count()) as pool:
+                    for found in pool.map(partial(self._worked_out, view), wanted, wanted.values()):
+                        self._given[view] |= {compiler.name(expr): column for expr, column in found.items()}
+                        compiler.given[name] |= found.keys()
+                self._register(view)
+
+    def _worked_out(self, view: str, column: Expr, exprs: Sequence[Expr]) -> text_columns.Columns:
+        def evaluate(texts: pa.Array) -> pa.Table:
+            with duck.configured(self.connection.cursor()) as cursor:
+                cursor.register("texts", pa.table({f"c{column.detail}": texts}))
+                sql = Compiler(self.dialect, {"texts": "texts"}).select(Named("texts"), exprs)
+                return cursor.sql(sql).to_arrow_table()
+
+        with suppress(duckdb.Error, pa.ArrowException, RuleError):  # then it is worked out row by row
+            return text_columns.worked_out(column, self._frames[view].loaded[column.detail], exprs, evaluate)
+        return {}
+
+    def collisions(self, sql: Callable[[], str]) -> Sequence[int] | None:
+        """Sorting plain numbers takes a tenth of the time of grouping them."""
+        held = bytearray()
+        self.fetch("RESET max_streaming_buffer_size")
+        with self._running(), self.connection.sql(sql()).to_arrow_reader(1 << 17) as reader:
+            for batch in reader:
+                held += batch.column(0).to_numpy().data
+                if len(held) > 8 * MOST_HASHES:
+                    return None
+        (hashes := np.frombuffer(held, np.int64)).sort()
+        repeats = hashes[1:] == hashes[:-1]
+        return np.unique(hashes[1:][repeats]).tolist() if np.count_nonzero(repeats) <= MOST_COLLISIONS else None
 
     def stream(self, sql: str) -> Iterator[pa.RecordBatch]:
         """DuckDB works ahead until its buffer is full, so a small one lets the reader stop early."""

@@ -1,5 +1,7 @@
 """The `postgresql` engine: read-only queries inside the database."""
 
+from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +14,8 @@ from dq_ops.sources.postgresql import Database, TableSource
 from dq_ops.sql.dialects.postgresql import PostgreSql
 from dq_ops.sql.types import Type
 
+MOST_KEPT = 200_000
+
 
 class PostgreSqlExecutor(Executor):
     dialect = PostgreSql()
@@ -20,6 +24,7 @@ class PostgreSqlExecutor(Executor):
         super().__init__()
         self.database = database
         self._sent: dict[str, ArrowSource] = {}
+        self._numbers = count()
 
     def attach(self, name: str, source: Source, frozen: bool = False) -> Source:
         if isinstance(source, TableSource) and source.database is self.database:
@@ -67,6 +72,19 @@ class PostgreSqlExecutor(Executor):
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         return self.database.rows(self.with_refs(sql))
+
+    def keep_few(self, sql: str, names: Sequence[str]) -> str | None:
+        """In settings of the transaction, since it can create no table, and keys should not leave the server."""
+        settings = {name: f"'dq_ops.kept{next(self._numbers)}'" for name in names}
+        stored = ", ".join(
+            f"CAST(pg_typeof(array_agg({name})) AS TEXT), "
+            f"set_config({setting}, COALESCE(CAST(array_agg({name}) AS TEXT), '{{}}'), true) IS NULL"
+            for name, setting in settings.items()
+        )
+        with self.database.setting("enable_hashagg", "off"):  # sorting is quicker than a hash table that spills
+            ((size, *found),) = self.fetch(f"SELECT count(*), {stored} FROM ({sql} LIMIT {MOST_KEPT + 1}) t")
+        arrays = map("CAST(current_setting({}) AS {})".format, settings.values(), found[::2])
+        return f"(SELECT * FROM unnest({', '.join(arrays)}) AS k({', '.join(names)}))" if size <= MOST_KEPT else None
 
 
 def stored_type(type: Type) -> str:

@@ -19,6 +19,7 @@ from dq_ops.sql.dialects.spark import Spark
 
 # SQLSTATE classes: not supported, cardinality, data exception, syntax or analysis, too complex.
 REFUSALS = ("0A", "21", "22", "42", "54")
+FEW_PARTITIONS = 8
 MARK = "\x00"  # around the name of a frame in SQL text; no literal can hold it, since such text is written in hex
 
 
@@ -105,10 +106,14 @@ class SparkExecutor(Executor):
         frame = self.frame(sql).toDF(*names)
         return frozen_copy(frame) if any(self._scratch.iterdir()) else frame  # scratch files end with the run
 
-    def keep(self, sql: str) -> str:
+    def keep_few(self, sql: str, names: Sequence[str]) -> str:
+        # Spark does not merge the small partitions of what it persists, and each costs a task in every later query.
+        return self.keep(sql, f"REPARTITION({FEW_PARTITIONS})")
+
+    def keep(self, sql: str, hint: str = "REBALANCE") -> str:
         """Once it is counted Spark knows its size, and broadcasts a small one instead of shuffling the data."""
         with spark_errors():
-            kept = self.frame(f"SELECT /*+ REBALANCE */ * FROM ({sql})").persist()
+            kept = self.frame(f"SELECT /*+ {hint} */ * FROM ({sql})").persist()
             self._cleanup.callback(kept.unpersist)
             kept.count()
         return self._table(kept)

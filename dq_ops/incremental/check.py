@@ -25,6 +25,8 @@ from dq_ops.suite.model import Suite
 
 
 class _CarefulFacts(Facts):
+    merged = True
+
     def guess(self, relation: Relation, likely: dict[Expr, Any]) -> list[Any]:
         """Only counts are guessed. A part read with too few digits would be stored under the right part's name."""
         is_count = all(total.op.startswith("count_") for total in likely)

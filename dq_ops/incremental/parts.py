@@ -29,11 +29,6 @@ class Part:
     value: Expr
 
 
-def base(relation: Relation) -> Relation:
-    """The relation whose columns this one has."""
-    return base(relation.parent) if isinstance(relation, Filtered | Exploded) else relation
-
-
 def steps(relation: Relation) -> Iterator[Expr]:
     """The filters and array elements between a relation and its base."""
     while isinstance(relation, Filtered | Exploded):

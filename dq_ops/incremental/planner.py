@@ -14,7 +14,7 @@ from dq_ops.executors.duckdb import DuckDbExecutor
 from dq_ops.incremental.collector import Collector
 from dq_ops.incremental.columns import conformed
 from dq_ops.incremental.merging import define_functions
-from dq_ops.incremental.parts import Inspector, Part, base
+from dq_ops.incremental.parts import Inspector, Part
 from dq_ops.incremental.rewriter import IS_OWN, Rewriter, Summary
 from dq_ops.incremental.state import State
 from dq_ops.model.errors import RuleError
@@ -22,7 +22,7 @@ from dq_ops.planner.planner import Key, Outcome, Planner
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.expr import Expr, all_of, any_of
 from dq_ops.sql.facts import Facts, Need, Rows, Total
-from dq_ops.sql.relations import Grouped, Relation, Source
+from dq_ops.sql.relations import Grouped, Relation, Source, base
 from dq_ops.sql.table import DATA, Context
 
 MOST_NAMED = 3

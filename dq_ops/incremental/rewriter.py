@@ -10,11 +10,11 @@ from functools import cache, partial
 
 from dq_ops.incremental.columns import HASH, held
 from dq_ops.incremental.merging import EXTREMES, cannot_merge, merged
-from dq_ops.incremental.parts import Inspector, Part, base, steps
+from dq_ops.incremental.parts import Inspector, Part, steps
 from dq_ops.sql.aggregates import count_if, total_count
 from dq_ops.sql.expr import AGGREGATES, LEAVES, Expr, all_of, any_of
 from dq_ops.sql.facts import Need, Rows, Total
-from dq_ops.sql.relations import Exploded, Filtered, Grouped, Join, Relation, Source, Stacked
+from dq_ops.sql.relations import Exploded, Filtered, Grouped, Join, Relation, Source, Stacked, base
 from dq_ops.sql.types import BOOLEAN, Type
 
 IS_OWN = Expr("column", BOOLEAN, detail=0)

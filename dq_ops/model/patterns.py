@@ -22,6 +22,7 @@ CLASSES = {
     "SPACE": [(9, 13), (32, 32)],
     "WORD": [(48, 57), (65, 90), (95, 95), (97, 122)],
 }
+ONE_CHARACTER = ("LITERAL", "NOT_LITERAL", "ANY", "IN")
 REFUSED = {
     "ASSERT": "lookahead and lookbehind",
     "ASSERT_NOT": "lookahead and lookbehind",
@@ -38,6 +39,8 @@ class Syntax:
 
     code_point: str = r"\x{{{:x}}}"
     end: str = r"\z"
+    lists_ascii: bool = False
+    """Java tests a class's single characters in one step, and its ranges one by one."""
 
     def character(self, code: int) -> str:
         return chr(code) if code < 128 and chr(code).isalnum() else self.code_point.format(code)
@@ -47,6 +50,8 @@ class Syntax:
             ranges = ranges + _other_case(ranges)
         if not negated and len(ranges) == 1 and ranges[0][0] == ranges[0][1]:
             return self.character(ranges[0][0])
+        if self.lists_ascii and len(ranges) > 1:
+            ranges = [span for a, b in ranges for span in ([(c, c) for c in range(a, b + 1)] if b < 128 else [(a, b)])]
         spans = (self.character(a) + ("" if a == b else "-" + self.character(b)) for a, b in ranges)
         return f"[{'^' * negated}{''.join(spans)}]"
 
@@ -77,7 +82,8 @@ class Syntax:
         repeats *= max(most or least, 1)
         if repeats > MOST_REPEATS:
             raise ValueError(f"a count above {MOST_REPEATS} does not work on every engine; use the `length` rule")
-        unit, head = f"(?:{self.write(inner, flags, repeats)})", ""
+        unit, head = self.write(inner, flags, repeats), ""
+        unit = unit if len(inner) == 1 and inner[0][0].name in ONE_CHARACTER else f"(?:{unit})"
         while (most or least) > REPEATS_AT_ONCE:
             head += f"{unit}{{{min(least, REPEATS_AT_ONCE)},{REPEATS_AT_ONCE}}}"
             least, most = max(least - REPEATS_AT_ONCE, 0), most and most - REPEATS_AT_ONCE
@@ -111,6 +117,20 @@ def translate(pattern: str, syntax: Syntax, whole: bool) -> str:
     except (re.error, OverflowError, RecursionError, DeprecationWarning) as error:
         raise ValueError(f"not a valid pattern: {error}") from None
     return rf"\A(?:{body}){syntax.end}" if whole else body
+
+
+def as_ascii_run(pattern: str) -> tuple[str, int, int] | None:
+    """The characters and the least and most counts of a pattern such as [A-Z0-9]{2,8}."""
+    tree = _parser.parse(pattern)
+    if len(tree) != 1 or tree[0][0].name != "MAX_REPEAT" or tree.state.flags & re.IGNORECASE:
+        return None
+    least, most, inner = tree[0][1]
+    if len(inner) != 1 or inner[0][0].name != "IN" or inner[0][1][0][0].name == "NEGATE":
+        return None
+    ranges = [span for member, value in inner[0][1] for span in _ranges(member.name, value)]
+    if any(last > 127 for _, last in ranges):
+        return None
+    return "".join(chr(code) for first, last in ranges for code in range(first, last + 1)), least, int(most)
 
 
 def check_pattern(pattern: str) -> str:

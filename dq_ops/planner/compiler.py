@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from dq_ops.planner.shortcuts import unconverted
 from dq_ops.sql.dialects.base import Dialect
 from dq_ops.sql.expr import LEAVES, LIFTED, Expr
 from dq_ops.sql.relations import Exploded, Filtered, Grouped, Join, Relation, Source, Stacked, Statement
@@ -35,6 +36,8 @@ class Compiler:
     def __init__(self, dialect: Dialect, sources: Mapping[str, str]) -> None:
         self.dialect, self.sources = dialect, sources
         self.kept: dict[Relation, From] = {}
+        self.given: defaultdict[str, set[Expr]] = defaultdict(set)
+        """For each source, the expressions that its engine holds as columns of it."""
         self.demands: dict[Relation, Demand] = {}
         """Each relation comes after those that it reads."""
         self._names: dict[Expr, str] = {}
@@ -45,14 +48,20 @@ class Compiler:
         return f"c{expr.detail}" if expr.op == "column" else self._names.setdefault(expr, f"e{len(self._names)}")
 
     def select(
-        self, relation: Relation, values: Sequence[Expr], labels: Sequence[str] = (), by: Sequence[Expr] = ()
+        self,
+        relation: Relation,
+        values: Sequence[Expr],
+        labels: Sequence[str] = (),
+        by: Sequence[Expr] = (),
+        unique: bool = False,
     ) -> str:
         """The values, which may be aggregates, named v0, v1... unless there are labels."""
         rows = self._with(relation, [], [*by, *values])
         labels = labels or [f"v{position}" for position in range(len(values))]
         listed = ", ".join(f"{self._render(v, rows)} AS {label}" for v, label in zip(values, labels, strict=True))
         keys = ", ".join(self._render(key, rows) for key in by)
-        return f"SELECT {listed or '1 AS v'} FROM {rows.sql}{f' GROUP BY {keys}' if by else ''}"
+        source = self.dialect.mostly_unique(rows.sql, keys) if by and unique else rows.sql
+        return f"SELECT {listed or '1 AS v'} FROM {source}{f' GROUP BY {keys}' if by else ''}"
 
     def extend(self, relation: Relation, values: Mapping[str, Expr]) -> str:
         """Every column of a source, and these values beside them."""
@@ -65,6 +74,8 @@ class Compiler:
             return self.name(expr)
         if expr.op == "rows":
             return self.select(*expr.detail)
+        if not any(arg in rows.columns for arg in expr.args):
+            expr = unconverted(expr)
         return self.dialect.spell(expr, [self._render(arg, rows) for arg in expr.args])
 
     def _fenced(self, expr: Expr, rows: From) -> str:
@@ -100,7 +111,7 @@ class Compiler:
         labels = [self.name(leaf) for leaf in leaves]
         match relation:
             case Source(name):
-                return From(f"{self.sources[name]} t", frozenset(leaves))
+                return From(f"{self.sources[name]} t", frozenset([*leaves, *self.given[name]]))
             case Filtered(parent, condition):
                 rows = self._with(parent, leaves, [condition])
                 return From(f"(SELECT * FROM {rows.sql} WHERE {self._fenced(condition, rows)}) t", rows.columns)
@@ -108,9 +119,10 @@ class Compiler:
                 rows = self._with(parent, [leaf for leaf in leaves if leaf is not element], element.args)
                 item = self.dialect.fill("explode", element, self._render(element.args[0], rows))
                 return From(f"(SELECT t.*, {item} AS {self.name(element)} FROM {rows.sql}) t", rows.columns | {element})
-            case Grouped(parent, keys):
+            case Grouped(parent, keys, mostly_unique):
                 by = {key: key.shared() for key in keys if not key.is_literal}
-                sql = self.select(parent, [by.get(leaf.detail, leaf.detail) for leaf in leaves], labels, [*by.values()])
+                outputs = [by.get(leaf.detail, leaf.detail) for leaf in leaves]
+                sql = self.select(parent, outputs, labels, [*by.values()], mostly_unique)
             case Stacked(branches):
                 parts = (self.select(rows, [slots[leaf.detail] for leaf in leaves], labels) for rows, slots in branches)
                 sql = " UNION ALL ".join(parts)
@@ -135,7 +147,8 @@ class Compiler:
             for number, ((join, keys), lookups) in enumerate(joins.items()):
                 source += self._join(f"j{number}", join, [self._render(key, rows) for key in keys], lookups)
                 added += [f"j{number}.v{position} AS {self.name(expr)}" for position, expr in enumerate(lookups)]
-            rows = From(f"(SELECT t.*, {', '.join(added)} FROM {source}) t", rows.columns.union(due))
+            end = self.dialect.computed_once if any(map(_is_computed, due)) else ""
+            rows = From(f"(SELECT t.*, {', '.join(added)} FROM {source}{end}) t", rows.columns.union(due))
         return rows
 
     def _join(self, alias: str, join: Join, keys: Sequence[str], lookups: Sequence[Expr]) -> str:
@@ -144,6 +157,11 @@ class Compiler:
             demand.joined = True
         on = [self.dialect.same_key(key, f"{alias}.v{position}") for position, key in enumerate(keys, len(lookups))]
         return f" LEFT JOIN ({theirs}) {alias} ON {' AND '.join(on) or 'TRUE'}"
+
+
+def _is_computed(expr: Expr) -> bool:
+    """A value that is only read is left in the engine's sight, with its statistics and indexes."""
+    return expr.op == "shared" and not (expr.args[0].op.startswith("read_") and expr.args[0].args[0].op in LEAVES)
 
 
 def _parts(exprs: Sequence[Expr], ready: Collection[Expr] = ()) -> dict[Expr, None]:

@@ -8,10 +8,13 @@ from typing import Any, Protocol, TypeVar
 from dq_ops.model.errors import RuleError
 from dq_ops.model.progress import announce
 from dq_ops.planner.compiler import Compiler, From
-from dq_ops.planner.rows import first_rows, top_rows
+from dq_ops.planner.rows import early_rows, first_rows, top_rows
+from dq_ops.planner.shortcuts import narrowed, repeated_keys
+from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.dialects.base import Dialect
+from dq_ops.sql.expr import Expr
 from dq_ops.sql.facts import Facts, Need, Pending, Rows, Total
-from dq_ops.sql.relations import Grouped, Relation
+from dq_ops.sql.relations import Filtered, Grouped, Relation
 from dq_ops.sql.types import decode
 
 Key = TypeVar("Key")
@@ -31,8 +34,17 @@ class Engine(Protocol):
     def keep(self, sql: str) -> str | None:
         """Hold a query's rows for the rest of the run, if the engine can, and give the SQL for them."""
 
+    def keep_few(self, sql: str, names: Sequence[str]) -> str | None:
+        """`keep`, for the repeated keys of a grouping in which they should be rare."""
+
     def stream(self, sql: str) -> Iterable[Any] | None:
         """Arrow batches, if the rows are in this process anyway."""
+
+    def prepare(self, compiler: Compiler, totals: Sequence[Total]) -> None:
+        """Work out parts of these totals in some quicker way, and enter them in `compiler.given`."""
+
+    def collisions(self, sql: Callable[[], str]) -> Sequence[int] | None:
+        """The hashes that a query gives more than once, if they are few and the engine is quick to find them."""
 
 
 class Planner:
@@ -59,6 +71,7 @@ class Planner:
         fused: defaultdict[tuple[Relation, bool], list[Need]] = defaultdict(list)
         for need in needs:
             fused[need.relation, isinstance(need, Rows) and need.rank is None].append(need)
+        self.engine.prepare(self.compiler, [need for need in needs if isinstance(need, Total)])
         self._keep_what_is_reused([[need for need in group if isinstance(need, Total)] for group in fused.values()])
         for group in fused.values():
             self.passes += 1
@@ -75,10 +88,21 @@ class Planner:
                 compiler.select(totals[0].relation, [total.value for total in totals])
         for relation, demand in list(compiler.demands.items()):
             if demand.joined or (isinstance(relation, Grouped) and len(demand.readers) > 1):
-                leaves = list(demand.leaves)
                 with suppress(RuleError):  # the query that needs it will fail too, and find the rule at fault
-                    if table := self.engine.keep(compiler.select(relation, leaves, [*map(compiler.name, leaves)])):
-                        compiler.kept[relation] = From(f"{table} t", frozenset(leaves))
+                    self._keep(relation, list(demand.leaves))
+
+    def _keep(self, relation: Relation, leaves: Sequence[Expr]) -> None:
+        compiler, names = self.compiler, [self.compiler.name(leaf) for leaf in leaves]
+        if isinstance(relation, Filtered) and (groups := repeated_keys(relation)):
+            groups = groups if groups in compiler.kept else narrowed(groups, self._collisions)
+            table = self.engine.keep_few(compiler.select(Filtered(groups, relation.condition), leaves, names), names)
+        else:
+            table = self.engine.keep(compiler.select(relation, leaves, names))
+        if table:
+            compiler.kept[relation] = From(f"{table} t", frozenset(leaves))
+
+    def _collisions(self, rows: Relation, hashed: Expr) -> Sequence[int] | None:
+        return self.engine.collisions(lambda: self.compiler.select(rows, [hashed]))
 
     def _answer(self, needs: Sequence[Need]) -> None:
         """If a fused query fails, halve it until the need at fault is alone."""
@@ -93,8 +117,20 @@ class Planner:
 
     def _query(self, needs: Sequence[Need]) -> Sequence[Any]:
         if rows := [need for need in needs if isinstance(need, Rows)]:
-            first = None if rows[0].rank is not None else first_rows(rows, self.compiler, self.engine.stream)
-            return first or top_rows(rows, self.compiler, self.engine.fetch)
+            return self._rows(rows)
         values = [need.value for need in needs if isinstance(need, Total)]
         (answers,) = self.engine.fetch(self.compiler.select(needs[0].relation, values))
         return [decode(answer, value.type) for answer, value in zip(answers, values, strict=True)]
+
+    def _rows(self, needs: Sequence[Rows]) -> Sequence[Any]:
+        found = {}
+        if needs[0].rank is None:
+            if first := first_rows(needs, self.compiler, self.engine.stream):
+                return first
+            counts = {need: self.facts.known.get(Total(need.relation, count_if(need.condition))) for need in needs}
+            found = early_rows(
+                {n: c for n, c in counts.items() if isinstance(c, int)}, self.compiler, self.engine.fetch
+            )
+        if rest := [need for need in needs if need not in found]:
+            found |= zip(rest, top_rows(rest, self.compiler, self.engine.fetch), strict=True)
+        return [found[need] for need in needs]

@@ -1,6 +1,6 @@
-"""A few rows for each of many conditions, in at most one pass."""
+"""A few rows for each of many conditions, without a pass for each."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from dq_ops.planner.compiler import Compiler
@@ -12,6 +12,7 @@ from dq_ops.sql.types import DOUBLE, INTEGER, Type, decode
 
 Found = list[list[tuple[Any, ...]]]
 TIE_BREAKERS = 8
+COMMON, MARGIN, MOST_EARLY = 20, 3, 2000
 
 
 def _values(needs: Sequence[Rows]) -> dict[Expr, int]:
@@ -39,6 +40,23 @@ def first_rows(
                 del unmet[number]
         if not unmet:
             break
+    return found
+
+
+def early_rows(
+    counts: Mapping[Rows, int], compiler: Compiler, fetch: Callable[[str], list[tuple[Any, ...]]]
+) -> dict[Rows, list[tuple[Any, ...]]]:
+    """Where many rows meet a condition, enough of them are likely to come early. It gives the needs that it met."""
+    if not (needs := [need for need, count in counts.items() if count >= COMMON * need.limit]):
+        return {}
+    values, conditions = _values(needs), [need.condition for need in needs]
+    share = MARGIN * max(need.limit / counts[need] for need in needs)
+    limit = min(round(share * sum(counts[need] for need in needs)), MOST_EARLY)
+    sql = compiler.select(filtered(needs[0].relation, any_of(conditions)), [*values, *conditions])
+    rows, found = fetch(f"{sql} LIMIT {limit}"), {}
+    for flag, need in enumerate(needs, len(values)):
+        if len(hits := [row for row in rows if row[flag]][: need.limit]) == need.limit:
+            found[need] = [tuple(decode(row[values[value]], value.type) for value in need.values) for row in hits]
     return found
 
 

@@ -46,7 +46,7 @@ class Unique(KeyRule):
 
     def good(self, *columns: Column) -> Expr:
         counts = _keys(columns)
-        return lookup(counts.rows, counts.rows.keys, count_if(), having=counts.count > 1).is_null()
+        return lookup(counts.rows, counts.rows.keys, count_if(), having=(counts.count > 1) & counts.present).is_null()
 
     def requirement(self) -> str:
         return "a unique key"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -18,8 +19,14 @@ def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
         "python_enable_replacements": False,
         "temp_directory": str(scratch / "spill"),
     }
-    connection = duckdb.connect(config=settings)
-    return connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET max_expression_depth = 10000")
+    return configured(duckdb.connect(config=settings))
+
+
+def configured(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    """With the settings that each cursor has for itself."""
+    with suppress(duckdb.InvalidInputException):  # in Jupyter without ipywidgets the bar is off, and may not be set
+        connection.execute("SET enable_progress_bar = false")
+    return connection.execute("SET TimeZone = 'UTC'; SET max_expression_depth = 10000")
 
 
 def path_list(paths: Iterable[Path]) -> str:

@@ -99,6 +99,7 @@ class Database:
         self._settings_before: dict[str, str] = {}
         cleanup.enter_context(self._transaction())
         self.set("jit", "off")
+        self.set("extra_float_digits", "1")  # so that a float's text reads back as the same float
         if not writable:
             self.set("transaction_read_only", "on")
         if timeout:
@@ -110,6 +111,14 @@ class Database:
         self._settings_before.setdefault(name, self.rows("SELECT current_setting(%s)", [name])[0][0])
         with database_errors():
             self.connection.execute("SELECT set_config(%s, %s, true)", [name, value])
+
+    @contextmanager
+    def setting(self, name: str, value: str) -> Iterator[None]:
+        self.set(name, value)
+        try:
+            yield
+        finally:
+            self.set(name, self._settings_before[name])
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

@@ -44,6 +44,9 @@ class Pending(BaseException):
 
 
 class Facts:
+    merged = False
+    """Whether the facts come from stored states, and not from the rows."""
+
     def __init__(self) -> None:
         self.known: dict[Need, Any] = {}
         self.needed: dict[Need, None] = {}

@@ -34,6 +34,8 @@ class Grouped:
 
     parent: "Relation"
     keys: tuple[Expr, ...]
+    mostly_unique: bool = False
+    """A hint to the engine."""
 
     def output(self, key_or_aggregate: Expr) -> Expr:
         return Expr("output", key_or_aggregate.type, detail=key_or_aggregate)
@@ -62,6 +64,11 @@ class Statement:
 
 
 Relation = Source | Filtered | Exploded | Grouped | Stacked | Statement
+
+
+def base(relation: Relation) -> Relation:
+    """The relation whose columns this one has."""
+    return base(relation.parent) if isinstance(relation, Filtered | Exploded) else relation
 
 
 def filtered(relation: Relation, condition: Expr) -> Relation:

@@ -69,6 +69,8 @@ class Dialect(ABC):
     patterns: ClassVar[Syntax] = Syntax()
     most_columns: ClassVar[int] = 10**6
     """How many values one SELECT may have."""
+    computed_once: ClassVar[str] = ""
+    """Ends a subquery whose values the engine would otherwise compute again for each use."""
 
     @abstractmethod
     def string(self, text: str) -> str: ...
@@ -138,6 +140,10 @@ class Dialect(ABC):
         ]
         clauses = {"PARTITION BY": ", ".join(keys[:width]), "ORDER BY": ", ".join(order)}
         return f"{function} OVER ({''.join(f'{word} {items} ' for word, items in clauses.items() if items)}{frame})"
+
+    def mostly_unique(self, rows: str, keys: str) -> str:
+        """Rows made ready to be grouped by columns in which few values repeat."""
+        return rows
 
     def same_key(self, ours: str, theirs: str) -> str:
         """Equality under which missing equals missing, in a form that the engine can hash."""

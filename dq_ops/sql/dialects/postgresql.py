@@ -21,6 +21,7 @@ WALL = (
 class PostgreSql(Dialect):
     name = "postgresql"
     most_columns = 600  # of 1,664, which intermediate values count against too
+    computed_once = " OFFSET '0'"  # a bare 0 needs a cast, which would rule out parallel workers
     patterns = Syntax(code_point=r"\U{:08x}", end=r"\Z")
     type_names: ClassVar = {
         "text": "TEXT",
@@ -30,6 +31,7 @@ class PostgreSql(Dialect):
         "array": "{}[]",
     }
     templates: ClassVar = {
+        "count_if": "count(*) FILTER (WHERE {0})",
         "widen": "CAST({0} AS NUMERIC)",
         "float%": "CAST(CAST(CAST({0} AS TEXT) AS NUMERIC) % CAST(CAST({1} AS TEXT) AS NUMERIC) AS DOUBLE PRECISION)",
         "read_integer": "CAST({0} AS {type})",
@@ -74,6 +76,7 @@ class PostgreSql(Dialect):
         "json_text": "({0} #>> CAST(ARRAY[] AS TEXT[]))",
         "json_items": "ARRAY(SELECT jsonb_array_elements(CASE WHEN jsonb_typeof({0}) = 'array' THEN {0} END))",
         "json_keys": "ARRAY(SELECT jsonb_object_keys(CASE WHEN jsonb_typeof({0}) = 'object' THEN {0} END))",
+        "draw": "(hashint8(row_number() OVER ()) / 4294967296.0 + 0.5)",
         "quantile": "percentile_cont({1}) WITHIN GROUP (ORDER BY {0})",
         "approx_quantile": "percentile_cont({1}) WITHIN GROUP (ORDER BY {0})",
         "approx_distinct": "count(DISTINCT {0})",

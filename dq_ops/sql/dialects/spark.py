@@ -3,6 +3,7 @@
 import re
 from typing import ClassVar
 
+from dq_ops.model.patterns import Syntax
 from dq_ops.sql.dialects.base import Dialect
 from dq_ops.sql.expr import Expr
 
@@ -36,6 +37,7 @@ CLOCK = ", ".join(
 
 class Spark(Dialect):
     name = "spark"
+    patterns = Syntax(lists_ascii=True)
     type_names: ClassVar = {
         "text": "STRING",
         "float": "DOUBLE",
@@ -99,6 +101,7 @@ class Spark(Dialect):
         "json_text": "try_variant_get({0}, '$', 'string')",
         "json_items": "try_variant_get({0}, '$', 'array<variant>')",
         "json_keys": "map_keys(try_variant_get({0}, '$', 'map<string, variant>'))",
+        "draw": "rand(7)",
         "exact_sum": "try_sum(CAST({0} AS {type}))",
         "quantile": "percentile({0}, {1})",
         "approx_quantile": "approx_percentile({0}, {1})",
@@ -110,6 +113,10 @@ class Spark(Dialect):
         if re.fullmatch(r"[\w .,:/+-]*", text):
             return f"'{text}'"
         return f"CAST(X'{text.encode().hex()}' AS STRING)"
+
+    def mostly_unique(self, rows: str, keys: str) -> str:
+        # Grouping before the shuffle as well as after it would shrink nothing.
+        return f"(SELECT /*+ REPARTITION({keys}) */ * FROM {rows}) t"
 
     def _widen(self, expr: Expr, value: str) -> str:
         return f"CAST({value} AS DECIMAL({expr.type.digits}, {expr.type.scale}))"

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from dq_ops.model.errors import RuleError, did_you_mean
 from dq_ops.sql.column import Column, aligned
-from dq_ops.sql.expr import AGGREGATES, FALSE, TRUE, Expr, all_of, coalesce
+from dq_ops.sql.expr import AGGREGATES, FALSE, TRUE, Expr, all_of, coalesce, lit
 from dq_ops.sql.operators import compare, unify
 from dq_ops.sql.table import DATA, Table, find_name
 from dq_ops.sql.types import BOOLEAN, INTEGER, NULL, Type
@@ -357,6 +357,8 @@ def _frame(spec: exp.Expr | None) -> str:
 
 
 def _windowed(value: Expr, over: Expr) -> Expr:
+    if value.op == "count_if":  # which a dialect may spell as more than one call
+        return sql("count(", lit(1).only(value.args[0]), ")", over, type=value.type)
     if value.op in AGGREGATES:
         return sql(value, over, type=value.type)
     return Expr(value.op, value.type, *(_windowed(arg, over) for arg in value.args), detail=value.detail)
