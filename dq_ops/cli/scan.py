@@ -29,7 +29,7 @@ def scan(
     samples: Annotated[bool, Option(help="Show a few flagged values.")] = True,
     format: Format = Format.console,
     report_to: Annotated[str | None, Option(metavar="URL", help="Save it, as .json or .html.")] = None,
-    cells_to: Annotated[str | None, Option(metavar="URL", help="Save the flagged cells, as Parquet.")] = None,
+    cells_to: Annotated[str | None, Option(metavar="URL", help="Save the flagged cells, as .csv or .parquet.")] = None,
     suite_to: Annotated[str | None, Option(metavar="URL", help="Save the rules that were run.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a file of cells or rules.")] = False,
     ref: Annotated[list[str] | None, Option(metavar="NAME=DATA", help="A file that rules refer to.")] = None,
@@ -40,13 +40,16 @@ def scan(
     plugin: Plugins = None,
 ) -> None:
     """Find problems with no rules given, and score the table."""
+    from dq_ops.reporters.formats import format_of
     from dq_ops.scanning.scan import read_suite
 
     load_plugins(plugin)
     if not table and re.match(DATABASE_URL, data):
         raise SuiteError("name the table with --table")
-    if cells_to and not cells_to.endswith(".parquet"):
-        raise SuiteError("--cells-to writes Parquet, so give it a name that ends in .parquet")
+    if cells_to and not cells_to.endswith((".csv", ".parquet")):
+        raise SuiteError("give --cells-to a name that ends in .csv or .parquet")
+    if report_to:
+        format_of(report_to)
     for target in filter(None, [] if overwrite else [cells_to, suite_to]):
         with storage_errors(target):
             store, path = open_store(target)
@@ -70,10 +73,10 @@ def scan(
     if report_to:
         shown.write(report_to)
     if suite_to:
-        _save(suite_to, found.suite.to_yaml())
+        with storage_errors(suite_to):
+            put_whole(*open_store(suite_to), found.suite.to_yaml())
     if cells_to:
-        cells = found.cells()
-        _save(cells_to, (cells.toPandas() if found.engine == "spark" else cells).to_parquet(index=False))
+        _save_cells(found.cells().toPandas() if found.engine == "spark" else found.cells(), cells_to)
     is_low = min_score is not None and (found.score is None or found.score < min_score)
     raise typer.Exit(1 if is_low else 2 if any(finding.share is None for finding in found.findings) else 0)
 
@@ -85,6 +88,11 @@ def _ends(given: str) -> tuple[str | None, str | None]:
     return low or None, high or None
 
 
-def _save(url: str, content: Any) -> None:
+def _save_cells(cells: Any, url: str) -> None:
+    from dq_ops.reporters.exports import _spreadsheet_cell
+
+    as_csv = url.endswith(".csv")
+    content = cells.map(_spreadsheet_cell).to_csv(index=False).encode() if as_csv else cells.to_parquet(index=False)
     with storage_errors(url):
-        put_whole(*open_store(url), content)
+        store, path = open_store(url)
+        store.pipe_file(path, content)

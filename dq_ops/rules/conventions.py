@@ -118,9 +118,9 @@ def find_style(census: Census) -> Style | None:
     for styles in (("upper", "lower"), ("title", "sentence"), ("capitalized",)):
         style: Style = max(styles, key=lambda style: values.share(fitting[style]))
         share = values.share(fitting[style])
-        if share >= MOST and kinds(style) >= MOST and (is_plain(style) or (share >= 0.9 and style != "title")):
-            if style != "sentence" or is_plain(style):
-                return style
+        is_clear = is_plain(style) or (share >= 0.9 and style not in ("title", "sentence"))
+        if share >= MOST and kinds(style) >= MOST and is_clear:
+            return style
     return None
 
 

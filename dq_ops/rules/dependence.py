@@ -46,7 +46,7 @@ class Dependence:
     @property
     def is_noisy(self) -> bool:
         """The fewer rows the keys have, the less their evenness proves."""
-        weakest = 0.8 if 2 * self.large < self.keys else 0.25 if self.rows >= 40 * self.large >= 320 else 0.4
+        weakest = 0.8 if 4 * self.large < self.keys else 0.25 if self.rows >= 40 * self.large >= 320 else 0.4
         return self.is_even and self.strength >= weakest
 
     @property

@@ -136,6 +136,8 @@ class Fingerprint:
         counts = Counter(word for own in words.values() for word in own)
         plurals = {word + "s" for word in counts}
         odd = {word for word in typos(counts) if word not in plurals and word + "s" not in counts}
+        near = _near(word for word, count in counts.items() if count >= 10)
+        odd = set(filter(near, odd))
         return among(self.column, (text for text, own in words.items() if own & odd and self.values.counts[text] <= 2))
 
     def length(self) -> Expr:
@@ -159,7 +161,7 @@ class Fingerprint:
     def pairs(self) -> Expr:
         """Three pairs of neighbouring characters that hardly another value has."""
         values = self.values
-        if len(values.counts) < 100:
+        if len(values.counts) < 300:
             return FALSE
         seen: Counter[str] = Counter()
         for text, count in values.counts.items():

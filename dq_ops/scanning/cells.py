@@ -21,6 +21,7 @@ from dq_ops.sources.sql_table import SqlTable
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import TRUE, Expr, case, coalesce, concat, lit, null
+from dq_ops.sql.facts import Pending
 from dq_ops.sql.relations import Exploded
 from dq_ops.sql.table import DATA, Context, Table
 from dq_ops.sql.types import INTEGER, TEXT, Type
@@ -65,19 +66,27 @@ def _position(executor: Any) -> str:
     return f"array({', '.join(map(str, starts))})[spark_partition_id()] + monotonically_increasing_id() % {2**33}"
 
 
+def _has_changed(workspace: Workspace, table: Table, rules: Mapping[str, Rule]) -> bool:
+    """By the count of the rows, and of those that fail each rule."""
+    try:
+        counts = [count_if(), *(count_if(test.failing) for _, _, test in cell_tests(table, rules))]
+        then, now = table.totals(*counts), dict[None, Any]()
+    except Pending:  # a column has another type
+        return True
+    workspace.planner.run({None: lambda: workspace.context.facts.totals(table.rows, *counts)}, now)
+    return bool(now[None] != then)
+
+
 @showing_progress()
 def flagged_cells(
-    data: object, options: Options, learned: Context, names: Sequence[str], rows: int, rules: Mapping[str, Rule]
+    data: object, options: Options, learned: Context, names: Sequence[str], rules: Mapping[str, Rule]
 ) -> Any:
     with Workspace(options) as workspace:
         workspace.load(data, learned.settings, frozen=not isinstance(data, SqlTable))
-        executor, now = workspace.executor, Table(workspace.context)
-        counted: dict[None, Any] = {}
-        workspace.planner.run({None: lambda: Table(workspace.context).totals(count_if())[0]}, counted)
-        if list(now.schema.names) != list(names) or counted[None] != rows:
-            raise DataError("the data has changed since it was scanned; scan it again")
+        executor, table = workspace.executor, Table(replace(learned, schemas=workspace.sources))
         announce("finding the flagged cells")
-        table = Table(replace(learned, schemas=workspace.sources))
+        if list(table.schema.names) != list(names) or _has_changed(workspace, table, rules):
+            raise DataError("the data has changed since it was scanned; scan it again")
         problem, kinds = _problems(table, rules)
         kind = Expr("parse", INTEGER, part(problem, 1, TAG)).shared()
         fields = {"row": Expr("column", INTEGER, detail=len(names))}

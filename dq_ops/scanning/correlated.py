@@ -80,6 +80,7 @@ def find_pairs(columns: Sequence[Surveyed], sample: Census) -> list[tuple[str, s
                 best[value] = max(best.get(value, (0, "", found)), (merit, key, found), key=lambda each: each[0])
     pairs: dict[tuple[str, str], float] = {}
     # Of two columns that determine each other only one can be blamed: the one that fits worse, or else the later.
-    for value, (_, key, dependence) in sorted(reversed(best.items()), key=lambda item: _urgency(item[1][2])):
+    last_first = reversed(best.items())
+    for value, (_, key, dependence) in sorted(last_first, key=lambda item: _urgency(item[1][2])):
         pairs |= {} if (value, key) in pairs else {(key, value): dependence.exceptions}
     return list(pairs)

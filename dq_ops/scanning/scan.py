@@ -73,7 +73,7 @@ def scan(
         found, failed = scanner.judge()
     found._suite = scanner.suite()
     names = list(scanner.table.schema.names)
-    found._cells = partial(flagged_cells, data, options, scanner.context, names, found.row_count, failed)
+    found._cells = partial(flagged_cells, data, options, scanner.context, names, failed)
     return found
 
 
