@@ -47,6 +47,10 @@ def profile(
 ) -> None:
     """Describe each column of a table, and how they relate."""
     load_plugins(plugin)
+    if report_to:
+        from dq_ops.reporters.formats import format_of
+
+        format_of(report_to)  # a wrong suffix is refused before the long work
     inputs = _inputs(data, table, settings, sensitive)
     found = dq.profile(*inputs, sample, predictability, engine=engine and engine.value, timeout=timeout)
     if report_to:

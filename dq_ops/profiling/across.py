@@ -102,7 +102,7 @@ def _cramers_v(a: Values, b: Values) -> float:
 
 
 def _levels(values: Values) -> Array:
-    """For each row 0 if it is missing, and otherwise its tenth of the numbers or its rank among the commonest values."""
+    """For each row 0 if it is missing, or else its tenth of the numbers or its rank among the commonest values."""
     if len(values.counts) > LEVELS and values.reading.numbers is not None:
         edges = np.nanquantile(values.numbers, np.arange(1, 10) / 10)
         return np.where(np.isnan(values.numbers), 0, np.searchsorted(edges, values.numbers) + 1)

@@ -79,14 +79,14 @@ class Batches:
         return [known for part in parts if len(known := part[~np.isnan(part)]) >= 5]
 
     def moves(self, values: Values) -> bool:
-        """Whether the part that a row is in explains most of its rank, as with a counter, a date or a season."""
+        """Whether the part that a row is in explains much of its rank, as with a counter, a date or a season."""
         parts = self.each(pd.Series(values.numbers).rank().to_numpy())
         if len(parts) < 2:
             return False
         ranks = np.concatenate(parts)
         between = sum(len(part) * (part.mean() - ranks.mean()) ** 2 for part in parts)
         drifts = len(parts) > 7 and abs(trend(np.array([part.mean() for part in parts]))) > 0.9
-        return bool(between > (0.1 if drifts else 0.5) * ranks.var() * len(ranks))
+        return bool(between > (0.1 if drifts else 0.25 if values.type == "number" else 0.5) * ranks.var() * len(ranks))
 
     def least_share(self, holds: Array, among: float = 1) -> float:
         """A share that a batch should reach: below the worst part's, and by chance's margin for so few rows.

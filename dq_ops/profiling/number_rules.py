@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dq_ops.profiling.batches import ENOUGH, Batches, Suggestion, Z, suggestion, trend
+from dq_ops.profiling.privacy import words_of
 from dq_ops.profiling.values import Array, Values
 
 NATURAL = {
@@ -15,6 +16,7 @@ NATURAL = {
     "day": (0, 31), "hour": (0, 24), "minute|second": (0, 60), "lat|latitude": (-90, 90),
     "lon|lng|longitude": (-180, 180),
 }  # fmt: skip
+COUNTERS = ("quarter|qtr", "month", "week", "day")
 ROUND = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
 QUANTILES = np.array([0.5, 0.25, 0.75, 0.1, 0.9])
 WIDEST = 4
@@ -24,7 +26,7 @@ HUGE = 1e100
 def number_rules(
     values: Values, low: Any, high: Any, batches: Batches, dense: bool, clean: bool
 ) -> Iterator[Suggestion]:
-    """`low` and `high` are of the whole table. It is `clean` if every value is a number, and `dense` if batches have some."""
+    """The extremes are of the whole table. It is `clean` if all are numbers, and `dense` if each batch has some."""
     low, high, numbers = float(low), float(high), np.sort(values.numbers[~np.isnan(values.numbers)])
     if not len(numbers) or max(-low, high) > HUGE:
         return
@@ -34,15 +36,20 @@ def number_rules(
     def within(evidence: str, least: float | None, most: float | None, sure: bool) -> Suggestion:
         return suggestion("in_range", evidence, sure and clean, True, column=values.name, min=least, max=most)
 
-    for words, (least, most) in NATURAL.items():
-        if not private and re.search(rf"\b(?:{words})$", values.words) and least <= low <= high <= most:
-            if "of" not in values.words.split() and " per " not in f" {values.words}":
-                yield within("the range that its name implies", least, most, sure=True)
-                return
-    if private or low == high or batches.moves(values):
+    for words, (first, last) in NATURAL.items():
+        if (
+            not private
+            and re.search(rf"(?<!per )(?<!of )\b(?:{words})$", values.words)
+            and first <= low <= high <= last
+        ):
+            # A `day` can be of the year or of a trial too, and go on counting.
+            yield within("the range that its name implies", first, last, words not in COUNTERS or _has_calendar(values))
+            return
+    constant = high - low <= abs(high) * 1e-12  # as far as doubles can tell
+    if private or constant or batches.moves(values):
         why = "an identifier" if values.is_identifier else "sensitive" if private else "free to move"
         if low >= 0:
-            counts = values.type == "integer" and (private or low == high or low <= 1)
+            counts = values.type == "integer" and (private or constant or low <= 1)
             yield within(f"never negative; otherwise {why}, so not pinned", 0, None, enough and counts)
         if not private and enough and dense and clean and values.type == "number":
             yield from _magnitude(values, batches)
@@ -61,11 +68,16 @@ def number_rules(
         yield from _typical(values, numbers, batches)
 
 
+def _has_calendar(values: Values) -> bool:
+    others = (words_of(name) for name in values.column.table.schema.names if name != values.name)
+    return any(re.search(r"\b(?:year|month)$", words) for words in others)
+
+
 def _reach(ordered: Array, highest: float) -> float:
-    """As far beyond the highest as that is beyond the nearby values, so a heavy tail gets more room than a light one."""
+    """As far beyond the highest as that is beyond its neighbours, so a heavy tail gets more room than a light one."""
     middle, near = float(np.median(ordered)), float(ordered[-math.isqrt(len(ordered))])
     if highest == middle:
-        return highest + (highest - ordered[0]) / 2
+        return highest + (highest - float(ordered[0])) / 2
     return middle + (highest - middle) * (
         min(max((highest - middle) / (near - middle), 2), 100) if near > middle else 10
     )
@@ -119,6 +131,8 @@ def _typical(values: Values, numbers: Array, batches: Batches) -> Iterator[Sugge
         ratios = np.where(lows * highs > 0, np.maximum(highs / lows, lows / highs), np.inf)
     # The median is the easiest to read, so another must be much steadier.
     best = 0 if ratios[0] < max(1.5, ratios.min() * 1.2) else int(ratios.argmin())
+    # Numbers of both signs shift as well as scale, so they may come as near to zero as they like.
+    one_sided = numbers[0] < 0 < numbers[-1] and ratios[best] > 1.2
     if ratios[best] <= WIDEST:
         room, low, high = max(1.3, ratios[best]), float(lows[best]), float(highs[best])
         least, most = (low / room, high * room) if low > 0 else (low * room, high / room)
@@ -129,9 +143,11 @@ def _typical(values: Values, numbers: Array, batches: Batches) -> Iterator[Sugge
             proven=True,
             column=values.name,
             q=float(QUANTILES[best]) if best else None,
-            min=_rounded(least, False, least / 5 if least > 0 else -least / 5),
-            max=_rounded(most, True, abs(most) / 5),
+            min=None if one_sided and low > 0 else _rounded(least, False, abs(least) / 5),
+            max=None if one_sided and low < 0 else _rounded(most, True, abs(most) / 5),
         )
-    elif (spread := float(min(*(in_parts[:, 2] - in_parts[:, 1]), by_chance[0, 2] - by_chance[1, 1]))) > 0:
+        if not one_sided:
+            return
+    if (spread := float(min(*(in_parts[:, 2] - in_parts[:, 1]), by_chance[0, 2] - by_chance[1, 1]))) > 0:
         evidence = f"its middle half spans at least {spread:.4g} in {batches}; far less suggests other units"
         yield suggestion("stddev", evidence, proven=True, column=values.name, min=_rounded(spread / 3, False))

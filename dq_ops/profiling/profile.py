@@ -26,6 +26,7 @@ from dq_ops.sql.types import DOUBLE, INTEGER, TEXT, decode
 
 PERCENTS = (1, 5, 25, 50, 75, 95, 99)
 BINS, MOST_FREQUENT, LONGEST_FORMAT = 20, 10, 40
+FEWEST_PRIVATE = 5  # a rarer format says too much of one value
 ESTIMATED = ["data_class", "quantiles", "histogram", "frequent", "formats", "dependencies", "correlations"]
 
 
@@ -47,7 +48,8 @@ def profile(
         drawn = draw(workspace, sample)
         columns, keys = drawn.columns, across.find_keys(drawn.columns)
         wanted = {(values, name): each for values in columns for name, each in _figures(values).items()}
-        found = drawn.run(drawn.totals({**wanted, **{key: _distinct_rows(key) for key in keys}}))
+        tasks: dict[Any, Any] = drawn.totals(wanted)
+        found = drawn.run(tasks | drawn.totals({key: _distinct_rows(key) for key in keys}))
     announce(f"describing {len(columns):,} columns")
     figures: dict[Values, dict[str, Any]] = {values: {} for values in columns}
     for values, name in wanted:
@@ -124,7 +126,8 @@ def _describe(sample: Sample, values: Values, figures: dict[str, Any]) -> Column
     scale = (sample.row_count - missing) / max(values.present, 1)
     if column.is_text and values.present and not values.numeric:
         shapes = pd.Series(values.counts).groupby([shape[:LONGEST_FORMAT] for shape in values.shapes.tolist()]).sum()
-        described.formats = _commonest(values, shapes.to_numpy(), shapes.index.__getitem__, scale)
+        fewest = FEWEST_PRIVATE if values.sensitive else 1
+        described.formats = _commonest(values, shapes.to_numpy(), shapes.index.__getitem__, scale, fewest)
     if values.sensitive:
         return described
     if not (column.type.nested or column.type.kind == "binary"):

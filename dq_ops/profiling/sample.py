@@ -1,5 +1,7 @@
 """One bounded random sample of a table, drawn in the engine, and exact figures over all its rows."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,13 +9,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dq_ops.engine.workspace import Workspace
 from dq_ops.model.errors import RuleError, SuiteError
 from dq_ops.model.progress import announce
 from dq_ops.model.settings import ColumnType
 from dq_ops.model.values import parse_number
-from dq_ops.profiling.values import Values, matches
+from dq_ops.profiling.values import Array, Values
+from dq_ops.rules.census import Census
+from dq_ops.rules.conventions import DOUBTFUL_WORD, PLACEHOLDER, placeholders
 from dq_ops.sql.aggregates import count_if, greatest, least
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr, case, concat
@@ -24,7 +29,8 @@ from dq_ops.sql.types import DOUBLE, TEXT, Type
 Key = TypeVar("Key")
 CELLS, FEWEST_ROWS, MOST_ROWS = 1_500_000, 10_000, 100_000
 LONGEST = 200
-PLACEHOLDER = r" *(?i:|#?n/a|na|n\.a\.|nan|null|none|nil|missing|\(null\)|<na>|\\N|\?|-+|\.) *"
+LONGEST_PLACEHOLDER = 16
+MAYBE_MISSING = re.compile(f"{PLACEHOLDER}|{DOUBTFUL_WORD}")
 SENTINELS = (-999, -9999, -99999)
 INTEGERS = ColumnType(type="integer")
 
@@ -78,7 +84,8 @@ def _paths(name: str, type: Type) -> Iterator[str]:
 
 def _columns(table: Table) -> tuple[list[Column], list[str]]:
     """Each column, or each field of a struct. One that shares its name is read by position, and cannot be declared."""
-    columns, refused = [], []
+    columns: list[Column] = []
+    refused = []
     for position, name in enumerate(table.schema.names):
         try:
             stored = replace(table.stored(position), name=name, sensitive=bool(table.context.settings.sensitive))
@@ -104,22 +111,27 @@ def _fetched(column: Column) -> Expr:
     return column.real if column.type.kind in ("float", "decimal") else value
 
 
+def _among(values: Values, texts: list[str]) -> Array:
+    return np.asarray(pc.is_in(values.distinct, pa.array(texts)))
+
+
 def _spellings(values: Values) -> list[str]:
     """What stands for a missing value in this column."""
     if not values.present:
         return []
     found: list[str] = []
     if values.column.is_text:
-        placeholder = matches(values.distinct, PLACEHOLDER)
-        found = values.distinct.filter(placeholder).tolist()
-        codes = matches(values.distinct, "[A-Z]{2}")[~placeholder]
-        found = [text for text in found if text != "NA" or not (len(codes) and codes.all())]  # Namibia
-        values = values.without(placeholder, values.column) if found else values
+        short = np.asarray(pc.utf8_length(values.distinct)) <= LONGEST_PLACEHOLDER
+        written = zip(values.distinct.filter(short).tolist(), values.counts[short].tolist(), strict=True)
+        likely = {text: count for text, count in written if MAYBE_MISSING.fullmatch(text)}
+        counts = Counter(dict(values.texts) | likely)
+        found = placeholders(Census(dict(counts.most_common()), counts.total(), len(counts))) if likely else []
+        values = values.without(_among(values, found), values.column) if found else values
     if values.numeric and (numbers := values.reading.numbers) is not None:
         for sentinel in (each for each in SENTINELS if each == np.nanmin(numbers)):
             if not (numbers[numbers != sentinel] < sentinel / 4).any():
-                written = values.distinct.filter(numbers == sentinel).tolist()
-                found += written if values.column.is_text else [str(sentinel)]
+                spelt = values.distinct.filter(numbers == sentinel).tolist()
+                found += spelt if values.column.is_text else [str(sentinel)]
     return found
 
 
@@ -128,7 +140,7 @@ def _with_missing(values: Values, column: Column, spellings: list[str]) -> Value
     if not values.present or column.value is values.column.value:
         return values
     if column.is_text:
-        dropped = np.asarray(pa.compute.is_in(values.distinct, pa.array(spellings)))
+        dropped = _among(values, spellings)
     else:
         sentinels = [number for text in spellings if (number := parse_number(text)) is not None]
         dropped = np.isin(values.reading.numbers, sentinels) if values.numeric else np.zeros(len(values.counts), bool)  # type: ignore[arg-type]

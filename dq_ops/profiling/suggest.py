@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack, get_args
 
-
 from dq_ops.engine.options import Options
 from dq_ops.engine.workspace import Workspace
 from dq_ops.model.errors import DataError, RuleError, SuiteError
@@ -51,7 +50,7 @@ def suggest(
         columns = [values for values in drawn.columns if table.has(values.name)]
         if not columns:
             raise DataError("there is no column that a rule could name")
-        formats = {v.name: ColumnType(type=v.type, format=v.reading.format) for v in columns if v.reading.format}  # type: ignore[arg-type]
+        formats = {v.name: ColumnType(type=v.type, format=v.reading.format) for v in columns if v.reading.format}
         found, key = _suggestions(drawn, columns, formats, batches) if drawn.rows else ([], [])
         given = table.context.settings
         found.insert(0, _schema(drawn, columns, batches))
@@ -103,10 +102,11 @@ def _suggestions(
         if values.numeric and own["min"] is not None:
             found += number_rules(values, own["min"], own["max"], batches, values in dense, not own.get("unreadable"))
         found += _until_sure([held for each in texts.get(values, ()) for held in _held(each, done.get(id(each), 0))])
+    # Declared, a format would make bad rows of the very data that it came from; undeclared, its dates have no order.
+    unfit = {values.name for values in columns if figures[values].get("unreadable") and formats.pop(values.name, None)}
+    ordered = [each for each in ordered if not unfit.intersection(each.rule.checked_columns)]
     found += [held for each in ordered for held in _held(each, done[id(each)])]
     found += table_rules.dependency_rules(columns, batches)
-    for name in [v.name for v in columns if figures[v].get("unreadable")]:
-        formats.pop(name, None)  # declared, it would make bad rows of the very data that it came from
     return found, [values.name for values in key if is_key and once == 1]
 
 
@@ -165,14 +165,15 @@ def _presence(values: Values, missing: int, rows: int, batches: Batches, dense: 
 
 
 def _readability(values: Values, figures: dict[str, Any], rows: int, batches: Batches) -> Iterator[Suggestion]:
-    if not values.column.is_text or values.type not in READABLE:
+    if values.type not in READABLE or not (values.column.is_text or values.column.type.kind == "integer"):
         return
     present, unreadable = rows - figures["missing"], figures.get("unreadable", 0)
     # With a gap in it, a frame's column of integers is written 7.0.
     whole = not figures.get("fractions") and not figures["missing"] and present >= ENOUGH
     keys = {"column": values.name, "type": "number" if values.type == "integer" and not whole else values.type}
     if not unreadable:
-        if not values.reading.format:  # `columns` declares it
+        # `columns` declares a format, and `schema` holds a stored type.
+        if not values.reading.format and (whole or values.column.is_text):
             yield suggestion("parses_as", "every value reads so", present >= ENOUGH / 5, **keys)  # type: ignore[arg-type]
         return
     share, keys["format"] = 1 - unreadable / present, values.reading.format  # type: ignore[assignment]

@@ -60,7 +60,7 @@ def order_rules(columns: Sequence[Values], dense: set[Values], batches: Batches)
 
     def likeness(pair: tuple[Values, Values]) -> float:
         a, b = (set(values.words.split()) for values in pair)
-        return len(a & b) / max(len(a | b), 1)
+        return 0 if a == b else len(a & b) / len(a | b)  # x1 and x2 are only numbered
 
     lesser: set[Values] = set()
     greater: set[Values] = set()
@@ -78,7 +78,10 @@ def order_rules(columns: Sequence[Values], dense: set[Values], batches: Batches)
         if share == 1 and (a.dated or (gap == 0).sum() >= 0.01 * known.sum()):  # ties show that there is a limit
             yield suggestion("compare", f"so in all {rows} that have both", column=a.name, op="<=", other=b.name)
         elif (
-            {a, b} <= dense and share > 0.85 and (least := batches.least_share(np.where(known, gap >= 0, np.nan))) > 0.5
+            a.numeric
+            and {a, b} <= dense
+            and share > 0.85
+            and (least := batches.least_share(np.where(known, gap >= 0, np.nan))) > 0.5
         ):
             yield suggestion(
                 "aggregate",

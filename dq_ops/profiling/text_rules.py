@@ -44,13 +44,13 @@ def _listed(values: Values, batches: Batches) -> Iterator[Suggestion]:
         return
     rarest = counts.min() / values.present
     comes_and_goes = np.mean([len(np.unique(part[part >= 0])) for part in map(values.codes.take, batches.parts)])
-    if batches.unit != "stretches" and comes_and_goes < min(len(counts) / 2, 2.5):
+    if batches.unit != "stretches" and comes_and_goes < min(0.6 * len(counts), 2.5):
         return  # it follows the calendar
     doubt = (
         "the held-out rows bring a new one"
         if batches.is_new_late(values.codes)
         else "others as rare may yet turn up"
-        if rarest < 0.01 or counts.min() < 20
+        if rarest < min(0.02, 0.3 / len(counts)) or counts.min() < 20
         else None
     )
     evidence = f"{len(counts)} values, the rarest in {counts.min():,} of {batches.counted(values)}"

@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 from dq_ops.model.formats import OFFSET, compile_format
 from dq_ops.model.settings import ColumnType
 from dq_ops.model.values import PLAIN_NUMBER
-from dq_ops.rules.data_classes import DATA_CLASSES, ValueClass, find_class
+from dq_ops.profiling.privacy import CLUES, looks_personal, mentions_a_person, words_of
+from dq_ops.rules.conventions import TIME_FORMATS
+from dq_ops.rules.data_classes import ValueClass, find_class
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.operators import is_finite
@@ -24,18 +26,7 @@ from dq_ops.sql.parsing import ISO_DATE, ISO_TIME, WHOLE_NUMBER
 Array = NDArray[Any]
 MOSTLY = 0.9
 PROBED = 1000
-DAYS = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%Y/%m/%d", "%d/%m/%y", "%m/%d/%y", "%d-%b-%Y",
-        "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")  # fmt: skip
-CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 IDENTIFIER = r"\b(?:\w*uid|id|key|no|nr|number|ref|reference|sku|serial|account|token|hash|rownames|index)$|^id\b"
-PERSONAL = (
-    r"\b(?:e ?mail|\w*phone|mobile|ssn|passport|password|passwd|secret|token|salary|income|wage|gender|sex|race|"
-    r"ethnicity|religion|diagnosis|iban|birth\w*|born|licen[cs]e|(?:tax|national) id|(?:card|account) (?:no|number))\b"
-)
-PERSON = (
-    r"^(?:\w ?)?name$|\b(?:login|by|(?:user|author|owner|manager|assignee|agent|rep|driver|customer|client|employee|"
-    r"patient|person|contact|doctor|student|member|passenger)(?: ?name)?)$"
-)
 FULL_NAME = r"\p{Lu}\p{Ll}+,?(?: \p{Lu}\.?)? \p{Lu}[\p{L}'-]*\p{Ll}"
 
 
@@ -75,7 +66,7 @@ class Values:
 
     @cached_property
     def words(self) -> str:
-        return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])|\d+", " ", self.name)).strip().lower()
+        return words_of(self.name)
 
     @cached_property
     def counts(self) -> Array:
@@ -130,9 +121,9 @@ class Values:
         if self.share(matches(texts, r"(?s)\{.*\}|\[.*\]|[\[{].{200,}")) >= MOSTLY:
             return Reading("json")
         declared = self.column.declared and self.column.declared.format
-        if self.share(matches(texts, r".*\d.*\d\d.*")) < MOSTLY:
+        if self.share(matches(texts, r"\w+[ ./-]\w+,?[ ./-]\d+(?: .*)?" if not declared else ".*")) < MOSTLY:
             return Reading("text")
-        formats = [declared] if declared else [day + clock for day in DAYS for clock in CLOCKS]
+        formats = [declared] if declared else TIME_FORMATS
         fitting = {format: matches(texts, compile_format(format)[0]) for format in formats}
         best, *others = sorted(formats, key=lambda format: -self.share(fitting[format]))
         # If day and month could be either way round, a guess would fail on the 13th.
@@ -169,7 +160,7 @@ class Values:
         """In the engine, the value as its inferred type: NULL where it is unreadable or infinite."""
         column = self.column
         if self.dated and column.is_text:
-            return replace(column, declared=ColumnType(type=self.type, format=self.reading.format)).moment  # type: ignore[arg-type]
+            return replace(column, declared=ColumnType(type=self.type, format=self.reading.format)).moment
         if column.is_text:
             return column.real if self.numeric else column.boolean if self.type == "boolean" else column.value
         return column.value.only(is_finite(column.value)).shared() if column.type.kind == "float" else column.value
@@ -195,27 +186,19 @@ class Values:
     @cached_property
     def sensitive(self) -> bool:
         """Declared so, or personal by its name or by its values."""
-        if self.column.sensitive or (self.data_class and self.data_class.personal) or re.search(PERSONAL, self.words):
+        is_text = self.column.is_text and self.type in ("text", "json")
+        if (
+            self.column.sensitive
+            or (self.data_class and self.data_class.personal)
+            or looks_personal(self.name, is_text)
+        ):
             return True
-        if not self.column.is_text or self.type not in ("text", "json"):
+        if not is_text:
             return False
-        if re.search(PERSON, self.words) or (len(self.counts) > 2 and matches(self.distinct, FULL_NAME).mean() > 0.8):
+        if len(self.counts) > 2 and matches(self.distinct, FULL_NAME).mean() > 0.8:
             return True
-        return self._mentions_people()
-
-    def _mentions_people(self) -> bool:
-        """Whether an address or a number of a person stands among other values, or inside them."""
-        spaced = self.distinct.filter(pc.match_substring_regex(self.distinct, r"@|\d{3}|\d\.\d+\."))
-        texts = spaced.take(np.arange(0, len(spaced), len(spaced) // 200 + 1)).tolist()
-        texts += self.distinct.filter(pc.match_substring(self.distinct, "@"))[:200].tolist()
-        parts = {part.strip(".") for text in texts for part in (text, *re.split(r"[\s\"'<>(),;=]+|: ", text))}
-        return any(
-            each.accepts(part)
-            for each in DATA_CLASSES.values()
-            if each.personal and each.judges_values and (each.telling or not each.named)
-            for part in parts
-            if not each.telling or re.fullmatch(each.telling, part)
-        )
+        likely = (self.distinct.filter(pc.match_substring_regex(self.distinct, clue)) for clue in CLUES)
+        return any(mentions_a_person(text) for texts in likely for text in texts[:: len(texts) // 200 + 1].tolist())
 
     @cached_property
     def shapes(self) -> pa.Array:
