@@ -7,6 +7,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
+import manual
 import pytest
 from support import Engine, free_port
 
@@ -82,6 +83,15 @@ def bucket(s3_server):
 
     fsspec.filesystem("s3").mkdir(name := f"dq-{uuid.uuid4().hex}")
     return f"s3://{name}"
+
+
+@pytest.fixture(scope="module")
+def site(postgres, s3_server):
+    """The web site of the docs' examples, once their tables and buckets are there too."""
+    manual.fill_database(postgres)
+    manual.fill_buckets()
+    with manual.web_site() as server:
+        yield server
 
 
 @pytest.fixture

@@ -1,66 +1,132 @@
-"""The examples in the docs run, on the data in docs/examples."""
+"""Every example in the README and the docs runs, on the data in docs/examples.
 
+Those that need an orchestrator are in airflow_gates/ and dagster_gates/, in test_the_docs.py.
+"""
+
+import json
 import os
 import re
-import shutil
 import subprocess
 import sys
+import tomllib
+import types
+import uuid
 from pathlib import Path
 
-import pandas as pd
-import psycopg
-import pyarrow as pa
 import pytest
-from support import ROOT, to_postgres
+from manual import EXAMPLES, PAGES, blocks, copy_files, example_frame, example_table
+from support import ROOT
 
 import dq_ops as dq
 from dq_ops.reporters.reference import described, reference
 from dq_ops.rules.base import RULES
 
-EXAMPLES = ROOT / "docs/examples"
 OPTIONS = {
     "refs": {"customers": EXAMPLES / "customers.csv", "source": EXAMPLES / "orders.csv"},
     "params": {"country": "NO"},
     "now": "2026-01-06",
 }
+RUN_ELSEWHERE = {
+    ("README", "sh"): "test_the_readme_blocks_a_load",
+    ("rules", "yaml"): "test_every_rule_has_an_example_that_passes",
+    ("migrating", "yaml"): "test_migrating.py",
+}
+OUTPUT = "text"
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+def runnable(page):
+    plain = [block for block in blocks(page) if not block.needs and block.language != OUTPUT]
+    return [block for block in plain if (page.stem, block.language) not in RUN_ELSEWHERE]
 
 
-def example_table(name):
-    return pa.Table.from_pandas(
-        pd.read_csv(EXAMPLES / f"{name}.csv", dtype=object, keep_default_na=False, na_values=[""])
-    )
+def shell(script, **variables):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | variables | {"PATH": path}
+    return subprocess.run(["sh", "-ec", script], env=environment, capture_output=True, text=True)
 
 
-@pytest.fixture(scope="module")
-def database(postgres):
-    with psycopg.connect(postgres, autocommit=True) as connection:
-        for name in ("orders", "customers"):
-            loaded = to_postgres(example_table(name), postgres).table
-            connection.execute(f"DROP TABLE IF EXISTS {name}; ALTER TABLE {loaded} RENAME TO {name}")
-    return postgres
+class Reader:
+    """Follows a page from top to bottom. It has a method for each language of block."""
+
+    def __init__(self, fixture):
+        self.fixture, self.variables = fixture, {"DATABASE_URL": fixture("postgres")}
+        frame = example_frame()
+        self.names = self.variables | {"dq": dq, "frame": frame, "orders": frame, "nightly_id": str(uuid.uuid4())}
+
+    def sh(self, text):
+        posts = self.fixture("site").posts
+        posts.clear()
+        done = shell(text, **self.variables)
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert posts or "OPENLINEAGE_URL" not in text
+
+    def python(self, text):
+        if "writeStream" in text:
+            self.follow_stream(text)
+        else:
+            exec(text, self.names)
+
+    def follow_stream(self, text):
+        spark, here = self.fixture("spark"), Path.cwd()
+        schema = ", ".join(f"{name} string" for name in example_frame())
+        stream = spark.readStream.csv(f"{here}/orders*.csv", schema, header=True, escape='"')
+        exec(text.replace('Location="', f'Location="{here}/'), self.names | {"stream": stream})  # Java stays put
+        (query,) = spark.streams.active
+        try:
+            query.processAllAvailable()
+            assert query.recentProgress
+        finally:
+            query.stop()
+
+    def yaml(self, text):
+        if text.startswith("transport:"):
+            Path("openlineage.yml").write_text(text)
+            dq.check("orders.csv", "orders.yml")
+            events = [json.loads(line)["eventType"] for line in Path("lineage.jsonl").read_text().splitlines()]
+            assert events == ["START", "COMPLETE"]
+            return
+        Path("example.yml").write_text(text)
+        export = "Orders\nJanuary\n" + example_frame().to_csv(sep=";", index=False).replace(".", ",")
+        Path("export.csv").write_text(export)
+        data = "export.csv" if text.startswith("csv:") else "orders.csv"
+        assert not dq.check(data, "example.yml", history="example.db", **OPTIONS).problems()
+
+    def toml(self, text):
+        """Installs the entry point, as a package whose module holds what the page has defined."""
+        ((group, points),) = tomllib.loads(text)["project"]["entry-points"].items()
+        ((name, target),) = points.items()
+        (package := Path("plugin-1.dist-info")).mkdir()
+        (package / "METADATA").write_text("Name: plugin\nVersion: 1\n")
+        (package / "entry_points.txt").write_text(f"[{group}]\n{name} = {target}\n")
+        patch = self.fixture("monkeypatch")
+        patch.syspath_prepend(Path.cwd())
+        patch.setitem(sys.modules, target.partition(":")[0], types.SimpleNamespace(**self.names))
+        registered = dq.rules.base.RULES.pop(name)
+        assert dq.rules.base.rule_class(name) is registered
 
 
-@pytest.mark.parametrize(
-    "page", ["suites", "sql", "data", "publishing", "reports", "history", "incremental", "resemblance"]
-)
-def test_a_page(page, tmp_path, monkeypatch, database):
-    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
+@pytest.mark.parametrize("page", [*filter(runnable, PAGES)], ids=lambda page: page.stem)
+def test_a_page(page, site, request, tmp_path, monkeypatch):
+    copy_files(tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("dq_ops.rules.base.RULES", dict(RULES))
-    path, names = f"docs/{page}.md", {"DATABASE_URL": database}
-    environment = os.environ | names | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for text in blocks(path, "yaml"):
-        Path("example.yml").write_text(text)
-        assert not dq.check("orders.csv", "example.yml", history="example.db", **OPTIONS).problems()
-    for code in blocks(path, "python"):
-        exec(code, names)
-    for script in blocks(path, "sh"):
-        done = subprocess.run(["sh", "-ec", script], env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
+    reader = Reader(request.getfixturevalue)
+    for block in runnable(page):
+        print(block)
+        getattr(reader, block.language)(block.pointed_at(site.url))
+
+
+def test_no_block_escapes():
+    for page in PAGES:
+        assert not re.search(r"^( +```|~~~)", page.read_text(), re.MULTILINE), f"{page.name}: unindented ``` only"
+
+
+def test_the_readme_blocks_a_load(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    script, shown = (block.text for block in blocks(ROOT / "README.md") if block.language in ("sh", OUTPUT))
+    done = shell(script)
+    assert done.returncode == 1
+    assert [line.rstrip() for line in done.stdout.splitlines()[:-2]] == shown.splitlines()
 
 
 def test_the_rule_reference_is_current():
@@ -80,7 +146,7 @@ def test_every_rule_has_an_example_that_passes(engine, tmp_path):
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in PAGES:
         for target, anchor in re.findall(
             r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`]*`", "", page.read_text())
         ):
@@ -90,11 +156,3 @@ def test_links_lead_somewhere():
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], (
                 f"{page.name}: {anchor}"
             )
-
-
-def test_the_readme_blocks_a_load(tmp_path):
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    (script,), (shown,) = blocks("README.md", "sh"), blocks("README.md", "text")
-    done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert done.returncode == 1
-    assert [line.rstrip() for line in done.stdout.splitlines()[:-2]] == shown.splitlines()
