@@ -43,8 +43,6 @@ def is_path(value: object) -> bool:
 def for_templating(given: Any) -> Any:
     if isinstance(given, dict):
         return {name: for_templating(each) for name, each in given.items()}
-    if type(given) is list:
-        return [for_templating(each) for each in given]
     if isinstance(given, Path):  # Airflow would leave its templates unrendered
         return str(given)
     return Held(given) if callable(given) or is_frame(given) or hasattr(type(given), "send") else given

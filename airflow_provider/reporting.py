@@ -10,6 +10,7 @@ from airflow_provider.alerts import alert_if_blocked, alert_of_failure
 from airflow_provider.links import ReportLink
 from airflow_provider.locations import LOCATION_FIELDS, for_templating
 from dq_ops.model.storage import without_secrets
+from dq_ops.model.text import printable
 
 if TYPE_CHECKING:
     from airflow.providers.openlineage.extractors.base import OperatorLineage
@@ -55,6 +56,8 @@ class ReportingOperator(BaseOperator):
 
     def __setattr__(self, key: str, value: Any) -> None:
         # Here and not in __init__, since rendering may turn an XCom into a frame.
+        if key == "report_to" and isinstance(value, list | tuple):
+            value = [for_templating(target) for target in value]
         super().__setattr__(key, for_templating(value) if key in LOCATION_FIELDS else value)
 
     def announce(self, report: "Report", context: Context, saved_at: object = None) -> dict[str, Any]:
@@ -76,7 +79,7 @@ class ReportingOperator(BaseOperator):
 
     def _log_report(self, report: "Report") -> None:
         for note in report.notes:
-            self.log.warning("%s", note)
+            self.log.warning("%s", printable(note))
         for kind, target in report.outputs.items():
             self.log.info("The %s rows were written to %s", kind, target)
         (self.log.error if report.blocked else self.log.info)("%s", report.explain())

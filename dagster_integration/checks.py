@@ -9,6 +9,7 @@ from typing import Any
 import dagster as dg
 
 from dq_ops.model.report import MOST_IN_BRIEF, Report, Result
+from dq_ops.reporters.exports import prose
 from dq_ops.rules.base import Rule
 from dq_ops.sql.table import is_wildcard
 from dq_ops.suite.model import Suite
@@ -40,7 +41,7 @@ def check_specs(
     suite: Suite, asset: dg.AssetSpec, refs: Iterable[dg.AssetKey], prefix: str
 ) -> dict[str, dg.AssetCheckSpec]:
     """By the name of the result, or of the rule where its results are known only at run time."""
-    declared = {rule.label: (rule.description or rule.expected(), rule.severity) for rule in _known_rules(suite)}
+    declared = {rule.label: (rule.description or prose(rule.expected()), rule.severity) for rule in _known_rules(suite)}
     declared["not_empty"] = ("at least one row", "error")
     if suite.max_bad_rate is not None:
         declared["bad_rate"] = ("no more bad rows than max_bad_rate allows", "error")
@@ -89,7 +90,8 @@ def _check_result(spec: dg.AssetCheckSpec, results: Sequence[Result], samples: b
 
 
 def _described(result: Result) -> str:
-    return ("WAIVED " if result.waived else "SKIPPED " if result.status == "skip" else "") + result.explain()
+    """The UI reads a description as Markdown."""
+    return ("WAIVED " if result.waived else "SKIPPED " if result.status == "skip" else "") + prose(result.explain())
 
 
 def _numbers(result: Result) -> dict[str, Any]:

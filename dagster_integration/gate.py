@@ -54,7 +54,9 @@ class Gate:
 
     def options_for(self, context: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """The user's keywords, over the run's own defaults."""
-        with self._alerts(context).if_stopped({}):
+        with no_vain_retries(final):
+            alerts = self._alerts(context)
+        with alerts.if_stopped({}), no_vain_retries(final):
             return self._options(context, inputs)
 
     def _options(self, context: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:

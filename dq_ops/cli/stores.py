@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import dq_ops as dq
 from dq_ops.cli.arguments import Format
+from dq_ops.model.text import printable
 
 
 def history(
@@ -48,4 +49,4 @@ def states(
     if drop is not None:
         store.drop(drop)
     for partition in store.partitions():
-        typer.echo(partition)
+        typer.echo(printable(partition))

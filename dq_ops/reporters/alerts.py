@@ -12,7 +12,6 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
-from textwrap import shorten
 from typing import Any, Literal
 from urllib import request
 from urllib.error import HTTPError
@@ -26,9 +25,15 @@ from dq_ops.reporters.base import Reporter
 from dq_ops.reporters.links import is_on_the_web
 
 PATIENCE = 10.0  # seconds, for each answer of a server
-LONGEST_LINE, LONGEST_POST = 400, 3000  # Slack cuts a message of 4,000 characters in two
+LONGEST_SUBJECT, LONGEST_LINE = 200, 400
+LONGEST_POST = 3000  # Slack cuts a message of 4,000 characters in two
 USAGE = "an alert goes to a webhook's https://... URL, or to smtp://user:password@host:587?to=a@b.org&from=c@b.org"
 PORTS = {"smtp": 25, "smtps": 465}
+
+
+def _cut(text: str, most: int) -> str:
+    line = printable(text)
+    return line if len(line) <= most else line[: most - 1] + "…"
 
 
 def _lines(report: Report, room: int | None = None) -> list[str]:
@@ -36,7 +41,7 @@ def _lines(report: Report, room: int | None = None) -> list[str]:
     problems = report.problems()
     run = f"Run {report.run_id}" + ("" if report.partition is None else f", partition {report.partition}")
     reasons = (f"- {'' if result.blocks else '(warning) '}{result.explain()}" for result in problems[:MOST_IN_BRIEF])
-    lines = [shorten(printable(line), LONGEST_LINE) for line in (report.headline(), run, *reasons)]
+    lines = [_cut(line, LONGEST_LINE) for line in (report.headline(), run, *reasons)]
     while room and sum(len(html.escape(line)) + 1 for line in lines) > room and len(lines) > 3:
         lines.pop()
     return lines + ([f"- and {rest:,} more"] if (rest := len(problems) + 2 - len(lines)) else [])
@@ -100,7 +105,7 @@ class EmailReporter(Reporter):
         message = EmailMessage()
         subject = f"[dq-ops] {report.verdict()}: {report.suite} on {report.dataset} {report.partition or ''}"
         # A mail reader decodes =?...?= into any character at all, line ends included.
-        message["Subject"] = shorten(printable(subject).replace("=?", "= ?"), 200)
+        message["Subject"] = _cut(subject.strip().replace("=?", "= ?"), LONGEST_SUBJECT)
         message["From"], message["To"] = self._sender, ", ".join(self._recipients)
         message["Date"], message["Message-ID"] = formatdate(), make_msgid(domain=self._sender.partition("@")[2])
         message["Auto-Submitted"] = "auto-generated"

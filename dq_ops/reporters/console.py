@@ -74,7 +74,7 @@ def overview(overview: Overview) -> Iterator[RenderableType]:
 def _shape(column: "ColumnProfile") -> str:
     if top := max((each.count for each in column.histogram), default=0):
         return "".join(" ▁▂▃▄▅▆▇█"[math.ceil(8 * each.count / top)] for each in column.histogram)
-    commonest = (f"{words.cell(each.value)[:24]} {each.share:.0%}" for each in column.frequent[:3])
+    commonest = (f"{words.cell(each.value)[:24]} {percent(each.share)}" for each in column.frequent[:3])
     return "sensitive" if column.sensitive else ", ".join(commonest)
 
 
@@ -96,8 +96,8 @@ def scan(scan: "Scan") -> Iterator[RenderableType]:
     for finding in scan.findings:
         share, style = ("ERROR", "bold red") if finding.share is None else (percent(finding.share), "yellow")
         yield Text.assemble((f"{share:7}", style), _text(words.finding_title(finding), "bold"))
-        samples = (("sample", pairs(sample)) for sample in finding.samples[:3])
-        yield from _indented([("observed", finding.message), ("expected", finding.expected), *samples])
+        details = {"observed": finding.message, "expected": finding.expected, "such as": words.examples(finding)}
+        yield from _indented((label, said) for label, said in details.items() if said)
     rows = ((c.name, c.data_class or c.type, percent(c.score), c.flagged, c.missing) for c in words.worst_columns(scan))
     yield Padding(_table(("column", "type", "score", "flagged", "missing"), rows), (1, 0), expand=False)
     yield from (_text(f"note: {note}", "yellow") for note in scan.notes)

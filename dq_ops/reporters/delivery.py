@@ -103,7 +103,8 @@ def delivering(data: Any, suite: Any, options: Mapping[str, Any]) -> Iterator[De
         yield delivery
     except Exception as error:
         if reporters and (delivery.report is None or not delivery.report.blocked):
-            delivery.report = unchecked(reason(error), data, suite, options)
+            after = "" if delivery.report is None else "the data passed, and any rows were published, but then: "
+            delivery.report = unchecked(after + reason(error), data, suite, options)
         raise
     finally:
         if delivery.report is not None and delivery.report.blocked:

@@ -14,7 +14,7 @@ from dq_ops.model.text import printable
 from dq_ops.reporters.words import cell, findings, group_outcome, log_records, mark, remarks
 
 # A backslash would not stop GitHub from making a link, a mention or an emoji of a word; only a code span does.
-MARKUP = re.compile(r"[\\`_\[\]&|~@#$]|<(?!=?$)|\S\*|\*\S|:\S|www\.", re.IGNORECASE)
+MARKUP = re.compile(r"[\\`\[\]&|~@#$]|(?<![^\W_])_|_(?![^\W_])|<(?!=?$)|\S\*|\*\S|:\S|www\.", re.IGNORECASE)
 
 
 def _code(given: object) -> str:
@@ -23,7 +23,8 @@ def _code(given: object) -> str:
     return f"{fence} {text} {fence}" if "`" in text or text != text.strip() or not text else f"`{text}`"
 
 
-def _prose(text: str) -> str:
+def prose(text: str) -> str:
+    """As Markdown that shows just these words."""
     return " ".join(_code(word) if MARKUP.search(word) else word for word in printable(text).split())
 
 
@@ -35,10 +36,10 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str
 
 def _problem(result: Result) -> Iterator[str]:
     yield from (f"## {mark(result).upper()} {_code(result.name)}", "")
-    yield from (f"- **{label.capitalize()}:** {_prose(said)}" for label, said in findings(result))
+    yield from (f"- **{label.capitalize()}:** {prose(said)}" for label, said in findings(result))
     yield ""
     if groups := result.groups:
-        rows = ([*(_code(cell(label)) for label in g.group.values()), _prose(group_outcome(g))] for g in groups)
+        rows = ([*(_code(cell(label)) for label in g.group.values()), prose(group_outcome(g))] for g in groups)
         yield from _table([*map(_code, groups[0].group), "Failing group"], rows)
     if names := list(dict.fromkeys(name for sample in result.samples for name in sample)):
         rows = ([_code(cell(sample.get(name))) for name in names] for sample in result.samples)
@@ -49,11 +50,11 @@ def markdown(report: Report) -> str:
     verdict, _, summary = report.headline().partition(": ")
     partition = "" if report.partition is None else f"Partition {_code(report.partition)}, "
     run = f"{partition}checked at {report.checked_at:%Y-%m-%d %H:%M %Z} on {report.engine}."
-    lines = [f"# {verdict}", "", f"The {_prose(summary)}. {run[0].upper()}{run[1:]}", ""]
-    lines += [line for remark in remarks(report) for line in (f"Note: {_prose(remark)}", "")]
+    lines = [f"# {verdict}", "", f"The {prose(summary)}. {run[0].upper()}{run[1:]}", ""]
+    lines += [line for remark in remarks(report) for line in (f"Note: {prose(remark)}", "")]
     lines += [line for result in report.problems() for line in _problem(result)]
     if others := [result for result in report.results if not result.problem]:
-        rows = ([mark(r).upper(), _code(r.name), _prose(r.message), _prose(r.expected)] for r in others)
+        rows = ([mark(r).upper(), _code(r.name), prose(r.message), prose(r.expected)] for r in others)
         lines += ["## Other results", "", *_table(["Status", "Rule", "Observed", "Expected"], rows)]
     return "\n".join(lines)
 

@@ -83,7 +83,9 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {name: getattr(words, name) for name in ("mark", "figure", "percent", "counted", "moment")}
+    templates.filters |= {
+        name: getattr(words, name) for name in ("mark", "figure", "percent", "counted", "moment", "point")
+    }
     templates.globals |= {"words": words, "Trend": Trend}
     return templates
 

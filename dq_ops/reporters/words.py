@@ -42,12 +42,26 @@ def moment(given: object) -> str:
     return f"{found[1]} {found[2]}{found[3].replace('+00:00', ' UTC')}" if found else str(given)
 
 
+def point(value: object) -> str:
+    """A value of a column, briefly. It has no separators, since it may be a year or a code."""
+    return (
+        str(value)
+        if isinstance(value, int)
+        else moment(figure(value).replace(",", "") if isinstance(value, float) else value)
+    )
+
+
 def cell(value: object) -> str:
     return "missing" if value is None else show(value)
 
 
 def pairs(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={cell(value)}" for name, value in values.items())
+
+
+def distinct(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Without a key, failing rows often look alike."""
+    return list({repr(sample): sample for sample in samples}.values())
 
 
 def group_outcome(group: FailedGroup) -> str:
@@ -79,7 +93,7 @@ def sampling(profile: "Profile") -> str:
 
 
 def span(low: object, high: object) -> str:
-    return "" if low is None else " to ".join(dict.fromkeys(moment(figure(end)) for end in (low, high)))
+    return "" if low is None else " to ".join(dict.fromkeys(map(point, (low, high))))
 
 
 def column_facts(column: "ColumnProfile") -> Iterator[tuple[str, str]]:
@@ -90,14 +104,14 @@ def column_facts(column: "ColumnProfile") -> Iterator[tuple[str, str]]:
     yield "unreadable", figure(column.unreadable or None)
     yield "distinct", figure(column.distinct)
     yield "range", span(column.min, column.max)
-    yield "mean", figure(column.mean) + ("" if column.stddev is None else f", deviation {figure(column.stddev)}")
-    yield "median", moment(figure(column.quantiles.get("50%")))
+    deviation = f", deviation {figure(column.stddev, 4)}" if column.stddev else ""
+    yield "mean", figure(column.mean, 4) + deviation
+    yield "median", point(column.quantiles.get("50%", ""))
     yield "middle half", span(column.quantiles.get("25%"), column.quantiles.get("75%"))
     yield "length", span(column.min_length, column.max_length)
     yield "formats", column.time_format or ", ".join(f"{f.value} ({percent(f.share)})" for f in column.formats[:3])
     if guess := column.predictability:
         yield "predictable", f"in {guess.accuracy:.0%} of rows; {guess.baseline:.0%} by chance"
-    yield "stored as", column.stored_type if column.stored_type != column.inferred_type else ""
 
 
 def relations(profile: "Profile") -> Iterator[tuple[str, str]]:
@@ -111,6 +125,11 @@ def relations(profile: "Profile") -> Iterator[tuple[str, str]]:
 
 def finding_title(finding: "Finding") -> str:
     return f"{', '.join(finding.columns) or 'the table'}: {finding.issue.replace('_', ' ')}"
+
+
+def examples(finding: "Finding") -> str:
+    shown = distinct([{name: row[name] for name in finding.columns if name in row} or row for row in finding.samples])
+    return "; ".join(cell(*row.values()) if len(row) == 1 else pairs(row) for row in shown[:3])
 
 
 def worst_columns(scan: "Scan") -> list["ColumnScan"]:

@@ -35,7 +35,9 @@ print(*sys.modules)
         "dq_ops",
         "dq_ops.model",
         "dq_ops.model.errors",
+        "dq_ops.model.retries",
         "dq_ops.model.storage",
+        "dq_ops.model.text",
     }
     assert {name.partition(".")[0] for name in added} <= {
         "airflow",

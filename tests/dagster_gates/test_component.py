@@ -5,6 +5,7 @@ import uuid
 import dagster as dg
 import pytest
 from dagster_gates.runs import BAD, FIRST, SECOND, checks, metadata
+from receivers import webhook
 from support import arrow_table, to_postgres
 
 import dq_ops as dq
@@ -59,6 +60,15 @@ def test_a_partitioned_asset_with_a_ref_and_a_plugin(deployment, project, tmp_pa
     assert [run.success for run in runs] == [True, False]
     assert metadata(checks(runs[0])["foreign_key_id_ids"])["failed"] == 1
     assert dq.Report.read(tmp_path / f"{SECOND}.json")["acme_positive_amount"].failed == 1
+
+
+def test_alerts_take_their_address_from_the_environment(deployment, project, monkeypatch):
+    with webhook() as hook:
+        monkeypatch.setenv("HOOK", hook.url)
+        rules = [{"rule": "in_range", "column": "amount", "min": 0}]
+        defs = project(rules, alert_to=["{{ env.HOOK }}"], report_url="https://dq.example/{partition}")
+        assert [deployment.run(*defs, partition_key=day).success for day in (FIRST, SECOND)] == [True, False]
+    assert [post.text.splitlines()[-1] for post in hook.posts] == [f"<https://dq.example/{SECOND}|Open the report>"]
 
 
 def test_a_table_with_the_partition_as_a_param(deployment, project, postgres, monkeypatch):
