@@ -29,7 +29,7 @@ from dq_ops.sql.table import DATA
 
 OUTAGES = (duckdb.IOException, duckdb.OutOfMemoryException, duckdb.InterruptException, duckdb.FatalException)
 SAMPLE_BATCH = 256
-MOST_HASHES, MOST_COLLISIONS = 100_000_000, 100_000
+MOST_COLLISIONS = 100_000
 
 
 class DuckDbExecutor(Executor):
@@ -117,12 +117,12 @@ class DuckDbExecutor(Executor):
 
     def collisions(self, sql: Callable[[], str]) -> Sequence[int] | None:
         """Sorting plain numbers takes a tenth of the time of grouping them."""
-        held = bytearray()
+        held, ((memory,),) = bytearray(), self.fetch("SELECT parse_formatted_bytes(current_setting('memory_limit'))")
         self.fetch("RESET max_streaming_buffer_size")
         with self._running(), self.connection.sql(sql()).to_arrow_reader(1 << 17) as reader:
             for batch in reader:
                 held += batch.column(0).to_numpy().data
-                if len(held) > 8 * MOST_HASHES:
+                if len(held) > memory / 4:  # a grouping can spill to disk
                     return None
         (hashes := np.frombuffer(held, np.int64)).sort()
         repeats = hashes[1:] == hashes[:-1]

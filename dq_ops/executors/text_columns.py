@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dq_ops.model.patterns import as_ascii_run
-from dq_ops.sql.expr import LEAVES, Expr
+from dq_ops.sql.expr import LEAVES, Expr, parts_of
 from dq_ops.sql.table import readable
 from dq_ops.sql.types import TEXT
 
@@ -47,7 +47,7 @@ def worked_out(
     column: Expr, stored: pa.Array | pa.ChunkedArray, exprs: Sequence[Expr], evaluate: Callable[[pa.Array], pa.Table]
 ) -> Columns:
     """The values of some of these expressions, or of parts of them. `evaluate` gives them all for a few texts."""
-    text, parts = pa.chunked_array(getattr(stored, "chunks", [stored])), _parts(exprs)
+    text, parts = pa.chunked_array(getattr(stored, "chunks", [stored])), parts_of(exprs)
     if pa.types.is_string_view(text.type) or all(
         part.op in ("column", "read_text", "is_null", "not") for part in parts
     ):
@@ -60,15 +60,6 @@ def worked_out(
             found[part] = pc.binary_length(text)
         if part.op == "matches" and part.args[1].detail[1] and (run := as_ascii_run(part.args[1].detail[0])):
             found[part] = _is_run(text, *run)
-    return found
-
-
-def _parts(exprs: Sequence[Expr]) -> set[Expr]:
-    found, stack = set(), list(exprs)
-    while stack:
-        if (expr := stack.pop()) not in found:
-            found.add(expr)
-            stack += expr.args
     return found
 
 

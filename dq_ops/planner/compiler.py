@@ -1,12 +1,12 @@
 """Relations and expressions as SQL text."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from dq_ops.planner.shortcuts import unconverted
 from dq_ops.sql.dialects.base import Dialect
-from dq_ops.sql.expr import LEAVES, LIFTED, Expr
+from dq_ops.sql.expr import LEAVES, LIFTED, Expr, parts_of
 from dq_ops.sql.relations import Exploded, Filtered, Grouped, Join, Relation, Source, Stacked, Statement
 
 FEW_COLUMNS = 4
@@ -84,7 +84,7 @@ class Compiler:
         return self.dialect.fill("fence", expr, sql) if expr.op != "window" and self._is_big(expr) else sql
 
     def _is_big(self, expr: Expr) -> bool:
-        return self._inlined_size(expr) > FEW_PARTS or sum(part.op in LEAVES for part in _parts([expr])) > FEW_COLUMNS
+        return self._inlined_size(expr) > FEW_PARTS or sum(part.op in LEAVES for part in parts_of([expr])) > FEW_COLUMNS
 
     def _inlined_size(self, expr: Expr) -> int:
         if expr not in self._sizes:
@@ -94,7 +94,7 @@ class Compiler:
 
     def _with(self, relation: Relation, leaves: Sequence[Expr], exprs: Sequence[Expr]) -> From:
         """The relation with these leaves, and with all that is needed to compute these expressions."""
-        leaves = list(dict.fromkeys([*leaves, *(part for part in _parts(exprs) if part.op in LEAVES)]))
+        leaves = list(dict.fromkeys([*leaves, *(part for part in parts_of(exprs) if part.op in LEAVES)]))
         rows = self.kept.get(relation)
         if rows is None or not rows.columns.issuperset(leaves):
             self._readers.append(relation)
@@ -133,7 +133,7 @@ class Compiler:
 
     def _lift(self, rows: From, exprs: Sequence[Expr]) -> From:
         """Add a projection for each layer of windows, lookups and shared values."""
-        lifted = [part for part in _parts(exprs, rows.columns) if part.op in LIFTED and part not in rows.columns]
+        lifted = [part for part in parts_of(exprs, rows.columns) if part.op in LIFTED and part not in rows.columns]
         if len(lifted) > self.dialect.most_columns:
             lifted = [expr for expr in lifted if expr.op != "shared"]
         for layer in sorted({expr.layer for expr in lifted}):
@@ -162,14 +162,3 @@ class Compiler:
 def _is_computed(expr: Expr) -> bool:
     """A value that is only read is left in the engine's sight, with its statistics and indexes."""
     return expr.op == "shared" and not (expr.args[0].op.startswith("read_") and expr.args[0].args[0].op in LEAVES)
-
-
-def _parts(exprs: Sequence[Expr], ready: Collection[Expr] = ()) -> dict[Expr, None]:
-    """The expressions and their operands, down to the leaves and to what is already computed."""
-    found: dict[Expr, None] = {}
-    stack = list(reversed(exprs))
-    while stack:
-        if (expr := stack.pop()) not in found:
-            found[expr] = None
-            stack += () if expr.op in LEAVES or expr in ready else reversed(expr.args)
-    return found

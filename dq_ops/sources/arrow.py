@@ -1,13 +1,14 @@
 """Arrow tables, and Arrow's types as ours."""
 
 from contextlib import suppress
+from functools import lru_cache
 from typing import TypeAlias
 
 import pyarrow as pa
 from pyarrow import types as is_
 
 from dq_ops.model.errors import RuleError
-from dq_ops.sources.base import Source
+from dq_ops.sources.base import Source, first_text
 from dq_ops.sql import types
 from dq_ops.sql.types import Type
 
@@ -33,6 +34,7 @@ SIMPLE = [
 ]
 
 
+@lru_cache(maxsize=256)
 def portable_type(type: pa.DataType) -> Type:
     if is_.is_dictionary(type):
         return portable_type(type.value_type)
@@ -92,6 +94,9 @@ class ArrowSource(Source):
 
     def type_of(self, position: int) -> Type:
         return portable_type(self.column(position).type)
+
+    def example(self, name: str) -> str:
+        return first_text(self.column(self.names.index(name))) if name in self.names else ""
 
     def type_names(self) -> dict[str, str]:
         return {field.name: portable_type(field.type).kind for field in self.table.schema}

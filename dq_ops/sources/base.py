@@ -10,6 +10,7 @@ from dq_ops.model.errors import DataError
 from dq_ops.sql.types import Type
 
 MOST_MOVED = 1_000_000
+FIRST_ROWS = 100
 
 
 class Source(ABC):
@@ -30,6 +31,10 @@ class Source(ABC):
     def to_arrow(self, limit: int | None = None) -> pa.Table:
         """The rows, or at least the first `limit` of them."""
 
+    def example(self, name: str) -> str:
+        """One of a text column's first values, if that is cheap to get. It serves only to guess with."""
+        return ""
+
     def type_names(self) -> dict[str, str]:
         return {name: self.type_of(position).kind for position, name in enumerate(self.names)}
 
@@ -43,6 +48,10 @@ class Source(ABC):
         """Take over the name of the source that these rows came from, and its way of writing values."""
         self.dataset, self.notes, self.hints = other.dataset, other.notes, other.hints
         self.all_text, self.decimal, self.thousands = other.all_text, other.decimal, other.thousands
+
+
+def first_text(column: pa.Array | pa.ChunkedArray) -> str:
+    return next((value for value in column[:FIRST_ROWS].to_pylist() if isinstance(value, str)), "")
 
 
 def positional(count: int) -> list[str]:

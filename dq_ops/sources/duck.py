@@ -17,6 +17,9 @@ def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "python_enable_replacements": False,
+        # The first inlines shared values above a join. The second, misled by a CSV file's unknown size, would hold
+        # the whole file in memory to join it with a few keys.
+        "disabled_optimizers": "partial_aggregate_pushdown,build_side_probe_side",
         "temp_directory": str(scratch / "spill"),
     }
     return configured(duckdb.connect(config=settings))

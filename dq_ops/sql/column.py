@@ -1,5 +1,6 @@
 """A value of each row, and the ways to read it. All coercion lives here."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -209,7 +210,7 @@ class Column:
         if declared.type == "date":
             return parsing.read_date(Expr("substring", TEXT, self._iso, 1, 10) if declared.format else self._iso)
         local = times.instant(parsing.read_wall_clock(self._iso), self.table.zone)
-        return coalesce(local, parsing.read_instant(self._iso)).shared()
+        return coalesce(local, parsing.read_instant(self._iso.only(local.is_null()).shared())).shared()
 
     @property
     def instant(self) -> Expr:
@@ -326,7 +327,9 @@ def inferred_kind(columns: Sequence[Column]) -> str:
             raise RuleError("cannot tell whether to read this text as numbers; cast it")
         tests = {kind: column.value.matches(pattern) for kind, pattern in LOOKS.items()}
         tests = {"any": ~column.missing, "decimal": column._digits.matches(PLAIN_NUMBER).shared(), **tests}
-        likely = {column.table.count(test): int(kind in ("any", "decimal")) for kind, test in tests.items()}
+        example = column.table.schema.example(column.name)
+        expected = [kind for kind, pattern in LOOKS.items() if re.fullmatch(pattern, example)] or ["decimal"]
+        likely = {column.table.count(test): int(kind in ("any", *expected)) for kind, test in tests.items()}
         counts = dict(zip(tests, column.table.guess(likely) if len(likely) > 1 else [0] * len(tests), strict=True))
         kind = max(("decimal", "date", "time"), key=counts.__getitem__)
         # A tie goes to the typed reading, under which a bad value fails.

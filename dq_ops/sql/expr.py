@@ -1,7 +1,7 @@
 """Typed, immutable expressions. A dialect spells each `op`."""
 
 import threading
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any, ClassVar, NoReturn
@@ -203,6 +203,17 @@ def regex(pattern: str, whole: bool = False) -> Expr:
 
 def elements_of(exprs: Iterable[Expr]) -> tuple[Expr, ...]:
     return tuple(dict.fromkeys(element for expr in exprs for element in expr.elements))
+
+
+def parts_of(exprs: Sequence[Expr], ready: Collection[Expr] = ()) -> dict[Expr, None]:
+    """The expressions and their operands, down to the leaves and to what is already computed."""
+    found: dict[Expr, None] = {}
+    stack = list(reversed(exprs))
+    while stack:
+        if (expr := stack.pop()) not in found:
+            found[expr] = None
+            stack += () if expr.op in LEAVES or expr in ready else reversed(expr.args)
+    return found
 
 
 def condition(expr: Expr) -> Expr:

@@ -16,6 +16,7 @@ _FOURTH = r"(?:0[48]|[2468][048]|[13579][26])"
 _MONTH_DAY = r"(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
 ISO_DATE = rf"(?:{_YEAR}-{_MONTH_DAY}|(?:\d\d{_FOURTH}|{_FOURTH}00)-02-29)"
 ISO_TIME = r"(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,9})?)?"
+TIDY_TIME = r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
 WHOLE_NUMBER = r" *[+-]?\d+ *"
 JSON_DEPTH = 24
 
@@ -67,31 +68,37 @@ def is_date(text: Expr) -> Expr:
 
 
 def read_date(text: Expr) -> Expr:
-    return Expr("parse_date", DATE, trim(text).only(is_date(text))).shared()
+    return Expr("parse_date", DATE, text.only(is_date(text))).shared()
 
 
 def read_time(text: Expr) -> Expr:
-    return Expr("parse_wall_clock", TIME, _canonical(concat("1970-01-01 ", trim(text)), ISO_TIME))
+    return Expr(
+        "parse_wall_clock", TIME, _canonical(concat("1970-01-01 ", trim(text)), f" {ISO_TIME}", f" {TIDY_TIME}")
+    )
 
 
 def read_wall_clock(text: Expr) -> Expr:
     """A date, or a timestamp without an offset."""
-    return Expr("parse_wall_clock", WALL_CLOCK, _canonical(text, ISO_TIME, optional=True)).shared()
+    valid = _canonical(text, f"(?:[T ]{ISO_TIME})?", f"(?:[T ]{TIDY_TIME})?")
+    return Expr("parse_wall_clock", WALL_CLOCK, valid).shared()
 
 
 def read_instant(text: Expr) -> Expr:
     """A timestamp with an offset."""
-    return Expr("parse_instant", INSTANT, _canonical(text, f"{ISO_TIME} ?(?:{OFFSET})")).shared()
+    valid = _canonical(text, f"[T ]{ISO_TIME} ?(?:{OFFSET})", f"[T ]{TIDY_TIME}(?:{OFFSET})")
+    return Expr("parse_instant", INSTANT, valid).shared()
 
 
-def _canonical(text: Expr, time: str, optional: bool = False) -> Expr:
+def _canonical(text: Expr, time: str, tidy_time: str) -> Expr:
     """Valid ISO text with seconds and at most microseconds, which is the form that all engines read alike."""
-    clean = trim(text).shared()
+    is_tidy = text.matches(ISO_DATE + tidy_time).shared()  # as nearly all text is, and it then needs no more work
+    odd = text.only(~is_tidy).shared()
+    clean = trim(odd.only(odd.matches(f" *{ISO_DATE}{time} *"))).shared()
     head, tail = Expr("substring", TEXT, clean, 1, 16), Expr("substring", TEXT, clean, 17, 99)
     fraction = substitute(Expr("substring", TEXT, clean, 27, 99), r"^\d+", "")
     tidy = case(
-        (~text.matches(f" *{ISO_DATE}(?:[T ]{time}){'?' * optional} *"), None),
-        (clean.length().eq(10) | clean.length().eq(19), clean),
+        (is_tidy, text),
+        (clean.is_null() | clean.length().eq(10) | clean.length().eq(19), clean),
         (Expr("substring", TEXT, clean, 17, 1).ne(":"), concat(head, ":00", replace(tail, " ", ""))),
         (tail.matches(r":\d\d\.\d{7}.*"), concat(Expr("substring", TEXT, clean, 1, 26), trim(fraction))),
         otherwise=concat(head, replace(tail, " ", "")),

@@ -36,6 +36,8 @@ class Schema(Protocol):
 
     def type_of(self, position: int) -> Type: ...
 
+    def example(self, name: str) -> str: ...
+
 
 @dataclass(frozen=True)
 class Context:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from tempfile import mkdtemp
@@ -15,7 +16,7 @@ from dq_ops.model.settings import CsvOptions
 from dq_ops.model.storage import without_secrets
 from dq_ops.model.values import show_all
 from dq_ops.sources.arrow import portable_type
-from dq_ops.sources.base import Source, positional
+from dq_ops.sources.base import FIRST_ROWS, Source, first_text, positional
 from dq_ops.sources.duck import quote
 from dq_ops.sources.files import avro, delimited, excel, json_lines, parquet
 from dq_ops.sources.files.json_records import TOO_LARGE
@@ -115,6 +116,13 @@ class FileSource(Source):
 
     def type_of(self, position: int) -> Type:
         return portable_type(self._types[position])
+
+    @cached_property
+    def _first_rows(self) -> pa.Table:
+        return self.to_arrow(FIRST_ROWS)
+
+    def example(self, name: str) -> str:
+        return first_text(self._first_rows.column(self.names.index(name))) if name in self.names else ""
 
     def named_in(self, error: Exception) -> str | None:
         return next((file.name for file in self._scan.files if str(file.local) in str(error)), None)

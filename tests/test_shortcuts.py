@@ -1,0 +1,97 @@
+"""The quicker ways that large tables take give the answers of the plain way."""
+
+import random
+import re
+from collections import Counter
+
+import pandas as pd
+import psycopg
+import pyarrow as pa
+import pytest
+from test_cases import CASES, run_case
+from test_properties import draw
+
+import dq_ops as dq
+from dq_ops.executors import duckdb, postgresql, text_columns
+
+
+@pytest.fixture(params=[True, False], ids=["few distinct values", "many distinct values"])
+def as_if_large(request, monkeypatch):
+    monkeypatch.setattr(text_columns, "FEWEST_ROWS", 1)
+    monkeypatch.setattr(text_columns, "_repeats", lambda text: request.param)
+
+
+def test_every_case_on_a_large_frame(as_if_large, engines):
+    for case in (case for case in CASES if "csv" not in case and "pandas" not in case.get("not_on", [])):
+        run_case(case, engines("pandas"))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_large_frame_agrees_with_the_oracle(as_if_large, engines, seed):
+    table, ref, suite, wanted, reasons = draw(f"large-{seed}")
+    _, bad, report = dq.split(engines("pandas").load(table), suite, refs={"other": ref})
+    assert [
+        {key: getattr(r, key) for key in fields} for r, fields in zip(report.results, wanted, strict=False)
+    ] == wanted
+    assert dict(zip(bad["id"], bad["dq_failed_rules"], strict=True)) == reasons
+
+
+LAYOUTS = {
+    "one block": lambda texts: pa.array(texts),
+    "slices": lambda texts: pa.chunked_array([(a := pa.array(["é", *texts], pa.large_string()))[1:9], a[9:9], a[9:]]),
+    "views": lambda texts: pa.array(texts, pa.string_view()),
+    "categories": lambda texts: pa.chunked_array(pa.array(t).dictionary_encode() for t in (texts[:50], texts[50:])),
+}
+PATTERNS = ["[a-c]+", "[a-c]*", r"[\d ]{2,3}", r"\w?", "(?i)[a-c]+", "[^a]+", "[a-é]+", "[ab]+?", r"\S+", r"[\n\0a]+"]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(("letters", "longest"), [("abcA 1\n\0", 9), ("abé😀1", 9), ("aé1", 2)])
+def test_text_rules_on_many_rows(layout, letters, longest):
+    rng = random.Random(letters)
+    pool = [None, *("".join(rng.choices(letters, k=rng.randint(0, longest))) for _ in range(40_000))]
+    texts = (pool * 3)[: text_columns.FEWEST_ROWS + 7]
+    rules = [dq.Matches(name=f"p{n}", column="x", pattern=pattern) for n, pattern in enumerate(PATTERNS)]
+    rules += [dq.Length(column="x", min=1, max=3), dq.NotNull(column="x")]
+    report = dq.check(pa.table({"x": LAYOUTS[layout](texts)}), rules)
+
+    counts = Counter(texts)
+    missing = counts.pop(None)
+    tests = [*(re.compile(pattern, re.ASCII).fullmatch for pattern in PATTERNS), lambda text: 1 <= len(text) <= 3]
+    failed = [sum(count for text, count in counts.items() if not test(text)) for test in tests]
+    assert [result.failed for result in report.results[:-1]] == [*failed, missing]
+
+
+KEYS = {
+    "a": [0.0, -0.0, None, None, 0.1 + 0.2, 0.1 + 0.2, 0.3, None],
+    "b": ["", "", "{", "{", 'x",', 'x",', 'x",', None],
+}
+
+
+@pytest.mark.parametrize("room", [0, 100], ids=["too many to hold", "few"])
+def test_repeated_keys(engine, monkeypatch, room):
+    monkeypatch.setattr(duckdb, "MOST_COLLISIONS", room)
+    monkeypatch.setattr(postgresql, "MOST_KEPT", room)
+    report = dq.check(engine.load(KEYS), [dq.Unique(columns=["a", "b"])])
+    assert (report.results[0].evaluated, report.results[0].failed, report.bad_row_count) == (7, 6, 6)
+
+
+def test_keys_whose_hashes_collide_are_not_duplicates(monkeypatch):
+    monkeypatch.setitem(duckdb.DuckDb.templates, "hash", "({0} % 3)")
+    assert dq.check(pd.DataFrame({"x": [*range(20), 4]}), [dq.Unique(column="x")]).results[0].failed == 2
+
+
+def test_repeated_floats_in_a_session_that_rounds_them(engines, postgres):
+    table = engines("postgresql").load(KEYS).table
+    with psycopg.connect(postgres, options="-c extra_float_digits=-3") as connection:
+        assert dq.check(dq.SqlTable(table, connection), [dq.Unique(column="a")]).results[0].failed == 4
+
+
+@pytest.mark.parametrize("name", ["spark", "postgresql"])
+def test_samples_of_common_and_late_and_rare_failures(name, engines):
+    data = engines(name).load({"x": list(range(3000))})
+    rules = [dq.InRange(name="early", column="x", min=2000), dq.InRange(name="late", column="x", lt=2800)]
+    early, late, rare, _ = dq.check(data, [*rules, dq.NotInSet(column="x", values=[2500])]).results
+    assert [sample["x"] < 2000 for sample in early.samples] == [True] * 5
+    assert [sample["x"] >= 2800 for sample in late.samples] == [True] * 5
+    assert rare.samples == [{"x": 2500}]
