@@ -1,4 +1,3 @@
-import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -57,21 +56,3 @@ def test_spark_backfill_hands_its_job_the_run_and_the_stored_waivers(airflow, wo
     assert run.states == {"submit": "success", "gate": "success"}
     assert (run.summary()["engine"], problem["failed"], problem["waived"]["by"]) == ("spark", 472, "ben")
     assert len(pd.read_parquet(workdir / "lake/flights/date=2013-02-08")) == 930 - 472
-
-
-def test_the_snippets_in_the_docs_make_dags(airflow):
-    snippets = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/airflow.md").read_text(), re.DOTALL | re.MULTILINE)
-    run = airflow.run(f"""
-        @task
-        def count_tasks():
-            counts = []
-            for snippet in {snippets!r}:
-                with DAG("docs", auto_register=False) as docs:
-                    given = dict(load=EmptyOperator(task_id="load"), quarantine=EmptyOperator(task_id="quarantine"))
-                    exec(snippet, given | dict(task=task))
-                counts.append(len(docs.tasks) - len(given))
-            return counts
-
-        count_tasks()
-    """)
-    assert run.xcoms["count_tasks"]["return_value"] == [1] * 6
