@@ -133,7 +133,7 @@ def _draw(text: Expr) -> Expr:
     digest = Expr("md5", TEXT, text).shared()
     digits = [Expr("position", INTEGER, "123456789abcdef", part(digest, n + 1, 1)) for n in range(HASH_DIGITS)]
     whole = Expr("add_all", INTEGER, *(Expr("*", INTEGER, digit, 16**n) for n, digit in enumerate(digits)))
-    return whole / 16**HASH_DIGITS
+    return whole / (1 << 4 * HASH_DIGITS)
 
 
 def count_values(table: Table, texts: Sequence[Expr], longest: int = LONGEST) -> list[Census]:

@@ -38,13 +38,14 @@ _SMALL = "a-z\u0430-\u045f" + "".join(filter(str.islower, _LETTERS))
 _LEAD = rf"[^{_BIG}{_SMALL}\d]*"
 _PARTICLE = "(?:a|an|and|as|at|by|for|from|in|of|on|or|the|to|with|d[aeiou]|de[lnr]|l[ae]|v[ao]n)"
 _WORD = rf"(?:[^ {_SMALL}][^ ]*)?"
-# Up to four capitals may be an abbreviation, and digits make it a code.
-_NOT_SHOUTED = rf"(?:[^{_SMALL}]*[{_SMALL}\d](?s:.*)|[^{_BIG}{_SMALL}]*(?:[{_BIG}][^{_BIG}{_SMALL}]*){{0,4}})"
+_MARK = f"[^ {_BIG}{_SMALL}]"
+_ABBREVIATION = rf"[{_BIG}]{{0,4}}(?:{_MARK}[{_BIG}]{{0,4}})*"
+_NOT_SHOUTED = rf"(?s:.*[{_SMALL}\d].*)|[^{_BIG}]*|{_ABBREVIATION}"  # digits make it a code
 STYLES: dict[Style, tuple[str, ...]] = {
     "upper": (f"[^{_SMALL}]*",),
     "lower": (f"[^{_BIG}]*",),
     "title": (rf"{_WORD}(?: (?:{_WORD}|{_PARTICLE}))*", _NOT_SHOUTED),
-    "sentence": (rf"{_LEAD}(?:[{_BIG}\d][^{_BIG}]*(?:[.!?] +[{_BIG}][^{_BIG}]*)*)?",),
+    "sentence": (rf"{_LEAD}(?:[{_BIG}\d][^{_BIG}]*(?:[.!?] +[{_BIG}][^{_BIG}]*)*)?|{_ABBREVIATION}",),
     "capitalized": (rf"{_LEAD}(?:[{_BIG}\d](?s:.*))?", _NOT_SHOUTED),
 }
 """Patterns that must all match, for Latin, Greek and Cyrillic letters."""
@@ -134,7 +135,9 @@ def find_formats(census: Census) -> list[str]:
     # Formats are one code written two ways if their values have the same letters and digits in the same places.
     layouts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for text, weight in values.weights.items():
-        layouts[text_format(text)][re.sub("[A-Za-z]", "A", re.sub(r"\d", "9", re.sub(r"[\W_]", "", text)))] += weight
+        layouts[text_format(text)][re.sub("[A-Za-z]", "A", re.sub(r"\d", "9", re.sub(r"[\W_]", "", text)))] += int(
+            weight
+        )
     usual: list[str] = []
     explained = 0.0
     for format, share in shares.items():

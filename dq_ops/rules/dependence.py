@@ -27,6 +27,8 @@ class Dependence:
     """Of each key's exceptions, over its rows."""
     agreeing: float
     """The rows that another row of their key can be expected to agree with."""
+    crowding: float
+    """The squares of the keys' rows."""
     chance: float
     """That any two rows agree."""
 
@@ -45,8 +47,9 @@ class Dependence:
 
     @property
     def is_noisy(self) -> bool:
-        """The fewer rows the keys have, the less their evenness proves."""
-        weakest = 0.8 if 4 * self.large < self.keys else 0.25 if self.rows >= 40 * self.large >= 320 else 0.4
+        """The fewer rows the keys have, or the more of them one key has, the less their evenness proves."""
+        is_thin = 4 * self.large < self.keys or self.rows**2 < 3.5 * self.crowding
+        weakest = 0.8 if is_thin else 0.25 if self.rows >= 40 * self.large >= 320 else 0.5
         return self.is_even and self.strength >= weakest
 
     @property
@@ -74,7 +77,7 @@ class Pairs:
         of_last = lasts.output(total(count))
         overall = total(of_last), total(of_last * of_last)
         self.table.facts.prefetch(lasts, *overall)
-        terms = (rows, rows - top, (rows - top) * (rows - top) / rows, alike / (rows - 1))
+        terms = (rows, rows - top, (rows - top) * (rows - top) / rows, alike / (rows - 1), rows * rows)
         sums = (count_if(), count_if(rows >= LARGE_KEY), *map(total, terms))
         found = self.table.facts.totals(filtered(keys, rows >= FEWEST_OF_KEY), *sums)
         everything, squares = self.table.facts.totals(lasts, *overall)

@@ -67,7 +67,16 @@ def _near(texts: Iterable[str]) -> Callable[[str], set[str]]:
     for text in texts:
         for key in shortened(text.casefold()):
             index[key].add(text)
-    return lambda text: {other for key in shortened(text.casefold()) for other in index.get(key, ())} - {text}
+
+    def is_slip(one: str, other: str) -> bool:
+        changed = [n for n, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]]
+        return len(one) != len(other) or not changed or changed[-1] - changed[0] <= (sorted(one) == sorted(other))
+
+    def near(text: str) -> set[str]:
+        found = {other for key in shortened(text.casefold()) for other in index.get(key, ())} - {text}
+        return {other for other in found if is_slip(text.casefold(), other.casefold())}
+
+    return near
 
 
 def typos(counts: Mapping[str, int]) -> set[str]:
@@ -81,9 +90,13 @@ def typos(counts: Mapping[str, int]) -> set[str]:
     if len(found) >= max(10, 2 * sum(count >= 3 for text, count in counts.items() if text not in found)):
         return set(found)
 
+    # Among many rare texts, such as names, a short one is near another by chance.
+    shortest = 5 if 3 * len(found) >= sum(count < 3 for count in counts.values()) else 8
+
     def is_telling(text: str, other: str) -> bool:
-        """Codes are one edit from each other by chance. That counts for little, unless typos are everywhere."""
-        is_word = len(other) >= 5 and not re.search(r"\d", other)
+        """So are codes, and `Type I` and `Type II`. That counts for little, unless typos are everywhere."""
+        words = [re.findall(r"[^\W\d_]{4,}", each) for each in (text, other)]
+        is_word = len(other) >= shortest and words[0] != words[1] and not re.search(r"\d", other)
         return is_word or counts[other] >= (100 if counts[text] <= 2 else 500) * counts[text]
 
     return {text for text, others in found.items() if any(is_telling(text, other) for other in others)}
@@ -98,6 +111,10 @@ class Fingerprint:
 
     def __init__(self, column: Column, census: Census) -> None:
         self.column, self.text, self.census, self.values = column, column.text, census, real_values(census)
+
+    @property
+    def _is_prose(self) -> bool:
+        return self.values.share(text for text in self.values.counts if text.count(" ") >= 10) > FEW * 10
 
     def _rare(self, pattern: str, most: float = 1 - MOST) -> Expr:
         hits = self.census.matching(pattern)
@@ -132,6 +149,8 @@ class Fingerprint:
         return among(self.column, odd)
 
     def words(self) -> Expr:
+        if self._is_prose:
+            return FALSE
         words = {text: set(re.findall("[a-z]{5,}", text.lower())) for text in self.values.counts}
         counts = Counter(word for own in words.values() for word in own)
         plurals = {word + "s" for word in counts}
@@ -161,7 +180,7 @@ class Fingerprint:
     def pairs(self) -> Expr:
         """Three pairs of neighbouring characters that hardly another value has."""
         values = self.values
-        if len(values.counts) < 300:
+        if len(values.counts) < 300 or self._is_prose:
             return FALSE
         seen: Counter[str] = Counter()
         for text, count in values.counts.items():

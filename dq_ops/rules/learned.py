@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
 from dq_ops.model.errors import RuleError
+from dq_ops.model.report import Dimension
 from dq_ops.model.settings import Keyword
 from dq_ops.model.values import Count, OneOrMore, show_all
 from dq_ops.rules.base import Outcome, register
@@ -16,6 +17,7 @@ from dq_ops.rules.census import Census, among, census_of, once
 from dq_ops.rules.conventions import PLACEHOLDER, STYLES, Style, find_formats, find_style, placeholders, real_values
 from dq_ops.rules.data_classes import data_class, find_class
 from dq_ops.rules.row import RowRule, RowTest
+from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, Expr, all_of, any_of
 from dq_ops.sql.members import is_among
@@ -46,7 +48,7 @@ class NothingLearnedError(Exception):
 class LearnedRule(RowRule):
     """A subclass defines `learn`."""
 
-    default_dimension = "consistency"
+    default_dimension: ClassVar[Dimension] = "consistency"
 
     min_values: Count = FEWEST_VALUES
     """It learns nothing from fewer values. A rule that has learned nothing has the status of `on_empty`."""
@@ -109,8 +111,15 @@ class LearnedRule(RowRule):
     def evaluate(self, table: Table) -> Outcome:
         if isinstance(lesson := self.lesson(table), str):
             return Outcome(self.on_empty, lesson, evaluated=0, failed=0)
+        failing = self.test(table).failing
+        counts = {reason: count_if(failing & fault) for reason, fault in lesson.faults.items() if fault is not FALSE}
+        counts = counts if len(lesson.faults) > 1 else {}
+        table.prefetch(*counts.values())
+        outcome = super().evaluate(table)
+        found = zip(counts, table.totals(*counts.values()), strict=True)
+        reasons = [f"in {count:,} the value {reason}" for reason, count in found if count]
         expected = self.expected().replace(self.requirement(), lesson.expected, 1)
-        return replace(super().evaluate(table), expected=expected)
+        return replace(outcome, message="; ".join([outcome.message, *reasons]), expected=expected)
 
 
 @register("data_class")

@@ -15,14 +15,15 @@ from dq_ops.rules.dependence import Pairs
 from dq_ops.rules.fingerprint import Fingerprint, number_fences
 from dq_ops.rules.groups import is_member
 from dq_ops.rules.learned import LearnedRule, Lesson, NothingLearnedError
+from dq_ops.rules.missing import BLANK
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import FALSE, TRUE, Expr
+from dq_ops.sql.expr import FALSE, TRUE, Expr, all_of
 from dq_ops.sql.operators import is_finite
 from dq_ops.sql.types import DOUBLE
 
 Sign = Literal["outlier", "type", "placeholder", "characters", "format", "spelling", "words", "length", "pairs"]
 REASONS: dict[Sign, str] = {
-    "placeholder": "is blank or a placeholder",
+    "placeholder": "is a placeholder",
     "outlier": "lies far from the other values",
     "type": "is not of the type of the other values",
     "characters": "has outer spaces or garbled characters",
@@ -72,10 +73,14 @@ class NotSuspect(LearnedRule):
             raise ValueError("`ignore` is for one column")
         return self
 
+    def applies(self, *columns: Column) -> Expr:
+        """A blank is for the rules on missing values."""
+        return all_of(~(column.value.matches(BLANK) if column.is_text else column.missing) for column in columns)
+
     def learn(self, *columns: Column) -> Lesson:
         faults = self._alone(*columns) if len(columns) == 1 else self._together(*columns)
         allowed = is_member(columns, as_tuples(self.allow, len(columns))) if self.allow else FALSE
-        return Lesson(self.requirement(), {reason: fault & ~allowed for reason, fault in faults.items()})
+        return Lesson(self.requirement(), {reason: (fault & ~allowed).shared() for reason, fault in faults.items()})
 
     def _alone(self, column: Column) -> dict[str, Expr]:
         wanted = [sign for sign in REASONS if sign not in self.ignore]

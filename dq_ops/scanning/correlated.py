@@ -19,6 +19,7 @@ from dq_ops.sql.table import Table
 
 BETWEEN, WIDTH = "\x1f", 60
 FEW_SIZES = 100
+MOST_COLUMNS = 150  # every pair of them is tried
 Array = NDArray[np.int64]
 
 
@@ -34,7 +35,7 @@ def _repeats(found: Surveyed) -> bool:
 
 def sample_rows(table: Table, surveyed: Sequence[Surveyed]) -> tuple[list[Surveyed], Census]:
     """The columns that may be related, and their combinations of values: the same on every engine."""
-    if len(kept := [found for found in surveyed if _repeats(found)]) < 2:
+    if len(kept := [found for found in surveyed if _repeats(found)][:MOST_COLUMNS]) < 2:
         return [], Census()
     texts = [coalesce(replace(part(found.column.text, 1, WIDTH), BETWEEN, " "), "") for found in kept]
     row = concat(*(piece for text in texts for piece in (text, BETWEEN)))
@@ -50,8 +51,8 @@ def _dependence(key: Array, value: Array, weights: Array) -> Dependence:
     np.maximum.at(top := np.zeros(len(rows)), keys, counts)
     enough, shares = rows >= FEWEST_OF_KEY, np.bincount(value[usable], weights[usable]) / max(counts.sum(), 1)
     rows, odd, alike = rows[enough], (rows - top)[enough], alike[enough]
-    sums = (rows.sum(), odd.sum(), (odd**2 / rows).sum(), (alike / (rows - 1)).sum(), (shares**2).sum())
-    return Dependence(len(rows), int((rows >= LARGE_KEY).sum()), *sums)
+    sums = (rows.sum(), odd.sum(), (odd**2 / rows).sum(), (alike / (rows - 1)).sum(), (rows**2).sum())
+    return Dependence(len(rows), int((rows >= LARGE_KEY).sum()), *sums, (shares**2).sum())
 
 
 def _urgency(found: Dependence) -> tuple[bool, float]:
@@ -66,9 +67,9 @@ def find_pairs(columns: Sequence[Surveyed], sample: Census) -> list[tuple[str, s
     scale = 1 if sample.complete else MOST_VALUES / sample.present
     weights = np.array([round(weight * scale) for weight in sample.weights.values()])
     codes = {}
-    for found, texts in zip(columns, zip(*(row.split(BETWEEN) for row in sample.counts), strict=True), strict=False):
+    for column, texts in zip(columns, zip(*(row.split(BETWEEN) for row in sample.counts), strict=True), strict=False):
         cells = pd.Series(texts, dtype=object)
-        codes[found.name] = pd.factorize(cells.mask(cells.isin(["", *placeholders(found.census)])))[0]
+        codes[column.name] = pd.factorize(cells.mask(cells.isin(["", *placeholders(column.census)])))[0]
     best: dict[str, tuple[float, str, Dependence]] = {}
     for value, values in codes.items():
         for key in (key for key in codes if key != value):

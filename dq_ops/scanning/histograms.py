@@ -26,8 +26,8 @@ def frequent(found: Surveyed) -> list[Frequency]:
 
 def histograms(table: Table, surveyed: Sequence[Surveyed], flags: Mapping[str, Expr]) -> dict[str, list[Bin]]:
     """Equal bins, from the least to the greatest value that is not flagged."""
-    numbers = {found: magnitude(found.column) for found in surveyed if not found.sensitive}
-    numbers = {found: number for found, number in numbers.items() if number is not None}
+    shown = (found for found in surveyed if not found.sensitive)
+    numbers = {found: number for found in shown if (number := magnitude(found.column)) is not None}
     sound = [x.only((abs(x) < LARGEST) & ~flags.get(found.name, FALSE)) for found, x in numbers.items()]
     ends = table.totals(*(end(number) for number in sound for end in (least, greatest)))
     ranges = {found: ends[2 * n : 2 * n + 2] for n, found in enumerate(numbers) if ends[2 * n] is not None}

@@ -26,7 +26,7 @@ class Finding(Record):
 
     issue: Issue
     rule: str
-    """Its name in `Scan.suite`."""
+    """The name of its result in a check with `Scan.suite`."""
     columns: list[str]
     """Those that it counts against; none for a problem of the whole table."""
     cells: int | None = None

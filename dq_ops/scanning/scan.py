@@ -93,7 +93,10 @@ def _range_rules(ranges: Mapping[str, tuple[Any, Any]]) -> Sequence[Rule]:
     if not all(isinstance(ends, tuple | list) and len(ends) == 2 for ends in ranges.values()):
         raise SuiteError("write each of `ranges` as (least, greatest), with None for an open end")
     bounds = [{"rule": "in_range", "column": name, "min": low, "max": high} for name, (low, high) in ranges.items()]
-    return as_suite(bounds).rules if bounds else ()
+    try:
+        return as_suite(bounds).rules if bounds else ()
+    except SuiteError as error:
+        raise SuiteError(f"a range: {str(error).partition(': ')[2]}") from None
 
 
 class _Scanner:
@@ -142,9 +145,10 @@ class _Scanner:
             return scoring.issue_of(rule) not in skipped and self._topic(rule) not in given
 
         key = self.context.settings.key
-        own: list[Rule] = [Unique(columns=key)] if key else []
-        own += [rule for found in self.surveyed for rule in found.rules(missing_threshold) if rule not in own]
-        own = self._few_keys(list(filter(is_wanted, own)))
+        own: list[Rule] = [rule for rule in ([Unique(columns=key)] if key else []) if is_wanted(rule)]
+        given |= set(map(self._topic, own))
+        own += [rule for found in self.surveyed for rule in found.rules(missing_threshold) if is_wanted(rule)]
+        own = self._few_keys(own)
         if any(issue not in skipped for issue in TWO_PASS):
             announce("learning what each column looks like")
             self._ask(_learn_sizes(self.surveyed))
@@ -184,7 +188,10 @@ class _Scanner:
 
     def _combinations(self, is_wanted: Callable[[Rule], bool]) -> list[Rule]:
         announce("looking for columns that determine others")
-        pairs = correlated.find_pairs(*self._ask(lambda table: correlated.sample_rows(table, self.surveyed)))
+        columns, sample = self._ask(lambda table: correlated.sample_rows(table, self.surveyed))
+        if len(columns) == correlated.MOST_COLUMNS:
+            self.notes.append(f"only the first {len(columns)} columns with repeated values were compared")
+        pairs = correlated.find_pairs(columns, sample)
         rules = [rule for pair in pairs if is_wanted(rule := NotSuspect(columns=pair))]
         if len(rules) > MOST_PAIRS:
             self.notes.append(f"of {len(rules)} related pairs of columns, the {MOST_PAIRS} least regular were checked")

@@ -25,7 +25,7 @@ from dq_ops.sql.expr import Expr
 from dq_ops.sql.table import Table
 from dq_ops.sql.types import INTEGER
 
-FEWEST_TYPED = 5
+FEWEST_TYPED, MOST_BLANKS = 5, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Surveyed:
         # Placeholders and the like are no keys, and must not hide that the rest are.
         ratio = self.distinct / self.present / (self.census.share(values.counts) or 1)
         if _is_named_key(self.column):
-            is_key = ratio >= (0.85 if _is_first(self.column) else 0.95)
+            is_key = ratio >= (0.9 if name_words(self.name) == "id" else 0.95)
         elif type == "text" and self.column.is_text:
             is_key = ratio >= 0.99 and values.share(values.matching(r"\S+")) > 0.9
         else:
@@ -79,21 +79,28 @@ class Surveyed:
     def rules(self, missing_threshold: float) -> Iterator[Rule]:
         """They are told what was learned, so that they also fail on a later batch that is wholly different."""
         columns, census, is_text = (self.name,), self.census, self.column.is_text
-        blank = sum(census.weights[text] for text in census.matching(BLANK))
-        if self.rows and self.missing + blank < missing_threshold * self.rows:
+        blanks = census.matching(BLANK)
+        if self.missing + sum(map(census.weights.__getitem__, blanks)) < missing_threshold * self.rows:
             yield (NotBlank if is_text else NotNull)(columns=columns)
         if is_text and self.present:
             yield ConsistentMissing(columns=columns)
+        # A blank is for those two to judge.
+        missing = (*self.column.table.context.settings.missing_values, *blanks[:MOST_BLANKS])
+        for rule in self._of_values():
+            yield rule.model_copy(update={"missing_values": missing}) if blanks else rule
+
+    def _of_values(self) -> Iterator[Rule]:
+        columns = (self.name,)
         if self.repeats is not None:
             yield Unique(columns=columns)
         if self.data_class and self.data_class.judges_values and self.present >= FEWEST_TYPED:
             yield DataClass.model_validate({"column": self.name, "class": self.data_class.name})
         elif self.reading:
             yield ParsesAs.model_validate({"column": self.name, **self.reading.model_dump()})
-        if is_text and not self.reading and self.present >= FEWEST_VALUES:
-            if style := find_style(census):
+        if self.column.is_text and not self.reading and self.present >= FEWEST_VALUES:
+            if style := find_style(self.census):
                 yield Capitalization(columns=columns, style=style)
-            if formats := find_formats(census):
+            if formats := find_formats(self.census):
                 yield Format(columns=columns, formats=None if self.sensitive else tuple(formats))
 
 
