@@ -4,13 +4,16 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraints constraints.txt
 APT = $(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1)'
 
-.PHONY: demo test lint format docs bench services
+.PHONY: demo test test-oldest lint format docs bench accuracy services
 
 demo: .venv/demo.stamp
 	$(BIN)/python example_dags/demo.py
 
 test: lint services
 	$(BIN)/pytest
+
+test-oldest: .venv/dev.stamp services
+	.ci/oldest $(ARGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
@@ -25,14 +28,16 @@ format: .venv/dev.stamp
 docs: .venv/dev.stamp
 	$(BIN)/dq-ops rules --markdown > docs/rules.md
 
-bench: .venv/dev.stamp
-	$(INSTALL) --group bench
-	$(BIN)/python benchmarks/run.py
+bench: .venv/bench.stamp services
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+accuracy: .venv/bench.stamp
 	$(BIN)/python benchmarks/resemblance.py
 
 services:
 	@command -v java >/dev/null || $(call APT,default-jdk-headless)
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command -v initdb >/dev/null || $(call APT,postgresql)
+	@command -v chromium >/dev/null || $(call APT,chromium)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -45,3 +50,7 @@ $(BIN)/uv:
 .venv/dev.stamp: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) --editable '.[spark,airflow,dagster,postgres]' --group dev
 	touch $@ .venv/demo.stamp
+
+.venv/bench.stamp: .venv/dev.stamp
+	$(INSTALL) --group bench
+	touch $@
