@@ -66,34 +66,34 @@ def as_csv(frame: pd.DataFrame, folder: str) -> str:
     return path
 
 
+def blocked_by(data: Any, suite: dq.Suite) -> list[str]:
+    return [result.name for result in dq.check(data, suite).results if result.status in ("fail", "error")]
+
+
 def trials(table: str, folder: str) -> Iterator[dict[str, Any]]:
-    """Every later day is checked as it was, and then with one fault. The kinds of fault take turns."""
+    """Every later day is checked as it was. Every third, if it passed, then gets one fault; the kinds take turns."""
     days, random = days_of(table), Random(table)
     for start in range(0, len(days) - TRAINING, len(days) // WINDOWS)[:WINDOWS]:
         for form, given in (("frame", lambda frame: frame), ("CSV", lambda frame: as_csv(frame, folder))):
             suite = dq.suggest(given(pd.concat(days[start : start + TRAINING])))
+            suite = suite.model_copy(update={"rules": [rule for rule in suite.rules if rule.severity == "error"]})
             for number, day in enumerate(days[start + TRAINING :]):
-                spoilt = list(faults(day, random))
-                kinds = sorted({fault for fault, _, _ in spoilt})
-                chosen = random.choice([each for each in spoilt if each[0] == kinds[number % len(kinds)]])
-                for fault, column, data in (("none", "", day.copy), chosen):
-                    report = dq.check(given(data()), suite)
-                    blocking = [
-                        r.name for r in report.results if r.severity == "error" and r.status in ("fail", "error")
-                    ]
-                    trial = {"table": table, "form": form, "start": start, "day": number, "fault": fault}
-                    yield trial | {"column": column, "status": report.status, "blocked": report.blocked, "by": blocking}
+                trial = {"table": table, "form": form, "start": start, "day": number}
+                yield trial | {"fault": "none", "by": (alarms := blocked_by(given(day), suite))}
+                if number % 3 == 0 and not alarms:
+                    spoilt = list(faults(day, random))
+                    kinds = sorted({fault for fault, _, _ in spoilt})
+                    fault, column, make = random.choice([f for f in spoilt if f[0] == kinds[number // 3 % len(kinds)]])
+                    yield trial | {"fault": fault, "column": column, "by": blocked_by(given(make()), suite)}
 
 
 def summarise(results: pd.DataFrame) -> None:
-    clean = results[results.fault == "none"]
-    ordinary = clean.assign(warned=clean.status == "warn").groupby(["table", "form", "start"])
-    print(ordinary.agg(days=("day", "size"), blocked=("blocked", "mean"), warned=("warned", "mean")).round(3))
-    # A day that is blocked anyway says nothing about the fault.
-    faulty = results[(results.fault != "none") & ~results.blocked.shift(fill_value=False)]
-    print(faulty.pivot_table("blocked", "fault", ["table", "form"], margins=True).round(3).to_string())
-    print("False alarms:", clean.explode("by").groupby(["table", "by"]).size().to_string(), sep="\n")
-    print("Missed:", faulty[~faulty.blocked].groupby(["table", "fault", "column"]).size().to_string(), sep="\n")
+    results = results.assign(blocked=results.by.map(bool))
+    clean, faulty = results[results.fault == "none"], results[results.fault != "none"]
+    print(clean.groupby(["table", "form", "start"]).blocked.agg(["size", "sum", "mean"]).round(3))
+    print(faulty.groupby("fault").blocked.agg(["size", "sum", "mean"]).round(3))
+    print("False alarms:", clean.explode("by").groupby("by").size().to_string(), sep="\n")
+    print("Missed:", faulty[~faulty.blocked].groupby(["fault", "column"]).size().to_string(), sep="\n", flush=True)
 
 
 def wide_table(rows: int) -> pd.DataFrame:
@@ -141,4 +141,5 @@ if __name__ == "__main__":
         speed()
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            summarise(pd.DataFrame(trial for table in sys.argv[1:] or TABLES for trial in trials(table, scratch)))
+            for table in sys.argv[1:] or TABLES:
+                summarise(pd.DataFrame(trials(table, scratch)))

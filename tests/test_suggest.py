@@ -95,6 +95,14 @@ def test_rows_outside_the_sample_make_a_rule_a_warning():
     assert blocking(frame.assign(kind=frame.kind.str.upper()), suite) == ["lower_case_kind"]
 
 
+def test_a_rule_that_stands_in_is_held_to_every_row_too():
+    frame = pd.DataFrame({"code": [f"A{letter}" for letter in "BCDEFGHIJKLMNOPQRSTUVWXYZ"] * 1000})
+    frame.loc[12_345] = "oops"
+    suite = dq.suggest(frame, sample=2000)
+    assert kinds(suite, "code") >= {("in_set", "warn"), ("matches", "warn"), ("capitalization", "warn")}
+    assert blocking(frame, suite) == []
+
+
 def test_a_smaller_batch_gets_wider_bounds():
     frame = pd.DataFrame({"x": np.random.default_rng(0).lognormal(3, 1, 20_000), "sparse": [1.0, *[None] * 19] * 1000})
     (usual, small) = (dq.suggest(frame, batch_rows=rows) for rows in (None, 20))

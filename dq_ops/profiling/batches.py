@@ -95,7 +95,7 @@ class Batches:
         """
         overall = float(np.nanmean(holds))
         worst = min([overall, *(part.mean() for part in self.each(holds))])
-        return wilson_low(max(worst - (overall - worst) / 2, 0), self.rows * among)
+        return wilson_low(max(worst - (overall - worst) / 2, 0), min(self.rows * among, (~np.isnan(holds)).sum()))
 
 
 def trend(levels: Array) -> float:

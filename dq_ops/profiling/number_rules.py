@@ -90,7 +90,8 @@ def _has_floor(ordered: Array) -> bool:
         ordered[math.isqrt(len(ordered)) - 1],
         *np.quantile(ordered, [0.25, 0.5]),
     )
-    return bool(lowest == 0 or lowest > near - lowest or near - lowest < (middle - quarter) / 2)
+    skewed = ordered[-1] - middle > 2 * (middle - lowest)
+    return bool(skewed or lowest == 0 or lowest > near - lowest or near - lowest < (middle - quarter) / 2)
 
 
 def _rounded(number: float, up: bool, span: float = math.inf) -> float:

@@ -72,7 +72,7 @@ def _suggestions(
     """The rules, and the key. One pass gives the exact figures, and tries the rules that came from the sample."""
     announce(f"looking for rules in {len(columns):,} columns")
     dense = {values for values in columns if _is_dense(values, batches)}
-    texts = {v: list(text_rules(v, batches, v in dense)) for v in columns if v.type == "text"}
+    texts = {v: list(text_rules(v, batches, v in dense)) for v in columns if _is_label(v)}
     ordered = list(table_rules.order_rules(columns, dense, batches))
     key, is_key = table_rules.fingerprint(columns)
     settings = sample.table.context.settings
@@ -81,8 +81,7 @@ def _suggestions(
     )
     wanted = {(values, name): each for values in columns for name, each in basic_figures(values).items()}
     tasks: dict[Any, Any] = sample.totals(wanted)
-    # Where a list or a pattern would block, the sample leaves no doubt about the letter case that comes after it.
-    tried = [each for group in (ordered, *(_until_sure(group) for group in texts.values())) for each in group]
+    tried = [each for group in (ordered, *texts.values()) for each in group]
     tasks |= {id(each): partial(_failures, each.rule, context) for each in tried if not each.proven}
     if key:
         uniqueness = Uniqueness(columns=tuple(values.name for values in key))
@@ -98,10 +97,12 @@ def _suggestions(
     for values in columns:
         own = figures[values]
         found += _presence(values, own["missing"], sample.row_count, batches, values in dense)
+        if values in texts:
+            found += _until_sure([held for each in texts[values] for held in _held(each, done.get(id(each), 0))])
+            continue
         found += _readability(values, own, sample.row_count, batches)
         if values.numeric and own["min"] is not None:
             found += number_rules(values, own["min"], own["max"], batches, values in dense, not own.get("unreadable"))
-        found += _until_sure([held for each in texts.get(values, ()) for held in _held(each, done.get(id(each), 0))])
     # Declared, a format would make bad rows of the very data that it came from; undeclared, its dates have no order.
     unfit = {values.name for values in columns if figures[values].get("unreadable") and formats.pop(values.name, None)}
     ordered = [each for each in ordered if not unfit.intersection(each.rule.checked_columns)]
@@ -110,7 +111,14 @@ def _suggestions(
     return found, [values.name for values in key if is_key and once == 1]
 
 
+def _is_label(values: Values) -> bool:
+    """Text, or digits that are a phone number or a postcode."""
+    found = values.data_class
+    return values.type == "text" or bool(values.column.is_text and found and found.judges_values)
+
+
 def _until_sure(ladder: Sequence[Suggestion]) -> list[Suggestion]:
+    """The rules after the first that may block were only there to stand in for it."""
     sure = (place for place, each in enumerate(ladder) if each.rule.severity == "error")
     return list(ladder[: next(sure, len(ladder)) + 1])
 
@@ -160,7 +168,7 @@ def _presence(values: Values, missing: int, rows: int, batches: Batches, dense: 
         why = "a batch should have some values" if dense else "so few have a value that a batch may well have none"
         yield suggestion("has_values", why, dense, column=values.name)
     if missing and dense and (least := floor_share(batches.least_share(1.0 * (values.codes >= 0)))) >= 0.1:
-        evidence = f"{percent(1 - missing / rows)} have a value, and {missing:,} do not"
+        evidence = f"{percent(1 - missing / rows)} have a value; it is missing in {missing:,}"
         yield suggestion("not_null", evidence, sure=False, column=values.name, min_pass_rate=least)
 
 
@@ -177,7 +185,7 @@ def _readability(values: Values, figures: dict[str, Any], rows: int, batches: Ba
             yield suggestion("parses_as", "every value reads so", present >= ENOUGH / 5, **keys)  # type: ignore[arg-type]
         return
     share, keys["format"] = 1 - unreadable / present, values.reading.format  # type: ignore[assignment]
-    evidence = f"{percent(share)} read so, and {unreadable:,} do not"
+    evidence = f"{percent(share)} read so, all but {unreadable:,}"
     least = floor_share(wilson_low(share, batches.rows))
     yield suggestion("parses_as", evidence, False, min_pass_rate=least, **keys)  # type: ignore[arg-type]
     if _is_dense(values, batches):

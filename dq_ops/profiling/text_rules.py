@@ -85,8 +85,10 @@ def _pattern(values: Values, batches: Batches) -> Iterator[Suggestion]:
 
 
 def _letter_case(values: Values, batches: Batches) -> Iterator[Suggestion]:
-    """A share, so that a few odd values are no bad rows, but a column that has changed its case blocks."""
-    capitals, small = (matches(values.distinct, f"(?s).*[{letters}].*") for letters in ("A-Z", "a-z"))
+    """With a few odd values it is a share, so that they are no bad rows, but a column in another case blocks."""
+    capitals, small = (
+        np.asarray(pc.not_equal(values.distinct, to(values.distinct))) for to in (pc.utf8_lower, pc.utf8_upper)
+    )
     name = quoted(values)
     has_capitals, has_small = f"{name} != lower({name})", f"{name} != upper({name})"
     styles: dict[str, tuple[Array, str]] = {
@@ -96,11 +98,15 @@ def _letter_case(values: Values, batches: Batches) -> Iterator[Suggestion]:
     }
     style = max(styles, key=lambda style: values.share(styles[style][0]))
     fits, condition = styles[style]
+    if style != "mixed" and fits.all() and len(fits) >= 2 * FEWEST_CODES:
+        evidence = f"so in all {batches.counted(values)}, of which {len(fits):,} differ"
+        yield suggestion("capitalization", evidence, column=values.name, style=style)
     least = batches.least_share(np.append(fits, np.nan)[values.codes], values.present / len(values.codes))
     if least > 0.1:
         yield suggestion(
             "aggregate",
             f"{percent(values.share(fits))} of {batches.counted(values)} are in {style} case",
+            proven=True,
             name=rule_name(style, "case", values.name),
             sql=f"count_if({condition}) / count({name})",
             min=floor_share(least * 0.8),
