@@ -13,24 +13,16 @@ if TYPE_CHECKING:
     from dq_ops.api import publish as publish
     from dq_ops.api import split as split
     from dq_ops.model.report import Report as Report
+    from dq_ops.profiling.profile import profile as profile
+    from dq_ops.profiling.suggest import suggest as suggest
+    from dq_ops.scanning.scan import scan as scan
     from dq_ops.suite.model import Suite as Suite
 
 _HOMES = {
     "api": ("check", "split", "publish", "foreach_batch", "measure", "snapshot", "flatten", "store_state"),
-    "reporters.base": ("Reporter", "ConsoleReporter", "LogReporter"),
-    "reporters.alerts": ("EmailReporter", "WebhookReporter"),
-    "profiling.profile": ("profile",),
-    "profiling.suggest": ("suggest",),
-    "profiling.model": ("Profile",),
-    "scanning.scan": ("scan",),
-    "scanning.model": ("Scan",),
-    "rules.data_classes": ("register_data_class",),
-    "incremental.store": ("States",),
-    "history.history": ("History",),
-    "rules.strategies": ("Strategy", "register_strategy"),
-    "rules.series": ("Series",),
-    "publishing.targets": ("SparkTable",),
     "engine.measure": ("Histogram",),
+    "history.history": ("History",),
+    "incremental.store": ("States",),
     "model.errors": (
         "DqError",
         "SuiteError",
@@ -43,9 +35,20 @@ _HOMES = {
     "model.job": ("Job",),
     "model.report": ("Report", "Result"),
     "model.waiver": ("Waiver",),
+    "profiling.model": ("Profile",),
+    "profiling.profile": ("profile",),
+    "profiling.suggest": ("suggest",),
+    "publishing.targets": ("SparkTable",),
+    "reporters.alerts": ("EmailReporter", "WebhookReporter"),
+    "reporters.base": ("Reporter", "ConsoleReporter", "LogReporter"),
     "rules.base": ("Rule", "register"),
+    "rules.data_classes": ("register_data_class",),
     "rules.metric": ("Metric", "MetricRule"),
     "rules.row": ("RowRule",),
+    "rules.series": ("Series",),
+    "rules.strategies": ("Strategy", "register_strategy"),
+    "scanning.model": ("Scan",),
+    "scanning.scan": ("scan",),
     "sources.sql_table": ("SqlTable",),
     "sql.column": ("Column",),
     "sql.expr": ("Expr",),

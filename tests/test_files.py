@@ -149,6 +149,14 @@ def test_a_key_settles_it(tmp_path, name, case):
     assert counts(saved(tmp_path / name, case[0]), csv=case[1]) == (3, [1, 8.5, 1])
 
 
+def test_a_ref_has_keys_of_its_own(tmp_path):
+    data, refs = saved(tmp_path / "a.csv", "id\n1\n2\n"), {"known": saved(tmp_path / "b.csv", "id;a,b\n1;2,3\n")}
+    suite = {"rules": [{"rule": "foreign_key", "column": "id", "ref": "known"}]}
+    with pytest.raises(dq.DataError, match=r"set ref_csv\.known\.delimiter"):
+        dq.check(data, suite, refs=refs)
+    assert dq.check(data, suite | {"ref_csv": {"known": {"delimiter": ";"}}}, refs=refs).results[0].failed == 1
+
+
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [

@@ -115,6 +115,12 @@ class Workspace(ExitStack):
                 return SparkSource(data)  # type: ignore[arg-type]
         raise DataError(f"cannot check a {type(data).__name__}; give a pandas or Spark frame, a path or a dq.SqlTable")
 
+    def _open_ref(self, name: str, ref: object, settings: TableSettings) -> Source:
+        try:
+            return self.open(ref, settings.ref_csv.get(name, CsvOptions()))
+        except DataError as error:  # the reader names the keys that would settle it for the data
+            raise type(error)(str(error).replace(" csv.", f" ref_csv.{name}.")) from None
+
     def _executor(self, source: Source) -> Executor:
         database, frame = getattr(source, "database", None), getattr(source, "frame", None)
         native = "postgresql" if database else "spark" if is_spark_frame(frame) else "pandas"
@@ -147,7 +153,7 @@ class Workspace(ExitStack):
         self.executor = self._executor(source)
         self.sources[DATA] = self.executor.attach(DATA, source, frozen)
         for name, ref in refs.items():
-            self.sources[name] = self.executor.attach(name, self.open(ref, CsvOptions()))
+            self.sources[name] = self.executor.attach(name, self._open_ref(name, ref, settings))
         self.context = Context(self.sources, settings, self.options.get("params") or {}, now, clock, budgeted)
         self.planner = Planner(self.executor, self.context.facts)
 

@@ -96,3 +96,5 @@ class TableSettings(Strict):
     columns: dict[str, ColumnType] = Field(default_factory=dict)
     """What text columns hold. A value that does not read as its type makes its row bad."""
     csv: CsvOptions = Field(default_factory=CsvOptions)
+    ref_csv: dict[str, CsvOptions] = Field(default_factory=dict)
+    """The same for each ref that needs it."""

@@ -67,6 +67,8 @@ def _to_arrow(values: "pd.Series[Any] | pd.Index[Any]") -> Array:
 
 def rows_where(frame: pd.DataFrame, keep: Any) -> pd.DataFrame:
     """`frame[keep]`, which pandas would copy row by row: a mask on each column's own array copies whole runs."""
+    if keep.all():
+        return frame.assign()  # a copy, which under copy-on-write costs nothing
 
     def masked(position: int) -> "pd.Series[Any]":
         column = frame.iloc[:, position]
