@@ -33,6 +33,8 @@ bench: .venv/bench.stamp services
 
 accuracy: .venv/bench.stamp
 	$(BIN)/python benchmarks/resemblance.py
+	$(BIN)/python benchmarks/suggestions.py
+	$(BIN)/python benchmarks/scan.py
 
 services:
 	@command -v java >/dev/null || $(call APT,default-jdk-headless)
