@@ -12,8 +12,9 @@ from airflow_provider.run import default_partition
 def alert_if_blocked(context: Any) -> None:
     """A branch succeeds on blocked data, and a sensor with `soft_fail` is skipped."""
     gate = context["task"]
+    reporters = _reporters(gate)  # on good days too, so that the log tells of a wrong Connection before it is needed
     if gate.outcome is not None and gate.outcome.blocked:
-        _send(gate, gate.outcome, gate.report_link or context["ti"].log_url)
+        _send(gate, reporters, gate.outcome, gate.report_link or context["ti"].log_url)
 
 
 def alert_of_failure(context: Any) -> None:
@@ -25,7 +26,8 @@ def alert_of_failure(context: Any) -> None:
         return
     partition = gate.partition or default_partition(context)
     run = {"dataset": f"{ti.dag_id}.{ti.task_id}", "run_id": ti.run_id, "partition": partition}
-    _send(gate, unchecked(_why(context.get("exception")), None, getattr(gate, "suite", None), run), ti.log_url)
+    report = unchecked(_why(context.get("exception")), None, getattr(gate, "suite", None), run)
+    _send(gate, _reporters(gate), report, ti.log_url)
 
 
 def _why(error: object) -> str:
@@ -39,14 +41,20 @@ def _why(error: object) -> str:
     return str(error) if is_ours and isinstance(error, AirflowFailException | AirflowSensorTimeout) else reason(error)
 
 
-def _send(gate: Any, report: Any, link: str) -> None:
+def _reporters(gate: Any) -> list[Any]:
     from dq_ops.engine.options import listed
-    from dq_ops.reporters.delivery import alert, only_warning, recipients
+    from dq_ops.reporters.delivery import only_warning, recipients
 
     reporters = []
-    with only_warning(gate.log.error):
+    with only_warning(gate.log.error, "`alert_to` can get no alert"):
         reporters += recipients(gate.alert_to)
     for conn_id in listed(gate.alert_conn_id):
-        with only_warning(gate.log.error):
+        with only_warning(gate.log.error, f"the Connection {conn_id} can get no alert"):
             reporters.append(alert_reporter(conn_id, gate.alert_emails))
+    return reporters
+
+
+def _send(gate: Any, reporters: list[Any], report: Any, link: str) -> None:
+    from dq_ops.reporters.delivery import alert
+
     alert(reporters, report, link, gate.log.error)

@@ -63,9 +63,10 @@ class ReportingOperator(BaseOperator):
     def announce(self, report: "Report", context: Context, saved_at: object = None) -> dict[str, Any]:
         """Returns the summary. It is pushed here, since a task that raises has no return value."""
         from dq_ops.engine.options import saved_to
+        from dq_ops.reporters.delivery import was_delivered
         from dq_ops.reporters.links import link_to
 
-        self.outcome, summary, places = report, report.brief(), saved_to(saved_at)
+        self.outcome, summary, places = report, report.brief(), saved_to(saved_at if was_delivered(report) else None)
         self.report_link = link_to(places, self.report_url) if places else None
         self._log_report(report)
         for place in places:

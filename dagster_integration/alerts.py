@@ -23,7 +23,8 @@ class Alerts:
 
     def judged(self, report: Report, options: Mapping[str, Any]) -> None:
         if report.blocked:
-            self._send(report, link_to(options.get("report_to"), options.get("report_url")))
+            link = link_to(options.get("report_to"), options.get("report_url"))
+            self._send(report, link if delivery.was_delivered(report) else None)
 
     @contextmanager
     def if_stopped(self, options: Mapping[str, Any]) -> Iterator[None]:

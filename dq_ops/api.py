@@ -23,9 +23,9 @@ from dq_ops.suite.model import Suite, SuiteLike, as_suite
 
 
 @contextmanager
-def _run(data: Any, suite: SuiteLike, options: Options) -> Iterator[Callable[[Report], Report]]:
-    """Gives the function that sends the report on its way. A run that raises before then is alerted as blocked."""
-    with delivering(data, suite, options) as delivery:
+def _run(data: Any, suite: SuiteLike, options: Options, *outputs: Any) -> Iterator[Callable[[Report], Report]]:
+    """Gives the function that sends the report on its way. A run that raises before then is reported as blocked."""
+    with delivering(data, suite, options, outputs) as delivery:
 
         def send(report: Report) -> Report:
             if (job := options.get("lineage", True)) is not False:  # first, since it never raises
@@ -62,7 +62,7 @@ def split(
 
     It raises BlockedError if a row rule could not run, since no row can then be called good.
     """
-    with _run(data, suite, options) as send:
+    with _run(data, suite, options, bad_to) as send:
         suite = as_suite(suite)
         with showing_progress(), Workspace(options) as workspace:
             checked = Check(workspace, data, suite, frozen=True)
@@ -70,7 +70,7 @@ def split(
             division = divide(checked)
             report = write(checked.report(), division, open_targets({"bad": bad_to}, workspace, overwrite))
             frames = division.frames() if checked.every_row_judged else None
-        send(report)
+        report = send(report)
     if frames is None:
         raise BlockedError(report)
     return *frames, report
@@ -91,7 +91,7 @@ def publish(
     """
     if good_to is None and bad_to is None:
         raise SuiteError("publish needs `good_to` or `bad_to`")
-    with _run(data, suite, options) as send:
+    with _run(data, suite, options, good_to, bad_to) as send:
         suite, given = as_suite(suite), {"good": good_to, "bad": bad_to}
         with showing_progress(), Workspace(options, writable=stays_in_database(data, given.values())) as workspace:
             checked = Check(workspace, data, suite, frozen=True)

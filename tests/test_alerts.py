@@ -52,7 +52,7 @@ def test_a_blocked_run_is_told_with_a_link_and_no_cells(hook, inbox, tmp_path):
     dq.check(BAD, SUITE, alert_to=to, partition="2026-01-05", report_to=[tmp_path / "report.json", page])
     (mail,), (post,), (own,) = inbox.mails, hook.posts, heard
     assert (mail.to, mail.message["From"]) == (["ops+dq@example.org", "b@example.org"], "dq@example.org")
-    assert mail.message["Subject"] == "[dq-ops] BLOCKED: orders on orders 2026-01-05"
+    assert mail.message["Subject"] == "[dq-ops] BLOCKED: orders 2026-01-05"
     for text in (mail.text, post.text):
         assert "1 of 2 rows failed" in text and str(page) in text
     assert own.link == str(page)
@@ -83,12 +83,12 @@ def test_every_way_of_being_blocked_is_one_alert(hook, tmp_path):
         (lambda **to: dq.check(tmp_path / "absent.csv", SUITE, **to), dq.DataNotFoundError, "absent.csv: no such file"),
         (lambda **to: dq.check(GOOD, tmp_path / "absent.yml", **to), dq.DqError, "absent.yml: no such file"),
         (lambda **to: dq.check(table, SUITE, **to), dq.OutageError, "could not run"),
-        (lambda **to: dq.check(BAD, SUITE, report_to=tmp_path / "file/r", **to), dq.OutageError, "1 of 2 rows failed"),
+        (lambda **to: dq.check(BAD, SUITE, report_to=tmp_path / "file/r", **to), None, "1 of 2 rows failed"),
         (lambda **to: dq.check(GOOD, SUITE, report_to=Broken(), **to), KeyError, "but then: unexpected KeyError"),
     ]
     for run, error, words in runs:
         with pytest.raises(error) if error else nullcontext():
-            run(alert_to=hook.url)
+            run(alert_to=[hook.url, hook.url])
         (post,) = hook.posts
         assert words in post.text and "CANARY" not in post.text and "The report" not in post.text
         hook.posts.clear()
@@ -104,7 +104,6 @@ def test_an_outage_changes_no_verdict_and_stops_no_other_alert(hook, inbox, capl
         f"{hook.url}/500/CANARY": "HTTPError 500",
         f"{hook.url}/302/CANARY": "HTTPError 302",
         f"{hook.url}/silent/CANARY": "TimeoutError",
-        f"{hook.url}/CANARY with a space": "InvalidURL",
         f"smtp://127.0.0.1:{free_port()}?to=a@example.org": "ConnectionRefusedError",
         smtp(inbox, "me:CANARY-wrong@", "to=a@example.org&tls=none"): "SMTPAuthenticationError 535",
         smtp(inbox, query="to=a@example.org,nobody@example.org"): "refused nobody@example.org",
@@ -165,6 +164,8 @@ def test_many_long_problems_fit_one_message(hook):
     "address",
     [
         *("", "ops@example.org", "CANARY", "ftp://127.0.0.1/CANARY", "smtp://me:CANARY@127.0.0.1", print),
+        *("http://127.0.0.1/CANARY http://127.0.0.1/b", "http://127.0.0.1/CANARYé", dq.LogReporter),
+        "smtp://:CANARY@127.0.0.1?to=a@b.org",
         *("smtp://me:CANARY/x@127.0.0.1?to=a@b.org", "smtp://me:CANARY#@127.0.0.1?to=a@b.org"),
         *("smtp://127.0.0.1?to=a@b.org&cc=c@b.org", "smtp://127.0.0.1?to=a@b.org&tls=no", "smtp://127.0.0.1?to=ops"),
     ],

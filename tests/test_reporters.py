@@ -8,7 +8,7 @@ import pty
 import re
 import subprocess
 import sys
-from io import StringIO
+from io import BytesIO, StringIO, TextIOWrapper
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -55,7 +55,14 @@ def test_the_suffix_chooses_the_format(tmp_path):
     assert all((tmp_path / f"r.{suffix}").read_text().startswith(start) for suffix, start in starts.items())
 
 
-@pytest.mark.parametrize(("target", "words"), [("r.pdf", "cannot be saved as .pdf"), (print, "not a function")])
+@pytest.mark.parametrize(
+    ("target", "words"),
+    [
+        *(("r.pdf", "cannot be saved as .pdf"), ("reports/", "is a folder")),
+        *((print, "not a function"), (dq.LogReporter, "or a class")),
+        *(("http://127.0.0.1/hooks/CANARY", "`alert_to`$"), ("smtp://127.0.0.1?to=a@b.org", "`alert_to`$")),
+    ],
+)
 def test_a_target_that_cannot_work_is_refused_before_publishing(tmp_path, target, words):
     with pytest.raises(dq.SuiteError, match=words):
         dq.publish(DATA, RULES[:1], good_to=tmp_path / "good.csv", report_to=target)
@@ -66,6 +73,62 @@ def test_no_report_in_a_list_overwrites_the_data(tmp_path):
     (data := tmp_path / "data.csv").write_text("n\n-1\n")
     with pytest.raises(dq.SuiteError, match="overwrite the data"):
         dq.check(data, RULES[:1], report_to=[dq.LogReporter(), tmp_path / "r.html", data])
+
+
+def test_a_run_that_raises_leaves_no_earlier_pass_standing(tmp_path, caplog):
+    (data := tmp_path / "data.csv").write_text("n\n-1\n")
+    files = [tmp_path / f"r.{suffix}" for suffix in ("xml", "json", "html", "md", "csv", "jsonl")]
+    options = {"report_to": [*files, dq.LogReporter()], "history": tmp_path / "h.db"}
+    assert not dq.check(data, RULES[:1], **options).blocked
+    data.write_text("n\n-1\nCANARY,2\n")
+    with pytest.raises(dq.DataError):
+        dq.check(data, RULES[:1], **options)
+    assert ElementTree.parse(files[0]).getroot().get("errors") == "1" and dq.Report.read(files[1]).blocked
+    for text in (caplog.text, *(file.read_text() for file in files)):
+        assert "line 3" in text and "CANARY" not in text
+
+
+def test_the_report_of_an_error_replaces_no_input_or_output(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = ["data.csv", "suite.json", "ref.csv", "good.csv", "bad.csv"]
+    for name in names:
+        (tmp_path / name).write_text("as it was")
+    targets = [tmp_path / name for name in names]
+    with pytest.raises(dq.SuiteError):
+        dq.publish("./data.csv", "suite.json", "good.csv", "bad.csv", refs={"r": "ref.csv"}, report_to=targets)
+    assert {target.read_text() for target in targets} == {"as it was"}
+    for absent in ("in/", "in/*.json"):
+        with pytest.raises(dq.DataNotFoundError):
+            dq.check(absent, RULES, report_to="in/r.json")
+    assert not (tmp_path / "in").exists()
+
+
+def test_a_target_that_fails_stops_no_other_and_hides_no_block(tmp_path, caplog):
+    class Broken(dq.Reporter):
+        def send(self, report):
+            raise KeyError("CANARY")
+
+    (tmp_path / "file").touch()
+    targets = [tmp_path / "file/r.html", tmp_path / "r.json", Broken(), dq.LogReporter()]
+    report = dq.check(DATA, [dq.RowCount(min=3)], report_to=targets)
+    assert report.status == dq.Report.read(tmp_path / "r.json").status == "fail"
+    assert "file/r.html" in report.notes[0] and report.notes[1].endswith("unexpected KeyError")
+    assert '"name": "row_count"' in caplog.text and "file/r.html" in caplog.text and "CANARY" not in caplog.text
+    with pytest.raises(dq.OutageError):
+        dq.check(DATA, RULES[:1], report_to=targets)
+    assert dq.Report.read(tmp_path / "r.json").status == "pass"
+
+
+def test_a_waiver_is_called_one():
+    report = dq.check(DATA, [dq.RowCount(min=3)], waivers=[dq.Waiver(rule="row_count", reason="holiday", by="me")])
+    assert report.headline() == "PASSED WITH WARNINGS: suite suite (2 rows): 1 waived, 1 passed"
+    assert "reason: holiday, by: me" in next(csv.DictReader(StringIO(report.render("csv"))))["waived"]
+
+
+def test_the_console_spells_out_what_its_encoding_lacks(monkeypatch):
+    monkeypatch.setattr("sys.stdout", pipe := TextIOWrapper(BytesIO(), "cp1252"))
+    dq.check(DATA, RULES[:1], dataset="é売").show()
+    assert r"on é\u58f2 (2 rows)" in pipe.buffer.getvalue().decode("cp1252")
 
 
 def test_a_reporter_of_ones_own_gets_the_whole_report_and_its_link(tmp_path):

@@ -22,6 +22,14 @@ Dimension = Literal["completeness", "uniqueness", "validity", "accuracy", "consi
 Characteristic = Literal["accuracy", "completeness", "consistency", "currentness", "accessibility", "compliance"]
 
 BUILT_IN = ("not_empty", "bad_rate")
+MARKS = {
+    "fail": "failed",
+    "error": "could not run",
+    "warn": "warned",
+    "waived": "waived",
+    "pass": "passed",
+    "skip": "skipped",
+}
 MASK = "***"
 MOST_IN_BRIEF = 20
 RUN = ("suite", "dataset", "partition", "run_id", "engine", "checked_at", "row_count")
@@ -70,6 +78,14 @@ class Result(Record):
     @property
     def blocks(self) -> bool:
         return self.problem and self.severity == "error" and not self.waived
+
+    @property
+    def mark(self) -> str:
+        """The status as it bears on the verdict: one of MARKS."""
+        return "waived" if self.waived else "warn" if self.problem and not self.blocks else self.status
+
+    def bullet(self) -> str:
+        return f"- {'' if self.blocks else '(warning) '}{self.explain()}"
 
     def explain(self) -> str:
         """Observed against expected, with no cell values."""
@@ -134,12 +150,14 @@ class Report(Viewable, Record):
     def verdict(self) -> str:
         return "BLOCKED" if self.blocked else "PASSED WITH WARNINGS" if self.status == "warn" else "PASSED"
 
+    def subject(self) -> str:
+        return self.suite if self.dataset == self.suite else f"{self.suite} on {self.dataset}"
+
     def headline(self) -> str:
-        counts = Counter("warn" if r.problem and not r.blocks else r.status for r in self.results)
-        words = {"fail": "failed", "error": "could not run", "warn": "warned", "pass": "passed", "skip": "skipped"}
-        tally = ", ".join(f"{counts[status]:,} {word}" for status, word in words.items() if counts[status])
+        counts = Counter(result.mark for result in self.results)
+        tally = ", ".join(f"{counts[mark]:,} {word}" for mark, word in MARKS.items() if counts[mark])
         rows = "" if self.row_count is None else f" ({self.row_count:,} row{'s' * (self.row_count != 1)})"
-        return f"{self.verdict()}: suite {self.suite} on {self.dataset}{rows}: {tally}"
+        return f"{self.verdict()}: suite {self.subject()}{rows}: {tally}"
 
     def problems(self) -> list[Result]:
         """What failed or could not run, the blocking results first."""
@@ -147,8 +165,7 @@ class Report(Viewable, Record):
 
     def explain(self) -> str:
         """The verdict and its reasons. Safe for logs: it holds no cell values."""
-        lines = (f"- {'' if result.blocks else '(warning) '}{result.explain()}" for result in self.problems())
-        return "\n".join(map(printable, [self.headline(), *lines]))
+        return "\n".join(map(printable, [self.headline(), *map(Result.bullet, self.problems())]))
 
     def brief(self) -> dict[str, Any]:
         """A small plain-JSON summary, for XCom and asset metadata. It holds no cell values."""

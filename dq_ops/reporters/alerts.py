@@ -40,7 +40,7 @@ def _lines(report: Report, room: int | None = None) -> list[str]:
     """The verdict, the run and the first problems, within `room` characters."""
     problems = report.problems()
     run = f"Run {report.run_id}" + ("" if report.partition is None else f", partition {report.partition}")
-    reasons = (f"- {'' if result.blocks else '(warning) '}{result.explain()}" for result in problems[:MOST_IN_BRIEF])
+    reasons = (result.bullet() for result in problems[:MOST_IN_BRIEF])
     lines = [_cut(line, LONGEST_LINE) for line in (report.headline(), run, *reasons)]
     while room and sum(len(html.escape(line)) + 1 for line in lines) > room and len(lines) > 3:
         lines.pop()
@@ -78,6 +78,8 @@ class EmailReporter(Reporter):
     def __post_init__(self) -> None:
         if self.tls not in ("auto", "starttls", "ssl", "none"):
             raise SuiteError("an email's `tls` is auto, starttls, ssl or none")
+        if self.password and not self.user:
+            raise SuiteError("an email's `password` needs a `user`")
         addresses = [*self._recipients, self._sender] if self._recipients else [""]
         if not all(re.fullmatch(r"[^\s@<>,;]+@[^\s@<>,;]+", address) for address in addresses):
             raise SuiteError("an email needs `to`, and it and the sender are plain addresses, such as data@example.org")
@@ -103,7 +105,7 @@ class EmailReporter(Reporter):
 
     def _message(self, report: Report) -> EmailMessage:
         message = EmailMessage()
-        subject = f"[dq-ops] {report.verdict()}: {report.suite} on {report.dataset} {report.partition or ''}"
+        subject = f"[dq-ops] {report.verdict()}: {report.subject()} {report.partition or ''}"
         # A mail reader decodes =?...?= into any character at all, line ends included.
         message["Subject"] = _cut(subject.strip().replace("=?", "= ?"), LONGEST_SUBJECT)
         message["From"], message["To"] = self._sender, ", ".join(self._recipients)
@@ -155,6 +157,8 @@ class WebhookReporter(Reporter):
     def __post_init__(self) -> None:
         if _split(self.url).scheme not in ("http", "https"):
             raise SuiteError(USAGE)
+        if re.search(r"[^!-~]", _split(self.url)._replace(netloc="").geturl()):
+            raise SuiteError("a webhook's URL has a space or a character to percent-encode; give several as a list")
 
     def _text(self, report: Report) -> str:
         """In a code block nothing is markup, a mention or a link, once the block cannot be closed from within."""
@@ -182,8 +186,8 @@ class WebhookReporter(Reporter):
 
 
 def as_reporter(given: Any) -> Reporter:
-    if hasattr(given, "send"):
-        return given  # type: ignore[no-any-return]
+    if isinstance(given, Reporter):
+        return given
     if not isinstance(given, str) or "://" not in given:
-        raise SuiteError(USAGE)
+        raise SuiteError(f"{USAGE}, or to an instance of dq.Reporter")
     return EmailReporter.from_url(given) if _split(given).scheme in PORTS else WebhookReporter(given)

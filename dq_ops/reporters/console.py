@@ -14,7 +14,7 @@ from dq_ops.model.overview import Overview
 from dq_ops.model.report import Report, Result
 from dq_ops.model.text import printable
 from dq_ops.reporters import words
-from dq_ops.reporters.words import findings, group_outcome, mark, pairs, percent, remarks
+from dq_ops.reporters.words import findings, group_outcome, pairs, percent, remarks
 
 if TYPE_CHECKING:
     from dq_ops.profiling.model import ColumnProfile, Profile
@@ -39,7 +39,7 @@ def _table(header: Iterable[str], rows: Iterable[Sequence[object]]) -> Table:
 
 
 def _marked(result: Result, *rest: Text) -> Text:
-    return Text.assemble((f"{mark(result).upper():7}", STYLES[mark(result)]), *rest)
+    return Text.assemble((f"{result.mark.upper():7}", STYLES[result.mark]), *rest)
 
 
 def _indented(details: Iterable[tuple[str, str]]) -> Iterator[Padding]:
@@ -115,7 +115,10 @@ def _print(lines: RenderableType) -> None:
     console = Console(force_jupyter=False)
     if not console.is_terminal:
         console.width = LOG_WIDTH
-    console.print(lines)
+    with console.capture() as shown:
+        console.print(lines)
+    # On Windows a pipe is not UTF-8, and an error here would turn a pass into exit code 2.
+    print(shown.get().encode(console.encoding, "backslashreplace").decode(console.encoding), end="", flush=True)
 
 
 def print_view(shown: object) -> None:

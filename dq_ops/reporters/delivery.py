@@ -2,21 +2,25 @@
 
 import logging
 import os
+import re
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from typing import Any
 
 from dq_ops.engine.options import listed, saved_to
 from dq_ops.model.errors import DqError, SuiteError
 from dq_ops.model.report import Report, Result
 from dq_ops.model.storage import without_secrets
+from dq_ops.model.text import printable
 from dq_ops.reporters.base import Reporter
 from dq_ops.reporters.formats import format_of
 from dq_ops.reporters.links import link_to
 
 log = logging.getLogger(__name__)
+UNDELIVERED = "the report did not reach one of `report_to`"
 
 
 def reason(error: BaseException) -> str:
@@ -33,7 +37,7 @@ def _name(given: Any) -> str | None:
 
 
 def unchecked(why: str, data: Any, suite: Any, options: Mapping[str, Any]) -> Report:
-    """The report of a run that stopped before it had one. It is only ever sent as an alert."""
+    """The report of a run that stopped before it had one."""
     clock, name = datetime.now(UTC), _name(suite) or "suite"
     return Report(
         suite=name,
@@ -60,51 +64,113 @@ def recipients(alert_to: Any) -> list[Reporter]:
 
 
 @contextmanager
-def only_warning(warn: Callable[[str], Any]) -> Iterator[None]:
+def only_warning(warn: Callable[[str], Any], what: str = "an alert was not sent") -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        warn(f"an alert was not sent: {reason(error)}")
+        warn(f"{what}: {reason(error)}")
 
 
 def alert(reporters: list[Reporter], report: Report, link: str | None, warn: Callable[[str], Any] = log.error) -> None:
-    """Never raises, and one reporter's outage does not stop the next."""
-    for reporter in reporters:
+    """Never raises, and one reporter's outage does not stop the next. An address that is given twice is told once."""
+    for reporter in (each for n, each in enumerate(reporters) if each not in reporters[:n]):
         with only_warning(warn):
             reporter.send(report.without_cells().model_copy(update={"link": link}))
 
 
+def _refuse_unless_usable(target: Any) -> None:
+    if isinstance(target, Reporter):
+        return
+    if callable(target) or hasattr(target, "send"):
+        raise SuiteError("`report_to` takes a path, a URL or an instance of dq.Reporter, and not a function or a class")
+    if re.match(r"smtps?://|https?://[^?]*/[^./?]*(\?|$)", str(target)):  # any later error would repeat its secret
+        raise SuiteError("`report_to` takes a file's URL, with its suffix; a webhook or SMTP URL belongs in `alert_to`")
+    format_of(target)
+
+
+def _place(given: Any) -> str:
+    """The same for any two spellings of a file's address."""
+    place = without_secrets(given).removeprefix("file://")
+    return place.partition("://")[2] or os.path.realpath(os.path.expanduser(place))  # noqa: PTH111
+
+
+def _is_part_of(target: Any, given: Any) -> bool:
+    """Whether it is that file, or is in that folder or glob."""
+    if not isinstance(given, str | os.PathLike) and not hasattr(type(given), "fs"):
+        return False
+    place, whole = f"{_place(target)}/", f"{_place(given).rstrip('/')}/"
+    return place.startswith(whole) or fnmatchcase(place, f"{whole}*")
+
+
 class Delivery:
     def __init__(self, options: Mapping[str, Any]) -> None:
-        self.options = options
+        self.options, self.targets = options, listed(options.get("report_to") or None)
         self.report: Report | None = None
         self.link: str | None = None
 
-    def send(self, report: Report) -> Report:
+    def _try_each(self, report: Report, files: list[Any]) -> list[Exception]:
         """Files come first, so that no link leads to one that is not there."""
-        self.report, targets = report, self.options.get("report_to")
-        for target in saved_to(targets):
-            report.write(target, self.options.get("history"))
-        self.link = link_to(targets, self.options.get("report_url"))
-        for reporter in (target for target in listed(targets) if hasattr(target, "send")):
-            reporter.send(report.model_copy(update={"link": self.link}))
-        return report
+        saved, errors = [], []
+        for target in files:
+            try:
+                report.write(target, self.options.get("history"))
+                saved.append(target)
+            except Exception as error:
+                errors.append(error)
+        self.link = link_to(saved, self.options.get("report_url")) if saved or not saved_to(self.targets) else None
+        for reporter in (target for target in self.targets if isinstance(target, Reporter)):
+            try:
+                reporter.send(report.model_copy(update={"link": self.link}))
+            except Exception as error:
+                errors.append(error)
+        return errors
+
+    def send(self, report: Report) -> Report:
+        """A target's error is raised once the others have the report, but never in place of a blocked verdict."""
+        self.report, errors = report, self._try_each(report, saved_to(self.targets))
+        if errors and not report.blocked:
+            raise errors[0]
+        return _noting(report, errors)
+
+    def stopped(self, report: Report, in_use: list[Any]) -> None:
+        """Replaces an earlier run's pass in the files, but no data; nor may a retry find this report as its data."""
+        files = [file for file in saved_to(self.targets) if not any(_is_part_of(file, each) for each in in_use)]
+        self.options = {**self.options, "history": None}  # it may be what failed
+        self.report = _noting(report, self._try_each(report, files))
+        self.link = None  # the alert says all that the report does
+
+
+def _noting(report: Report, errors: list[Exception]) -> Report:
+    notes = [f"{UNDELIVERED}: {reason(error)}" for error in errors]
+    for note in notes:
+        log.error("%s", printable(note))
+    return report.model_copy(update={"notes": [*report.notes, *notes]}) if notes else report
+
+
+def was_delivered(report: Report) -> bool:
+    """If not, a link might lead to an earlier run's report."""
+    return not any(note.startswith(UNDELIVERED) for note in report.notes)
 
 
 @contextmanager
-def delivering(data: Any, suite: Any, options: Mapping[str, Any]) -> Iterator[Delivery]:
-    """However the run ends, each of `alert_to` hears of it at most once."""
+def delivering(data: Any, suite: Any, options: Mapping[str, Any], outputs: Iterable[Any]) -> Iterator[Delivery]:
+    """However the run ends, `report_to` gets a report, and each of `alert_to` hears of it at most once."""
     reporters, delivery = recipients(options.get("alert_to")), Delivery(options)
     try:
-        for target in saved_to(options.get("report_to")):
-            if callable(target):
-                raise SuiteError("`report_to` takes a path, a URL or a dq.Reporter, and not a function")
-            format_of(target)
+        for target in delivery.targets:
+            _refuse_unless_usable(target)
+    except SuiteError as error:
+        alert(reporters, unchecked(reason(error), data, suite, options), None)
+        raise
+    try:
         yield delivery
     except Exception as error:
-        if reporters and (delivery.report is None or not delivery.report.blocked):
-            after = "" if delivery.report is None else "the data passed, and any rows were published, but then: "
-            delivery.report = unchecked(after + reason(error), data, suite, options)
+        if delivery.report is None:
+            in_use = [data, suite, options.get("history"), *(options.get("refs") or {}).values(), *outputs]
+            delivery.stopped(unchecked(reason(error), data, suite, options), in_use)
+        elif not delivery.report.blocked:
+            why = f"the data passed, and any rows were published, but then: {reason(error)}"
+            delivery.report = unchecked(why, data, suite, options)
         raise
     finally:
         if delivery.report is not None and delivery.report.blocked:

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from dq_ops.model.report import Report, Result
 from dq_ops.model.text import printable
-from dq_ops.reporters.words import cell, findings, group_outcome, log_records, mark, remarks
+from dq_ops.reporters.words import cell, findings, group_outcome, log_records, remarks
 
 # A backslash would not stop GitHub from making a link, a mention or an emoji of a word; only a code span does.
 MARKUP = re.compile(r"[\\`\[\]&|~@#$]|(?<![^\W_])_|_(?![^\W_])|<(?!=?$)|\S\*|\*\S|:\S|www\.", re.IGNORECASE)
@@ -35,7 +35,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str
 
 
 def _problem(result: Result) -> Iterator[str]:
-    yield from (f"## {mark(result).upper()} {_code(result.name)}", "")
+    yield from (f"## {result.mark.upper()} {_code(result.name)}", "")
     yield from (f"- **{label.capitalize()}:** {prose(said)}" for label, said in findings(result))
     yield ""
     if groups := result.groups:
@@ -49,12 +49,13 @@ def _problem(result: Result) -> Iterator[str]:
 def markdown(report: Report) -> str:
     verdict, _, summary = report.headline().partition(": ")
     partition = "" if report.partition is None else f"Partition {_code(report.partition)}, "
-    run = f"{partition}checked at {report.checked_at:%Y-%m-%d %H:%M %Z} on {report.engine}."
+    engine = report.engine and f" on {report.engine}"
+    run = f"{partition}checked at {report.checked_at:%Y-%m-%d %H:%M %Z}{engine}."
     lines = [f"# {verdict}", "", f"The {prose(summary)}. {run[0].upper()}{run[1:]}", ""]
     lines += [line for remark in remarks(report) for line in (f"Note: {prose(remark)}", "")]
     lines += [line for result in report.problems() for line in _problem(result)]
     if others := [result for result in report.results if not result.problem]:
-        rows = ([mark(r).upper(), _code(r.name), prose(r.message), prose(r.expected)] for r in others)
+        rows = ([r.mark.upper(), _code(r.name), prose(r.message), prose(r.expected)] for r in others)
         lines += ["## Other results", "", *_table(["Status", "Rule", "Observed", "Expected"], rows)]
     return "\n".join(lines)
 
@@ -66,16 +67,16 @@ def junit(report: Report) -> str:
     properties = SubElement(suite, "properties")
     for name, value in report.model_dump(include={"dataset", "partition", "run_id", "engine", "status"}).items():
         SubElement(properties, "property", name=name, value=printable(value or ""))
-    tags = [{"pass": "", "fail": "failure", "error": "error"}.get(mark(r), "skipped") for r in report.results]
+    tags = [{"pass": "", "fail": "failure", "error": "error"}.get(r.mark, "skipped") for r in report.results]
     for result, tag in zip(report.results, tags, strict=True):
         case = SubElement(suite, "testcase", name=printable(result.name), classname=printable(report.suite), time="0")
         if tag:
-            outcome = SubElement(case, tag, message=printable(f"{mark(result).upper()} {result.explain()}"))
+            outcome = SubElement(case, tag, message=printable(f"{result.mark.upper()} {result.explain()}"))
             outcome.text = "\n".join(printable(f"{label}: {said}") for label, said in findings(result))
     counts = Counter(tags)
     totals = {"tests": len(tags), "failures": counts["failure"], "errors": counts["error"], "time": 0}
     root.attrib |= {name: str(total) for name, total in totals.items()}
-    suite.attrib |= root.attrib | {"skipped": str(counts["skipped"]), "timestamp": f"{report.checked_at:%Y-%m-%dT%X}"}
+    suite.attrib |= root.attrib | {"skipped": str(counts["skipped"]), "timestamp": report.checked_at.isoformat()[:19]}
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
@@ -84,6 +85,8 @@ def _spreadsheet_cell(value: object) -> object:
     """Where the list separator is a semicolon, a spreadsheet starts a new cell after one, even within quotes."""
     if value is None or isinstance(value, int | float):
         return value
+    if isinstance(value, dict):  # a waiver
+        value = [f"{key}: {each}" for key, each in value.items() if each is not None]
     text = printable(", ".join(map(str, value)) if isinstance(value, list | tuple) else value)
     return re.sub(r'(^|;)(?=[ "]*[-=+@＝＋－＠])', r"\1'", text)
 

@@ -25,7 +25,9 @@ EXPORTS = ("markdown", "junit", "csv", "log")
 
 def format_of(url: object) -> str:
     """JSON if there is no suffix. A name that ends in a run's id or a time has none, whatever dots it holds."""
-    found = re.search(r"\.([a-z]{2,8})$", name := without_secrets(url), re.IGNORECASE)
+    if (name := without_secrets(url)).endswith("/"):
+        raise SuiteError(f"{name} is a folder; name a file in it, such as report.html")
+    found = re.search(r"\.([a-z]{2,8})$", name, re.IGNORECASE)
     if (suffix := found[1].lower() if found else "json") not in SUFFIXES:
         raise SuiteError(f"{name}: a report cannot be saved as .{suffix}; use one of .{', .'.join(SUFFIXES)}")
     return SUFFIXES[suffix]

@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from dq_ops.model.overview import Point
-from dq_ops.model.report import Report, Result
+from dq_ops.model.report import MARKS, Report, Result
 from dq_ops.model.text import printable
 from dq_ops.reporters import words
 from dq_ops.reporters.charts import Trend
@@ -37,7 +37,7 @@ def rollups(results: Iterable[Result], keys: Callable[[Result], Iterable[str]]) 
     found: defaultdict[str, Rollup] = defaultdict(Rollup)
     for result in results:
         for rollup in (found[key] for key in set(keys(result))):
-            rollup.marks[words.mark(result)] += 1
+            rollup.marks[result.mark] += 1
             if result.evaluated:
                 rollup.evaluated += result.evaluated
                 rollup.failed += result.failed or 0
@@ -54,7 +54,7 @@ def _trends(report: Report, history: Any) -> dict[str, Trend]:
     trends, drawn = {}, set()
     for result in wanted:
         low, high = result.band or (None, None)
-        own = {"status": words.mark(result), "value": result.value, "low": low, "high": high}
+        own = {"status": result.mark, "value": result.value, "low": low, "high": high}
         points = [*earlier.get(result.name, ()), Point(partition=report.partition or "now", **own)]
         values = tuple(point.value for point in points)
         is_news = len(set(values)) > 1 and values not in drawn  # row_count and not_empty would draw the same line
@@ -66,7 +66,7 @@ def _trends(report: Report, history: Any) -> dict[str, Trend]:
 
 def _report(report: Report, history: Any) -> dict[str, Any]:
     return {
-        "marks": Counter(map(words.mark, report.results)),
+        "marks": Counter(result.mark for result in report.results),
         "by_dimension": rollups(report.results, lambda result: [result.dimension]),
         "by_column": rollups(report.results, lambda result: result.columns),
         "trends": {} if history is None else _trends(report, history),
@@ -83,10 +83,8 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {
-        name: getattr(words, name) for name in ("mark", "figure", "percent", "counted", "moment", "point")
-    }
-    templates.globals |= {"words": words, "Trend": Trend}
+    templates.filters |= {name: getattr(words, name) for name in ("figure", "percent", "counted", "moment", "point")}
+    templates.globals |= {"words": words, "Trend": Trend, "MARKS": MARKS}
     return templates
 
 

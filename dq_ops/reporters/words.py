@@ -13,11 +13,6 @@ if TYPE_CHECKING:
     from dq_ops.scanning.model import ColumnScan, Finding, Scan
 
 
-def mark(result: Result) -> str:
-    """The status as it bears on the verdict: fail, error, warn, waived, pass or skip."""
-    return "waived" if result.waived else "warn" if result.problem and not result.blocks else result.status
-
-
 def figure(value: object, digits: int = 6) -> str:
     """Rounded to so many digits, but never within its whole part."""
     if isinstance(value, bool) or not isinstance(value, int | float):
@@ -73,7 +68,7 @@ def group_outcome(group: FailedGroup) -> str:
 def findings(result: Result) -> Iterator[tuple[str, str]]:
     """Observed against expected, each with its label."""
     yield "could not run" if result.status == "error" else "observed", result.message
-    yield "expected", result.expected
+    yield from [("expected", result.expected)] if result.expected else []
     yield from [("purpose", " ".join(result.description.split()))] if result.description else []
     yield from [("waiver", str(result.waived))] if result.waived else []
 

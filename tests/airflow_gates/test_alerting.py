@@ -26,8 +26,9 @@ def test_a_gate_alerts_once_when_it_has_ended_blocked(airflow, hook):
             return kind(task_id=task_id, data=data, suite=SUITE, alert_to="{hook.url}/" + task_id, **more)
 
         gate(DataQualityOperator, "absent", "absent.csv")
-        gate(DataQualityOperator, "late", late)
+        gate(DataQualityOperator, "late", late, alert_conn_id="misspelt")
         gate(DataQualityOperator, "leaking", leaking)
+        gate(DataQualityOperator, "unsaved", "bad.csv", report_to=HERE / "bad.csv/report.html")
         waiting = dict(poke_interval=0.05, timeout=0.3)
         gate(DataQualitySensor, "soft", "bad.csv", soft_fail=True, **waiting)
         gate(DataQualitySensor, "deferred", "absent.csv", deferrable=True, **waiting)
@@ -40,6 +41,7 @@ def test_a_gate_alerts_once_when_it_has_ended_blocked(airflow, hook):
     reasons = {
         "/absent": "absent.csv: no such file",
         "/leaking": "unexpected AirflowFailException",
+        "/unsaved": "1 of 3 rows failed",
         "/soft": "1 of 3 rows failed",
         "/deferred": "Gave up after 0.3 seconds",
         "/branch": "1 of 3 rows failed",
@@ -51,7 +53,7 @@ def test_a_gate_alerts_once_when_it_has_ended_blocked(airflow, hook):
     for post in hook.posts:
         assert reasons[post.path] in post.text and f"/tasks{post.path}" in post.text
         assert "987654321" not in post.text
-    assert hook.url not in repr(run)
+    assert hook.url not in repr(run) and "the Connection misspelt can get no alert" in repr(run)
     assert (run.tries["absent"], run.tries["late"]) == (2, 2)
     assert [run.states[task] for task in ("late", "soft", "branch")] == ["success", "skipped", "success"]
 
@@ -77,5 +79,5 @@ def test_alerts_take_connections(airflow, hook, tmp_path):
     assert (mail.to, mail.message["From"], inbox.logins) == (["ops@example.org"], "airflow@example.org", ["me"])
     assert [post.path for post in hook.posts] == ["/hooks/CANARY", "/services/CANARY"]
     assert all("https://dq.example/2013-02-08" in told.text for told in (mail, *hook.posts))
-    assert run.log.count("an alert was not sent") == 2
+    assert run.log.count("an alert was not sent") == run.log.count("the Connection unknown can get no alert") == 1
     assert "CANARY" not in repr(run)
