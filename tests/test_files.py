@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import zipfile
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -149,6 +150,12 @@ def test_a_key_settles_it(tmp_path, name, case):
     assert counts(saved(tmp_path / name, case[0]), csv=case[1]) == (3, [1, 8.5, 1])
 
 
+def test_a_name_that_is_not_utf8(tmp_path):
+    path = saved(tmp_path / os.fsdecode(b"caf\xe9.csv"), CLEAN)
+    assert counts(path) == (3, [1, 8.5, 1])
+    assert dq.check(path, RULES).to_json().count("caf?.csv") == 1
+
+
 def test_a_ref_has_keys_of_its_own(tmp_path):
     data, refs = saved(tmp_path / "a.csv", "id\n1\n2\n"), {"known": saved(tmp_path / "b.csv", "id;a,b\n1;2,3\n")}
     suite = {"rules": [{"rule": "foreign_key", "column": "id", "ref": "known"}]}
@@ -207,6 +214,7 @@ NUMBER, DAY = dq.InRange(column="x", min=0), dq.InRange(column="x", min="2026-01
         "thousands.csv": ('x,y\n"1,250.50",a\n', NUMBER, "csv.thousands"),
         "dates.csv": ("x,y\n01/02/2026,a\n", DAY, "`format`"),
         "dates.jsonl": ('{"x": "01/02/2026"}\n', DAY, "`format`"),
+        "doubles.jsonl": ('{"x": 7.1, "y": 21.3}\n', dq.Expression(sql="3 * x = y"), "round both sides"),
         "one column.csv": ("x\n1\n\n2\n", dq.NotNull(column="x"), "csv.blank_rows"),
         "one column.xlsx": (workbook(A=[["x"], [1], [], [2]]), dq.NotNull(column="x"), "csv.blank_rows"),
         "nulls.csv": ("x,y\n1,2\n,\n", dq.NotNull(column="x"), "csv.blank_rows"),

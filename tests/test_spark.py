@@ -92,17 +92,19 @@ def test_elsewhere(mode, cases, tmp_path):
 
 
 def test_the_session_is_left_as_it_was(spark):
+    spark.catalog.clearCache()
     data = spark.range(10).selectExpr("id AS c0", "id % 2 AS c1").cache()
     data.createOrReplaceTempView("data")
 
     def state():
-        cached = spark._jsparkSession.sharedState().cacheManager().numCachedEntries()
-        return spark.conf.getAll, spark.catalog.listTables(), data.storageLevel, cached
+        return spark.conf.getAll, spark.catalog.listTables(), data.storageLevel
 
     before = state()
     rules = [dq.Unique(column="c1"), dq.ForeignKey(column="c1", ref="r"), dq.Query(sql="SELECT c0 FROM data")]
     assert [result.failed for result in dq.check(data, rules, refs={"r": data}).results[:3]] == [10, 0, 10]
     assert state() == before
+    data.unpersist()
+    assert spark._jsparkSession.sharedState().cacheManager().isEmpty()
     spark.catalog.dropTempView("data")
 
 

@@ -1,17 +1,19 @@
 """Rules on several values of one row."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
 from dq_ops.model.values import Duration, duration_text
-from dq_ops.rules.base import register
+from dq_ops.rules.base import Outcome, register
 from dq_ops.rules.row import RowRule, RowTest
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import Expr, all_of, any_of, lit
+from dq_ops.sql.expr import Expr, all_of, any_of, lit, parts_of
 from dq_ops.sql.table import Table
 
+INEXACT = "these numbers are floating point, in which 3 * 7.1 is not 21.3, so round both sides of ="
 OP_NAMES = {"=": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 Operator = Annotated[
     Literal["=", "!=", "<", "<=", ">", ">="], BeforeValidator(lambda op: {"==": "=", "<>": "!="}.get(str(op), op))
@@ -67,6 +69,15 @@ class Expression(RowRule):
         holds, fault = compiled.result.value.shared(), compiled.result.fault.shared()
         excused = holds.is_null() & any_of(column.missing for column in compiled.named) & ~fault
         return self.verdict(table, ~excused, holds & ~fault, compiled.named)
+
+    def evaluate(self, table: Table) -> Outcome:
+        outcome = super().evaluate(table)
+        sides = [side for part in parts_of([self.test(table).failing]) if part.op == "=" for side in part.args]
+        if outcome.failed and any(
+            part.op in ("+", "-", "*", "/") and part.type.kind == "float" for part in parts_of(sides)
+        ):
+            return replace(outcome, message=f"{outcome.message}; {INEXACT}")
+        return outcome
 
     def requirement(self) -> str:
         return f"{' '.join(self.sql.split()):.200}"

@@ -37,7 +37,7 @@ def _records(file: File, text: str, first_line: int = 1) -> Iterator[str]:
     at = after_space(at + in_array)
     while at < len(text) and not (in_array and text[at] == "]"):
         if text[at] != "{":
-            raise refuse(at, "each record must be a JSON object")
+            raise refuse(at, "JSON has no comments" if text[at] in "/#" else "each record must be a JSON object")
         try:
             end = DECODER.raw_decode(text, at)[1]
         except json.JSONDecodeError as error:

@@ -38,9 +38,14 @@ def is_hidden(relative: str) -> bool:
     return any(part.startswith((".", "_", "~$")) for part in PurePosixPath(relative).parts)
 
 
+def _legible(path: str) -> str:
+    """A name need not be UTF-8 on disk, but it must be for DuckDB and in a report."""
+    return path.encode(errors="replace").decode()
+
+
 def dataset_name(url: object) -> str:
     store, path = open_store(url)
-    return path if is_local(store) else without_secrets(url)
+    return _legible(path) if is_local(store) else without_secrets(url)
 
 
 def find(url: object) -> tuple[Any, str, list[str]]:
@@ -70,10 +75,11 @@ def local_files(url: object, scratch: Path) -> list[File]:
         relative = PurePosixPath(path[len(root) + 1 :])
         pairs = (map(unquote, folder.split("=", 1)) for folder in relative.parts[:-1] if "=" in folder)
         partition = {key: None if value == HIVE_NULL else value for key, value in pairs}
-        local = Path(path) if is_local(store) else scratch / str(number) / relative.name
-        if not is_local(store):
+        in_place = is_local(store) and _legible(path) == path
+        local = Path(path) if in_place else scratch / str(number) / _legible(relative.name)
+        if not in_place:
             with storage_errors(url):
                 local.parent.mkdir()
                 store.get_file(path, str(local))
-        files.append(File(without_secrets(url) if len(paths) == 1 else str(relative), local, partition))
+        files.append(File(_legible(without_secrets(url) if len(paths) == 1 else str(relative)), local, partition))
     return files
