@@ -52,7 +52,7 @@ def profile(
 
         format_of(report_to)  # a wrong suffix is refused before the long work
     inputs = _inputs(data, table, settings, sensitive)
-    found = dq.profile(*inputs, sample, predictability, engine=engine and engine.value, timeout=timeout)
+    found = dq.profile(*inputs, sample, predictability, engine=engine and engine.value, timeout=timeout)  # type: ignore[arg-type]
     if report_to:
         found.write(report_to)
     found.show(format.value)
@@ -82,7 +82,7 @@ def suggest(
     stem = re.findall(r"(?:^|[/\\])(\w[\w-]*)", without_secrets(output or table or data))
     name = name or (stem[-1] if stem else "suggested")
     inputs = _inputs(data, table, settings, sensitive)
-    suite = dq.suggest(*inputs, name, batch_rows, sample, engine=engine and engine.value, timeout=timeout)
+    suite = dq.suggest(*inputs, name, batch_rows, sample, engine=engine and engine.value, timeout=timeout)  # type: ignore[arg-type]
     if not output:
         typer.echo(suite.to_yaml().encode(), nl=False)
         return

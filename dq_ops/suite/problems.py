@@ -58,7 +58,7 @@ def _follow(location: Location, data: Any) -> tuple[Location, list[Any]]:
 def _keys(model: type[BaseModel], location: Location, owners: Sequence[Any]) -> list[str]:
     """The keys that are allowed where this one stands."""
     if len(location) > 1:
-        model = CsvOptions if location[0] == "csv" else ColumnType
+        model = CsvOptions if location[0] in ("csv", "ref_csv") else ColumnType
         with suppress(KeyError, TypeError, ValueError):
             return [
                 "rule",

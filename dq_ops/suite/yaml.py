@@ -106,7 +106,7 @@ class Document:
 def _has_our_keys(node: MappingNode, location: Location) -> bool:
     """Our keys may be in any letter case. Those that the user chose, such as columns' names, stay as written."""
     match [step for step in location if step != "<<"]:
-        case [] | ["csv"] | ["columns", _]:
+        case [] | ["csv"] | ["columns" | "ref_csv", _]:
             return True
         case ["rules", _] | ["rules", _, "metric" | "ref_metric"]:
             return not any(key.value == "rule" and "." in value.value for key, value in node.value)
