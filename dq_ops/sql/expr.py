@@ -100,7 +100,7 @@ class Expr:
 
     def __invert__(self) -> "Expr":
         if self.is_literal and self.detail is not None:
-            return lit(not condition(self).detail)
+            return FALSE if condition(self).detail else TRUE
         return self.args[0] if self.op == "not" else Expr("not", BOOLEAN, condition(self))
 
     def __and__(self, other: "Expr") -> "Expr":
@@ -221,14 +221,14 @@ def condition(expr: Expr) -> Expr:
         raise RuleError("a condition must be an expression; write a.eq(b), not a == b")
     if expr.type.kind not in ("boolean", "null"):
         raise RuleError(f"expected a condition that is true or false, not {expr.type.kind}")
-    return null(BOOLEAN) if expr.type == NULL else expr
+    return null(BOOLEAN) if expr.type.kind == "null" else expr
 
 
 def _connect(op: str, neutral: Expr, conditions: Iterable[Expr]) -> Expr:
     parts = dict.fromkeys(p for c in map(condition, conditions) for p in (c.args if c.op == op else [c]))
     parts.pop(neutral, None)
-    if ~neutral in parts:
-        return ~neutral
+    if (decisive := ~neutral) in parts:
+        return decisive
     return Expr(op, BOOLEAN, *parts) if len(parts) > 1 else next(iter(parts), neutral)
 
 
