@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import pickle
 import random
 import subprocess
 import sys
@@ -158,6 +159,12 @@ def test_the_suite_says_how_to_read_and_rows_keep_their_place():
     suite = {"where": "id >= 50", "key": "id", "missing_values": ["N/A"]}
     found = listed(dq.scan(pd.DataFrame(spoilt(), index=range(7, 7 + ROWS)), suite), "row", "key")
     assert found == {(row, str(row)) for row, _, value, _ in FAULTS if row >= 50 and value != "N/A"}
+
+
+def test_a_declared_type_is_held_to():
+    scan = dq.scan(pd.DataFrame({"x": ["{}", "{"], "y": ["a", "1"]}), {"columns": {"x": {"type": "json"}}})
+    assert listed(scan, "row", "column", "issue") == {(1, "x", "data_type")}
+    assert pickle.loads(pickle.dumps(scan)).findings == scan.findings
 
 
 def test_a_rule_that_cannot_run_is_a_finding():

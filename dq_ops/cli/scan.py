@@ -62,10 +62,10 @@ def scan(
         ranges={name: _ends(given) for name, given in pairs("--range", ranges).items()},
         missing_threshold=missing_threshold,
         two_pass=two_pass,
-        skip=skip or (),
+        skip=skip or (),  # type: ignore[arg-type]
         refs=pairs("--ref", ref),
         params=pairs("--param", param),
-        engine=engine and engine.value,
+        engine=engine and engine.value,  # type: ignore[arg-type]
         timeout=timeout,
     )
     shown = found if samples else found.without_samples()

@@ -129,7 +129,7 @@ class Fingerprint:
         return self._rare(f"(?s).*(?:{spaces}).*") | self._rare(f"[^/]*(?:{garbled})(?s:.*)")
 
     def type(self) -> Expr:
-        numbers, words = (self.values.matching(pattern) for pattern in (PLAIN_NUMBER, r"\D*"))
+        numbers, words = (self.values.matching(pattern) for pattern in (PLAIN_NUMBER, r"\D{2,}"))  # not A, R and 4
         is_words = self.values.share([*numbers, *words]) >= NEARLY_ALL
         return self._rare(PLAIN_NUMBER, 1 - MOST if len(words) >= 4 * len(numbers) else FEW) if is_words else FALSE
 

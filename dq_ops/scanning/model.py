@@ -73,6 +73,10 @@ class Scan(Viewable, Record):
     _suite: "Suite | None" = PrivateAttr(None)
     _cells: Callable[[], Any] | None = PrivateAttr(None)
 
+    def __getstate__(self) -> dict[Any, Any]:
+        """A pickled scan leaves the data behind."""
+        return super().__getstate__() | {"__pydantic_private__": {"_suite": self._suite, "_cells": None}}
+
     def __getitem__(self, name: str) -> ColumnScan:
         return {column.name: column for column in self.columns}[name]
 

@@ -90,13 +90,14 @@ class Surveyed:
             yield rule.model_copy(update={"missing_values": missing}) if blanks else rule
 
     def _of_values(self) -> Iterator[Rule]:
-        columns = (self.name,)
+        columns, type = (self.name,), self.column.declared or self.reading
         if self.repeats is not None:
             yield Unique(columns=columns)
         if self.data_class and self.data_class.judges_values and self.present >= FEWEST_TYPED:
             yield DataClass.model_validate({"column": self.name, "class": self.data_class.name})
-        elif self.reading:
-            yield ParsesAs.model_validate({"column": self.name, **self.reading.model_dump()})
+            type = self.column.declared
+        if type and type.type != "text":
+            yield ParsesAs.model_validate({"column": self.name, **type.model_dump()})
         if self.column.is_text and not self.reading and self.present >= FEWEST_VALUES:
             if style := find_style(self.census):
                 yield Capitalization(columns=columns, style=style)
