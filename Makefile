@@ -34,7 +34,7 @@ bench: .venv/bench.stamp services
 accuracy: .venv/bench.stamp
 	$(BIN)/python benchmarks/resemblance.py
 	$(BIN)/python benchmarks/suggestions.py
-	$(BIN)/python benchmarks/scan.py
+	$(BIN)/python benchmarks/scan.py --held-out
 
 services:
 	@command -v java >/dev/null || $(call APT,default-jdk-headless)
