@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "api": ("check", "split", "publish", "foreach_batch", "measure", "snapshot", "flatten", "store_state"),
-    "engine.measure": ("Histogram",),
+    "engine.summaries": ("Histogram",),
     "history.history": ("History",),
     "incremental.store": ("States",),
     "model.errors": (

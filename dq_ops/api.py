@@ -6,8 +6,10 @@ from typing import Any, Unpack
 
 from dq_ops.engine import measure as measuring
 from dq_ops.engine.check import Check
+from dq_ops.engine.flatten import flattened
 from dq_ops.engine.options import Options
 from dq_ops.engine.split import divide
+from dq_ops.engine.summaries import SnapshotOf
 from dq_ops.engine.workspace import Workspace
 from dq_ops.incremental import check as incremental
 from dq_ops.lineage.emit import emit
@@ -159,7 +161,7 @@ def snapshot(
     data: Any, column: str, settings: TableSettings | Mapping[str, Any] | None = None, **options: Unpack[Options]
 ) -> dict[str, Any]:
     """A column's distribution as plain JSON, for the `snapshot` of a `distribution` rule."""
-    (taken,) = measure(data, measuring.SnapshotOf(columns=(column,)), settings, **options).values()
+    (taken,) = measure(data, SnapshotOf(columns=(column,)), settings, **options).values()
     return dict(taken)
 
 
@@ -168,4 +170,4 @@ def flatten(data: Any, paths: Sequence[str], **options: Unpack[Options]) -> Any:
     paths = [paths] if isinstance(paths, str) else list(paths)
     with Workspace(options) as workspace:
         workspace.load(data, TableSettings())
-        return workspace.executor.to_frame(measuring.flatten_query(workspace, paths), paths)
+        return flattened(workspace, paths)

@@ -81,10 +81,26 @@ def test_keys_whose_hashes_collide_are_not_duplicates(monkeypatch):
     assert dq.check(pd.DataFrame({"x": [*range(20), 4]}), [dq.Unique(column="x")]).results[0].failed == 2
 
 
-def test_repeated_floats_in_a_session_that_rounds_them(engines, postgres):
+def test_repeated_keys_whatever_the_sessions_settings(engines, postgres):
     table = engines("postgresql").load(KEYS).table
-    with psycopg.connect(postgres, options="-c extra_float_digits=-3") as connection:
-        assert dq.check(dq.SqlTable(table, connection), [dq.Unique(column="a")]).results[0].failed == 4
+    with psycopg.connect(postgres, options="-c extra_float_digits=-3 -c array_nulls=off") as connection:
+        report = dq.check(dq.SqlTable(table, connection), [dq.Unique(column="a"), dq.Unique(columns=["a", "b"])])
+    assert [result.failed for result in report.results[:2]] == [4, 6]
+
+
+def test_no_key_stays_in_the_callers_transaction(engines, postgres):
+    table = engines("postgresql").load({"x": ["CANARY", "CANARY"]}).table
+    with psycopg.connect(postgres) as connection:
+        connection.execute("SELECT 1")
+        data, bad = dq.SqlTable(table, connection), dq.SqlTable(f"{table}_bad", connection)
+        assert dq.publish(data, [dq.Unique(column="x")], bad_to=bad).bad_row_count == 2
+        kept = "SELECT current_setting('dq_ops.kept0'), current_setting('dq_ops.kept1')"
+        assert connection.execute(kept).fetchall() == [("", "")]
+
+
+def test_several_planners_read_one_large_frame(as_if_large):
+    cells = dq.scan(pd.DataFrame({"city": [*["Oslo", "Bergen", "Tromso"] * 50, "OSLO"]})).cells()
+    assert set(cells["row"]) == {150}
 
 
 @pytest.mark.parametrize("name", ["spark", "postgresql"])

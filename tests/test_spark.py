@@ -1,11 +1,13 @@
 """Spark's settings, Connect and separate executors change no verdict, and a check leaves the session as it was."""
 
+import logging
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from pyspark.logger import PySparkLogger
 from support import free_port
 from test_cases import CASES, run_case
 
@@ -106,6 +108,17 @@ def test_the_session_is_left_as_it_was(spark):
     data.unpersist()
     assert spark._jsparkSession.sharedState().cacheManager().isEmpty()
     spark.catalog.dropTempView("data")
+
+
+def test_pyspark_does_not_log_the_cell_that_a_query_failed_on(spark):
+    records = []
+    logger, handler = PySparkLogger.getLogger("SQLQueryContextLogger"), logging.Handler()
+    handler.emit = records.append
+    logger.addHandler(handler)
+    data = spark.sql("SELECT CAST(concat('CANARY', id) AS INT) AS x, id FROM range(1)")
+    report = dq.check(data, [dq.InRange(column="x", min=0)])
+    logger.removeHandler(handler)
+    assert (report.status, records) == ("error", [])
 
 
 def test_types_and_names_that_only_a_frame_has(spark):

@@ -18,7 +18,7 @@ from dq_ops.model.waiver import Waiver
 from dq_ops.rules.base import CHARACTERISTICS, Outcome, Rule
 from dq_ops.rules.row import RowRule, RowTest
 from dq_ops.sql.aggregates import count_if
-from dq_ops.sql.expr import FALSE, Expr, any_of
+from dq_ops.sql.expr import FALSE, Expr, any_of, parts_of
 from dq_ops.sql.relations import filtered, grouped, lookup
 from dq_ops.sql.table import DATA, Table, matching
 from dq_ops.suite.model import Suite
@@ -33,14 +33,14 @@ class Check:
         named, address = without_secrets(workspace.options.get("dataset") or ""), workspace.sources[DATA].dataset
         if any(workspace.is_report_target(source.dataset) for source in workspace.sources.values()):
             raise SuiteError("`report_to` would overwrite the data")
-        self.dataset, self.series = named or address or suite.name, None
+        self.dataset, self.timeline = named or address or suite.name, None
         if (history := workspace.options.get("history")) is not None:
-            from dq_ops.history.history import Series  # SQLAlchemy is slow to import
+            from dq_ops.history.timeline import Timeline  # SQLAlchemy is slow to import
 
             self.partition = self.partition or workspace.context.now.isoformat()
             dataset = named or (series_name(address, self.partition) if address else suite.name)
-            self.series = Series(history, suite.name, dataset + strand_of(self.partition), self.partition)
-        self.context = replace(workspace.context, past=self.series)
+            self.timeline = Timeline(history, suite.name, dataset + strand_of(self.partition), self.partition)
+        self.context = replace(workspace.context, past=self.timeline)
         self.waivers = Waiver.listed(workspace.options.get("waivers") or ())
         self.done: dict[Any, Any] = {}
         self.rules: dict[str, Rule] = {}
@@ -180,7 +180,7 @@ class Check:
         for name in self.context.unknown_sensitive:
             yield f"`sensitive` names {name!r}, which is no column; in case it is misspelt, every value is masked"
         yield from (f"`key` names {name!r}, which is no column" for name in self.suite.key if not self.table.has(name))
-        yield from self.series.notes() if self.series else ()
+        yield from self.timeline.notes() if self.timeline else ()
         known = {*self.rules, *self.parents.values(), *BUILT_IN}
         for rule in (waiver.rule for waiver in self.waivers if waiver.rule not in known):
             yield f"a waiver names {rule!r}, which is no rule of this suite{did_you_mean(rule, known)}"
@@ -188,14 +188,14 @@ class Check:
     def report(self) -> Report:
         """It is saved to the history before it is returned, so nothing is published that the history lacks."""
         report = self._report()
-        if self.series:
+        if self.timeline:
             outcomes = [(self._outcome(r.name, self.rules[r.name]), r) for r in report.results if r.name in self.rules]
             remembered = {
                 key: Memory(value, waived=result.waived is not None)
                 for outcome, result in sorted(outcomes, key=lambda pair: pair[1].waived is not None)
                 for key, value in outcome.remember.items()
             }
-            self.series.history.save(report, self.series.dataset, remembered)
+            self.timeline.history.save(report, self.timeline.dataset, remembered)
         return report
 
     def _report(self) -> Report:
@@ -233,10 +233,5 @@ def _built_in(name: str, dimension: Dimension, expected: str, outcome: Outcome) 
 
 def _positions(expr: Expr) -> set[int]:
     """Of the columns that an expression reads."""
-    found, seen, stack = set(), set(), [expr]
-    while stack:
-        if (part := stack.pop()) not in seen:
-            seen.add(part)
-            found |= {part.detail} if part.op == "column" else set()
-            stack += part.args
-    return found
+    arrays = [element.args[0] for element in expr.elements]
+    return {part.detail for part in parts_of([expr, *arrays]) if part.op == "column"}

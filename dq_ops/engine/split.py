@@ -15,7 +15,7 @@ from dq_ops.sources.arrow import ArrowSource
 from dq_ops.sql import operators, times
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, Expr, any_of, lit
-from dq_ops.sql.relations import Source
+from dq_ops.sql.relations import Input
 from dq_ops.sql.table import DATA, find_name
 from dq_ops.sql.types import DATE, INSTANT, INTEGER, TEXT, Type
 
@@ -73,7 +73,7 @@ class Division:
                     lost |= ((abs(value) > 2**53 - 1) & ~column.text.matches("[eE]", whole=False)).is_true()
         values = {"reasons": Expr("compact", failed.type, failed).only(is_bad), "lost": lost & ~is_bad}
         values |= {f"t{position}": value for position, value in self.typed.items()}
-        self.sql = self.workspace.planner.compiler.extend(Source(DATA), values)
+        self.sql = self.workspace.planner.compiler.extend(Input(DATA), values)
         self.kept_in_bad = [position for position, name in enumerate(names) if name != REASONS]
         self.bad_names = [*(names[position] for position in self.kept_in_bad), REASONS]
         self.bad_columns = [*(f"c{position}" for position in self.kept_in_bad), "reasons"]

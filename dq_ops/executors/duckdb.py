@@ -23,8 +23,7 @@ from dq_ops.sources.files.source import FileSource
 from dq_ops.sql.dialects.duckdb import DuckDb
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.facts import Total
-from dq_ops.sql.relations import Source as Named
-from dq_ops.sql.relations import base
+from dq_ops.sql.relations import Input, base
 from dq_ops.sql.table import DATA
 
 OUTAGES = (duckdb.IOException, duckdb.OutOfMemoryException, duckdb.InterruptException, duckdb.FatalException)
@@ -43,10 +42,14 @@ class DuckDbExecutor(Executor):
         self._registered: dict[str, int] = {}
         self._given: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self._numbers = count()
+        # Not a compiler's names, since several compilers may read one frame.
+        self._given_names: defaultdict[Expr, str] = defaultdict(lambda: f"given{next(self._numbers)}")
 
     def attach(self, name: str, source: Source, frozen: bool = False) -> Source:
         if isinstance(source, FileSource) and not frozen:
             self._files.append(source)
+            if source.format not in ("parquet", "avro"):
+                duck.keep_join_sides(self.connection)
             self.tables[name] = source.sql
             return source
         held = (
@@ -96,19 +99,20 @@ class DuckDbExecutor(Executor):
     def prepare(self, compiler: Compiler, totals: Sequence[Total]) -> None:
         for name, view in self.tables.items():
             if view in self._frames and self._frames[view].row_count >= text_columns.FEWEST_ROWS:
-                values = [total.value for total in totals if base(total.relation) == Named(name)]
+                values = [total.value for total in totals if base(total.relation) == Input(name)]
                 wanted = text_columns.by_text_column(values, compiler.given[name])
                 with ThreadPoolExecutor(pa.cpu_count()) as pool:
                     for found in pool.map(partial(self._worked_out, view), wanted, wanted.values()):
-                        self._given[view] |= {compiler.name(expr): column for expr, column in found.items()}
-                        compiler.given[name] |= found.keys()
+                        for expr, values in found.items():
+                            compiler.give(name, expr, column := self._given_names[expr])
+                            self._given[view][column] = values
                 self._register(view)
 
     def _worked_out(self, view: str, column: Expr, exprs: Sequence[Expr]) -> text_columns.Columns:
         def evaluate(texts: pa.Array) -> pa.Table:
             with duck.configured(self.connection.cursor()) as cursor:
                 cursor.register("texts", pa.table({f"c{column.detail}": texts}))
-                sql = Compiler(self.dialect, {"texts": "texts"}).select(Named("texts"), exprs)
+                sql = Compiler(self.dialect, {"texts": "texts"}).select(Input("texts"), exprs)
                 return cursor.sql(sql).to_arrow_table()
 
         with suppress(duckdb.Error, pa.ArrowException, RuleError):  # then it is worked out row by row

@@ -1,4 +1,4 @@
-"""The `postgresql` engine: read-only queries inside the database."""
+"""The `postgresql` engine: queries inside the database, which are read-only unless the run publishes there."""
 
 from collections.abc import Sequence
 from itertools import count
@@ -74,13 +74,18 @@ class PostgreSqlExecutor(Executor):
         return self.database.rows(self.with_refs(sql))
 
     def keep_few(self, sql: str, names: Sequence[str]) -> str | None:
-        """In settings of the transaction, since it can create no table, and keys should not leave the server."""
+        """In settings of the transaction, since it can create no table, and keys should not leave the server.
+
+        If there are too many, each query that needs them finds them again.
+        """
         settings = {name: f"'dq_ops.kept{next(self._numbers)}'" for name in names}
         stored = ", ".join(
             f"CAST(pg_typeof(array_agg({name})) AS TEXT), "
             f"set_config({setting}, COALESCE(CAST(array_agg({name}) AS TEXT), '{{}}'), true) IS NULL"
             for name, setting in settings.items()
         )
+        if self.database.writable:  # the transaction may be the caller's, and go on
+            self.database.on_commit += [f"SELECT set_config({setting}, '', true)" for setting in settings.values()]
         with self.database.setting("enable_hashagg", "off"):  # sorting is quicker than a hash table that spills
             ((size, *found),) = self.fetch(f"SELECT count(*), {stored} FROM ({sql} LIMIT {MOST_KEPT + 1}) t")
         arrays = map("CAST(current_setting({}) AS {})".format, settings.values(), found[::2])

@@ -1,6 +1,8 @@
 """The `spark` engine: SQL on the caller's session, with no UDF, no view left behind and no setting changed."""
 
+import logging
 import re
+import threading
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -8,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pyspark.errors import PySparkException
+from pyspark.logger import PySparkLogger
 from pyspark.sql import DataFrame, SparkSession, functions
 
 from dq_ops.executors.base import Executor
@@ -42,9 +45,25 @@ def default_session() -> SparkSession:
 
 
 @contextmanager
-def spark_errors() -> Iterator[None]:
+def _unlogged() -> Iterator[None]:
+    """PySpark logs the cell that a query failed on, whatever the session's log level."""
+    thread, logger = threading.get_ident(), PySparkLogger.getLogger("SQLQueryContextLogger")
+
+    def is_anothers(record: logging.LogRecord) -> bool:
+        return record.thread != thread
+
+    logger.addFilter(is_anothers)
     try:
         yield
+    finally:
+        logger.removeFilter(is_anothers)
+
+
+@contextmanager
+def spark_errors() -> Iterator[None]:
+    try:
+        with _unlogged():
+            yield
     except Exception as error:  # py4j and gRPC raise classes of their own
         if not type(error).__module__.startswith(("pyspark", "py4j", "grpc")):
             raise

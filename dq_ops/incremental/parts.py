@@ -10,7 +10,7 @@ from dq_ops.rules.freshness import CLOCK_SKEW
 from dq_ops.sql.expr import Expr, lit
 from dq_ops.sql.operators import common_type
 from dq_ops.sql.parsing import read_number
-from dq_ops.sql.relations import Exploded, Filtered, Grouped, Relation, Source
+from dq_ops.sql.relations import Exploded, Filtered, Grouped, Input, Relation
 from dq_ops.sql.table import Context, Table
 from dq_ops.sql.times import wall_clock
 from dq_ops.sql.types import BOOLEAN, TEXT
@@ -85,7 +85,7 @@ def _parsed(expr: Expr) -> Expr | None:
 class Inspector:
     """Answers questions about expressions over the rows of one source."""
 
-    def __init__(self, context: Context, source: Source) -> None:
+    def __init__(self, context: Context, source: Input) -> None:
         self.table = Table(context, source.name)
         now, horizon = lit(context.now), lit(max(context.now, context.clock) + CLOCK_SKEW)
         self._moving = {now, wall_clock(now, self.table.zone), horizon}

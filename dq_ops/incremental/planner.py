@@ -22,7 +22,7 @@ from dq_ops.planner.planner import Key, Outcome, Planner
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.expr import Expr, all_of, any_of
 from dq_ops.sql.facts import Facts, Need, Rows, Total
-from dq_ops.sql.relations import Grouped, Relation, Source, base
+from dq_ops.sql.relations import Grouped, Input, Relation, base
 from dq_ops.sql.table import DATA, Context
 
 MOST_NAMED = 3
@@ -51,7 +51,7 @@ class MergingPlanner(Planner):
         self.merger, self.own, self.others = DuckDbExecutor(connection), own, others
         # A ref is summarised afresh in each run, so earlier partitions are judged against it as it is now.
         self.collectors = {
-            Source(name): Collector(engine, Inspector(context, Source(name)), own if name == DATA else State(name))
+            Input(name): Collector(engine, Inspector(context, Input(name)), own if name == DATA else State(name))
             for name in context.schemas
         }
         self.is_complete = False
@@ -63,7 +63,7 @@ class MergingPlanner(Planner):
         before, self._merged = dict(done), ()
         super().run(tasks, done)
         self.is_complete = not any(isinstance(outcome, RuleError) for outcome in done.values())
-        self.own.is_empty = [*_answers(self.engine, [Total(Source(DATA), count_if())]).values()] == [0]
+        self.own.is_empty = [*_answers(self.engine, [Total(Input(DATA), count_if())]).values()] == [0]
         self._merged = [state for state in self.others if not state.is_empty]
         if self._merged:
             self.facts.known = {need: known for need, known in self.facts.known.items() if self._is_direct(need)}
@@ -76,7 +76,7 @@ class MergingPlanner(Planner):
 
     def _is_direct(self, need: Need) -> bool:
         """Whether the engine answers it as it stands: it is about a ref, or a sample of what a row settles alone."""
-        if not isinstance(source := base(need.relation), Source):
+        if not isinstance(source := base(need.relation), Input):
             return False
         is_local = self._collector(source).inspector.is_local
         return source.name != DATA or (isinstance(need, Rows) and is_local(need.condition))
@@ -90,7 +90,7 @@ class MergingPlanner(Planner):
         merged = _answers(self.merger, rewritten.values())
         for need, over_states in rewritten.items():
             self.facts.known[need] = found = merged[over_states]
-            if isinstance(need, Rows) and isinstance(base(need.relation), Source):
+            if isinstance(need, Rows) and isinstance(base(need.relation), Input):
                 assert isinstance(over_states, Rows)
                 direct |= self._sample(need, rewriter.summaries[Grouped(need.relation, ())], over_states.values, found)
         answers = _answers(self.engine, direct.values())

@@ -14,7 +14,7 @@ from dq_ops.incremental.parts import Inspector, Part, steps
 from dq_ops.sql.aggregates import count_if, total_count
 from dq_ops.sql.expr import AGGREGATES, LEAVES, Expr, all_of, any_of
 from dq_ops.sql.facts import Need, Rows, Total
-from dq_ops.sql.relations import Exploded, Filtered, Grouped, Join, Relation, Source, Stacked, base
+from dq_ops.sql.relations import Exploded, Filtered, Grouped, Input, Join, Relation, Stacked, base
 from dq_ops.sql.types import BOOLEAN, Type
 
 IS_OWN = Expr("column", BOOLEAN, detail=0)
@@ -28,7 +28,7 @@ class Summary:
     """The rows of every partition's parts for one grouping, one below another. A row is NULL outside its own parts."""
 
     def __init__(self, rows: Grouped, name: str, inspector: Inspector) -> None:
-        self.rows, self.source, self.inspector = rows, Source(name), inspector
+        self.rows, self.source, self.inspector = rows, Input(name), inspector
         self.columns: dict[Expr | Part, Expr] = {}
 
     def column(self, content: Expr | Part, type: Type) -> Expr:
@@ -53,7 +53,7 @@ class Rewriter:
     def need(self, need: Need) -> Need:
         """A sample of rows becomes one of the keys that this partition's failing rows have."""
         self.parts, self._done = {}, {}
-        if isinstance(base(need.relation), Source):
+        if isinstance(base(need.relation), Input):
             summary = self._summary(Grouped(need.relation, ()))
             if isinstance(need, Total):
                 return Total(summary.source, self._over_groups(summary, need.value))
@@ -76,7 +76,7 @@ class Rewriter:
 
     def _relation(self, relation: Relation) -> Relation:
         match relation:
-            case Grouped(parent, keys) if isinstance(base(parent), Source):
+            case Grouped(parent, keys) if isinstance(base(parent), Input):
                 summary = self._summary(relation)
                 return Grouped(summary.source, tuple(map(summary.key, keys)))
             case Grouped(parent, keys):
@@ -99,7 +99,7 @@ class Rewriter:
         """An expression over a relation that stands above the cut."""
         if (expr, relation) not in self._done:
             if expr.op == "output" and isinstance(rows := base(relation), Grouped):
-                cut = isinstance(base(rows.parent), Source)
+                cut = isinstance(base(rows.parent), Input)
                 inner = (
                     self._over_groups(self._summary(rows), expr.detail) if cut else self._expr(expr.detail, rows.parent)
                 )

@@ -1,1 +1,1 @@
-"""Plain data: settings, reports and errors."""
+"""What every layer shares: settings, reports and errors, and the reading of values, patterns and addresses."""

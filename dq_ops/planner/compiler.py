@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from dq_ops.planner.shortcuts import unconverted
 from dq_ops.sql.dialects.base import Dialect
 from dq_ops.sql.expr import LEAVES, LIFTED, Expr, parts_of
-from dq_ops.sql.relations import Exploded, Filtered, Grouped, Join, Relation, Source, Stacked, Statement
+from dq_ops.sql.relations import Exploded, Filtered, Grouped, Input, Join, Relation, Stacked, Statement
 
 FEW_COLUMNS = 4
 FEW_PARTS = 40
@@ -47,20 +47,24 @@ class Compiler:
     def name(self, expr: Expr) -> str:
         return f"c{expr.detail}" if expr.op == "column" else self._names.setdefault(expr, f"e{len(self._names)}")
 
+    def give(self, source: str, expr: Expr, column: str) -> None:
+        self.given[source].add(expr)
+        self._names[expr] = column
+
     def select(
         self,
         relation: Relation,
         values: Sequence[Expr],
         labels: Sequence[str] = (),
         by: Sequence[Expr] = (),
-        unique: bool = False,
+        mostly_unique: bool = False,
     ) -> str:
         """The values, which may be aggregates, named v0, v1... unless there are labels."""
         rows = self._with(relation, [], [*by, *values])
         labels = labels or [f"v{position}" for position in range(len(values))]
         listed = ", ".join(f"{self._render(v, rows)} AS {label}" for v, label in zip(values, labels, strict=True))
         keys = ", ".join(self._render(key, rows) for key in by)
-        source = self.dialect.mostly_unique(rows.sql, keys) if by and unique else rows.sql
+        source = self.dialect.mostly_unique(rows.sql, keys) if by and mostly_unique else rows.sql
         return f"SELECT {listed or '1 AS v'} FROM {source}{f' GROUP BY {keys}' if by else ''}"
 
     def extend(self, relation: Relation, values: Mapping[str, Expr]) -> str:
@@ -110,7 +114,7 @@ class Compiler:
     def _base(self, relation: Relation, leaves: list[Expr]) -> From:
         labels = [self.name(leaf) for leaf in leaves]
         match relation:
-            case Source(name):
+            case Input(name):
                 return From(f"{self.sources[name]} t", frozenset([*leaves, *self.given[name]]))
             case Filtered(parent, condition):
                 rows = self._with(parent, leaves, [condition])

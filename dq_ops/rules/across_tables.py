@@ -148,7 +148,7 @@ class EqualsRef(RowRule):
 class Query(Rule):
     """A SELECT over `data` and the refs returns no rows. It reports their number as `failed`, and marks no row as bad.
 
-    Example: {rule: query, sql: SELECT id FROM data WHERE customer NOT IN (SELECT id FROM customers)}
+    Example: {rule: query, sql: SELECT data.id FROM data ANTI JOIN customers c ON customer = c.id}
     """
 
     default_dimension = "consistency"

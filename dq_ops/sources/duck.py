@@ -10,6 +10,7 @@ import duckdb
 from dq_ops.sql.dialects.duckdb import DuckDb
 
 quote = DuckDb().string
+INLINER = "partial_aggregate_pushdown"  # above a join, it computes a shared value again for each use
 
 
 def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
@@ -17,9 +18,7 @@ def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "python_enable_replacements": False,
-        # The first inlines shared values above a join. The second, misled by a CSV file's unknown size, would hold
-        # the whole file in memory to join it with a few keys.
-        "disabled_optimizers": "partial_aggregate_pushdown,build_side_probe_side",
+        "disabled_optimizers": INLINER,
         "temp_directory": str(scratch / "spill"),
     }
     return configured(duckdb.connect(config=settings))
@@ -30,6 +29,11 @@ def configured(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnecti
     with suppress(duckdb.InvalidInputException):  # in Jupyter without ipywidgets the bar is off, and may not be set
         connection.execute("SET enable_progress_bar = false")
     return connection.execute("SET TimeZone = 'UTC'; SET max_expression_depth = 10000")
+
+
+def keep_join_sides(connection: duckdb.DuckDBPyConnection) -> None:
+    """DuckDB takes a text file to be tiny, and would hold it all in memory to join it with a few keys."""
+    connection.execute(f"SET disabled_optimizers = '{INLINER},build_side_probe_side'")
 
 
 def path_list(paths: Iterable[Path]) -> str:

@@ -99,7 +99,8 @@ class Database:
         self._settings_before: dict[str, str] = {}
         cleanup.enter_context(self._transaction())
         self.set("jit", "off")
-        self.set("extra_float_digits", "1")  # so that a float's text reads back as the same float
+        for name, value in (("extra_float_digits", "1"), ("array_nulls", "on")):  # so that text reads back unchanged
+            self.set(name, value)
         if not writable:
             self.set("transaction_read_only", "on")
         if timeout:

@@ -98,7 +98,7 @@ def _canonical(text: Expr, time: str, tidy_time: str) -> Expr:
     fraction = substitute(Expr("substring", TEXT, clean, 27, 99), r"^\d+", "")
     tidy = case(
         (is_tidy, text),
-        (clean.is_null() | clean.length().eq(10) | clean.length().eq(19), clean),
+        (clean.is_null() | clean.length().eq(10), clean),
         (Expr("substring", TEXT, clean, 17, 1).ne(":"), concat(head, ":00", replace(tail, " ", ""))),
         (tail.matches(r":\d\d\.\d{7}.*"), concat(Expr("substring", TEXT, clean, 1, 26), trim(fraction))),
         otherwise=concat(head, replace(tail, " ", "")),

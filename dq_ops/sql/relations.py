@@ -8,7 +8,7 @@ from dq_ops.sql.operators import unify
 
 
 @dataclass(frozen=True)
-class Source:
+class Input:
     """The checked table, or a ref."""
 
     name: str
@@ -63,7 +63,7 @@ class Statement:
     select: Expr
 
 
-Relation = Source | Filtered | Exploded | Grouped | Stacked | Statement
+Relation = Input | Filtered | Exploded | Grouped | Stacked | Statement
 
 
 def base(relation: Relation) -> Relation:

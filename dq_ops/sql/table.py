@@ -16,7 +16,7 @@ from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, TRUE, Expr, case, null
 from dq_ops.sql.facts import Facts
-from dq_ops.sql.relations import Relation, Source, filtered, grouped, lookup
+from dq_ops.sql.relations import Input, Relation, filtered, grouped, lookup
 from dq_ops.sql.types import NULL, TEXT, Type
 
 if TYPE_CHECKING:
@@ -148,7 +148,7 @@ class Table:
 
     @cached_property
     def rows(self) -> Relation:
-        return filtered(Source(self.name), self.in_suite)
+        return filtered(Input(self.name), self.in_suite)
 
     @cached_property
     def _where(self) -> Column:

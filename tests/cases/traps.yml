@@ -200,3 +200,12 @@
   expect: [{status: pass}, {status: error}, {failed: 1}]
   report: {bad_row_count: 1}
   absent: [CANARY]
+- case: a time with no seconds and an offset in hours
+  data: {t: ["2024-02-29T10:00+01", "2024-02-29 09:00:00", " 2024-02-29 10:00:00.0000001 +0100 ", "2024-02-29 09:00"], d: [" 2024-02-29 ", "2024-02-29", "2024-02-29  ", null]}
+  suite: {columns: {d: {type: date}}}
+  rules: [{rule: in_range, column: t, min: "2024-02-29T09:00:00Z", max: "2024-02-29T09:00:00Z"}, {rule: in_set, column: d, values: ["2024-02-29"]}]
+  expect: [{evaluated: 4, failed: 0}, {evaluated: 3, failed: 0}]
+- case: the last microsecond of the last day
+  data: {t: ["9999-12-31 23:59:59.999999"]}
+  rules: [{rule: expression, sql: "CAST(CAST(t AS TIMESTAMP) AS DATE) = DATE '9999-12-31'"}]
+  expect: [{evaluated: 1, failed: 0}]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from functools import cached_property
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from tempfile import mkdtemp
@@ -72,6 +72,7 @@ class FileSource(Source):
         scratch = Path(mkdtemp(dir=scratch))
         self.dataset, self._url, self._connection = dataset_name(url), without_secrets(url), connection
         self._scan = Scan("", [], [])
+        self._examples: dict[str, str] = {}
         listed = local_files(url, scratch)
         try:
             self.files = [inner for file in listed for inner in unpacked(file, scratch)]
@@ -117,12 +118,12 @@ class FileSource(Source):
     def type_of(self, position: int) -> Type:
         return portable_type(self._types[position])
 
-    @cached_property
-    def _first_rows(self) -> pa.Table:
-        return self.to_arrow(FIRST_ROWS)
-
     def example(self, name: str) -> str:
-        return first_text(self._first_rows.column(self.names.index(name))) if name in self.names else ""
+        with suppress(ValueError, duckdb.Error):  # damage is reported by the query that meets it
+            first = f"SELECT c{self.names.index(name)} FROM {self.sql} LIMIT {FIRST_ROWS}"
+            if name not in self._examples:
+                self._examples[name] = first_text(self._connection.sql(first).to_arrow_table()[0])
+        return self._examples.setdefault(name, "")
 
     def named_in(self, error: Exception) -> str | None:
         return next((file.name for file in self._scan.files if str(file.local) in str(error)), None)

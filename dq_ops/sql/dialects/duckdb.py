@@ -30,7 +30,6 @@ class DuckDb(Dialect):
         "date_text": f"strftime({WALL}, '%Y-%m-%d')",
         "timestamp_text": f"strftime({WALL}, '%Y-%m-%d %H:%M:%S')",
         "float_text": "CAST({0} AS VARCHAR)",
-        "floor_divide": "((CAST(floor({0}) AS BIGINT) - (CAST(floor({0}) AS BIGINT) % {1} + {1}) % {1}) // {1})",
         "trim": "trim({0}, {1})",
         "ends_with": "ends_with({0}, {1})",
         "matches": "regexp_matches({0}, {1})",
@@ -68,6 +67,11 @@ class DuckDb(Dialect):
     def _widen(self, expr: Expr, value: str) -> str:
         # Narrow decimals stay narrow through arithmetic, and overflow.
         return f"CAST({value} AS DECIMAL(38, {expr.type.scale}))"
+
+    def _floor_divide(self, expr: Expr, value: str, unit: str) -> str:
+        # The floor of an integer would go through a double.
+        whole = f"CAST({f'floor({value})' if expr.args[0].type.scale else value} AS BIGINT)"
+        return f"(({whole} - ({whole} % {unit} + {unit}) % {unit}) // {unit})"
 
     def _field(self, expr: Expr, value: str) -> str:
         return f"struct_extract({value}, {self.string(expr.detail)})"
