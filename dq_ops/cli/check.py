@@ -6,10 +6,21 @@ from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 import dq_ops as dq
-from dq_ops.cli.arguments import DATABASE_URL, Engine, Plugins, load_plugins, pairs
+from dq_ops.cli.arguments import (
+    DATABASE_URL,
+    Data,
+    OnEngine,
+    Params,
+    Plugins,
+    TableName,
+    Timeout,
+    data_or_table,
+    load_plugins,
+    pairs,
+)
 from dq_ops.model.errors import SuiteError
 
 EXIT_CODES = {"pass": 0, "warn": 0, "fail": 1, "error": 2}
@@ -24,11 +35,11 @@ class Format(StrEnum):
 
 
 def check(
-    data: Annotated[str, Argument(help="A file, folder, glob or URL; with --table, a PostgreSQL URL.")],
+    data: Data,
     suite: Annotated[str, Option("--suite", "-s", metavar="FILE")],
     ref: Annotated[list[str] | None, Option(metavar="NAME=DATA", help="A table that rules refer to.")] = None,
-    param: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="The value of :NAME in SQL.")] = None,
-    engine: Annotated[Engine | None, Option(help="For files; pandas by default.")] = None,
+    param: Params = None,
+    engine: OnEngine = None,
     format: Format = Format.console,
     samples: Annotated[bool, Option(help="Show a few failing rows.")] = True,
     now: Annotated[str | None, Option(metavar="TIME", help="In place of the clock.")] = None,
@@ -48,8 +59,8 @@ def check(
     good_to: Annotated[str | None, Option(metavar="TARGET", help="Publish the good rows, unless blocked.")] = None,
     bad_to: Annotated[str | None, Option(metavar="TARGET", help="Write the bad rows.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a target that holds other rows.")] = False,
-    table: Annotated[str | None, Option(help="The table to check in the database at DATA.")] = None,
-    timeout: Annotated[str | None, Option(metavar="DURATION", help="For each query in the database.")] = None,
+    table: TableName = None,
+    timeout: Timeout = None,
     waive: Annotated[list[str] | None, Option(metavar="RULE=REASON", help="Let a failed rule pass this run.")] = None,
     waived_by: Annotated[str | None, Option(metavar="NAME", help="By default your login.")] = None,
     waived_until: Annotated[str | None, Option(metavar="TIME", help="When the waivers expire.")] = None,
@@ -69,12 +80,10 @@ def check(
             return dq.SqlTable(name, url)
         return dq.SqlTable(given.removeprefix("table:"), data) if table and given.startswith("table:") else given
 
-    if not table and re.match(DATABASE_URL, data):
-        raise SuiteError("name the table to check with --table")
     from dq_ops.api import gate
 
     report = gate(
-        dq.SqlTable(table, data) if table else data,
+        data_or_table(data, table),
         suite,
         good_to and source(good_to),
         bad_to and source(bad_to),

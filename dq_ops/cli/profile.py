@@ -4,32 +4,37 @@ import re
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 import dq_ops as dq
-from dq_ops.cli.arguments import DATABASE_URL, Engine, Format, Plugins, load_plugins
-from dq_ops.model.errors import SuiteError
-from dq_ops.model.storage import open_store, put_whole, storage_errors, without_secrets
+from dq_ops.cli.arguments import (
+    Data,
+    Format,
+    OnEngine,
+    Plugins,
+    Sensitive,
+    TableName,
+    Timeout,
+    data_or_table,
+    load_plugins,
+    refuse_to_lose,
+    refuse_to_replace,
+    save,
+)
+from dq_ops.model.storage import without_secrets
 
-Data = Annotated[str, Argument(help="A file, folder, glob or URL; with --table, a PostgreSQL URL.")]
-TableName = Annotated[str | None, Option(help="The table in the database at DATA.")]
 Settings = Annotated[
     str | None, Option(metavar="FILE", help="A suite, or those of its keys that say how to read the table.")
 ]
-Sensitive = Annotated[list[str] | None, Option(metavar="COLUMN", help="Never show its values. Wildcards work.")]
 SampleRows = Annotated[int | None, Option(metavar="ROWS", min=1, help="How many rows to draw for the costly figures.")]
-OnEngine = Annotated[Engine | None, Option(help="For files; pandas by default.")]
-Timeout = Annotated[str | None, Option(metavar="DURATION", help="For each query in the database.")]
 
 
 def _inputs(data: str, table: str | None, path: str | None, sensitive: list[str] | None) -> tuple[Any, Any]:
     from dq_ops.suite.model import read_settings
 
-    if not table and re.match(DATABASE_URL, data):
-        raise SuiteError("name the table with --table")
     settings = read_settings(path).model_dump(exclude_defaults=True) if path else {}
     settings["sensitive"] = [*settings.get("sensitive", ()), *(sensitive or ())]
-    return dq.SqlTable(table, data) if table else data, settings
+    return data_or_table(data, table), settings
 
 
 def profile(
@@ -51,6 +56,7 @@ def profile(
         from dq_ops.reporters.formats import format_of
 
         format_of(report_to)  # a wrong suffix is refused before the long work
+    refuse_to_lose([data], report_to)
     inputs = _inputs(data, table, settings, sensitive)
     found = dq.profile(*inputs, sample, predictability, engine=engine and engine.value, timeout=timeout)  # type: ignore[arg-type]
     if report_to:
@@ -74,11 +80,9 @@ def suggest(
 ) -> None:
     """Write a suite for a table, with the evidence for each rule."""
     load_plugins(plugin)
-    if output and not overwrite:
-        with storage_errors(output):
-            store, path = open_store(output)
-            if store.exists(path):
-                raise SuiteError(f"{without_secrets(output)} exists; pass --overwrite to replace it")
+    refuse_to_lose([data], output)
+    if not overwrite:
+        refuse_to_replace(output)
     stem = re.findall(r"(?:^|[/\\])(\w[\w-]*)", without_secrets(output or table or data))
     name = name or (stem[-1] if stem else "suggested")
     inputs = _inputs(data, table, settings, sensitive)
@@ -86,7 +90,6 @@ def suggest(
     if not output:
         typer.echo(suite.to_yaml().encode(), nl=False)
         return
-    with storage_errors(output):
-        put_whole(*open_store(output), suite.to_yaml())
+    save(output, suite.to_yaml())
     warnings = sum(rule.severity == "warn" for rule in suite.rules)
     typer.echo(f"{without_secrets(output)}: {len(suite.rules)} rules, of which {warnings} only warn")

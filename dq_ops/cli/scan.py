@@ -1,16 +1,28 @@
 """Problems with no rules given, as a command."""
 
-import re
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
 
 import dq_ops as dq
-from dq_ops.cli.arguments import DATABASE_URL, Format, Plugins, load_plugins, pairs
-from dq_ops.cli.profile import Data, OnEngine, Sensitive, TableName, Timeout
+from dq_ops.cli.arguments import (
+    Data,
+    Format,
+    OnEngine,
+    Params,
+    Plugins,
+    Sensitive,
+    TableName,
+    Timeout,
+    data_or_table,
+    load_plugins,
+    pairs,
+    refuse_to_lose,
+    refuse_to_replace,
+    save,
+)
 from dq_ops.model.errors import SuiteError
-from dq_ops.model.storage import open_store, put_whole, storage_errors, without_secrets
 
 
 def scan(
@@ -33,37 +45,35 @@ def scan(
     suite_to: Annotated[str | None, Option(metavar="URL", help="Save the rules that were run.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a file of cells or rules.")] = False,
     ref: Annotated[list[str] | None, Option(metavar="NAME=DATA", help="A file that rules refer to.")] = None,
-    param: Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="The value of :NAME in SQL.")] = None,
+    param: Params = None,
     table: TableName = None,
     engine: OnEngine = None,
     timeout: Timeout = None,
     plugin: Plugins = None,
 ) -> None:
     """Find problems with no rules given, and score the table."""
+    from dq_ops.reporters.exports import spreadsheet_cell
     from dq_ops.reporters.formats import format_of
     from dq_ops.scanning.scan import read_suite
 
     load_plugins(plugin)
-    if not table and re.match(DATABASE_URL, data):
-        raise SuiteError("name the table with --table")
     if cells_to and not cells_to.endswith((".csv", ".parquet")):
         raise SuiteError("give --cells-to a name that ends in .csv or .parquet")
     if report_to:
         format_of(report_to)
-    for target in filter(None, [] if overwrite else [cells_to, suite_to]):
-        with storage_errors(target):
-            store, path = open_store(target)
-            if store.exists(path):
-                raise SuiteError(f"{without_secrets(target)} exists; pass --overwrite to replace it")
+    refs = pairs("--ref", ref)
+    refuse_to_lose([data, *refs.values()], report_to, cells_to, suite_to)
+    if not overwrite:
+        refuse_to_replace(cells_to, suite_to)
     settings = read_suite(suite)
     found = dq.scan(
-        dq.SqlTable(table, data) if table else data,
+        data_or_table(data, table),
         settings.model_copy(update={"sensitive": (*settings.sensitive, *(sensitive or ()))}),
         ranges={name: _ends(given) for name, given in pairs("--range", ranges).items()},
         missing_threshold=missing_threshold,
         two_pass=two_pass,
         skip=skip or (),  # type: ignore[arg-type]
-        refs=pairs("--ref", ref),
+        refs=refs,
         params=pairs("--param", param),
         engine=engine and engine.value,  # type: ignore[arg-type]
         timeout=timeout,
@@ -73,10 +83,11 @@ def scan(
     if report_to:
         shown.write(report_to)
     if suite_to:
-        with storage_errors(suite_to):
-            put_whole(*open_store(suite_to), found.suite.to_yaml())
+        save(suite_to, found.suite.to_yaml())
     if cells_to:
-        _save_cells(found.cells().toPandas() if found.engine == "spark" else found.cells(), cells_to)
+        cells = found.cells().toPandas() if found.engine == "spark" else found.cells()
+        as_csv = cells_to.endswith(".csv")
+        save(cells_to, cells.map(spreadsheet_cell).to_csv(index=False) if as_csv else cells.to_parquet(index=False))
     is_low = min_score is not None and (found.score is None or found.score < min_score)
     raise typer.Exit(1 if is_low else 2 if any(finding.share is None for finding in found.findings) else 0)
 
@@ -86,13 +97,3 @@ def _ends(given: str) -> tuple[str | None, str | None]:
     if not dots:
         raise SuiteError("write --range COLUMN=MIN..MAX, as in age=0..120 or price=0..")
     return low or None, high or None
-
-
-def _save_cells(cells: Any, url: str) -> None:
-    from dq_ops.reporters.exports import _spreadsheet_cell
-
-    as_csv = url.endswith(".csv")
-    content = cells.map(_spreadsheet_cell).to_csv(index=False).encode() if as_csv else cells.to_parquet(index=False)
-    with storage_errors(url):
-        store, path = open_store(url)
-        store.pipe_file(path, content)

@@ -54,12 +54,13 @@ def read_whole(url: object, options: Mapping[str, Any] | None = None) -> bytes:
         return bytes(store.cat_file(path))
 
 
-def put_whole(store: Any, path: str, text: str) -> None:
+def put_whole(store: Any, path: str, content: str | bytes) -> None:
     """Write a small file so that a reader sees all of it or none."""
+    content = content.encode() if isinstance(content, str) else content
     if "file" not in store.protocol:
-        store.pipe_file(path, text.encode())
+        store.pipe_file(path, content)
         return
     folder = path.rpartition("/")[0]
     store.makedirs(folder or "/", exist_ok=True)
-    store.pipe_file(draft := f"{folder}/.{uuid.uuid4().hex}.tmp", text.encode())
+    store.pipe_file(draft := f"{folder}/.{uuid.uuid4().hex}.tmp", content)
     Path(draft).replace(path)

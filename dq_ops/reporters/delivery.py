@@ -94,7 +94,7 @@ def _place(given: Any) -> str:
     return place.partition("://")[2] or os.path.realpath(os.path.expanduser(place))  # noqa: PTH111
 
 
-def _is_part_of(target: Any, given: Any) -> bool:
+def is_part_of(target: Any, given: Any) -> bool:
     """Whether it is that file, or is in that folder or glob."""
     if not isinstance(given, str | os.PathLike) and not hasattr(type(given), "fs"):
         return False
@@ -134,7 +134,7 @@ class Delivery:
 
     def stopped(self, report: Report, in_use: list[Any]) -> None:
         """Replaces an earlier run's pass in the files, but no data; nor may a retry find this report as its data."""
-        files = [file for file in saved_to(self.targets) if not any(_is_part_of(file, each) for each in in_use)]
+        files = [file for file in saved_to(self.targets) if not any(is_part_of(file, each) for each in in_use)]
         self.options = {**self.options, "history": None}  # it may be what failed
         self.report = _noting(report, self._try_each(report, files))
         self.link = None  # the alert says all that the report does

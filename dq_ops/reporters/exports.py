@@ -81,7 +81,7 @@ def junit(report: Report) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
-def _spreadsheet_cell(value: object) -> object:
+def spreadsheet_cell(value: object) -> object:
     """Where the list separator is a semicolon, a spreadsheet starts a new cell after one, even within quotes."""
     if value is None or isinstance(value, int | float):
         return value
@@ -95,7 +95,7 @@ def csv(report: Report) -> str:
     """The rows of `to_pandas()`. The byte order mark tells Excel that they are UTF-8."""
     frame, text = report.to_pandas(), StringIO()
     rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False)
-    writer(text).writerows(map(_spreadsheet_cell, row) for row in [tuple(frame.columns), *rows])
+    writer(text).writerows(map(spreadsheet_cell, row) for row in [tuple(frame.columns), *rows])
     return "\ufeff" + text.getvalue()
 
 
