@@ -140,12 +140,19 @@ def test_predictability_is_judged_on_held_out_rows():
         ([1.0, 2.0, -999.0, None], "integer", {"(null)": 1, "-999": 1}, 0),
         ([-999, -800, 5], "integer", {}, 0),
         ([1.5, np.inf, 1e300, -1e300], "number", {}, 1),
+        ([np.inf, np.inf], "integer", {}, 2),
         ([None, None], "unknown", {"(null)": 2}, 0),
     ],
 )
 def test_types_and_spellings_of_missing(values, inferred, spellings, unreadable):
     column = dq.profile(pd.DataFrame({"x": values}))["x"]
     assert (column.inferred_type, column.missing_spellings, column.unreadable) == (inferred, spellings, unreadable)
+
+
+def test_a_date_with_dots_is_no_number_with_thousands(tmp_path):
+    (path := tmp_path / "data.csv").write_text("day;sum\n31.01.2026;1.234,5\n13.02.2026;7\n")
+    profile = dq.profile(path, {"csv": {"decimal": ",", "thousands": "."}})
+    assert (profile["day"].max, profile["sum"].max) == ("2026-02-13", 1234.5)
 
 
 def test_personal_and_sensitive_values_are_left_out():

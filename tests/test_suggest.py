@@ -65,10 +65,10 @@ def test_four_weeks_of_flights(days, form, tmp_path):
 
 
 def test_every_engine_gives_one_suite(engine, scans):  # noqa: F811
-    data = load(engine, orders())
-    suite = dq.suggest(data)
+    frame = orders().assign(market=["NA", "ZA"] * 200, age=["NA", "31"] * 200)
+    suite = dq.suggest(load(engine, frame))
     assert len(scans) == 4  # the count, the sample, all the figures and rules, and the key
-    assert suite.to_yaml() == dq.suggest(orders()).to_yaml()
+    assert suite.to_yaml() == dq.suggest(frame).to_yaml()
 
 
 def test_what_moves_is_not_pinned():
@@ -81,6 +81,52 @@ def test_what_moves_is_not_pinned():
     suite = dq.suggest(weeks(0, 4))
     assert blocking(weeks(30, 1).assign(v="1.1.0"), suite) == []
     assert ("unique", "error") in kinds(suite, "order_id")
+
+
+def test_what_moves_is_not_pinned_by_one_batch_in_no_order():
+    def batch(month):
+        n = np.random.default_rng(month).permutation(600)
+        day = pd.Timestamp(2026, month, 20) + pd.to_timedelta(n % 20, "D")
+        return pd.DataFrame(
+            {
+                "receipt": n + 5000 * month,
+                "booked": day.strftime("%Y%m%d").astype(int) + 10_000 * (month - 1),
+                "seen": (day - pd.Timestamp(0)).total_seconds() + 0.5,
+                "days_since_launch": n % 9 + 30 * month,
+                "store": n % 4 + month,
+                "label": day.strftime("%b"),
+                "app": [f"4.{month}.{k % 2}" for k in n],
+                "campaign": [f"sale {'abcdefghijk'[month + k % 2]}" for k in n],
+                "export": [f"part_{10**month + k // 50}" for k in range(600)],
+            }
+        )
+
+    assert blocking(batch(9), dq.suggest(batch(1))) == []
+
+
+def test_a_few_rows_do_not_make_a_key():
+    frame = pd.DataFrame({"customer_id": range(40)})
+    assert kinds(dq.suggest(frame), "customer_id") >= {("unique", "warn"), ("uniqueness", "error")}
+    assert not dq.suggest(pd.DataFrame({"paid": [f"${n}.50" for n in range(200)]})).key
+
+
+@pytest.mark.parametrize("where", [None, "age IS NULL OR age != '9'"])
+def test_what_spells_missing_in_one_column_stays_a_value_in_another(where, tmp_path):
+    columns = {
+        "age": ["NA", "31", "None", "45"],
+        "country": ["NA", "ZA", "BW", "ZA"],
+        "pain": ["None", "Mild", "NA", "Mild"],
+        "depth": [-999, 1, 2, 3],
+        "balance": [-999, -2000, 50, 3],
+    }
+    frame, settings = pd.concat([pd.DataFrame(columns)] * 50), {"where": where}
+    profile = dq.profile(frame, settings)
+    assert [column.missing for column in profile.columns] == [100, 0, 50, 50, 0]
+    assert profile["pain"].missing_spellings == {"NA": 50}
+    suite = reloaded(dq.suggest(frame, settings), tmp_path)
+    assert "values: [BW, NA, ZA]" in suite.to_yaml()
+    assert dq.check(frame, suite).status == "pass"
+    assert "not_null_country" in blocking(frame.assign(country=[None, "ZA"] * 100), suite)
 
 
 def test_rows_outside_the_sample_make_a_rule_a_warning():
@@ -120,15 +166,20 @@ def test_identifiers_and_personal_data_are_never_written():
             "reach": ["canary@example.com", "canary2@example.com"] * 100,
             "sales_rep": ["canary", "canary2"] * 100,
             "salary": np.arange(200) % 50 + 777000.5,
+            "first": ["Canary", "Canaria"] * 100,
+            "postcode": ["CANARY 1", "CANARY 2"] * 100,
+            "api_key": ["canary5", "canary6"] * 100,
             "declared": ["canary3", "canary4"] * 100,
             "status": ["open", "paid"] * 100,
         }
     )
     suite = dq.suggest(frame, {"sensitive": "declared"})
-    assert set(suite.sensitive) == {"reach", "sales_rep", "salary", "declared"}
+    assert set(suite.sensitive) == {"reach", "sales_rep", "salary", "first", "postcode", "api_key", "declared"}
     assert "values: [open, paid]" in suite.to_yaml()
     assert [secret for secret in ("canary", "777") if secret in suite.to_yaml().lower()] == []
     assert ("data_class", "error") in kinds(suite, "reach")
+    with pytest.raises(dq.SuiteError, match=r"'declard', which is no column.*declared"):
+        dq.suggest(frame, {"sensitive": "declard"})
 
 
 ODD = [

@@ -73,6 +73,11 @@ class Batches:
         )
         return bool((np.setdiff1d(late, early) >= 0).any())
 
+    def comes_and_goes(self, values: Values) -> bool:
+        """Whether each part has only a value or two of its own, as with the name of a month, a file or a release."""
+        each = np.mean([len(np.unique(part[part >= 0])) for part in map(values.codes.take, self.parts)])
+        return bool(each < min(0.75 * len(values.counts), 2.5) if self.parts else False)
+
     def each(self, numbers: Array) -> list[Array]:
         """The numbers of each part that has a few."""
         parts = (numbers[part] for part in self.parts)

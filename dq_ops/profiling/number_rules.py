@@ -8,14 +8,22 @@ from typing import Any
 import numpy as np
 
 from dq_ops.profiling.batches import ENOUGH, Batches, Suggestion, Z, suggestion, trend
-from dq_ops.profiling.privacy import words_of
 from dq_ops.profiling.values import Array, Values
+from dq_ops.rules.data_classes import name_words
 
 NATURAL = {
     "year|yr": (1000, 2999), "quarter|qtr": (1, 4), "month": (0, 12), "week": (0, 53), "weekday|dow": (0, 7),
     "day": (0, 31), "hour": (0, 24), "minute|second": (0, 60), "lat|latitude": (-90, 90),
     "lon|lng|longitude": (-180, 180),
 }  # fmt: skip
+MOVING = (
+    r"\b(?:since|[mqy]td|cumulative|running|lifetime|tenure|(?:day|week) of (?:month|year))\b"
+    r"|\b(?:date|at|wk|period|version|build|seq|sequence|offset|code)$"
+    r"|^(?:store|shop|branch|product|customer|user|order|invoice|ticket|batch|run)$"
+)
+"""Names of what counts on, or numbers things of which there will be more. One batch cannot show that."""
+TIMES = [(1970, 2100), (197001, 210012), (19700101, 21001231), *((10**n, 22 * 10 ** (n - 1)) for n in (9, 12, 15, 18))]
+"""Years, months and days as digits, and the time since 1970 in seconds to nanoseconds."""
 COUNTERS = ("quarter|qtr", "month", "week", "day")
 ROUND = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
 QUANTILES = np.array([0.5, 0.25, 0.75, 0.1, 0.9])
@@ -46,12 +54,15 @@ def number_rules(
             yield within("the range that its name implies", first, last, words not in COUNTERS or _has_calendar(values))
             return
     constant = high - low <= abs(high) * 1e-12  # as far as doubles can tell
-    if private or constant or batches.moves(values):
+    early, late = np.quantile(numbers, [0.05, 0.95])
+    is_time = (values.type == "integer" or early >= 10**9) and any(a <= early and late <= b for a, b in TIMES)
+    counts_on = is_time or re.search(MOVING, values.words)
+    if private or constant or counts_on or batches.moves(values):
         why = "an identifier" if values.is_identifier else "sensitive" if private else "free to move"
         if low >= 0:
             counts = values.type == "integer" and (private or constant or low <= 1)
-            yield within(f"never negative; otherwise {why}, so not pinned", 0, None, enough and counts)
-        if not private and enough and dense and clean and values.type == "number":
+            yield within(f"never negative; it is {why}, so nothing more is pinned", 0, None, enough and counts)
+        if not (private or counts_on) and enough and dense and clean and values.type == "number":
             yield from _magnitude(values, batches)
         return
     if (low, high, len(values.counts)) == (0, 1, 2):
@@ -69,7 +80,7 @@ def number_rules(
 
 
 def _has_calendar(values: Values) -> bool:
-    others = (words_of(name) for name in values.column.table.schema.names if name != values.name)
+    others = (name_words(name) for name in values.column.table.schema.names if name != values.name)
     return any(re.search(r"\b(?:year|month)$", words) for words in others)
 
 

@@ -2,29 +2,28 @@
 
 import re
 
-from dq_ops.rules.data_classes import DATA_CLASSES
+from dq_ops.rules.data_classes import DATA_CLASSES, name_words
 
 PERSONAL = (
     r"\b(?:e ?mail|\w*phone|mobile|ssn|passport|password|passwd|secret|token|salary|income|wage|gender|sex|race|"
-    r"ethnicity|religion|diagnosis|iban|birth\w*|born|licen[cs]e|(?:tax|national) id|(?:card|account) (?:no|number))\b"
+    r"ethnicity|religion|diagnosis|iban|birth\w*|born|licen[cs]e|(?:tax|national) id|(?:card|account) (?:no|number)|"
+    r"nationality|citizenship|marital|disability|post ?code|postal code|zip ?code|zip$|card last|cvv|pwd|"
+    r"(?:api|access|private) ?key|vorname|nachname|pr[eé]nom|apellidos?)\b"
 )
 PERSON = (
-    r"^(?:\w ?)?name$|\b(?:login|by|(?:user|author|owner|manager|assignee|agent|rep|driver|customer|client|employee|"
-    r"patient|person|contact|doctor|student|member|passenger)(?: ?name)?)$"
+    r"^(?:\w ?)?name$|\b(?:first|last|addr|login|by|"
+    r"(?:user|author|owner|manager|assignee|agent|rep|driver|customer|client|employee|"
+    r"patient|person|contact|doctor|student|member|passenger|buyer|seller|sender|recipient|guest|cashier|teacher|"
+    r"nurse|technician|reviewer|approver|salesperson|\w*holder)(?: ?name)?)$"
 )
 CLUES = ("@", r"\d{3}[ -]?\d\d", r"\d\.\d+\.\d")
 """Only text with one of these can mention a person."""
 SPACED_NUMBER = r"\+\d[\d ()-]{7,}\d|\b\d{4}(?:[ -]\d{3,4}){3}\b"
 
 
-def words_of(name: str) -> str:
-    """`shipTo.zip_4` as `ship to zip`."""
-    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])|\d+", " ", name)).strip().lower()
-
-
 def looks_personal(name: str, is_text: bool = True) -> bool:
     """By the column's name alone. Only as text is a `customer` or an `owner` somebody's name."""
-    return bool(re.search(f"{PERSONAL}|{PERSON}" if is_text else PERSONAL, words_of(name)))
+    return bool(re.search(f"{PERSONAL}|{PERSON}" if is_text else PERSONAL, name_words(name)))
 
 
 def mentions_a_person(text: str) -> bool:

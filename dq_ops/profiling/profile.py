@@ -97,7 +97,7 @@ def _figures(values: Values) -> dict[str, Expr]:
     if column.written is not None and column.written is not column.value:
         written = Column(column.table, column.written)
         figures["null"] = count_if(written.missing)
-        for spelling in column.table.context.settings.missing_values:
+        for spelling in values.missing_values:
             figures[f"={spelling}"] = count_if(written.is_in([spelling], lenient=True))
     if values.numeric:
         real = cast(values.typed, DOUBLE)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dq_ops.engine.workspace import Workspace
-from dq_ops.model.errors import RuleError, SuiteError
+from dq_ops.model.errors import RuleError, SuiteError, did_you_mean
 from dq_ops.model.progress import announce
 from dq_ops.model.settings import ColumnType
 from dq_ops.model.values import parse_number
@@ -23,7 +23,7 @@ from dq_ops.sql.aggregates import count_if, greatest, least
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr, case, concat
 from dq_ops.sql.relations import filtered
-from dq_ops.sql.table import Table
+from dq_ops.sql.table import DATA, Table
 from dq_ops.sql.types import DOUBLE, TEXT, Type
 
 Key = TypeVar("Key")
@@ -82,10 +82,15 @@ def _paths(name: str, type: Type) -> Iterator[str]:
         yield from _paths(f"{name}.{field}", inner)
 
 
-def _columns(table: Table) -> tuple[list[Column], list[str]]:
+def _columns(table: Table, real: Mapping[str, set[str]]) -> tuple[list[Column], list[str]]:
     """Each column, or each field of a struct. One that shares its name is read by position, and cannot be declared."""
     columns: list[Column] = []
     refused = []
+
+    def read(name: str) -> Column:
+        kept = tuple(each for each in table.context.settings.missing_values if each not in real.get(name, ()))
+        return (replace(table, missing_values=kept) if real.get(name) else table).column(name)
+
     for position, name in enumerate(table.schema.names):
         try:
             stored = replace(table.stored(position), name=name, sensitive=bool(table.context.settings.sensitive))
@@ -94,9 +99,9 @@ def _columns(table: Table) -> tuple[list[Column], list[str]]:
             continue
         paths = list(_paths(name, stored.type))
         if all(table.has(path) and table.locate(path)[1][0] == name for path in paths):
-            columns += map(table.column, paths)
+            columns += map(read, paths)
         else:
-            columns.append(table.column(name) if table.has(name) else stored)
+            columns.append(read(name) if table.has(name) else stored)
     return columns, refused
 
 
@@ -111,8 +116,12 @@ def _fetched(column: Column) -> Expr:
     return column.real if column.type.kind in ("float", "decimal") else value
 
 
-def _among(values: Values, texts: list[str]) -> Array:
-    return np.asarray(pc.is_in(values.distinct, pa.array(texts)))
+def _spelt(values: Values, spellings: list[str]) -> Array:
+    """Which of the distinct values these `missing_values` would hide."""
+    if values.column.is_text:
+        return np.asarray(pc.is_in(values.distinct, pa.array(spellings, pa.string())))
+    numbers = [number for text in spellings if (number := parse_number(text)) is not None]
+    return np.isin(values.reading.numbers, numbers) if values.numeric else np.zeros(len(values.counts), bool)  # type: ignore[arg-type]
 
 
 def _spellings(values: Values) -> list[str]:
@@ -126,9 +135,9 @@ def _spellings(values: Values) -> list[str]:
         likely = {text: count for text, count in written if MAYBE_MISSING.fullmatch(text)}
         counts = Counter(dict(values.texts) | likely)
         found = placeholders(Census(dict(counts.most_common()), counts.total(), len(counts))) if likely else []
-        values = values.without(_among(values, found), values.column) if found else values
+        values = values.without(_spelt(values, found), values.column) if found else values
     if values.numeric and (numbers := values.reading.numbers) is not None:
-        for sentinel in (each for each in SENTINELS if each == np.nanmin(numbers)):
+        for sentinel in (each for each in SENTINELS if each == np.fmin.reduce(numbers)):
             if not (numbers[numbers != sentinel] < sentinel / 4).any():
                 spelt = values.distinct.filter(numbers == sentinel).tolist()
                 found += spelt if values.column.is_text else [str(sentinel)]
@@ -136,23 +145,22 @@ def _spellings(values: Values) -> list[str]:
 
 
 def _with_missing(values: Values, column: Column, spellings: list[str]) -> Values:
-    """The sample as the engine will read it under these `missing_values`."""
-    if not values.present or column.value is values.column.value:
-        return values
-    if column.is_text:
-        dropped = _among(values, spellings)
-    else:
-        sentinels = [number for text in spellings if (number := parse_number(text)) is not None]
-        dropped = np.isin(values.reading.numbers, sentinels) if values.numeric else np.zeros(len(values.counts), bool)  # type: ignore[arg-type]
-    return values.without(dropped, column)
+    """The sample as the engine will read it under these `missing_values`, which skip a column read by position."""
+    return values if column.written is None else values.without(_spelt(values, spellings), column)
 
 
-def draw(workspace: Workspace, rows: int | None) -> Sample:
-    """Two passes: one counts the rows, and one keeps each with the same chance."""
+def draw(workspace: Workspace, rows: int | None, real: Mapping[str, set[str]] | None = None) -> Sample:
+    """Two passes: one counts the rows, and one keeps each with the same chance.
+
+    `real` has, by column, what is a value there though it spells missing elsewhere, as NA does among countries.
+    """
     if rows is not None and rows < 1:
         raise SuiteError("`sample` is a number of rows, at least 1")
-    table = Table(workspace.context)
-    columns, refused = _columns(table)
+    for name in workspace.context.unknown_sensitive:
+        hint = did_you_mean(name, workspace.context.schemas[DATA].names)
+        raise SuiteError(f"`sensitive` names {name!r}, which is no column{hint}")
+    table, real = Table(workspace.context), dict(real or {})
+    columns, refused = _columns(table, real)
     empty = Sample(workspace, table, 0, [], refused)
     # The suite's `where` may need facts of its own, so it is compiled afresh in each round.
     (count,) = empty.run({"rows": lambda: Table(workspace.context).totals(count_if())[0]}).values()
@@ -165,14 +173,20 @@ def draw(workspace: Workspace, rows: int | None) -> Sample:
     announce(f"reading the types of {len(columns):,} columns")
     cells = zip(*fetched, strict=True) if fetched else [()] * len(columns)
     sampled = [Values.of(column, _array(each)) for column, each in zip(columns, cells, strict=False)]
-    settings = workspace.context.settings
-    if found := sorted({spelling for values in sampled for spelling in _spellings(values)}):
+    settings, spellings = workspace.context.settings, {values: _spellings(values) for values in sampled}
+    if found := sorted({each for own in spellings.values() for each in own if each not in settings.missing_values}):
+        for values, own in spellings.items():
+            shown = ~_spelt(values, own)
+            real[values.name] = {*real.get(values.name, ()), *(t for t in found if _spelt(values, [t])[shown].any())}
         settings = settings.model_copy(update={"missing_values": (*settings.missing_values, *found)})
         workspace.context = replace(workspace.context, settings=settings)
         if settings.where:  # it may select other rows now
-            return draw(workspace, rows)
+            return draw(workspace, rows, real)
         table = Table(workspace.context)
-        sampled = [_with_missing(*pair, found) for pair in zip(sampled, _columns(table)[0], strict=True)]
+        sampled = [
+            _with_missing(values, column, [each for each in found if each not in real[values.name]])
+            for values, column in zip(sampled, _columns(table, real)[0], strict=True)
+        ]
     return Sample(workspace, table, count, sampled, refused)
 
 

@@ -18,7 +18,6 @@ from dq_ops.profiling.sample import Sample, basic_figures, draw
 from dq_ops.profiling.text_rules import text_rules
 from dq_ops.profiling.values import Values
 from dq_ops.rules.base import Rule
-from dq_ops.rules.frequencies import Uniqueness
 from dq_ops.rules.row import RowRule
 from dq_ops.rules.schema import Family
 from dq_ops.sql.aggregates import count_if
@@ -72,8 +71,9 @@ def _suggestions(
     """The rules, and the key. One pass gives the exact figures, and tries the rules that came from the sample."""
     announce(f"looking for rules in {len(columns):,} columns")
     dense = {values for values in columns if _is_dense(values, batches)}
-    texts = {v: list(text_rules(v, batches, v in dense)) for v in columns if _is_label(v)}
-    ordered = list(table_rules.order_rules(columns, dense, batches))
+    spared = partial(_sparing, {v.name: v for v in columns if v.column.table.missing_values is not None})
+    texts = {v: [*map(spared, text_rules(v, batches, v in dense))] for v in columns if _is_label(v)}
+    ordered = [*map(spared, table_rules.order_rules(columns, dense, batches))]
     key, is_key = table_rules.fingerprint(columns)
     settings = sample.table.context.settings
     context = replace(
@@ -84,7 +84,7 @@ def _suggestions(
     tried = [each for group in (ordered, *texts.values()) for each in group]
     tasks |= {id(each): partial(_failures, each.rule, context) for each in tried if not each.proven}
     if key:
-        uniqueness = Uniqueness(columns=tuple(values.name for values in key))
+        uniqueness: Any = spared(suggestion("uniqueness", "", columns=[values.name for values in key], min=1)).rule
         tasks["once"] = lambda: uniqueness.value(uniqueness.table(context))[0]
     done = sample.run(tasks)
     figures: defaultdict[Values, dict[str, Any]] = defaultdict(dict)
@@ -108,7 +108,17 @@ def _suggestions(
     ordered = [each for each in ordered if not unfit.intersection(each.rule.checked_columns)]
     found += [held for each in ordered for held in _held(each, done[id(each)])]
     found += table_rules.dependency_rules(columns, batches)
-    return found, [values.name for values in key if is_key and once == 1]
+    # Amounts that hardly repeat are a key by chance.
+    meant = all(v.is_named_identifier or v.dated or len(v.counts) < v.present / 2 for v in key)
+    return [*map(spared, found)], [values.name for values in key if is_key and once == 1 and meant]
+
+
+def _sparing(columns: Mapping[str, Values], found: Suggestion) -> Suggestion:
+    """In these columns one of the suite's `missing_values` is a value, so their rules have a list of their own."""
+    if not (lists := [columns[name].missing_values for name in found.rule.checked_columns if name in columns]):
+        return found
+    shared = tuple(each for each in lists[0] if all(each in other for other in lists))
+    return replace(found, rule=found.rule.model_copy(update={"missing_values": shared}))
 
 
 def _is_label(values: Values) -> bool:

@@ -42,7 +42,7 @@ def duplicate_rules(
     """`once` is the share of all the rows that no other row equals in these columns."""
     names = [values.name for values in key]
     if is_key and once == 1:
-        sure = len(key) == 1 and key[0].is_named_identifier and rows >= ENOUGH / 5
+        sure = len(key) == 1 and key[0].is_named_identifier and rows >= ENOUGH
         doubt = "" if sure else ", which may be chance"
         yield suggestion("unique", f"no repeat in {rows:,} rows{doubt}", sure, True, columns=names)
         if sure:

@@ -12,6 +12,13 @@ from dq_ops.profiling.values import Array, Values, matches
 
 MOST_LISTED, LONGEST_LISTED = 30, 60
 FEWEST_CODES = 10
+GROWING = r"\b(?:version|release|build|campaign|promo|promotion|coupon|experiment|batch|file|period|season|sprint)\b"
+NUMBERED = r".*(?:(?:19|20)\d\d|\d{5}).*"
+CALENDAR = (
+    r"(?i:v?\d+(?:\.\d+){2}.*|v\d[\d.]*|(?:fy|q|h|k?w)[ -]?\d\d?(?:\W.*)?|"
+    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|[ey]|ust|t?ember|ober)?(?:\W*\d+)?)"
+)
+"""2026-Q1, FY26, March and 4.1.0 are dates by another name."""
 CLASSES = {"A": "A-Z", "a": "a-z", "9": "0-9"}
 
 
@@ -37,18 +44,19 @@ def _listed(values: Values, batches: Batches) -> Iterator[Suggestion]:
     if values.sensitive or values.is_identifier or not 2 <= len(counts) <= min(MOST_LISTED, values.present / 10):
         return
     listed = values.distinct.tolist()
-    # Labels with years in them, such as 2026-Q1, are dates by another name.
-    if max(map(len, listed)) > LONGEST_LISTED or matches(values.distinct, r".*(?:(?:19|20)\d\d|\d{5}).*").any():
+    dated = matches(values.distinct, NUMBERED).any() or matches(values.distinct, CALENDAR).mean() > 0.5
+    if dated or max(map(len, listed)) > LONGEST_LISTED:
         return
     if (counts == 1).sum() > 0.005 * values.present:  # the share seen once is about the chance of a new one
         return
     rarest = counts.min() / values.present
-    comes_and_goes = np.mean([len(np.unique(part[part >= 0])) for part in map(values.codes.take, batches.parts)])
-    if batches.unit != "stretches" and comes_and_goes < min(0.6 * len(counts), 2.5):
+    if (passing := batches.comes_and_goes(values)) and batches.unit != "stretches":
         return  # it follows the calendar
     doubt = (
         "the held-out rows bring a new one"
         if batches.is_new_late(values.codes)
+        else "such a list tends to grow"
+        if passing or re.search(GROWING, values.words)
         else "others as rare may yet turn up"
         if rarest < min(0.02, 0.3 / len(counts)) or counts.min() < 20
         else None
@@ -67,11 +75,12 @@ def _pattern(values: Values, batches: Batches) -> Iterator[Suggestion]:
     marks = sorted(set("".join(shapes)))
     if set(marks) >= {"a"} and "9" not in marks and len(shapes) > 1:
         return  # words, which will bring spaces, hyphens and accents
+    counts = values.is_identifier or batches.comes_and_goes(values)  # a counter gains digits
     if len(shapes) <= len(runs) and len({tuple(mark for mark, _ in each) for each in runs}) == 1:
         pattern = ""
         for alike in zip(*runs, strict=True):
             mark, length = alike[0]
-            fixed = len(set(alike)) == 1 and not (mark == "9" and values.is_identifier)  # a counter gains digits
+            fixed = len(set(alike)) == 1 and not (mark == "9" and counts)
             pattern += f"[{CLASSES[mark]}]" if mark in CLASSES else mark if mark == "-" else re.escape(mark)
             pattern += "+" if not fixed else f"{{{length}}}" if length > 1 else ""
     else:
@@ -79,7 +88,7 @@ def _pattern(values: Values, batches: Batches) -> Iterator[Suggestion]:
         if rarest < 0.02:  # where there is one stray character, there will be others
             return
         pattern = "[" + "".join(CLASSES.get(mark) or re.escape(mark) for mark in marks) + "]"
-        pattern += f"{{{len(shapes[0])}}}" if len(set(map(len, shapes))) == 1 and not values.is_identifier else "+"
+        pattern += f"{{{len(shapes[0])}}}" if len(set(map(len, shapes))) == 1 and not counts else "+"
     evidence = f"all {batches.counted(values)} fit, of which {len(values.counts):,} differ"
     yield suggestion("matches", evidence, values.present >= ENOUGH, column=values.name, pattern=pattern)
 

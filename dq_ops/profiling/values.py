@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from dq_ops.model.formats import OFFSET, compile_format
 from dq_ops.model.settings import ColumnType
-from dq_ops.model.values import PLAIN_NUMBER
-from dq_ops.profiling.privacy import CLUES, looks_personal, mentions_a_person, words_of
+from dq_ops.model.values import PLAIN_NUMBER, Scalar
+from dq_ops.profiling.privacy import CLUES, looks_personal, mentions_a_person
 from dq_ops.rules.conventions import TIME_FORMATS
-from dq_ops.rules.data_classes import ValueClass, find_class
+from dq_ops.rules.data_classes import ValueClass, find_class, name_words
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.operators import is_finite
@@ -64,9 +64,15 @@ class Values:
     def name(self) -> str:
         return self.column.name
 
+    @property
+    def missing_values(self) -> tuple[Scalar | None, ...]:
+        """The table's, but for those that are values in this column."""
+        table = self.column.table
+        return table.context.settings.missing_values if table.missing_values is None else table.missing_values
+
     @cached_property
     def words(self) -> str:
-        return words_of(self.name)
+        return name_words(self.name)
 
     @cached_property
     def counts(self) -> Array:
@@ -108,8 +114,14 @@ class Values:
         texts, source = pc.utf8_trim(self.distinct, " "), self.column.table.schema
         digits = pc.replace_substring(texts, source.thousands, "") if source.thousands else texts
         digits = pc.replace_substring(digits, source.decimal, ".")
-        # With a leading zero or more digits than a number holds, it is a code.
-        if self.share(fits := matches(digits, PLAIN_NUMBER)) >= MOSTLY:
+        fits = matches(digits, PLAIN_NUMBER)
+        if (
+            source.thousands or source.decimal != "."
+        ):  # the marks must be in their places, as in 31.01.2026 they are not
+            groups = rf"(?:{re.escape(source.thousands or '')}\d{{3}})*"
+            fits = fits & matches(texts, rf"[+-]?\d*{groups}(?:[{source.decimal}]\d*)?(?:[eE].*)?")
+        if self.share(fits) >= MOSTLY:
+            # With a leading zero or more digits than a number holds, it is a code.
             if self.share(matches(digits, r"0\d+|\+?\d{19,}")) > 0.01:
                 return Reading("text")
             numbers = _finite(np.asarray(pc.if_else(fits, digits, "nan").cast(pa.float64())))
@@ -180,8 +192,12 @@ class Values:
             return True
         if self.present < 20 or len(self.counts) < 0.98 * self.present:
             return False
-        # A count of bytes is nearly unique too, but it does not rise from row to row.
-        return self.type == "text" or (self.type == "integer" and bool((np.diff(self.numbers) > 0).mean() > MOSTLY))
+        if self.type != "integer":
+            return self.type == "text"
+        # A count of bytes is nearly unique too, but it neither rises from row to row nor fills a narrow range.
+        low, high = np.nanquantile(self.numbers, [0.1, 0.9])
+        packed = self.present >= 100 and high - low < max(5 * self.present, low / 10)
+        return bool(packed or (np.diff(self.numbers) > 0).mean() > MOSTLY)
 
     @cached_property
     def sensitive(self) -> bool:
