@@ -1,5 +1,6 @@
 """Suggested suites: they pass what comes later, block what is spoilt, and give nothing away."""
 
+import json
 from importlib.metadata import distribution
 from itertools import pairwise
 from random import Random
@@ -102,6 +103,18 @@ def test_what_moves_is_not_pinned_by_one_batch_in_no_order():
         )
 
     assert blocking(batch(9), dq.suggest(batch(1))) == []
+
+
+def test_a_rare_field_of_json_may_be_absent(tmp_path):
+    def events(**rare):
+        records = [{"id": n, "props": {"x": n % 5} | (rare if n == 3 else {})} for n in range(600)]
+        (path := tmp_path / "events.json").write_text(json.dumps(records))
+        return path
+
+    suite = reloaded(dq.suggest(events(coupon="A")), tmp_path)
+    assert "# 'props.coupon'." in (tmp_path / "suite.yml").read_text()
+    assert dq.check(events(), suite).status == "pass"
+    assert ("not_null", "error") in kinds(suite, "props.x")
 
 
 def test_a_few_rows_do_not_make_a_key():

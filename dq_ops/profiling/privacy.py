@@ -14,7 +14,7 @@ PERSON = (
     r"^(?:\w ?)?name$|\b(?:first|last|addr|login|by|"
     r"(?:user|author|owner|manager|assignee|agent|rep|driver|customer|client|employee|"
     r"patient|person|contact|doctor|student|member|passenger|buyer|seller|sender|recipient|guest|cashier|teacher|"
-    r"nurse|technician|reviewer|approver|salesperson|\w*holder)(?: ?name)?)$"
+    r"nurse|technician|reviewer|approver|salesperson|account|acct|\w*holder)(?: ?name)?)$"
 )
 CLUES = ("@", r"\d{3}[ -]?\d\d", r"\d\.\d+\.\d")
 """Only text with one of these can mention a person."""

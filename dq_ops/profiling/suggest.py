@@ -11,6 +11,7 @@ from dq_ops.engine.workspace import Workspace
 from dq_ops.model.errors import DataError, RuleError, SuiteError
 from dq_ops.model.progress import announce, showing_progress
 from dq_ops.model.settings import ColumnType, TableSettings
+from dq_ops.model.values import show_all
 from dq_ops.profiling import table_rules
 from dq_ops.profiling.batches import ENOUGH, Batches, Suggestion, floor_share, percent, suggestion, wilson_low
 from dq_ops.profiling.number_rules import number_rules
@@ -46,9 +47,11 @@ def suggest(
         workspace.load(data, TableSettings.model_validate(settings or {}))
         drawn = draw(workspace, sample)
         table, batches = drawn.table, Batches.of(drawn, batch_rows)
-        columns = [values for values in drawn.columns if table.has(values.name)]
-        if not columns:
+        columns = named = [values for values in drawn.columns if table.has(values.name)]
+        if not named:
             raise DataError("there is no column that a rule could name")
+        if getattr(table.schema, "format", None) == "json":  # a field that no record has is no column at all
+            columns = [v for v in named if v.present == drawn.rows or _is_dense(v, batches)] or named
         formats = {v.name: ColumnType(type=v.type, format=v.reading.format) for v in columns if v.reading.format}
         found, key = _suggestions(drawn, columns, formats, batches) if drawn.rows else ([], [])
         given = table.context.settings
@@ -56,12 +59,14 @@ def suggest(
     rules, evidence = _named(_gathered(found))
     own = {
         "key": given.key or key,
-        "sensitive": [*given.sensitive, *(v.name for v in columns if v.sensitive and not v.column.sensitive)],
+        "sensitive": [*given.sensitive, *(v.name for v in named if v.sensitive and not v.column.sensitive)],
         "columns": formats | given.columns,
     }
     kept = given.model_dump(include=set(TableSettings.model_fields), exclude_defaults=True)
     sampled = f" (a sample of {drawn.rows:,} where a comment says so)" * batches.sampled
     heading = f"Suggested from {drawn.row_count:,} rows{sampled}, for batches of {batches.rows:,} rows or more."
+    if rare := [values.name for values in named if values not in columns]:
+        heading += f" No rule names a field so rare that a batch may lack it: {show_all(rare)}."
     return Suite(**(kept | own), name=name, rules=rules).annotated(heading, evidence)
 
 
