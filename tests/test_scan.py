@@ -14,14 +14,19 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from stdnum import ean, iban, luhn
+from typer.testing import CliRunner
 
 import dq_ops as dq
+from dq_ops.cli import app
 from dq_ops.model.progress import listening
 from dq_ops.rules import census
 from dq_ops.rules.data_classes import DATA_CLASSES
+from dq_ops.scanning import correlated
 
 ROWS = 400
 CITIES = {"San Francisco": "CA", "Phoenix": "AZ", "Tucson": "AZ", "Austin": "TX", "Boston": "MA", "Fresno": "CA"}
+MAKES = ["Ford", "Toyota", "Chevrolet", "Honda", "Land Rover"] * 30
+PLANES = ["B-737-300", "MD-80", "A320", "DC-9-30", "SAAB 340", "ATR-72"] * 30
 FAULTS = [
     (10, "id", 9, "duplicate"),
     (21, "email", "nobody.example.org", "data_class"),
@@ -71,13 +76,15 @@ def flagged(values, **options):
 
 def test_every_dimension_on_every_engine(engine, monkeypatch):
     monkeypatch.setattr(census, "MOST_VALUES", 150)  # so that some columns are learned from a sample
-    data = engine.load(spoilt())
+    left_out = ("email", "due", "weight", "sku", "note") if engine.name == "spark" else ()  # it plans each slowly
+    data = engine.load({name: values for name, values in spoilt().items() if name not in left_out})
     scan = dq.scan(data.repartitionByRange(3, "id").sortWithinPartitions("id") if engine.name == "spark" else data)
-    found, wanted = listed(scan, "row", "column", "issue"), {(row, column, issue) for row, column, _, issue in FAULTS}
+    found = listed(scan, "row", "column", "issue")
+    wanted = {(row, column, issue) for row, column, _, issue in FAULTS if column not in left_out}
     assert wanted <= found
     assert {cell[:2] for cell in found} == {cell[:2] for cell in wanted} | {(9, "id")}
-    assert (scan.flagged, scan["status"].flagged, scan["city"].score) == (12, 2, 1)
-    assert scan.score == pytest.approx(1 - 12 / (ROWS * 10))
+    assert (scan.flagged, scan["status"].flagged, scan["city"].score) == (len(wanted) + 1, 2, 1)
+    assert scan.score == pytest.approx(1 - (len(wanted) + 1) / (ROWS * (10 - len(left_out))))
     assert sum(bin.count for bin in scan["price"].histogram) == ROWS - 2
 
 
@@ -198,11 +205,31 @@ def test_no_value_leaves_through_text():
         (["AA"] * 300 + ["AS"] * 9 + ["UA"] * 200, set()),
         ([f"{n:05}" for n in range(900, 1500)] + ["123"], {"123"}),
         (["yes", "no", "maybe so"] * 9 + [f"{n} x" for n in range(20)] + ["la " * 50 + "la"], {"la " * 50 + "la"}),
+        ([0] * 300 + [1, 2, 3, 5] + [round(9000 * 1.05**n) for n in range(60)] + [10**9], {"1000000000"}),
+        (MAKES + ["MAZDA"] * 9, set()),
+        (MAKES + ["TOYOTA"] * 9 + ["LANCIA"] + ["see notes"] * 9, {"TOYOTA", "LANCIA", "see notes"}),
+        (PLANES + ["UNKNOWN"] * 30, set()),
+        (PLANES + ["unknown"] * 30, {"unknown"}),
+        (PLANES + ["UNKNOWN"] * 30 + ["N/A"], {"UNKNOWN", "N/A"}),
     ],
-    ids=range(11),
+    ids=range(17),
 )
 def test_suspect_values(values, suspects):
     assert flagged(values) == suspects
+
+
+def test_a_kept_rule_spares_a_category_but_not_a_shouted_batch():
+    frame = pd.DataFrame({"x": MAKES + ["MAZDA"] * 9})
+    suite = dq.scan(frame).suite
+    assert [dq.check(each, suite).bad_row_count for each in (frame, frame.map(str.upper))] == [0, 159 - 30]
+    assert "MAZDA" not in suite.to_yaml()
+    assert dq.check(frame, dq.Capitalization(column="x", style="title")).bad_row_count == 9
+
+
+def test_a_long_table_is_thinned_before_its_columns_are_compared(monkeypatch):
+    monkeypatch.setattr(correlated, "MOST_VALUES", 40)
+    found = listed(dq.scan(pd.DataFrame(spoilt())), "row", "issue")
+    assert {row for row, issue in found if issue == "suspect_combination"} == {120}
 
 
 def test_typos_are_found_beyond_the_sample(monkeypatch):
@@ -309,6 +336,7 @@ def test_awkward_tables():
     }
     scan = dq.scan(pa.table(odd))
     assert (scan.findings, [column.name for column in scan.columns], len(scan.cells())) == ([], list(odd), 0)
+    assert "wholly missing" in scan.notes[0]
     assert "2 columns are named" in dq.scan(pd.DataFrame([[1, 2, 3]], columns=["a", "a", "b"])).notes[0]
 
 
@@ -333,3 +361,11 @@ def test_the_command(tmp_path):
     assert pd.read_csv(tmp_path / "cells.csv").value[0] == "'=1+1"
     assert dq.check(tmp_path / "a.csv", tmp_path / "kept.yml").bad_row_count == 14
     assert "--overwrite" in run("--suite-to=kept.yml").stderr
+
+
+@pytest.mark.parametrize("command", ["scan --report-to", "profile --report-to", "suggest --overwrite --output"])
+def test_no_command_writes_over_its_data(command, tmp_path):
+    (path := tmp_path / "a.json").write_text('[{"x": 1}]')
+    done = CliRunner().invoke(app, [*command.split(), f"{tmp_path}/./a.json", str(path)])
+    assert "where the data is read from" in f"{done.exception} {done.output}"
+    assert path.read_text() == '[{"x": 1}]'

@@ -128,7 +128,7 @@ def sizes_of(table: Table, number: Expr, others: Callable[[], Iterable[Expr]] = 
     return _together(table, _count_sizes, number, others)
 
 
-def _draw(text: Expr) -> Expr:
+def draw(text: Expr) -> Expr:
     """A number from 0 to 1 that depends on the text alone."""
     digest = Expr("md5", TEXT, text).shared()
     digits = [Expr("position", INTEGER, "123456789abcdef", part(digest, n + 1, 1)) for n in range(HASH_DIGITS)]
@@ -136,15 +136,15 @@ def _draw(text: Expr) -> Expr:
     return whole / (1 << 4 * HASH_DIGITS)
 
 
-def count_values(table: Table, texts: Sequence[Expr], longest: int = LONGEST) -> list[Census]:
-    """Of too many values, each is taken with a chance in proportion to its count."""
+def count_values(table: Table, texts: Sequence[Expr], longest: int = LONGEST, only: Expr | None = None) -> list[Census]:
+    """Of too many values, each is taken with a chance in proportion to its count. `only` selects rows."""
     cell = each_of([concat(f"{n:0{TAG}}", part(text, 1, longest)) for n, text in enumerate(texts)])
-    counted = grouped(table.selected_rows, [cell])
+    counted = grouped(table.selected_rows if only is None else filtered(table.selected_rows, only), [cell])
     key, count = counted.output(cell), counted.output(count_if())
     present, distinct = (
         window(total, [part(key, 1, TAG)]) for total in (Expr("exact_sum", INTEGER, count), count_if())
     )
-    drawn = _draw(part(key, TAG + 1)) * cast(present, DOUBLE) < cast(count, DOUBLE) * MOST_VALUES
+    drawn = draw(part(key, TAG + 1)) * cast(present, DOUBLE) < cast(count, DOUBLE) * MOST_VALUES
     rows, limit = filtered(counted, key.is_present()), 2 * MOST_VALUES * len(texts)
     found = table.facts.rows(rows, (distinct <= MOST_VALUES) | drawn, [key, count, present, distinct], limit, count)
     censuses: dict[int, Census] = {}
@@ -155,9 +155,15 @@ def count_values(table: Table, texts: Sequence[Expr], longest: int = LONGEST) ->
     return [censuses.get(number, Census()) for number in range(len(texts))]
 
 
+def scaled(number: Expr, factor: float, plus: float = 0) -> Expr:
+    """For a double that stays finite. The usual guards against NaN would work it out twice at each step."""
+    product = Expr("*", DOUBLE, number, cast(lit(factor), DOUBLE))
+    return Expr("+", DOUBLE, product, cast(lit(plus), DOUBLE)) if plus else product
+
+
 def count_bins(table: Table, places: Sequence[Expr]) -> list[list[Bin]]:
     """For each of these doubles from 0 to FINE, its values from each whole number to the next, in order."""
-    fine = [cast(Expr("float_floor", DOUBLE, place * FINE + 0.5), INTEGER) for place in places]
+    fine = [cast(Expr("float_floor", DOUBLE, scaled(place, FINE, 0.5)), INTEGER) for place in places]
     codes = [Expr("+", INTEGER, value, n * FINE**2) for n, value in enumerate(fine)]
     code = Expr("element", INTEGER, Expr("array", Type("array", item=INTEGER), *codes))
     bins = grouped(filtered(table.selected_rows, code.is_present()), [floor_to(code, FINE)])
@@ -175,8 +181,8 @@ def _count_sizes(table: Table, numbers: Sequence[Expr]) -> list[list[Bin]]:
     def place(number: Expr) -> Expr:
         tiny, huge = (cast(lit(2.0**power), DOUBLE) for power in (-WIDEST, WIDEST))
         size = Expr("ln", DOUBLE, Expr("greatest", DOUBLE, Expr("least", DOUBLE, abs(number), huge), tiny))
-        steps = Expr("+", DOUBLE, Expr("*", DOUBLE, size, cast(lit(STEPS / math.log(2)), DOUBLE)), zero // 2)
-        return case((number > 0, steps + zero), (number < 0, lit(zero) - steps), (number.eq(0), zero))
+        above, below = (scaled(size, sign * STEPS / math.log(2), zero + sign * (zero // 2)) for sign in (1, -1))
+        return case((number > 0, above), (number < 0, below), (number.eq(0), zero))
 
     def value(place: float) -> float:
         steps = abs(place - zero) - zero // 2

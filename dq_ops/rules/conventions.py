@@ -16,10 +16,12 @@ from dq_ops.sql.parsing import ISO_DATE, ISO_TIME, WHOLE_NUMBER
 MOST = 0.6
 """The share of a column that makes a convention. So up to 40% can be found at fault."""
 NEARLY_ALL = 0.97
+ESTABLISHED = 5
+"""A value in so many rows, and never spelt another way, is a category and no slip."""
 
 PLACEHOLDER = (
     rf"{BLANK}|\s*(?:[-?.*_/#\u2013\u2014]+|\\N|(?i:#?n[/.]a\.?|[<(\[]?(?:null|nan|undefined|blank|empty)[>)\]]?"
-    r"|<na>|nat|tb[adc]|xxx+|#(?:value|ref|div/0|num|null)!|#name\?))\s*"
+    r"|<na>|nat|tb[adc]|x{3,12}|#(?:value|ref|div/0|num|null)!|#name\?))\s*"
 )
 DOUBTFUL_WORD = r"\s*(?i:na|none|nil|unknown|unk|missing|not (?:available|applicable|known|specified)|no data)\s*"
 TIME_FORMATS = [
@@ -102,11 +104,15 @@ def find_type(column: Column, census: Census) -> ColumnType | None:
     return ColumnType(type="timestamp" if ":" in best else "date", format=best) if shares[best] >= MOST else None
 
 
+def _fitting(census: Census, style: Style) -> set[str]:
+    return set.intersection(*(set(census.matching(pattern)) for pattern in STYLES[style]))
+
+
 def find_style(census: Census) -> Style | None:
     values = real_values(census)
     values = values.without(values.matching(f"[^{_BIG}{_SMALL}]*"))
     usual = {text.casefold(): text for text in reversed(values.counts)}  # the commonest spelling of each
-    fitting = {style: set.intersection(*(set(values.matching(p)) for p in STYLES[style])) for style in STYLES}
+    fitting = {style: _fitting(values, style) for style in STYLES}
 
     def kinds(style: Style) -> float:
         return sum(text in fitting[style] for text in usual.values()) / (len(usual) or 1)
@@ -123,6 +129,20 @@ def find_style(census: Census) -> Style | None:
         if share >= MOST and kinds(style) >= MOST and is_clear:
             return style
     return None
+
+
+def established(census: Census, style: Style) -> set[str]:
+    """The values whose own capitals depart from the column's style, as `MAZDA` beside `Ford`."""
+    values = real_values(census)
+    if values.share(fitting := _fitting(values, style)) < MOST:
+        return set()
+    spellings = Counter(text.strip().casefold() for text in values.counts)
+    odd = {text: count for text, count in values.counts.items() if text not in fitting and not text.islower()}
+    alone = {text for text in odd if spellings[text.strip().casefold()] == 1 and not re.fullmatch(DOUBTFUL_WORD, text)}
+    # Slips would give the repeated values rivals. If those in capitals have none, the rare ones are no slips either.
+    shouted = set(filter(str.isupper, odd))
+    is_custom = sum(odd[text] >= 3 for text in shouted & alone) >= max(ESTABLISHED, 2 * len(shouted - alone))
+    return {text for text in alone if odd[text] >= ESTABLISHED or (is_custom and text in shouted)}
 
 
 def find_formats(census: Census) -> list[str]:

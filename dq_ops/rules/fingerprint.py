@@ -9,7 +9,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dq_ops.model.values import PLAIN_NUMBER
 from dq_ops.rules.batch_profile import SYMPTOMS, format_of
 from dq_ops.rules.census import LONGEST, Bin, Census, among
-from dq_ops.rules.conventions import MOST, NEARLY_ALL, PLACEHOLDER, find_formats, real_values
+from dq_ops.rules.conventions import (
+    DOUBTFUL_WORD,
+    ESTABLISHED,
+    MOST,
+    NEARLY_ALL,
+    PLACEHOLDER,
+    find_formats,
+    real_values,
+)
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, Expr, any_of
 from dq_ops.sql.members import is_among
@@ -50,7 +58,10 @@ def fences(bins: Sequence[Bin]) -> tuple[float, float]:
 def number_fences(bins: Sequence[Bin]) -> tuple[float, float]:
     """Also against a number far too small, and against one such as -1 that stands for missing."""
     low, high = fences(bins)
-    first = bins[0]
+    first, beyond = bins[0], [bin for bin in bins if bin.low > high]
+    is_mostly_zero = 2 * sum(bin.rows for bin in bins if bin.low == 0) >= sum(bin.rows for bin in bins)
+    if is_mostly_zero and len(beyond) >= max(10, MOST * len(bins)):  # as with debts: the true amounts lie out there
+        high = fences(beyond)[1]
     if len(bins) >= 10 and first.low > 0:
         low = max(low, math.exp(fences([Bin(math.log(b.low), math.log(b.high), b.rows) for b in bins])[0]))
     is_code = first.low == first.high and re.fullmatch(r"-(1|9+)\.0+", f"{first.low:.3f}")
@@ -106,6 +117,10 @@ def _bare(text: str) -> str:
     return re.sub(r"(?<=\w)[ ._/-]+(?=[^\W\d])|(?<=[^\W\d])[ ._/-]+(?=\w)", "", text.strip().casefold())
 
 
+def _case(text: str) -> tuple[bool, bool]:
+    return text != text.lower(), text != text.upper()
+
+
 class Fingerprint:
     """Of a column of text that is not numbers or dates. Each sign is FALSE where the column gives it no meaning."""
 
@@ -122,7 +137,15 @@ class Fingerprint:
         return FALSE if is_idle else self.text.matches(pattern)
 
     def placeholder(self) -> Expr:
-        return self._rare(PLACEHOLDER, most=0.9) | among(self.column, self.census.counts.keys() - self.values.counts)
+        counts = self.census.counts
+        found = counts.keys() - self.values.counts
+        # Among categories `UNKNOWN` is one more, if it is the only such word and is written as they are.
+        if len(found) == 1 and 10 * self.census.distinct <= self.census.present:
+            (word,) = found
+            alike = self.values.share(text for text in self.values.counts if _case(text) == _case(word))
+            if re.fullmatch(DOUBTFUL_WORD, word) and word != "NA" and counts[word] >= ESTABLISHED and alike >= MOST:
+                found = set()
+        return self._rare(PLACEHOLDER, most=0.9) | among(self.column, found)
 
     def characters(self) -> Expr:
         spaces, garbled = (SYMPTOMS[f"values with {name}"] for name in ("outer spaces", "garbled characters"))

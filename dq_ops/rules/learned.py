@@ -14,7 +14,16 @@ from dq_ops.model.values import Count, OneOrMore, show_all
 from dq_ops.rules.base import Outcome, register
 from dq_ops.rules.batch_profile import as_text, format_of, text_format
 from dq_ops.rules.census import Census, among, census_of, once
-from dq_ops.rules.conventions import PLACEHOLDER, STYLES, Style, find_formats, find_style, placeholders, real_values
+from dq_ops.rules.conventions import (
+    PLACEHOLDER,
+    STYLES,
+    Style,
+    established,
+    find_formats,
+    find_style,
+    placeholders,
+    real_values,
+)
 from dq_ops.rules.data_classes import data_class, find_class
 from dq_ops.rules.row import RowRule, RowTest
 from dq_ops.sql.aggregates import count_if
@@ -218,15 +227,20 @@ class Capitalization(LearnedRule):
 
     style: Annotated[Style, Keyword] | None = None
     """By default, that of most of the values."""
+    spare_established: bool = False
+    """While most values have the `style`, pass one that is always written otherwise, as `MAZDA` beside `Ford`. Without
+    `style` it always does."""
 
     @property
     def is_told(self) -> bool:
-        return self.style is not None
+        return self.style is not None and not self.spare_established
 
     def learn(self, column: Column) -> Lesson:
         if not (style := self.style or (find_style(self.enough(column)) if column.is_text else None)):
             raise NothingLearnedError("its values have no style in common; give `style`")
         follows = all_of(column.text.matches(pattern) for pattern in STYLES[style])
+        if not self.is_told and (spared := established(self.census(column), style)):
+            follows |= among(column, spared)
         return Lesson(IN_WORDS[style], {f"is not written in the column's style: {IN_WORDS[style]}": ~follows})
 
     def requirement(self) -> str:

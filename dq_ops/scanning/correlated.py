@@ -7,13 +7,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from dq_ops.rules.batch_profile import part
-from dq_ops.rules.census import MOST_VALUES, Census, count_values, sizes_of
+from dq_ops.rules.census import MOST_VALUES, Census, count_values, draw, sizes_of
 from dq_ops.rules.conventions import placeholders
 from dq_ops.rules.dependence import FEWEST_OF_KEY, LARGE_KEY, Dependence
 from dq_ops.rules.learned import FEWEST_VALUES
 from dq_ops.rules.suspects import magnitude
 from dq_ops.scanning.survey import Surveyed
-from dq_ops.sql.expr import coalesce, concat
+from dq_ops.sql.expr import Expr, coalesce, concat
 from dq_ops.sql.parsing import replace
 from dq_ops.sql.table import Table
 
@@ -33,13 +33,21 @@ def _repeats(found: Surveyed) -> bool:
     return column.type.kind in ("integer", "boolean", "date", "timestamp")
 
 
+def _thinned(surveyed: Sequence[Surveyed]) -> Expr | None:
+    """Some rows of a long table, by a hash of its most varied column, which costs far less than one of each row."""
+    varied = max(surveyed, key=lambda found: found.distinct or 0)
+    wanted, distinct = 5 * MOST_VALUES, varied.distinct or 0
+    is_even = distinct > wanted and max(varied.census.counts.values(), default=0) + varied.missing < varied.rows / 100
+    return draw(varied.column.text) < wanted / min(varied.rows, 10 * distinct) if is_even else None
+
+
 def sample_rows(table: Table, surveyed: Sequence[Surveyed]) -> tuple[list[Surveyed], Census]:
     """The columns that may be related, and their combinations of values: the same on every engine."""
     if len(kept := [found for found in surveyed if _repeats(found)][:MOST_COLUMNS]) < 2:
         return [], Census()
     texts = [coalesce(replace(part(found.column.text, 1, WIDTH), BETWEEN, " "), "") for found in kept]
     row = concat(*(piece for text in texts for piece in (text, BETWEEN)))
-    return kept, count_values(table, [row], longest=(WIDTH + 1) * len(kept))[0]
+    return kept, count_values(table, [row], longest=(WIDTH + 1) * len(kept), only=_thinned(surveyed))[0]
 
 
 def _dependence(key: Array, value: Array, weights: Array) -> Dependence:

@@ -5,13 +5,14 @@ from typing import Any
 
 from dq_ops.model.values import plain
 from dq_ops.profiling.model import Bin, Frequency
-from dq_ops.rules.census import count_bins
+from dq_ops.rules.census import count_bins, scaled
 from dq_ops.rules.suspects import magnitude
 from dq_ops.scanning.survey import Surveyed
 from dq_ops.sql.aggregates import greatest, least
-from dq_ops.sql.expr import FALSE, Expr
+from dq_ops.sql.expr import FALSE, Expr, lit
+from dq_ops.sql.operators import cast
 from dq_ops.sql.table import Table
-from dq_ops.sql.types import INSTANT, decode
+from dq_ops.sql.types import DOUBLE, INSTANT, decode
 
 BINS, MOST_FREQUENT = 20, 10
 LARGEST = 1e150
@@ -31,19 +32,21 @@ def histograms(table: Table, surveyed: Sequence[Surveyed], flags: Mapping[str, E
     sound = [x.only((abs(x) < LARGEST) & ~flags.get(found.name, FALSE)) for found, x in numbers.items()]
     ends = table.totals(*(end(number) for number in sound for end in (least, greatest)))
     ranges = {found: ends[2 * n : 2 * n + 2] for n, found in enumerate(numbers) if ends[2 * n] is not None}
-    places = [
-        # The slack keeps the greatest value in the last bin.
-        ((numbers[found] - low) / ((high - low) or 1) * (BINS - 1e-6)).only(
-            (numbers[found] >= low) & (numbers[found] <= high)
-        )
-        for found, (low, high) in ranges.items()
-    ]
+    places = [_place(numbers[found].shared(), low, high) for found, (low, high) in ranges.items()]
     drawn = {}
     for (found, (low, high)), bins in zip(ranges.items(), count_bins(table, places) if places else [], strict=True):
         counts, steps = {int(bin.low): int(bin.rows) for bin in bins}, BINS if high > low else 1
         edges = [_edge(found, low + (high - low) * step / steps) for step in range(steps + 1)]
         drawn[found.name] = [Bin(low=edges[n], high=edges[n + 1], count=counts.get(n, 0)) for n in range(steps)]
     return drawn
+
+
+def _place(number: Expr, low: float, high: float) -> Expr:
+    """The slack keeps the greatest value in the last bin, and the least offset keeps PostgreSQL from an underflow."""
+    span = max(high - low, 1 / LARGEST)
+    start, least_offset = (cast(lit(each), DOUBLE) for each in (low, span * 1e-12))
+    offset = Expr("greatest", DOUBLE, Expr("-", DOUBLE, number, start), least_offset)
+    return scaled(offset, (BINS - 1e-6) / span).only((number >= low) & (number <= high))
 
 
 def _edge(found: Surveyed, number: float) -> Any:

@@ -16,6 +16,7 @@ from dq_ops.model.errors import RuleError, SuiteError, did_you_mean
 from dq_ops.model.progress import announce, showing_progress
 from dq_ops.model.settings import TableSettings
 from dq_ops.model.storage import without_secrets
+from dq_ops.model.values import show_all
 from dq_ops.rules.across_rows import Unique
 from dq_ops.rules.base import Rule
 from dq_ops.rules.census import sizes_of
@@ -158,7 +159,9 @@ class _Scanner:
         if spelt := tuple(rule.columns[0] for rule in own if isinstance(rule, ConsistentMissing)):
             own = [*(r for r in own if not isinstance(r, ConsistentMissing)), ConsistentMissing(for_each=spelt)]
         self.rules = _named_apart([*self.rules, *own])
-        if few := sum(found.present < FEWEST_VALUES for found in self.surveyed):
+        if empty := [found.name for found in self.surveyed if found.rows and not found.present]:
+            self.notes.append(f"wholly missing, which the score does not count against them: {show_all(empty)}")
+        if few := sum(0 < found.present < FEWEST_VALUES for found in self.surveyed):
             self.notes.append(f"{few:,} of the columns have under {FEWEST_VALUES} values, too few to learn much from")
 
     def _few_keys(self, rules: list[Rule]) -> list[Rule]:

@@ -13,7 +13,7 @@ from dq_ops.profiling.values import IDENTIFIER, Values
 from dq_ops.rules.across_rows import Unique
 from dq_ops.rules.base import Rule
 from dq_ops.rules.census import Census, census_of
-from dq_ops.rules.conventions import find_formats, find_style, real_values
+from dq_ops.rules.conventions import established, find_formats, find_style, real_values
 from dq_ops.rules.data_classes import DATA_CLASSES, ValueClass, find_class, name_words
 from dq_ops.rules.learned import FEWEST_VALUES, Capitalization, ConsistentMissing, DataClass, Format
 from dq_ops.rules.missing import BLANK, NotBlank, NotNull
@@ -100,7 +100,8 @@ class Surveyed:
             yield ParsesAs.model_validate({"column": self.name, **type.model_dump()})
         if self.column.is_text and not self.reading and self.present >= FEWEST_VALUES:
             if style := find_style(self.census):
-                yield Capitalization(columns=columns, style=style)
+                spare = {"spare_established": True} if established(self.census, style) else {}
+                yield Capitalization.model_validate({"column": self.name, "style": style, **spare})
             if formats := find_formats(self.census):
                 yield Format(columns=columns, formats=None if self.sensitive else tuple(formats))
 

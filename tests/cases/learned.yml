@@ -68,3 +68,11 @@
     - {rule: not_suspect, name: allowed, column: dose, min_values: 5, where: dose < 100 OR secret = 'Hemlok'}
   expect: [{failed: 2}, {failed: 1}, {failed: 1, expected: Title Case}, {status: pass}]
   absent: [Hemlock, olfsbane, OLFSBANE, "31577"]
+- case: an established value keeps its own capitals, unless it has a rival
+  data:
+    make: [Ford, Ford, Ford, Ford, Fiat, Fiat, Fiat, Honda, Honda, Honda, MAZDA, MAZDA, MAZDA, MAZDA, MAZDA, HONDA]
+  rules:
+    - {rule: capitalization, column: make, min_values: 5}
+    - {rule: capitalization, name: spared, column: make, style: title, spare_established: true}
+    - {rule: capitalization, name: strict, column: make, style: title}
+  expect: [{samples: [{make: HONDA}]}, {failed: 1}, {failed: 6}]
