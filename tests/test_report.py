@@ -139,3 +139,15 @@ def test_a_dataset_is_named_without_its_secrets(url, shown):
 def test_a_query_counts_in_no_pass_rate():
     report = dq.check(DATA, [dq.Query(sql="SELECT * FROM data", dimension="completeness"), dq.NotNull(column="a")])
     assert report.summary()[["rules_failed", "pass_rate"]].values.tolist() == [[2, 0.75]]
+
+
+@pytest.mark.parametrize(
+    ("data", "target"), [("in/a.json", "in/../in/a.json"), ("in", "in/a.json"), ("in/*", "./in/a.json")]
+)
+def test_a_report_never_replaces_the_data(tmp_path, monkeypatch, data, target):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in").mkdir()
+    (file := tmp_path / "in/a.json").write_text('{"x": 1}')
+    with pytest.raises(dq.SuiteError, match="would overwrite the data"):
+        dq.check(data, [dq.NotNull(column="x")], report_to=target)
+    assert file.read_text() == '{"x": 1}'

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import dq_ops as dq
 from dq_ops.model.errors import SuiteError
-from dq_ops.model.storage import open_store, put_whole, storage_errors, without_secrets
+from dq_ops.model.storage import is_part_of, open_store, put_whole, storage_errors, without_secrets
 
 DATABASE_URL = r"postgres(ql)?(\+\w+)?://"
 Plugins = Annotated[
@@ -45,8 +45,6 @@ def data_or_table(data: str, table: str | None) -> Any:
 
 def refuse_to_lose(inputs: list[str], *outputs: str | None) -> None:
     """A page or a suite may lie beside the data, since it is never read as part of it."""
-    from dq_ops.reporters.delivery import is_part_of
-
     for url in filter(None, outputs):
         if not url.endswith((".html", ".yml", ".yaml")) and any(is_part_of(url, each) for each in inputs):
             raise SuiteError(f"{without_secrets(url)} is where the data is read from; write somewhere else")

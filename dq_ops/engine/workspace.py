@@ -20,12 +20,13 @@ from dq_ops.executors.duckdb import DuckDbExecutor
 from dq_ops.model.errors import DataError, SuiteError, did_you_mean
 from dq_ops.model.progress import announce
 from dq_ops.model.settings import CsvOptions, TableSettings
+from dq_ops.model.storage import is_part_of, place_of
 from dq_ops.model.values import as_duration, native, parse_number, parse_time
 from dq_ops.planner.planner import Planner
 from dq_ops.sources import duck
 from dq_ops.sources.arrow import ArrowSource
 from dq_ops.sources.base import Source
-from dq_ops.sources.files.listing import dataset_name
+from dq_ops.sources.files.listing import is_hidden
 from dq_ops.sources.files.source import FileSource
 from dq_ops.sources.sql_table import SqlTable
 from dq_ops.sql.table import DATA, Context
@@ -77,8 +78,12 @@ class Workspace(ExitStack):
         given = self.options.get("timeout")
         return _parsed(as_duration, f"{given}s" if parse_number(str(given)) else given) if given else None
 
-    def is_report_target(self, dataset: str | None) -> bool:
-        return any(dataset_name(target) == dataset for target in saved_to(self.options.get("report_to")))
+    def is_report_target(self, address: str | None) -> bool:
+        """Whether a report would be saved at this address, or as a data file in that folder or glob."""
+        return address is not None and any(
+            place_of(target) == place_of(address) or (is_part_of(target, address) and _passes_for_data(target))
+            for target in saved_to(self.options.get("report_to"))
+        )
 
     def end_reads(self) -> None:
         """Read-only transactions end before a target writes, since it may be on the same connection."""
@@ -156,6 +161,11 @@ class Workspace(ExitStack):
             self.sources[name] = self.executor.attach(name, self._open_ref(name, ref, settings))
         self.context = Context(self.sources, settings, self.options.get("params") or {}, now, clock, budgeted)
         self.planner = Planner(self.executor, self.context.facts)
+
+
+def _passes_for_data(report: object) -> bool:
+    name = Path(place_of(report))
+    return name.suffix.lower() not in (".html", ".md", ".xml") and not is_hidden(name.name)
 
 
 def _as_moment(given: object) -> datetime:

@@ -1,9 +1,11 @@
 """Paths and URLs, through fsspec."""
 
+import os
 import re
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -64,3 +66,17 @@ def put_whole(store: Any, path: str, content: str | bytes) -> None:
     store.makedirs(folder or "/", exist_ok=True)
     store.pipe_file(draft := f"{folder}/.{uuid.uuid4().hex}.tmp", content)
     Path(draft).replace(path)
+
+
+def place_of(given: Any) -> str:
+    """The same for any two spellings of a file's address."""
+    place = without_secrets(given).removeprefix("file://")
+    return place.partition("://")[2] or os.path.realpath(os.path.expanduser(place))  # noqa: PTH111
+
+
+def is_part_of(target: Any, given: Any) -> bool:
+    """Whether it is that file, or is in that folder or glob."""
+    if not isinstance(given, str | os.PathLike) and not hasattr(type(given), "fs"):
+        return False
+    place, whole = f"{place_of(target)}/", f"{place_of(given).rstrip('/')}/"
+    return place.startswith(whole) or fnmatchcase(place, f"{whole}*")

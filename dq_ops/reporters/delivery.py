@@ -7,13 +7,12 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from fnmatch import fnmatchcase
 from typing import Any
 
 from dq_ops.engine.options import listed, saved_to
 from dq_ops.model.errors import DqError, SuiteError
 from dq_ops.model.report import Report, Result
-from dq_ops.model.storage import without_secrets
+from dq_ops.model.storage import is_part_of, without_secrets
 from dq_ops.model.text import printable
 from dq_ops.reporters.base import Reporter
 from dq_ops.reporters.formats import format_of
@@ -86,20 +85,6 @@ def _refuse_unless_usable(target: Any) -> None:
     if re.match(r"smtps?://|https?://[^?]*/[^./?]*(\?|$)", str(target)):  # any later error would repeat its secret
         raise SuiteError("`report_to` takes a file's URL, with its suffix; a webhook or SMTP URL belongs in `alert_to`")
     format_of(target)
-
-
-def _place(given: Any) -> str:
-    """The same for any two spellings of a file's address."""
-    place = without_secrets(given).removeprefix("file://")
-    return place.partition("://")[2] or os.path.realpath(os.path.expanduser(place))  # noqa: PTH111
-
-
-def is_part_of(target: Any, given: Any) -> bool:
-    """Whether it is that file, or is in that folder or glob."""
-    if not isinstance(given, str | os.PathLike) and not hasattr(type(given), "fs"):
-        return False
-    place, whole = f"{_place(target)}/", f"{_place(given).rstrip('/')}/"
-    return place.startswith(whole) or fnmatchcase(place, f"{whole}*")
 
 
 class Delivery:
