@@ -1,5 +1,6 @@
 """The quicker ways that large tables take give the answers of the plain way."""
 
+import itertools
 import random
 import re
 from collections import Counter
@@ -15,10 +16,12 @@ import dq_ops as dq
 from dq_ops.executors import duckdb, postgresql, text_columns
 
 
-@pytest.fixture(params=[True, False], ids=["few distinct values", "many distinct values"])
+@pytest.fixture(params=[True, False], ids=["few distinct values", "few distinct shapes"])
 def as_if_large(request, monkeypatch):
     monkeypatch.setattr(text_columns, "FEWEST_ROWS", 1)
-    monkeypatch.setattr(text_columns, "_repeats", lambda text: request.param)
+    # The probed values come in two chunks, and their shapes in one.
+    monkeypatch.setattr(text_columns, "_repeats", lambda probed: request.param or probed.num_chunks == 1)
+    monkeypatch.setattr(text_columns, "_probed", lambda text: pa.chunked_array([["a"], ["b"]]))
 
 
 def test_every_case_on_a_large_frame(as_if_large, engines):
@@ -48,18 +51,27 @@ PATTERNS = ["[a-c]+", "[a-c]*", r"[\d ]{2,3}", r"\w?", "(?i)[a-c]+", "[^a]+", "[
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(("letters", "longest"), [("abcA 1\n\0", 9), ("abé😀1", 9), ("aé1", 2)])
 def test_text_rules_on_many_rows(layout, letters, longest):
-    rng = random.Random(letters)
+    rng = random.Random(letters + layout)
     pool = [None, *("".join(rng.choices(letters, k=rng.randint(0, longest))) for _ in range(40_000))]
     texts = (pool * 3)[: text_columns.FEWEST_ROWS + 7]
-    rules = [dq.Matches(name=f"p{n}", column="x", pattern=pattern) for n, pattern in enumerate(PATTERNS)]
+    patterns = rng.sample(PATTERNS, 3)  # all together would tell every character from every other
+    rules = [dq.Matches(name=f"p{n}", column="x", pattern=pattern) for n, pattern in enumerate(patterns)]
     rules += [dq.Length(column="x", min=1, max=3), dq.NotNull(column="x")]
     report = dq.check(pa.table({"x": LAYOUTS[layout](texts)}), rules)
 
     counts = Counter(texts)
     missing = counts.pop(None)
-    tests = [*(re.compile(pattern, re.ASCII).fullmatch for pattern in PATTERNS), lambda text: 1 <= len(text) <= 3]
+    tests = [*(re.compile(pattern, re.ASCII).fullmatch for pattern in patterns), lambda text: 1 <= len(text) <= 3]
     failed = [sum(count for text, count in counts.items() if not test(text)) for test in tests]
     assert [result.failed for result in report.results[:-1]] == [*failed, missing]
+
+
+@pytest.mark.parametrize("pattern", [*PATTERNS, ".*", "a.c|1+", "(?s).{2}", "(?i)[^B]A?", r"\W+"])
+def test_a_pattern_cannot_tell_a_text_from_its_shape(as_if_large, pattern):
+    texts = ["".join(each) for size in range(4) for each in itertools.product("abcAB1 2\n-é", repeat=size)]
+    suite = {"missing_values": ["ab", "B"], "rules": [{"rule": "matches", "column": "x", "pattern": pattern}]}
+    failing = [text for text in texts if text not in ("ab", "B") and not re.fullmatch(pattern, text, re.ASCII)]
+    assert dq.split(pd.DataFrame({"x": texts}), suite)[1]["x"].tolist() == failing
 
 
 KEYS = {

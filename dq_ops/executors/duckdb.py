@@ -109,14 +109,14 @@ class DuckDbExecutor(Executor):
                 self._register(view)
 
     def _worked_out(self, view: str, column: Expr, exprs: Sequence[Expr]) -> text_columns.Columns:
-        def evaluate(texts: pa.Array) -> pa.Table:
+        def evaluate(texts: pa.Array, wanted: Sequence[Expr]) -> pa.Table:
             with duck.configured(self.connection.cursor()) as cursor:
                 cursor.register("texts", pa.table({f"c{column.detail}": texts}))
-                sql = Compiler(self.dialect, {"texts": "texts"}).select(Input("texts"), exprs)
+                sql = Compiler(self.dialect, {"texts": "texts"}).select(Input("texts"), wanted)
                 return cursor.sql(sql).to_arrow_table()
 
         with suppress(duckdb.Error, pa.ArrowException, RuleError):  # then it is worked out row by row
-            return text_columns.worked_out(column, self._frames[view].loaded[column.detail], exprs, evaluate)
+            return text_columns.worked_out(self._frames[view].loaded[column.detail], exprs, evaluate)
         return {}
 
     def collisions(self, sql: Callable[[], str]) -> Sequence[int] | None:

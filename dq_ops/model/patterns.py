@@ -119,18 +119,19 @@ def translate(pattern: str, syntax: Syntax, whole: bool) -> str:
     return rf"\A(?:{body}){syntax.end}" if whole else body
 
 
-def as_ascii_run(pattern: str) -> tuple[str, int, int] | None:
-    """The characters and the least and most counts of a pattern such as [A-Z0-9]{2,8}."""
+def classes_in(pattern: str) -> set[frozenset[int]]:
+    """The ASCII codes of each character or class that a pattern tests for."""
+    found = set()
+
+    class Recorder(Syntax):
+        def one_of(self, ranges: Ranges, flags: int, negated: bool = False) -> str:
+            spans = ranges + _other_case(ranges) if flags & re.IGNORECASE else ranges
+            found.add(frozenset(code for first, last in spans for code in range(first, min(last + 1, 128))))
+            return ""
+
     tree = _parser.parse(pattern)
-    if len(tree) != 1 or tree[0][0].name != "MAX_REPEAT" or tree.state.flags & re.IGNORECASE:
-        return None
-    least, most, inner = tree[0][1]
-    if len(inner) != 1 or inner[0][0].name != "IN" or inner[0][1][0][0].name == "NEGATE":
-        return None
-    ranges = [span for member, value in inner[0][1] for span in _ranges(member.name, value)]
-    if any(last > 127 for _, last in ranges):
-        return None
-    return "".join(chr(code) for first, last in ranges for code in range(first, last + 1)), least, int(most)
+    Recorder().write(tree, tree.state.flags)
+    return found
 
 
 def check_pattern(pattern: str) -> str:
