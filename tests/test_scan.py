@@ -369,3 +369,8 @@ def test_no_command_writes_over_its_data(command, tmp_path):
     done = CliRunner().invoke(app, [*command.split(), f"{tmp_path}/./a.json", str(path)])
     assert "where the data is read from" in f"{done.exception} {done.output}"
     assert path.read_text() == '[{"x": 1}]'
+
+
+def test_open_ended_answers_are_categories_and_not_bad_numbers():
+    hours = ["<5", "10+", *["5", "6", "7", "8", "9"] * 3] * 20
+    assert dq.scan(pd.DataFrame({"hours": hours})).score == 1

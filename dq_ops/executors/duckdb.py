@@ -27,7 +27,7 @@ from dq_ops.sql.relations import Input, base
 from dq_ops.sql.table import DATA
 
 OUTAGES = (duckdb.IOException, duckdb.OutOfMemoryException, duckdb.InterruptException, duckdb.FatalException)
-SAMPLE_BATCH = 256
+SAMPLE_BATCH = 32
 MOST_COLLISIONS = 100_000
 
 
@@ -134,7 +134,7 @@ class DuckDbExecutor(Executor):
 
     def stream(self, sql: str) -> Iterator[pa.RecordBatch]:
         """DuckDB works ahead until its buffer is full, so a small one lets the reader stop early."""
-        self.fetch("SET max_streaming_buffer_size = '32KB'")
+        self.fetch("SET max_streaming_buffer_size = '1KB'")
         with self._running(), self.connection.sql(sql).to_arrow_reader(SAMPLE_BATCH) as reader:
             yield from reader
 

@@ -81,8 +81,8 @@ def find_type(column: Column, census: Census) -> ColumnType | None:
     numbers = [text for text in plain if re.fullmatch(PLAIN_NUMBER, plain[text])]
     if (share := values.share(numbers)) >= MOST:
         others = plain.keys() - set(numbers)
-        # 1, 2, 3 and `4+` are categories, but `2 kg` beside `2` is not.
-        stray = [text for text in others if re.sub(r"^[^\d-]+|\D+$", "", text) in plain.keys() - others]
+        # `<1`, 1, 2 and `2+` are categories, but `2 kg` beside `2` is not.
+        stray = [text for text in others if re.sub(r"^[^\d<>≤≥-]+|[^\d+]+$", "", text) in plain.keys() - others]
         is_coded = len(numbers) < 10 and share < NEARLY_ALL and values.share(stray) < (1 - share) / 2
         if is_coded or values.share(values.matching(r"0\d+")) > 0.01:
             return None
