@@ -4,13 +4,20 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraints constraints.txt
 APT = $(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1)'
 
-.PHONY: demo test test-oldest lint format docs bench accuracy services
+.PHONY: demo test test-airflow test-core test-oldest lint format docs bench accuracy services
 
 demo: .venv/demo.stamp
 	$(BIN)/python example_dags/demo.py
 
 test: lint services
-	$(BIN)/pytest
+	$(MAKE) --jobs 2 --output-sync test-airflow test-core
+
+# Airflow runs in processes of its own, and leaves a core idle.
+test-airflow:
+	$(BIN)/pytest tests/airflow_gates -p no:cacheprovider
+
+test-core:
+	$(BIN)/pytest --ignore tests/airflow_gates
 
 test-oldest: .venv/dev.stamp services
 	.ci/oldest $(ARGS)

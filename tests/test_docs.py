@@ -123,10 +123,12 @@ def test_no_block_escapes():
 
 def test_the_readme_blocks_a_load(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    script, shown = (block.text for block in blocks(ROOT / "README.md") if block.language in ("sh", OUTPUT))
+    script, shown, exploring = (block.text for block in blocks(ROOT / "README.md") if block.language in ("sh", OUTPUT))
     done = shell(script)
     assert done.returncode == 1
     assert [line.rstrip() for line in done.stdout.splitlines()[:-2]] == shown.splitlines()
+    assert shell(f"set -e\n{exploring}").returncode == 0
+    assert dq.check("orders.csv", "first.yml").row_count == 3
 
 
 def test_the_rule_reference_is_current():
