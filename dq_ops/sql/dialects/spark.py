@@ -102,6 +102,8 @@ class Spark(Dialect):
         "json_items": "try_variant_get({0}, '$', 'array<variant>')",
         "json_keys": "map_keys(try_variant_get({0}, '$', 'map<string, variant>'))",
         "draw": "rand(7)",
+        # In ANSI mode, the corr of Spark 4.0 raises on a constant.
+        "corr": "try_divide(covar_pop({0}, {1}), stddev_pop({0}) * stddev_pop({1}))",
         "exact_sum": "try_sum(CAST({0} AS {type}))",
         "quantile": "percentile({0}, {1})",
         "approx_quantile": "approx_percentile({0}, {1})",

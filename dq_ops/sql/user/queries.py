@@ -357,7 +357,10 @@ def _frame(spec: exp.Expr | None) -> str:
 
 
 def _windowed(value: Expr, over: Expr) -> Expr:
-    if value.op == "count_if":  # which a dialect may spell as more than one call
+    # A dialect may spell these two as more than one call.
+    if value.op == "corr":
+        return sql("corr(", listed(value.args), ")", over, type=value.type)
+    if value.op == "count_if":
         return sql("count(", lit(1).only(value.args[0]), ")", over, type=value.type)
     if value.op in AGGREGATES:
         return sql(value, over, type=value.type)
