@@ -46,6 +46,7 @@ accuracy: .venv/bench.stamp
 services:
 	@command -v java >/dev/null || $(call APT,default-jdk-headless)
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command -v initdb >/dev/null || $(call APT,postgresql)
+	@command -v pgbouncer >/dev/null || test -x /usr/sbin/pgbouncer || $(call APT,pgbouncer)
 	@command -v chromium >/dev/null || $(call APT,chromium)
 
 $(BIN)/uv:

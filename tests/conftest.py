@@ -104,3 +104,9 @@ def engines(request, tmp_path):
 @pytest.fixture(params=["pandas", "file", "spark", "postgresql"])
 def engine(request, engines):
     return engines(request.param)
+
+
+@pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    """So that a test can name its files as a user would."""
+    monkeypatch.chdir(tmp_path)

@@ -7,6 +7,7 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
 
+import pandas as pd
 import psycopg
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -35,6 +36,32 @@ POSTGRES_TYPES = {
     "timestamp[us]": "timestamp",
     "timestamp[us, tz=UTC]": "timestamptz",
 }
+
+
+def frame(**columns):
+    return pd.DataFrame(columns)
+
+
+def write(name, body):
+    """A file, and the folders above it."""
+    (path := Path(name)).parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(body if isinstance(body, bytes) else body.encode())
+    return name
+
+
+def query(url, statement):
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(statement)
+        return cursor.fetchall() if cursor.description else None
+
+
+class Inbox(dq.Reporter):
+    """Keeps all that it is sent."""
+
+    text = ""
+
+    def send(self, report):
+        self.text += report.model_dump_json()
 
 
 def free_port():

@@ -98,14 +98,14 @@ class Workspace(ExitStack):
             self._databases.append((connection, Database(connection, self._transactions, self.timeout, self.writable)))
         return next(database for known, database in self._databases if known == connection)
 
-    def open(self, data: object, csv: CsvOptions) -> Source:
+    def open(self, data: object, settings: TableSettings, csv: CsvOptions) -> Source:
         if isinstance(data, str | os.PathLike) or (hasattr(type(data), "fs") and hasattr(type(data), "path")):
-            return FileSource(data, csv, self.duckdb, self.scratch)
+            return FileSource(data, settings.format, csv, self.duckdb, self.scratch)
         if isinstance(data, SqlTable):
             database = self.database(data.connection)
             from dq_ops.sources.postgresql import TableSource
 
-            return TableSource(database, data.table)
+            return TableSource(database, data.table, settings.accept_row_security)
         if isinstance(data, pa.Table):
             return ArrowSource(data)
         if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
@@ -122,7 +122,7 @@ class Workspace(ExitStack):
 
     def _open_ref(self, name: str, ref: object, settings: TableSettings) -> Source:
         try:
-            return self.open(ref, settings.ref_csv.get(name, CsvOptions()))
+            return self.open(ref, settings, settings.ref_csv.get(name, CsvOptions()))
         except DataError as error:  # the reader names the keys that would settle it for the data
             raise type(error)(str(error).replace(" csv.", f" ref_csv.{name}.")) from None
 
@@ -151,7 +151,7 @@ class Workspace(ExitStack):
         now = _parsed(_as_moment, self.options.get("now") or clock)
         now = (now if now.tzinfo else now.replace(tzinfo=ZoneInfo(settings.timezone))).astimezone(UTC)
         announce("reading the data")
-        source = self.open(data, settings.csv)
+        source = self.open(data, settings, settings.csv)
         if frozen and not self.writable and isinstance(data, SqlTable):  # its rows are wanted outside the database
             source, original = ArrowSource(source.to_arrow()), source
             source.read_like(original)

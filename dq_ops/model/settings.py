@@ -12,6 +12,7 @@ from dq_ops.model.patterns import Pattern
 from dq_ops.model.values import OneOrMore, Strict, Value
 
 ReadableType = Literal["integer", "number", "boolean", "date", "timestamp", "json"]
+FileFormat = Literal["csv", "json", "parquet", "avro", "excel"]
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
 Keyword = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 
@@ -95,6 +96,10 @@ class TableSettings(Strict):
     """Columns, paths or wildcards whose values are masked everywhere."""
     columns: dict[str, ColumnType] = Field(default_factory=dict)
     """What text columns hold. A value that does not read as its type makes its row bad."""
+    accept_row_security: OneOrMore[str] = ()
+    """Tables of which it is enough to see, and to replace, only the rows that their policies show to this role."""
+    format: Annotated[FileFormat, Keyword] | None = None
+    """For files whose names do not say."""
     csv: CsvOptions = Field(default_factory=CsvOptions)
     ref_csv: dict[str, CsvOptions] = Field(default_factory=dict)
     """The same for each ref that needs it."""

@@ -12,7 +12,7 @@ from dq_ops.executors.postgresql import stored_type
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.model.values import show_all
 from dq_ops.publishing.batches import as_json, batches
-from dq_ops.publishing.targets import PARTITION_COLUMN, Target
+from dq_ops.publishing.targets import PARTITION_COLUMN, Load, Target
 from dq_ops.sources.arrow import normalised, portable_type
 from dq_ops.sources.postgresql import Database, TableSource, database_errors, identifier, name_parts
 from dq_ops.sources.sql_table import SqlTable
@@ -30,8 +30,8 @@ COMPARED_AS = {
 
 
 class TableTarget(Target):
-    def __init__(self, given: SqlTable, partition: str, overwrite: bool, workspace: Workspace) -> None:
-        self.given, self.partition, self.overwrite, self.workspace = given, partition, overwrite, workspace
+    def __init__(self, given: SqlTable, load: Load, workspace: Workspace) -> None:
+        self.given, self.partition, self.overwrite, self.workspace = given, load.label, load.overwrite, workspace
         with ExitStack() as stack:
             database = self._database(stack, writable=False)
             parts = name_parts(given.table if '"' in given.table else given.table.lower())

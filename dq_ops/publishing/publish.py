@@ -10,7 +10,7 @@ from dq_ops.engine.split import Division
 from dq_ops.engine.workspace import Workspace, needs_extra
 from dq_ops.model.errors import SuiteError
 from dq_ops.model.report import Report
-from dq_ops.publishing.targets import NO_PARTITION, SparkTable, Target
+from dq_ops.publishing.targets import Load, SparkTable, Target
 from dq_ops.sources.sql_table import SqlTable
 
 
@@ -21,12 +21,12 @@ def stays_in_database(data: object, targets: Iterable[object]) -> bool:
     )
 
 
-def _open(given: Any, workspace: Workspace, overwrite: bool) -> Target:
-    partition = workspace.partition or NO_PARTITION
+def _open(given: Any, workspace: Workspace, load: Load) -> Target:
+    partition, overwrite = load.label, load.overwrite
     if isinstance(given, SqlTable):
         with needs_extra("postgres"):
             from dq_ops.publishing.postgresql import TableTarget
-        return TableTarget(given, partition, overwrite, workspace)
+        return TableTarget(given, load, workspace)
     if isinstance(given, SparkTable):
         from dq_ops.publishing.spark import SparkTableTarget
 
@@ -43,7 +43,11 @@ def _open(given: Any, workspace: Workspace, overwrite: bool) -> Target:
 
 
 def open_targets(given: Mapping[str, Any], workspace: Workspace, overwrite: bool) -> dict[str, Target]:
-    targets = {kind: _open(target, workspace, overwrite) for kind, target in given.items() if target is not None}
+    targets = {
+        kind: _open(target, workspace, Load(workspace.partition, overwrite, kind == "bad"))
+        for kind, target in given.items()
+        if target is not None
+    }
     names = {target.name for target in targets.values()}
     if len(names) < len(targets) or any(map(workspace.is_report_target, names)):
         raise SuiteError("`good_to`, `bad_to` and `report_to` must differ")

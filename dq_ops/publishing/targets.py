@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
+from dq_ops.model.errors import DataError
+
 PARTITION_COLUMN = "dq_partition"
 NO_PARTITION = "all"
 
@@ -16,9 +18,41 @@ class SparkTable:
     table: str
 
 
+@dataclass(frozen=True)
+class Load:
+    """What a run asks of one target."""
+
+    partition: str | None
+    overwrite: bool
+    is_quarantine: bool
+
+    @property
+    def label(self) -> str:
+        """What marks this load's rows in the target."""
+        return self.partition or NO_PARTITION
+
+    @property
+    def needs_empty_target(self) -> bool:
+        """Without a partition, a rerun cannot be told from the next day's load."""
+        return self.partition is None and not self.overwrite
+
+
+def earlier_load(target: str) -> DataError:
+    return DataError(
+        f"{target} holds an earlier load, and this run has no `partition`. To keep both, give each load a `partition` "
+        "(--partition). To replace the last load that had none, pass overwrite=True (--overwrite)"
+    )
+
+
 class Target(ABC):
     name: str
     """Its path or URL, without credentials."""
+    places: frozenset[str] = frozenset()
+    """Where its rows are stored, spelt as a source spells it."""
+
+    def holds_partition(self) -> bool:
+        """Whether an earlier run of this partition left rows here. It creates nothing."""
+        raise NotImplementedError
 
     @abstractmethod
     def staged(self, rows: Any) -> AbstractContextManager[None]:

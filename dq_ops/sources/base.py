@@ -17,6 +17,8 @@ class Source(ABC):
     names: Sequence[str]
     dataset: str | None = None
     """Its path or URL, without credentials."""
+    places: frozenset[str] = frozenset()
+    """Where its rows are stored, in one spelling, so that no target is put over them."""
     notes: Sequence[str] = ()
     hints: Mapping[str, str] = MappingProxyType({})
     """By column: why its text may be unreadable, and the suite key that settles it. No hint holds a cell value."""
@@ -47,6 +49,7 @@ class Source(ABC):
     def read_like(self, other: "Source") -> None:
         """Take over the name of the source that these rows came from, and its way of writing values."""
         self.dataset, self.notes, self.hints = other.dataset, other.notes, other.hints
+        self.places = other.places
         self.all_text, self.decimal, self.thousands = other.all_text, other.decimal, other.thousands
 
 

@@ -192,7 +192,7 @@ def _refuse_untested(database: str) -> None:
 
 
 class TableSource(Source):
-    def __init__(self, database: Database, table: str) -> None:
+    def __init__(self, database: Database, table: str, accept_row_security: Sequence[str] = ()) -> None:
         if (found := database.resolve(table)) is None:
             raise DataNotFoundError(f"{database.address} has no table {table}")
         self.database, self.qualified = database, ".".join(map(identifier, found))

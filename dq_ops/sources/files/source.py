@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dq_ops.model.errors import DataError
-from dq_ops.model.settings import CsvOptions
+from dq_ops.model.settings import CsvOptions, FileFormat
 from dq_ops.model.storage import without_secrets
 from dq_ops.model.values import show_all
 from dq_ops.sources.arrow import portable_type
@@ -68,7 +68,14 @@ def _notes(scan: Scan) -> list[str]:
 
 
 class FileSource(Source):
-    def __init__(self, url: object, options: CsvOptions, connection: duckdb.DuckDBPyConnection, scratch: Path) -> None:
+    def __init__(
+        self,
+        url: object,
+        format: FileFormat | None,
+        options: CsvOptions,
+        connection: duckdb.DuckDBPyConnection,
+        scratch: Path,
+    ) -> None:
         scratch = Path(mkdtemp(dir=scratch))
         self.dataset, self._url, self._connection = dataset_name(url), without_secrets(url), connection
         self._scan = Scan("", [], [])
