@@ -1,5 +1,6 @@
 """PostgreSQL tables. One transaction deletes the partition's old rows and inserts the new."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -27,6 +28,19 @@ COMPARED_AS = {
     **dict.fromkeys(("date", "timestamp", "timestamptz"), "TIMESTAMPTZ"),
     "time": "TIME",
 }
+
+
+def quarantine_name(table: str) -> str:
+    """The table for this table's bad rows. A long name is cut to make room, and a digest keeps it apart from others."""
+    *schema, name = name_parts(table)
+    is_quoted = '"' in table
+    suffix = "_dq_bad"
+    if len(f"{name}{suffix}".encode()) > LONGEST_NAME:
+        stored = (name if is_quoted else name.lower()).encode()[:LONGEST_NAME]
+        suffix = f"_{hashlib.sha256(stored).hexdigest()[:8]}{suffix}"
+        name = name.encode()[: LONGEST_NAME - len(suffix)].decode(errors="ignore")
+    parts = [*schema, name + suffix]
+    return ".".join(map(identifier, parts) if is_quoted else parts)
 
 
 class TableTarget(Target):
