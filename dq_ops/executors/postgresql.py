@@ -11,6 +11,7 @@ from dq_ops.model.errors import DataError, RuleError
 from dq_ops.sources.arrow import ArrowSource
 from dq_ops.sources.base import Source
 from dq_ops.sources.postgresql import Database, TableSource
+from dq_ops.sources.postgresql_errors import PrivilegeError
 from dq_ops.sql.dialects.postgresql import PostgreSql
 from dq_ops.sql.types import Type
 
@@ -30,6 +31,8 @@ class PostgreSqlExecutor(Executor):
         if isinstance(source, TableSource) and source.database is self.database:
             self.tables[name] = source.sql
             if self.database.writable:
+                if frozen:
+                    source.require_every_column()
                 self.tables[name] = self.temporary(f"SELECT * FROM {source.sql} t")
             elif not self.database.one_snapshot:
                 self._hold_still(source)
@@ -44,7 +47,7 @@ class PostgreSqlExecutor(Executor):
         """Under READ COMMITTED each query has a snapshot of its own, so writers have to wait for the check."""
         try:
             self.database.rows(f"LOCK TABLE {source.qualified} IN SHARE MODE")
-        except RuleError:
+        except (PrivilegeError, RuleError):
             raise DataError(
                 f"cannot lock {source.qualified} against writers; use a REPEATABLE READ transaction, or a URL"
             ) from None

@@ -32,15 +32,34 @@ def _engine(given: Any) -> sa.Engine:
     if "@" in (url.host or ""):
         raise DataError("the password in the history's URL has a special character; write @ as %40")
     if url.get_backend_name() in ("postgresql", "postgres"):
-        url, waiting = url.set(drivername="postgresql+psycopg"), "connect_timeout"
+        url = url.set(drivername="postgresql+psycopg")
+        waiting = "connect_timeout"
+        options = {"client_encoding": "utf8"}  # or an SQL_ASCII database would answer in bytes
     elif url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         waiting = "timeout"
+        options = {}
     else:
         raise DataError(f"a history is kept in an SQLite file or in PostgreSQL, not in {url.get_backend_name()}")
+    url = url.update_query_dict({waiting: str(PATIENCE), **url.query})
     try:
-        return sa.create_engine(url.update_query_dict({waiting: str(PATIENCE), **url.query}), poolclass=sa.NullPool)
+        return sa.create_engine(url, poolclass=sa.NullPool, connect_args=options)
     except ModuleNotFoundError:
         raise DataError("a history in PostgreSQL needs dq-ops's `postgres` extra") from None
+
+
+@contextmanager
+def _nothing_prepared(connection: sa.Connection) -> Iterator[None]:
+    """Behind a pooler, psycopg's prepared statements would outlive us and clash with the next client's."""
+    if connection.dialect.driver != "psycopg":
+        yield
+        return
+    driver: Any = connection.connection.driver_connection
+    threshold = driver.prepare_threshold
+    driver.prepare_threshold = None
+    try:
+        yield
+    finally:
+        driver.prepare_threshold = threshold
 
 
 class Store:
@@ -53,7 +72,7 @@ class Store:
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[sa.Connection]:
         try:
-            with self.engine.begin() as connection:
+            with self.engine.connect() as connection, _nothing_prepared(connection), connection.begin():
                 if not self.is_sqlite:
                     connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{PATIENCE}s'")
                 elif write:  # a reader that turns writer would fail at once instead of waiting its turn
@@ -64,6 +83,8 @@ class Store:
             kind = type(error).__name__
             if re.search(DAMAGE, f"{kind} {error}"):
                 raise DataError(f"the history at {self.name} is damaged, or is not a history") from None
+            if kind == "InsufficientPrivilege":
+                raise DataError(f"the role lacks a privilege on the history at {self.name}") from None
             cause = re.search(KNOWN_CAUSES, f"{kind} {error}")
             raise OutageError(f"the history at {self.name} failed: {cause[0] if cause else kind}") from None
 

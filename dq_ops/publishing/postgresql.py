@@ -1,151 +1,203 @@
 """PostgreSQL tables. One transaction deletes the partition's old rows and inserts the new."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
-
-import pyarrow as pa
+from weakref import WeakKeyDictionary
 
 from dq_ops.engine.split import Selection
 from dq_ops.engine.workspace import Workspace
-from dq_ops.executors.postgresql import stored_type
-from dq_ops.model.errors import DataError, RuleError
-from dq_ops.model.values import show_all
-from dq_ops.publishing.batches import as_json, batches
-from dq_ops.publishing.targets import PARTITION_COLUMN, Load, Target
-from dq_ops.sources.arrow import normalised, portable_type
-from dq_ops.sources.postgresql import Database, TableSource, database_errors, identifier, name_parts
+from dq_ops.model.errors import DataError, OutageError, RuleError
+from dq_ops.publishing.batches import batches
+from dq_ops.publishing.postgresql_casts import literal
+from dq_ops.publishing.postgresql_fitting import LONGEST_NAME, Fitting, Label, refuse_unfit_names
+from dq_ops.publishing.postgresql_replacing import Replacement, has_machinery
+from dq_ops.publishing.postgresql_upload import Upload
+from dq_ops.publishing.targets import PARTITION_COLUMN, Load, Target, earlier_load
+from dq_ops.sources import postgresql_catalog as catalog
+from dq_ops.sources.base import positional
+from dq_ops.sources.postgresql_catalog import TableColumn, TableName, identifier
+from dq_ops.sources.postgresql_connection import Database
+from dq_ops.sources.postgresql_errors import LockTimeoutError, RefusedRowsError
 from dq_ops.sources.sql_table import SqlTable
-from dq_ops.sql.dialects.postgresql import PostgreSql
-from dq_ops.sql.table import find_name
-from dq_ops.sql.types import TEXT, Type
 
-LONGEST_NAME = 63
-COMPARED_AS = {
-    **dict.fromkeys(("int2", "int4", "int8", "numeric", "float4", "float8"), "NUMERIC"),
-    **dict.fromkeys(("varchar", "bpchar"), "TEXT"),
-    **dict.fromkeys(("date", "timestamp", "timestamptz"), "TIMESTAMPTZ"),
-    "time": "TIME",
-}
+PATIENCE = "10s"  # for a lock that this same run may hold
+# A unique index is enforced like a constraint, without being listed as one.
+CONSTRAINED_COLUMNS = """
+SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(%s) AND (
+    EXISTS (SELECT FROM pg_constraint WHERE conrelid = attrelid AND conname = %s AND attnum = ANY(conkey))
+    OR EXISTS (
+        SELECT FROM pg_index JOIN pg_class i ON i.oid = indexrelid
+        WHERE indrelid = attrelid AND relname = %s AND attnum = ANY(indkey)
+    )
+) ORDER BY attnum
+"""
+# For each run, the target that has staged its rows and not yet committed them: its connection and transaction.
+_staging: WeakKeyDictionary[Workspace, tuple[Any, Database]] = WeakKeyDictionary()
 
 
 def quarantine_name(table: str) -> str:
     """The table for this table's bad rows. A long name is cut to make room, and a digest keeps it apart from others."""
-    *schema, name = name_parts(table)
-    is_quoted = '"' in table
+    *schema, name = catalog.name_parts(table)
     suffix = "_dq_bad"
     if len(f"{name}{suffix}".encode()) > LONGEST_NAME:
-        stored = (name if is_quoted else name.lower()).encode()[:LONGEST_NAME]
+        stored = catalog.folded_parts(table)[-1].encode()[:LONGEST_NAME]
         suffix = f"_{hashlib.sha256(stored).hexdigest()[:8]}{suffix}"
         name = name.encode()[: LONGEST_NAME - len(suffix)].decode(errors="ignore")
     parts = [*schema, name + suffix]
-    return ".".join(map(identifier, parts) if is_quoted else parts)
+    return ".".join(map(identifier, parts) if '"' in table else parts)
 
 
 class TableTarget(Target):
     def __init__(self, given: SqlTable, load: Load, workspace: Workspace) -> None:
-        self.given, self.partition, self.overwrite, self.workspace = given, load.label, load.overwrite, workspace
-        with ExitStack() as stack:
-            database = self._database(stack, writable=False)
-            parts = name_parts(given.table if '"' in given.table else given.table.lower())
-            found = database.resolve(given.table) or [*database.rows("SELECT current_schema()")[0], *parts][-2:]
-            self.name, self.qualified = ".".join([database.address, *found]), ".".join(map(identifier, found))
+        self.given = given
+        self.load = load
+        self.workspace = workspace
+        with self._transaction(writable=False) as database:
+            self.table = catalog.resolve(database, given.table) or _new_table(database, given.table)
+            self.name = f"{database.address}.{self.table}"
+            self.places = catalog.places_of(database, self.table)
 
-    def _database(self, stack: ExitStack, writable: bool) -> Database:
+    @contextmanager
+    def _transaction(self, writable: bool) -> Iterator[Database]:
+        """Targets on one connection share a transaction, so they commit together and cannot wait for each other."""
         if self.workspace.writable:
-            return self.workspace.database(self.given.connection)
-        return Database(self.given.connection, stack, self.workspace.timeout, writable)
+            yield self.workspace.database(self.given.connection)
+            return
+        other = _staging.get(self.workspace)
+        if other and other[0] == self.given.connection:
+            yield other[1]
+            return
+        with ExitStack() as stack:
+            database = Database(self.given.connection, stack, self.workspace.timeout, writable)
+            if other and catalog.identities(database) & catalog.identities(other[1]):
+                database.set("lock_timeout", PATIENCE)  # the server cannot see that the holder is waiting for us
+            if writable and not other:
+                _staging[self.workspace] = (self.given.connection, database)
+                stack.callback(_staging.pop, self.workspace)
+            yield database
+
+    def holds_partition(self) -> bool:
+        with self._transaction(writable=False) as database, self._explained(database):
+            column = _partition_column(catalog.columns_of(database, self.table.sql))
+            if column is None:
+                return False
+            self._prepare(database)
+            return self._has_rows(database, Label(database, self.load.label, column).condition)
 
     @contextmanager
     def staged(self, rows: Any) -> Iterator[None]:
-        with ExitStack() as stack:
-            database = self._database(stack, writable=True)
-            try:
-                database.set("TimeZone", self.workspace.context.settings.timezone)
-                database.set("DateStyle", "ISO")
-                # Two runs of one partition would each delete only what was there before both.
-                database.rows("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [self.qualified])
-                self._insert(database, rows if isinstance(rows, Selection) else self._upload(database, rows))
-            except RuleError as error:
-                raise DataError(f"cannot write {self.name}: {error}") from None
+        with self._transaction(writable=True) as database:
+            with self._explained(database), database.savepoint():
+                self._write(database, rows)
             yield
 
-    def _upload(self, database: Database, rows: Any) -> Selection:
-        with batches(rows, self.workspace.scratch) as reader:
-            types = [_column_type(portable_type(field.type)) for field in reader.schema]
-            table = database.temporary_name()
-            database.rows(f"CREATE TABLE {table} ({', '.join(f'c{n} {type}' for n, type in enumerate(types))})")
-            with database_errors(), database.connection.cursor().copy(f"COPY {table} FROM STDIN".encode()) as copy:
-                for batch in reader:
-                    for row in zip(*map(_cells, batch.columns, types), strict=True):
-                        copy.write_row(row)
-        return Selection(f"SELECT * FROM {table}", reader.schema.names)
+    @contextmanager
+    def _explained(self, database: Database) -> Iterator[None]:
+        try:
+            yield
+        except RefusedRowsError as error:
+            raise DataError(f"cannot write {self.name}: {error}{_culprits(database, error)}") from None
+        except LockTimeoutError:
+            raise OutageError(
+                f"cannot write {self.name}: it stayed locked. If `good_to` and `bad_to` share a foreign key or a "
+                "trigger, give them the same connection"
+            ) from None
+        except (RuleError, DataError) as error:
+            if self.name in str(error):
+                raise DataError(str(error)) from None
+            raise DataError(f"cannot write {self.name}: {error}") from None
 
-    def _insert(self, database: Database, rows: Selection) -> None:
-        if PARTITION_COLUMN in rows.names or any(len(name.encode()) > LONGEST_NAME for name in rows.names):
-            raise DataError(f"a column for {self.name} is named {PARTITION_COLUMN}, or has a name over 63 bytes")
-        inner = ", ".join(f"c{position}" for position in range(len(rows.names)))
-        source = f"({rows.sql}) AS s({inner})"
-        if database.resolve(self.qualified) is None:
-            names = ", ".join(map(identifier, [*rows.names, PARTITION_COLUMN]))
-            database.rows(f"CREATE TABLE {self.qualified} ({names}) AS SELECT *, text '' FROM {source} WITH NO DATA")
-            database.rows(f"CREATE INDEX ON {self.qualified} ({PARTITION_COLUMN})")
-        target = TableSource(database, self.qualified)
-        positions = [find_name(name, target.names) for name in rows.names]
-        if None in positions:
-            absent = [name for name, position in zip(rows.names, positions, strict=True) if position is None]
-            raise DataError(f"{self.name} has no column {show_all(absent)}")
-        labelled, label = PARTITION_COLUMN in target.names, PostgreSql().string(self.partition)
-        if not (labelled or self.overwrite):
-            raise DataError(
-                f"{self.name} has no way to tell our rows from others: run ALTER TABLE {self.qualified} "
-                f"ADD COLUMN {PARTITION_COLUMN} text, or pass overwrite=True (--overwrite) to replace all its rows"
-            )
-        columns = [target.columns[position] for position in positions if position is not None]
-        names = ", ".join(map(identifier, [column[0] for column in columns] + [PARTITION_COLUMN] * labelled))
-        values = [f"CAST(c{n} AS {column[3]})" for n, column in enumerate(columns)]
-        self._refuse_changes(database, source, columns)
-        database.rows(f"DELETE FROM {self.qualified} WHERE {f'{PARTITION_COLUMN} = {label}' if labelled else 'TRUE'}")
-        database.rows(
-            f"INSERT INTO {self.qualified} ({names}) SELECT {', '.join(values + [label] * labelled)} FROM {source}"
-        )
+    def _prepare(self, database: Database) -> None:
+        settings = self.workspace.context.settings
+        database.set("TimeZone", settings.timezone)
+        catalog.refuse_hidden_rows(database, self.table, settings.accept_row_security)
+        database.set("row_security", "on")  # the table's triggers may write to tables that have policies
 
-    def _refuse_changes(self, database: Database, source: str, columns: list[tuple[Any, ...]]) -> None:
-        """A cast rounds, cuts short and guesses without a word, and then what is stored is not what was checked."""
+    def _has_rows(self, database: Database, condition: str) -> bool:
+        return bool(database.value(f"SELECT EXISTS (SELECT FROM {self.table.sql} WHERE {condition})"))
 
-        def changes(tests: Iterable[str]) -> bool:
-            try:
-                return bool(database.rows(f"SELECT 1 FROM {source} WHERE {' OR '.join(tests)} LIMIT 1"))
-            except RuleError:
-                return True
+    def _write(self, database: Database, rows: Any) -> None:
+        # Two runs of one partition would each delete only what was there before both.
+        tables = catalog.tables_beneath(database, self.table)
+        locks = (f"pg_advisory_xact_lock(hashtextextended({literal(table.sql)}, 0))" for table in tables)
+        database.rows("; ".join(f"SELECT {lock}" for lock in locks))
+        self._prepare(database)
+        exists = catalog.resolve(database, self.table.sql) is not None
+        columns = catalog.columns_of(database, self.table.sql)
+        if exists:
+            self._refuse_other_rows(database, columns)
+        if not isinstance(rows, Selection):
+            with batches(rows, self.workspace.scratch) as reader:
+                rows = Upload(database, columns, any_value=self.load.is_quarantine).send(reader)
+        refuse_unfit_names(rows.names)
+        source = f"({rows.sql}) AS s({', '.join(positional(len(rows.names)))})"
+        if not exists:
+            self._create(database, source, rows.names)
+            columns = catalog.columns_of(database, self.table.sql)
+        values = self._fitted(database, source, rows.names, tables)
+        ours = "TRUE"
+        column = _partition_column(columns)
+        if column is not None:
+            label = Label(database, self.load.label, column)
+            values[column] = label.value
+            ours = label.condition
+        Replacement(database, self.table, tables, ours).run(source, values)
 
-        tests = {column[0]: _is_changed(f"c{position}", *column[1:]) for position, column in enumerate(columns)}
-        if changes(tests.values()):
-            names = [name for name, test in tests.items() if changes([test])]
-            raise DataError(
-                f"{self.name} cannot hold the values of {show_all(names)} unchanged; "
-                "widen its type, or declare the column's type and format under the suite's `columns`"
-            )
+    def _refuse_other_rows(self, database: Database, columns: Sequence[TableColumn]) -> None:
+        if _partition_column(columns) is None:
+            if not self.load.overwrite:
+                raise DataError(
+                    f"{self.name} has no way to tell our rows from others: run ALTER TABLE {self.table.sql} "
+                    f"ADD COLUMN {PARTITION_COLUMN} text, or pass overwrite=True (--overwrite) to replace all its rows"
+                )
+        elif self.load.needs_empty_target and self._has_rows(database, f"{PARTITION_COLUMN} IS NOT NULL"):
+            raise earlier_load(self.name)
+
+    def _create(self, database: Database, source: str, names: Sequence[str]) -> None:
+        listed = ", ".join(map(identifier, [*names, PARTITION_COLUMN]))
+        database.rows(f"CREATE TABLE {self.table.sql} ({listed}) AS SELECT *, text '' FROM {source} WITH NO DATA")
+        database.rows(f"CREATE INDEX ON {self.table.sql} ({PARTITION_COLUMN})")
+
+    def _fitted(
+        self, database: Database, source: str, names: Sequence[str], tables: Sequence[TableName]
+    ) -> dict[TableColumn, str]:
+        """For each of the table's columns that the rows fill, the SQL of its value."""
+        shape = database.temporary_name()
+        database.rows(f"CREATE TABLE {shape} AS SELECT * FROM {source} WITH NO DATA")
+        described = catalog.columns_of(database, shape)
+        given = [replace(column, name=name) for column, name in zip(described, names, strict=True)]
+        fitting = Fitting(database, self.table, source, given)
+        if self.load.is_quarantine:
+            return fitting.into_quarantine()
+        return fitting.into_table(self.workspace.context, has_machinery(database, tables))
 
 
-def _is_changed(value: str, base: str, is_array: bool, declared: str) -> str:
-    stored, common = f"CAST({value} AS {declared})", None if is_array else COMPARED_AS.get(base)
-    if common is None:
-        return f"({stored} IS NULL AND {value} IS NOT NULL)"
-    before, after = (f"CAST(CAST({each} AS TEXT) AS {common})" for each in (value, stored))
-    ambiguous = f" OR CAST({value} AS TEXT) !~ '^ *([0-9]{{4}}-|-?infinity)'" if common == "TIMESTAMPTZ" else ""
-    return f"({before} <> {after}{ambiguous})"
+def _new_table(database: Database, table: str) -> TableName:
+    """Where CREATE TABLE would put it, and with its name cut as the server would cut it."""
+    *schema, name = catalog.folded_parts(table)
+    query = "SELECT coalesce(CAST(%s AS name), current_schema()), CAST(%s AS name)"
+    ((found, name),) = database.rows(query, [schema[0] if schema else None, name])
+    if found is None:
+        raise DataError(f"the role's search_path has no schema for the table {table}; write schema.name")
+    return TableName(found, name)
 
 
-def _column_type(type: Type) -> str:
-    if type.kind == "array" and type.item == TEXT:
-        return "TEXT[]"
-    return "JSONB" if type.nested else stored_type(Type(type.kind, zoned=type.zoned) if type.dated else type)
+def _partition_column(columns: Sequence[TableColumn]) -> TableColumn | None:
+    return next((column for column in columns if column.name == PARTITION_COLUMN), None)
 
 
-def _cells(array: pa.Array, column_type: str) -> list[Any]:
-    if portable_type((array := normalised(array)).type).scale and pa.types.is_timestamp(array.type):
-        raise DataError("PostgreSQL would round timestamps that have nanoseconds; round them first")
-    cells: list[Any] = array.to_pylist()
-    return [None if cell is None else as_json(cell) for cell in cells] if column_type == "JSONB" else cells
+def _culprits(database: Database, error: RefusedRowsError) -> str:
+    columns = [error.column] if error.column else []
+    parts = []
+    if error.constraint:
+        parts.append(f"constraint {error.constraint}")
+    if error.schema and error.table:
+        table = TableName(error.schema, error.table)
+        parts.append(f"table {table}")
+        found = database.rows(CONSTRAINED_COLUMNS, [table.sql, error.constraint, error.constraint])
+        columns = columns or [name for (name,) in found]
+    parts += [f"column {name}" for name in columns]
+    return f" ({', '.join(parts)})" if parts else ""
