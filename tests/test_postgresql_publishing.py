@@ -208,6 +208,29 @@ def test_a_trigger_may_keep_a_log_and_fill_its_own_column(db):
     assert (db("TABLE t"), db("TABLE log")) == ([(2, 4, "p")], [(1,), (2,)])
 
 
+def test_views_and_partitioned_tables_are_targets(db):
+    db("""
+        CREATE TABLE t(id int, dq_partition text) PARTITION BY LIST (dq_partition);
+        CREATE TABLE p PARTITION OF t FOR VALUES IN ('p'); CREATE VIEW positive AS SELECT * FROM t WHERE id > 0
+    """)
+    load(db, id=[1])
+    dq.publish(frame(id=[2]), HAS_ID, db.table("positive"), partition="p")
+    with pytest.raises(dq.DataError, match="0 rows, not 1"):
+        dq.publish(frame(id=[-1]), HAS_ID, db.table("positive"), partition="p")
+    assert db("TABLE p") == [(2, "p")]
+
+
+def test_rows_that_stay_in_the_database_are_held_to_the_same_proof(db):
+    db("CREATE TABLE s AS SELECT unnest('{1,-1}'::int[]) AS v, '{1.25}'::numeric[] AS x, gen_random_uuid() AS u")
+    db("CREATE TABLE t(v bigint, x numeric(3, 1)[], u text, dq_partition text)")
+    db("CREATE TABLE t_dq_bad(v boolean, x int, u uuid, dq_failed_rules text[], dq_partition text)")
+    with pytest.raises(dq.DataError, match="values of 'x' unchanged"):
+        dq.publish(db.table("s"), BUDGET, db.table(), partition="p")
+    db("ALTER TABLE t ALTER x TYPE float8[]")
+    assert dq.publish(db.table("s"), BUDGET, db.table(), partition="p").engine == "postgresql"
+    assert (db("SELECT v, x FROM t"), db("SELECT v, x FROM t_dq_bad")) == ([(1, [1.25])], [("-1", "{1.25}")])
+
+
 def test_a_policy_on_the_target_must_be_accepted(db):
     db("""
         CREATE TABLE t AS SELECT -1 AS id, 'p' AS dq_partition; GRANT ALL ON t TO gate;
@@ -297,6 +320,17 @@ def test_a_quarantine_escapes_what_the_encoding_lacks(postgres):
 def test_a_good_value_that_postgresql_cannot_hold_is_refused(db, value):
     with pytest.raises(dq.DataError, match=r"x holds (a NUL|nanoseconds)"):
         load(db, x=[value])
+
+
+def test_a_default_quarantine_is_as_private_as_its_table(db):
+    db("CREATE TABLE t(v int, dq_partition text)")
+    db("ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT ALL ON TABLES TO gate, PUBLIC")
+    for name in ("t", "open"):
+        dq.publish(frame(v=[1, -1]), BUDGET, db.table(name), partition="p")
+    assert db("SELECT has_table_privilege('gate', unnest('{t_dq_bad,open_dq_bad}'::text[]), 'SELECT')") == [
+        (False,),
+        (True,),
+    ]
 
 
 def test_long_names_have_quarantines_of_their_own(db):

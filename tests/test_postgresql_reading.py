@@ -3,6 +3,7 @@
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
+import psycopg
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -25,7 +26,7 @@ ODD_SESSION = "?options=" + "%20".join(
         "extra_float_digits%3D-3",
     )
 )
-WIDE = 10**45 + 1
+WIDE = 10**37 + 1
 
 
 @pytest.fixture
@@ -80,7 +81,8 @@ def test_a_value_is_the_same_to_check_and_publish(db, stored, value, rule):
         ("'{1 month}'::interval[]", "months"),
         ("'{NaN}'::numeric[]", "NaN"),
         ("'Infinity'::numeric", "infinity"),
-        ("1e80", "over 76 digits"),
+        ("1e80", "over 38 digits"),
+        ("1 + 1e-45", "over 38 digits"),
     ],
 )
 def test_a_value_that_would_change_stays_in_the_database(db, stored, why):
@@ -171,7 +173,11 @@ def test_sql_ascii_is_read_as_utf8_or_refused(postgres):
     for _ in range(2):
         dq.publish(frame(é=["ø"]), rules, db.table(), partition="å", history=db.url)
     assert db("TABLE t") == [("ø", "å")]
-    assert dq.check(db.table(), rules).status == "pass"
+    with psycopg.connect(db.url) as connection:
+        connection.execute("SELECT 1")
+        dq.publish(dq.SqlTable("t", connection), rules, "out.parquet").raise_if_blocked()
+        dq.publish(frame(é=["ø"]), rules, dq.SqlTable("t", connection), partition="å")
+        assert connection.execute("SHOW client_encoding").fetchall() == [(b"SQL_ASCII",)]
 
     db(r"UPDATE t SET é = convert_from('\xf8', 'SQL_ASCII')")
     with pytest.raises(dq.DataError, match="not UTF-8"):

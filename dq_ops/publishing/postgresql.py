@@ -34,6 +34,13 @@ SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(%s) AND (
     )
 ) ORDER BY attnum
 """
+# Roles that default privileges let into the first table, but that may not read all of the second.
+STRANGERS = """
+SELECT DISTINCT CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE CAST(CAST(grantee AS regrole) AS TEXT) END
+FROM pg_class bad, aclexplode(bad.relacl), pg_class good
+WHERE bad.oid = to_regclass(%s) AND good.oid = to_regclass(%s) AND grantee <> bad.relowner
+    AND (good.relrowsecurity OR NOT has_table_privilege(grantee, good.oid, 'SELECT'))
+"""
 # For each run, the target that has staged its rows and not yet committed them: its connection and transaction.
 _staging: WeakKeyDictionary[Workspace, tuple[Any, Database]] = WeakKeyDictionary()
 
@@ -160,6 +167,9 @@ class TableTarget(Target):
         listed = ", ".join(map(identifier, [*names, PARTITION_COLUMN]))
         database.rows(f"CREATE TABLE {self.table.sql} ({listed}) AS SELECT *, text '' FROM {source} WITH NO DATA")
         database.rows(f"CREATE INDEX ON {self.table.sql} ({PARTITION_COLUMN})")
+        if isinstance(self.load.beside, TableTarget):
+            for (role,) in database.rows(STRANGERS, [self.table.sql, self.load.beside.table.sql]):
+                database.rows(f"REVOKE ALL ON {self.table.sql} FROM {role}")
 
     def _fitted(
         self, database: Database, source: str, names: Sequence[str], tables: Sequence[TableName]

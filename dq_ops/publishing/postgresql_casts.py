@@ -10,7 +10,7 @@ FLOATS = ("float4", "float8")
 NUMBERS = ("int2", "int4", "int8", "numeric", "money", *FLOATS)
 
 # A leading zero, or a plus before a whole number, makes a code.
-NUMBER = r"(?![+][0-9]+ *$)[+-]?(0|[1-9][0-9]*)?([.][0-9]*)?(e[+-]?[0-9]+)?|[+-]?inf(inity)?|nan"
+NUMBER = r"(-?(0|[1-9][0-9]*)|[+-]?(0|[1-9][0-9]*)?[.][0-9]*)(e[+-]?[0-9]+)?|[+-]?inf(inity)?|nan"
 CLOCK = r"([01]?[0-9]|2[0-3]):[0-9]{2}(:[0-5][0-9]([.][0-9]{1,6}0*)?)?"
 MOMENT = rf"[0-9]{{4}}-[0-9]{{1,2}}-[0-9]{{1,2}}([t ]{CLOCK} *(z|utc|[+-][0-9]{{2}}(:?[0-9]{{2}})?)?)?"
 # Text that reads back in another spelling, such as 25.0 as 25.00, is changed unless it is listed here.
@@ -99,7 +99,8 @@ class Cast:
             return "false"
         pattern, widest = SPELLINGS[self.wanted.base]
         meaning = _as_number(after, self.wanted) if self.wanted.base in NUMBERS else f"CAST({after} AS {widest})"
-        return f"({text} ~* {literal(f'^ *({pattern}) *$')} AND CAST({text} AS {widest}) = {meaning})"
+        is_plain = f"{text} ~* {literal(f'^ *(?:{pattern}) *$')}"
+        return f"({is_plain} AND CAST({text} AS {widest}) = {meaning})"
 
 
 def _as_number(value: str, column: TableColumn) -> str:

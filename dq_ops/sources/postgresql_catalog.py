@@ -56,6 +56,7 @@ WITH RECURSIVE beneath(id) AS (
 SELECT nspname, relname FROM beneath JOIN pg_class c ON c.oid = id JOIN pg_namespace n ON n.oid = relnamespace
 WHERE relkind <> 'S'
 """
+MAY_HAVE_POLICIES = "SELECT 1 FROM pg_class WHERE oid = to_regclass(%s) AND (relrowsecurity OR relkind = 'v')"
 # A view reads as its owner, unless it is a security invoker. The walk stops at whatever the suite accepts.
 POLICIES = f"""
 WITH RECURSIVE me AS (SELECT oid FROM pg_roles WHERE rolname = current_user),
@@ -170,6 +171,8 @@ def places_of(database: Database, table: TableName) -> frozenset[str]:
 
 def refuse_hidden_rows(database: Database, table: TableName, accept: Sequence[str]) -> None:
     """Raise if a policy that the suite does not accept applies to the table, or to one that it is a view of."""
+    if not database.rows(MAY_HAVE_POLICIES, [table.sql]):
+        return
     found = (resolve(database, name) for name in accept)
     accepted = [each.sql for each in found if each]
     unaccepted = [row for row in database.rows(POLICIES, [table.sql, accepted]) if not row[1]]

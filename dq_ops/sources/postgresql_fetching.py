@@ -1,6 +1,7 @@
 """A table's rows as Arrow. Each value is what a check inside the database sees, or the table is refused."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -10,9 +11,8 @@ from dq_ops.model.errors import DataError
 from dq_ops.sources.postgresql_catalog import TableColumn
 from dq_ops.sources.postgresql_connection import Database
 from dq_ops.sql.dialects.postgresql import PostgreSql
-from dq_ops.sql.types import ANY_DECIMAL, Type
+from dq_ops.sql.types import ANY_DECIMAL, MOST_DIGITS, Type
 
-WIDEST_DECIMAL = 76  # in Arrow
 # By base type: the SQL that fetches a value, and its type in Arrow. Decimals take theirs from the column.
 FETCHED: dict[str, tuple[str, pa.DataType | None]] = {
     "int2": ("{0}", pa.int16()),
@@ -121,7 +121,8 @@ def _decimal_type(numbers: Sequence[Decimal | None], column: TableColumn, type: 
     if type != ANY_DECIMAL:
         return pa.decimal128(type.digits, type.scale)
     present = [number for number in numbers if number is not None]
-    try:
-        return pa.array(present or [Decimal(0)]).type
-    except pa.ArrowInvalid:
-        raise _refusal(column, f"numbers that need over {WIDEST_DECIMAL} digits") from None
+    with suppress(pa.ArrowInvalid):
+        narrowest = pa.array(present or [Decimal(0)]).type
+        if max(narrowest.precision, narrowest.scale) <= MOST_DIGITS:  # other engines would add wider ones as doubles
+            return narrowest
+    raise _refusal(column, f"a range of numbers that needs over {MOST_DIGITS} digits")
