@@ -1,12 +1,14 @@
-"""Whether data has finished arriving. The sensor and its trigger both ask here; nothing here reads a row."""
+"""Whether data has finished arriving. The sensor and its trigger both ask here; nothing here parses a row."""
 
 import hashlib
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from airflow_provider.locations import as_path
-from dq_ops.model.errors import DataNotFoundError, SuiteError
+from dq_ops.model.errors import DataChangedError, DataError, DataNotFoundError, SuiteError
 from dq_ops.model.storage import open_store, storage_errors, without_secrets
 
 
@@ -43,10 +45,30 @@ class Arrival:
         before, self.fingerprint = self.fingerprint, None
         store, _, paths = self._find()
         with storage_errors(self.path):
-            self.fingerprint = hashlib.sha256(repr([(path, store.ukey(path)) for path in paths]).encode()).hexdigest()
+            self.fingerprint = hashlib.sha256(
+                repr([(path, _version(store, path)) for path in paths]).encode()
+            ).hexdigest()
         if self.fingerprint != before:
             self.since = time.time()
         return self.fingerprint != before
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """What comes of reading data that changes meanwhile, a verdict or damage, says nothing of the whole."""
+        try:
+            yield
+        except DataError:
+            self._refuse_change()
+            raise
+        self._refuse_change()
+
+    def _refuse_change(self) -> None:
+        try:
+            is_changed = self.changed()
+        except DataNotFoundError:
+            is_changed = True
+        if is_changed:
+            raise DataChangedError("the data changed while it was being checked")
 
     def _find(self) -> tuple[Any, str, list[str]]:
         from dq_ops.sources.files.listing import find
@@ -64,3 +86,17 @@ class Arrival:
                 path = f"{folder}/{marker}"
             store.invalidate_cache()
             return bool(store.exists(path))
+
+
+def _version(store: Any, path: str) -> str:
+    """fsspec takes a file on the web to never change, and a server's dates are only to the second, if it gives any."""
+    if "http" not in store.protocol:
+        return str(store.ukey(path))
+    headers = store.info(path)
+    if etag := headers.get("ETag"):
+        return f"{etag} {headers['size']}"
+    with store.open(path, block_size=0) as content:
+        digest = hashlib.sha256()
+        while block := content.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()

@@ -12,6 +12,7 @@ from airflow_provider.locations import PostgresTable, call, is_path, resolve
 from airflow_provider.reporting import ReportingOperator
 from airflow_provider.run import default_now, default_partition, rendered_params
 from airflow_provider.waivers import how_to_waive, stored_waivers
+from dq_ops.model import scratch
 
 if TYPE_CHECKING:
     from dq_ops.engine.options import Options
@@ -79,9 +80,17 @@ class CheckingOperator(ReportingOperator):
         self.spark_conn_id = spark_conn_id
         self.query_timeout = query_timeout
 
-    def locate(self, given: Any, context: Context) -> Any:
+    @property
+    def storage_conn_id(self) -> str | None:
         """Without a `table`, `conn_id` is for every URL that names no Connection of its own."""
-        return resolve(given, context, self.conn_id if self.table is None else None)
+        return self.conn_id if self.table is None else None
+
+    def locate(self, given: Any, context: Context) -> Any:
+        return resolve(given, context, self.storage_conn_id)
+
+    def on_kill(self) -> None:
+        """Airflow handles SIGTERM itself, and follows it with SIGKILL."""
+        scratch.remove_all()
 
     def load_data(self, context: Context) -> Any:
         in_database = self.table is not None and self.conn_id is not None

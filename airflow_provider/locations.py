@@ -10,6 +10,7 @@ from airflow.sdk import ObjectStoragePath
 
 from airflow_provider.connections import database_url
 from dq_ops.model.errors import SuiteError
+from dq_ops.model.storage import Folder
 
 LOCATION_FIELDS = ("suite", "data", "refs", "good_to", "bad_to", "report_to", "states", "report", "marker")
 NAMES_A_CONNECTION = r"\w+://[^/:@]*@(?![^/]*\.core\.)"  # before an Azure account's host, the name is a container's
@@ -40,11 +41,19 @@ def is_path(value: object) -> bool:
     return isinstance(value, str | ObjectStoragePath)
 
 
+def _was_typed_as_folder(path: ObjectStoragePath) -> bool:
+    """Only the text that it was made from still has the slash of `orders.csv/`."""
+    typed = getattr(path.__wrapped__, "_raw_urlpaths", None) or [""]
+    return bool(path.suffix) and str(typed[-1]).endswith("/") and not path.storage_options
+
+
 def for_templating(given: Any) -> Any:
     if isinstance(given, dict):
         return {name: for_templating(each) for name, each in given.items()}
     if isinstance(given, Path):  # Airflow would leave its templates unrendered
         return str(given)
+    if isinstance(given, ObjectStoragePath) and _was_typed_as_folder(given):
+        return f"{as_text(given)}/"
     return Held(given) if callable(given) or is_frame(given) or hasattr(type(given), "send") else given
 
 
@@ -73,9 +82,22 @@ def as_text(path: Any) -> str:
     return str(path)
 
 
+def resolve_target(given: Any, context: Mapping[str, Any], conn_id: str | None = None) -> Any:
+    """`orders.csv/` is a folder, though ObjectStoragePath drops its slash."""
+    given = _unheld(given, context)
+    target = resolve(given, context, conn_id)
+    has_slash = isinstance(given, str) and given.endswith("/")
+    return Folder(target) if has_slash and isinstance(target, ObjectStoragePath) else target
+
+
+def _unheld(given: Any, context: Mapping[str, Any]) -> Any:
+    if not isinstance(given, Held):
+        return given
+    return call(given.value, context) if callable(given.value) else given.value
+
+
 def resolve(given: Any, context: Mapping[str, Any], conn_id: str | None = None) -> Any:
-    if isinstance(given, Held):
-        given = call(given.value, context) if callable(given.value) else given.value
+    given = _unheld(given, context)
     if isinstance(given, PostgresTable):
         from dq_ops.sources.sql_table import SqlTable
 

@@ -8,7 +8,7 @@ from airflow.sdk.bases.branch import BranchMixIn
 from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_provider.checking import CheckingOperator
-from airflow_provider.locations import PostgresTable, as_path
+from airflow_provider.locations import PostgresTable, as_path, resolve_target
 from airflow_provider.reporting import ReportingOperator
 from dq_ops.model.errors import DataNotFoundError
 from dq_ops.model.retries import no_vain_retries
@@ -36,7 +36,8 @@ class DataQualityOperator(CheckingOperator):
 
         with no_vain_retries(AirflowFailException):
             suite, options = self.load_suite(context), self.options(context)
-            good_to, bad_to = self.locate(self.good_to, context), self.locate(self.bad_to, context)
+            good_to = resolve_target(self.good_to, context, self.storage_conn_id)
+            bad_to = resolve_target(self.bad_to, context, self.storage_conn_id)
             data = self.load_data(context)
             report = gate(data, suite, good_to, bad_to, self.overwrite, **options)
         self.announce(report, context, saved_at=options["report_to"])
@@ -59,6 +60,11 @@ class DataQualityBranchOperator(DataQualityOperator, BranchMixIn):
         self.if_blocked = [if_blocked] if isinstance(if_blocked, str) else list(if_blocked)
 
     def execute(self, context: Context) -> Any:
+        if context["ti"].map_index not in (None, -1):
+            raise AirflowFailException(
+                "a branch cannot be mapped, nor stand in a mapped task group, since Airflow would then skip nothing "
+                "and blocked data would load; map a DataQualityOperator, which fails on blocked data"
+            )
         if self.outlets:
             raise AirflowFailException("a branch succeeds on blocked data too: put `outlets` on the task that loads")
         passed, blocked = self._first_tasks(self.if_passed), self._first_tasks(self.if_blocked)

@@ -84,7 +84,7 @@ class ReportingOperator(BaseOperator):
         for kind, target in report.outputs.items():
             self.log.info("The %s rows were written to %s", kind, target)
         (self.log.error if report.blocked else self.log.info)("%s", report.explain())
-        for result in report.problems() if self.log_samples else ():
+        for result in report.reasons() if self.log_samples else ():
             for sample in result.samples:
                 self.log.info("Sample of %s: %s", result.name, sample)
 

@@ -13,7 +13,7 @@ from airflow_provider.arrival import Arrival
 from airflow_provider.checking import CheckingOperator
 from airflow_provider.locations import as_text, is_path
 from airflow_provider.waivers import could_not_run
-from dq_ops.model.errors import DataError, DataNotFoundError, SuiteError
+from dq_ops.model.errors import DataChangedError, DataNotFoundError, SuiteError
 from dq_ops.model.retries import no_vain_retries
 
 if TYPE_CHECKING:
@@ -70,20 +70,12 @@ class DataQualitySensor(CheckingOperator, BaseSensorOperator):
 
     def _check(self, suite: "Suite", arrival: Arrival, context: Context) -> str | None:
         """What is still wrong, if anything."""
-        from dq_ops.api import gate
+        from dq_ops.run.run import run
 
-        changing = "the data changed while it was being checked"
         try:
             options = self.options(context)
-            try:
-                report = gate(self.load_data(context), suite, **options)
-            except DataError:
-                if arrival.changed():  # a file that is being written may well be unreadable
-                    return changing
-                raise
-            if arrival.changed():
-                return changing
-        except DataNotFoundError as error:
+            report = run(self.load_data(context), suite, options, watching=arrival.watching).report
+        except (DataNotFoundError, DataChangedError) as error:
             return str(error)
         self.announce(report, context, saved_at=options["report_to"])
         if could_not_run(report):

@@ -29,8 +29,10 @@ def how_to_waive(report: "Report", variable: str) -> str | None:
     """None if a rule could not run, since no waiver would then unblock the run."""
     if report.status != "fail" or could_not_run(report):
         return None
-    example = {"rule": report.problems()[0].name, "partition": report.partition, "reason": "", "by": ""}
-    return f"To waive a rule, complete this as the Variable {variable}, and clear the task:\n{json.dumps([example])}"
+    drafts = json.dumps(report.waivers_to_complete())
+    return (
+        f"To accept this failure, fill in `reason` and `by`, set the Variable {variable}, and clear the task:\n{drafts}"
+    )
 
 
 def could_not_run(report: "Report") -> bool:

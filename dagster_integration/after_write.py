@@ -40,6 +40,7 @@ def build_asset_checks(
             raise blocked(report)
 
     loaded: dict[str, Asset | str] = {**gate.ref_inputs(), **({"dq_data": asset} if data is None else {})}
+    gate.input_names = {spec_of(each).key: name for name, each in loaded.items()}
     checks.__signature__ = Signature([CONTEXT, *gate.resources, *as_parameters(loaded)])  # type: ignore[attr-defined]
     return dg.multi_asset_check(
         specs=list(gate.specs.values()),

@@ -44,7 +44,9 @@ def checked_asset(
         unchecked = dg.asset(**keywords)(function)  # Dagster itself works out the key, the inputs and the type
         gate = Gate(spec_of(unchecked), suite, prefix, samples, options)
         own_inputs = unchecked.keys_by_input_name.items()
-        refs = gate.ref_inputs({key for name, key in own_inputs if not unchecked.op.ins[name].dagster_type.is_nothing})
+        loaded = {key: name for name, key in own_inputs if not unchecked.op.ins[name].dagster_type.is_nothing}
+        refs = gate.ref_inputs(loaded)
+        gate.input_names = loaded | {spec_of(ref).key: name for name, ref in refs.items()}
         parameters = list(inspect.signature(function, eval_str=True).parameters.values())
         own_names = {parameter.name for parameter in parameters}
         added = [each for each in (*gate.resources, *as_parameters(refs)) if each.name not in own_names]

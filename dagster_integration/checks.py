@@ -59,27 +59,32 @@ def check_specs(
     }
 
 
-def check_results(report: Report, specs: dict[str, dg.AssetCheckSpec], samples: bool) -> list[dg.AssetCheckResult]:
+def check_results(
+    report: Report, asset: dg.AssetKey, specs: dict[str, dg.AssetCheckSpec], samples: bool
+) -> list[dg.AssetCheckResult]:
     """One for every spec, or an error: Dagster lets a run go on past a check that gave no result."""
     by_rule: defaultdict[Any, list[Result]] = defaultdict(list)
     for result in report.results:
         by_rule[result.expanded_from if result.expanded_from in specs else result.name].append(result)
     if unmatched := by_rule.keys() ^ specs.keys():
         raise dg.Failure(f"the report and the declared checks differ in {sorted(unmatched)}", allow_retries=False)
-    return [_check_result(spec, by_rule[label], samples) for label, spec in specs.items()]
+    causes = {"bad_rate": report.causes()}
+    return [_check_result(asset, spec, by_rule[label], causes.get(label, []), samples) for label, spec in specs.items()]
 
 
-def _check_result(spec: dg.AssetCheckSpec, results: Sequence[Result], samples: bool) -> dg.AssetCheckResult:
+def _check_result(
+    asset: dg.AssetKey, spec: dg.AssetCheckSpec, results: Sequence[Result], causes: Sequence[Result], samples: bool
+) -> dg.AssetCheckResult:
     worst_first = sorted(results, key=lambda r: (not r.problem, bool(r.waived), r.status == "skip"))
     worst = worst_first[0]
-    shown = [result for result in worst_first if result.problem][:MOST_IN_BRIEF] or [worst]
+    shown = [*(result for result in worst_first if result.problem), *causes][:MOST_IN_BRIEF] or [worst]
     metadata: dict[str, Any] = {"status": worst.status, "rule": worst.rule, "dimension": worst.dimension}
     metadata |= _numbers_for_each(worst_first) if len(results) > 1 else _numbers(worst)
     metadata["waiver"] = worst.waived and worst.waived.model_dump(mode="json", exclude_none=True)
     if samples and (rows := [row for result in shown for row in result.samples]):
         metadata["samples"] = dg.MetadataValue.json(rows)
     return dg.AssetCheckResult(
-        asset_key=spec.asset_key,
+        asset_key=asset,
         check_name=spec.name,
         # Automation waits for a blocking check to pass, whatever its severity, so a waived one must.
         passed=not worst.problem or bool(worst.waived),

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator, Mapping
 from inspect import Parameter
-from typing import Any
+from typing import Any, cast
 
 import dagster as dg
 
@@ -10,9 +10,9 @@ from dagster_integration.alerts import Alerts
 from dagster_integration.assets import CONTEXT, Asset, spec_of
 from dagster_integration.checks import check_results, check_specs, summary
 from dagster_integration.history import DataQualityHistory
-from dagster_integration.run import partition_options, run_time, tagged_waivers
+from dagster_integration.run import how_to_waive, partition_options, run_time, tagged_waivers
 from dq_ops.engine.options import Options
-from dq_ops.model.errors import BlockedError, did_you_mean
+from dq_ops.model.errors import did_you_mean
 from dq_ops.model.job import Job
 from dq_ops.model.progress import listening
 from dq_ops.model.report import Report
@@ -41,6 +41,8 @@ class Gate:
         resource = self.options.pop("history_resource", None)
         self.resources = [Parameter(resource, CONTEXT.kind, annotation=DataQualityHistory)] if resource else []
         self.ref_keys = {name: spec_of(ref).key for name, ref in self.refs.items() if isinstance(ref, Asset)}
+        self.input_names: dict[dg.AssetKey, str] = {}
+        """The step's input for each asset, by its key as defined. Keys may be changed later, but names are not."""
         self.specs = check_specs(self.suite, asset, dict.fromkeys(self.ref_keys.values()), prefix)
 
     def ref_inputs(self, loaded: Container[dg.AssetKey] = ()) -> dict[str, Asset]:
@@ -49,8 +51,19 @@ class Gate:
         others = (ref for key, ref in wanted.items() if key not in loaded and key != self.asset.key)
         return {f"dq_ref_{number}": ref for number, ref in enumerate(others)}
 
+    def _key(self, context: Any) -> dg.AssetKey:
+        """As the run knows it, after any `key_prefix` or `map_asset_specs`."""
+        key: dg.AssetKey = next(iter(context.op_execution_context.assets_def.check_specs)).asset_key
+        return key
+
+    def _ref_key(self, context: Any, defined: dg.AssetKey) -> dg.AssetKey:
+        if defined == self.asset.key:
+            return self._key(context)
+        key: dg.AssetKey = context.op_execution_context.assets_def.node_keys_by_input_name[self.input_names[defined]]
+        return key
+
     def _alerts(self, context: Any) -> Alerts:
-        return Alerts(context.op_execution_context, self.asset.key, self.suite, for_run(self.alert_to, context))
+        return Alerts(context.op_execution_context, self._key(context), self.suite, for_run(self.alert_to, context))
 
     def options_for(self, context: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """The user's keywords, over the run's own defaults."""
@@ -61,54 +74,61 @@ class Gate:
 
     def _options(self, context: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
         step: dg.OpExecutionContext = context.op_execution_context
+        key = self._key(context)
+        # `map_asset_specs` may have partitioned the asset, but a separate step of checks does not follow it.
+        is_own_step = key in step.assets_def.keys
+        partitions = step.assets_def.get_asset_spec(key).partitions_def if is_own_step else self.asset.partitions_def
         job = Job(
-            f"dq-ops.{self.asset.key.to_user_string()}",
+            f"dq-ops.{key.to_user_string()}",
             parent=Job(step.job_name, run_id=step.run.run_id),
-            refs={name: key.to_user_string() for name, key in self.ref_keys.items()},
+            refs={name: self._ref_key(context, ref).to_user_string() for name, ref in self.ref_keys.items()},
         )
-        options = {"run_id": step.run.run_id, "lineage": job, **partition_options(step, self.asset)}
+        options = {"run_id": step.run.run_id, "lineage": job, **partition_options(step, key, partitions)}
         options |= {name: for_run(given, context) for name, given in self.options.items()}
         if self.resources:
             options["history"] = inputs[self.resources[0].name].url
         # Publishing under it would keep a copy of an unpartitioned asset for every run.
         if "history" in options and not options.keys() & {"partition", "good_to", "bad_to"}:
             options["partition"] = run_time(step)
-        waivers = Waiver.listed(options.get("waivers") or ()) + tagged_waivers(step, self.asset.key)
+        waivers = Waiver.listed(options.get("waivers") or ()) + tagged_waivers(step, key)
         return options | {"waivers": waivers}
 
     def judge(
         self, context: Any, options: dict[str, Any], data: Any, inputs: Mapping[str, Any], good_rows_only: bool = False
     ) -> tuple[Any, Report]:
         """The data, or its good rows, and the report."""
-        from dq_ops import api  # loading definitions needs no engine
+        from dq_ops.publishing.publish import Destinations  # loading definitions needs no engine
+        from dq_ops.run.run import run
 
-        keys = context.op_execution_context.assets_def.node_keys_by_input_name
-        values = {key: inputs[name] for name, key in keys.items() if name in inputs} | {self.asset.key: data}
+        key = self._key(context)
+        values = {ref: inputs.get(name) for ref, name in self.input_names.items()} | {self.asset.key: data}
         refs = {
             name: values[self.ref_keys[name]] if name in self.ref_keys else for_run(ref, context)
             for name, ref in self.refs.items()
         }
         is_frame = hasattr(type(data), "columns")  # a path or a table has a name of its own
-        options = {"dataset": self.asset.key.to_user_string() if is_frame else None, "refs": refs} | options
+        options = {"dataset": key.to_user_string() if is_frame else None, "refs": refs} | options
+        targets = {name: options.pop(name) for name in ("good_to", "bad_to", "overwrite") if name in options}
+        to = Destinations(**targets, hand_back="good" if good_rows_only else None)
         alerts = self._alerts(context)
         with alerts.if_stopped(options), no_vain_retries(final), listening(lambda step: None):
-            try:
-                if good_rows_only:
-                    data, _, report = api.split(data, self.suite, **options)
-                else:
-                    report = api.gate(data, self.suite, **options)
-            except BlockedError as blocked:
-                report = blocked.report
+            finished = run(data, self.suite, cast(Options, options), to)
+        report = finished.report
+        if finished.frames is not None:
+            data = finished.frames[0]
         alerts.judged(report, options)
         (context.log.info if report.status == "pass" else context.log.warning)(report.explain())
         for note in report.notes:
             context.log.warning(note)
+        if report.status == "fail":
+            context.log.info(how_to_waive(report, key))
         return data, report
 
     def results(self, context: Any, report: Report) -> Iterator[dg.AssetCheckResult]:
         """Those of the checks that the run selected."""
         selected = {key.name for key in context.selected_asset_check_keys}
-        return (each for each in check_results(report, self.specs, self.samples) if each.check_name in selected)
+        results = check_results(report, self._key(context), self.specs, self.samples)
+        return (each for each in results if each.check_name in selected)
 
 
 def final(why: str) -> dg.Failure:

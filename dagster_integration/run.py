@@ -1,20 +1,24 @@
 """What a Dagster run says about a check: its partition, its `now` and its waivers."""
 
+import json
 from datetime import UTC, datetime
 from typing import Any
 
 import dagster as dg
 
+from dq_ops.model.report import Report
 from dq_ops.model.waiver import Waiver
 
 WAIVERS_TAG = "dq_ops/waivers"
 
 
-def partition_options(context: dg.OpExecutionContext, asset: dg.AssetSpec) -> dict[str, Any]:
+def partition_options(
+    context: dg.OpExecutionContext, key: dg.AssetKey, partitions: dg.PartitionsDefinition[Any] | None
+) -> dict[str, Any]:
     """A suite's thresholds are for one partition: over several at once, a good one would hide a bad one."""
-    name, partitions = asset.key.to_user_string(), asset.partitions_def
+    name = key.to_user_string()
     if partitions is None:
-        if context.job_def.asset_layer.get(asset.key).partitions_def is not None:
+        if context.job_def.asset_layer.get(key).partitions_def is not None:
             raise dg.Failure(
                 f"{name} is partitioned, but its checks were built from its key alone; "
                 "give the asset or its AssetSpec (in defs.yaml, `defined_in`)",
@@ -36,7 +40,16 @@ def run_time(context: dg.OpExecutionContext) -> str:
     return (record.create_timestamp if record else datetime.now(UTC)).isoformat()
 
 
+def _own_tag(key: dg.AssetKey) -> str:
+    return f"{WAIVERS_TAG}.{'.'.join(key.path)}"
+
+
 def tagged_waivers(context: dg.OpExecutionContext, key: dg.AssetKey) -> list[Waiver]:
     """Those for every gate in the run, and those for this asset alone."""
-    tags, names = context.run.tags, (WAIVERS_TAG, f"{WAIVERS_TAG}.{'.'.join(key.path)}")
-    return [waiver for name in names if name in tags for waiver in Waiver.listed(tags[name])]
+    tags = context.run.tags
+    return [waiver for name in (WAIVERS_TAG, _own_tag(key)) if name in tags for waiver in Waiver.listed(tags[name])]
+
+
+def how_to_waive(report: Report, key: dg.AssetKey) -> str:
+    drafts = json.dumps(report.waivers_to_complete())
+    return f"To accept this failure, fill in `reason` and `by`, and run again with the tag {_own_tag(key)}:\n{drafts}"

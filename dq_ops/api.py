@@ -1,54 +1,27 @@
 """The functions that users call. The CLI and both integrations are thin callers of these."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 from dq_ops.engine import measure as measuring
-from dq_ops.engine.check import Check
 from dq_ops.engine.flatten import flattened
 from dq_ops.engine.options import Options
-from dq_ops.engine.split import divide
 from dq_ops.engine.summaries import SnapshotOf
 from dq_ops.engine.workspace import Workspace
 from dq_ops.incremental import check as incremental
-from dq_ops.lineage.emit import emit
 from dq_ops.model.errors import BlockedError, SuiteError
-from dq_ops.model.job import Job
-from dq_ops.model.progress import announce, showing_progress
+from dq_ops.model.progress import showing_progress
 from dq_ops.model.report import Report
 from dq_ops.model.settings import TableSettings
-from dq_ops.publishing.publish import open_targets, quarantine_beside, stays_in_database, write
-from dq_ops.reporters.delivery import delivering
+from dq_ops.publishing.publish import Destinations
 from dq_ops.rules.base import Rule
-from dq_ops.suite.model import Suite, SuiteLike, as_suite
-
-
-@contextmanager
-def _run(data: Any, suite: SuiteLike, options: Options, *outputs: Any) -> Iterator[Callable[[Report], Report]]:
-    """Gives the function that sends the report on its way. A run that raises before then is reported as blocked."""
-    with delivering(data, suite, options, outputs) as delivery:
-
-        def send(report: Report) -> Report:
-            if (job := options.get("lineage", True)) is not False:  # first, since it never raises
-                emit(report, job if isinstance(job, Job) else Job(f"dq-ops.{report.suite}"))
-            return delivery.send(report)
-
-        yield send
+from dq_ops.run.run import run
+from dq_ops.suite.model import SuiteLike, as_suite
 
 
 def check(data: Any, suite: SuiteLike, **options: Unpack[Options]) -> Report:
     """Judge a frame, a path, a URL or a SqlTable. Bad data gives a blocked report; data that cannot be read raises."""
-    with _run(data, suite, options) as send:
-        return send(_check(data, as_suite(suite), options))
-
-
-@showing_progress()
-def _check(data: Any, suite: Suite, options: Options) -> Report:
-    if options.get("states") is not None:
-        return incremental.check(data, suite, options)
-    with Workspace(options) as workspace:
-        return Check(workspace, data, suite).report()
+    return run(data, suite, options).report
 
 
 @showing_progress()
@@ -64,18 +37,10 @@ def split(
 
     It raises BlockedError if a row rule could not run, since no row can then be called good.
     """
-    with _run(data, suite, options, bad_to) as send:
-        suite = as_suite(suite)
-        with showing_progress(), Workspace(options) as workspace:
-            checked = Check(workspace, data, suite, frozen=True)
-            announce("dividing the rows")
-            division = divide(checked)
-            report = write(checked.report(), division, open_targets({"bad": bad_to}, workspace, overwrite))
-            frames = division.frames() if checked.every_row_judged else None
-        report = send(report)
-    if frames is None:
-        raise BlockedError(report)
-    return *frames, report
+    finished = run(data, suite, options, Destinations(bad_to=bad_to, overwrite=overwrite, hand_back="both"))
+    if finished.frames is None:
+        raise BlockedError(finished.report)
+    return *finished.frames, finished.report
 
 
 def publish(
@@ -89,20 +54,11 @@ def publish(
     """Check, write the bad rows, and unless the run is blocked make the good rows appear all at once.
 
     A target is a file, a folder, a URL, a SqlTable or a SparkTable. A rerun replaces its own partition; `overwrite`
-    lets it also replace a file or a table that holds other rows.
+    lets it also replace a file or a table that holds other rows, or an earlier load that had no partition.
     """
     if good_to is None and bad_to is None:
         raise SuiteError("publish needs `good_to` or `bad_to`")
-    with _run(data, suite, options, good_to, bad_to) as send:
-        suite, given = as_suite(suite), {"good": good_to, "bad": bad_to}
-        with showing_progress(), Workspace(options, writable=stays_in_database(data, given.values())) as workspace:
-            checked = Check(workspace, data, suite, frozen=True)
-            report = checked.report()
-            if bad_to is None and report.bad_row_count and not report.blocked:
-                given["bad"] = quarantine_beside(good_to)
-            announce("writing the rows")
-            report = write(report, divide(checked), open_targets(given, workspace, overwrite))
-        return send(report)
+    return run(data, suite, options, Destinations(good_to, bad_to, overwrite)).report
 
 
 def gate(
@@ -114,9 +70,7 @@ def gate(
     **options: Unpack[Options],
 ) -> Report:
     """`publish` if there is a target, and otherwise `check`."""
-    if good_to is None and bad_to is None:
-        return check(data, suite, **options)
-    return publish(data, suite, good_to, bad_to, overwrite, **options)
+    return run(data, suite, options, Destinations(good_to, bad_to, overwrite)).report
 
 
 def foreach_batch(

@@ -31,7 +31,7 @@ def run(store):
     """Check one value, as the sum of a table of one row."""
 
     def check(value, partition, waive=False, **keys):
-        waivers = [dq.Waiver(rule="a", reason="real", by="on-call")] if waive else []
+        waivers = [dq.Waiver(rule="a", reason="real", by="on-call", new_level=True)] if waive else []
         rule = dq.Anomaly(name="a", metric=dq.Sum(column="x"), **keys)
         data = pd.DataFrame({"x": [value]})
         return dq.check(data, [rule], history=store, partition=partition, waivers=waivers).results[0]
@@ -203,7 +203,7 @@ def test_a_waived_drift_is_accepted_from_then_on(store):
         rule = dq.Distribution(name="d", column="x", max=0.1)
         return dq.check(pd.DataFrame(batch(shift, 1000, shift)), [rule], history=store, **more).blocked
 
-    waivers = [dq.Waiver(rule="d", reason="new prices", by="on-call")]
+    waivers = [dq.Waiver(rule="d", reason="new prices", by="on-call", new_level=True)]
     assert [check(0), check(1), check(50), check(50, waivers=waivers), check(51)] == [False, False, True, False, False]
 
 

@@ -66,7 +66,7 @@ def test_good_rows_appear_only_if_not_blocked_and_never_twice(kind, place):
     good, bad = place(kind), place(kind)
 
     def publish(*values):
-        report = dq.publish(frame(*values), SUITE, good_to=good.target, bad_to=bad.target)
+        report = dq.publish(frame(*values), SUITE, good_to=good.target, bad_to=bad.target, partition="p")
         return list(report.outputs), good.values(), bad.values()
 
     assert publish(-1, -2, 3) == (["bad"], None, [-2, -1])
@@ -190,7 +190,7 @@ def test_a_partition_with_an_empty_column_can_be_read_with_the_others(tmp_path):
 def test_concurrent_reruns_do_not_double_rows(place):
     good = place("table")
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: dq.publish(frame(1, 2), SUITE, good_to=good.target), range(4)))
+        list(pool.map(lambda _: dq.publish(frame(1, 2), SUITE, good_to=good.target, partition="p"), range(4)))
     assert good.values() == [1, 2]
 
 
@@ -200,7 +200,7 @@ def test_from_a_table(kind, place, postgres):
     good, bad = place(kind), place(kind)
     suite = SUITE | {"columns": {"x": {"type": "integer"}}}
     for _ in range(2):
-        report = dq.publish(source, suite, good_to=good.target, bad_to=bad.target)
+        report = dq.publish(source, suite, good_to=good.target, bad_to=bad.target, partition="p")
     assert (good.values(), bad.values()) == ([1, 2], ["-3"])
     assert report.engine == ("postgresql" if kind == "table" else "pandas")
     assert "CANARY" not in report.to_json()
@@ -217,14 +217,14 @@ target = dq.SqlTable(target, url) if kind == "table" else target
 def run(fatal_step):
     steps = iter(range(10**9))
     def trace(frame, event, _):
-        if "/publishing/" not in frame.f_code.co_filename:
+        if not any(part in frame.f_code.co_filename for part in ("/publishing/", "/drafts.py")):
             return None
-        writing = frame.f_code.co_name in ("staged", "_write", "_insert", "write")
+        writing = frame.f_code.co_name in ("staged", "_insert", "write", "commit", "_note_digest")
         if event == "line" and writing and next(steps) == fatal_step:
             os.kill(os.getpid(), signal.SIGKILL)
         return trace
     sys.settrace(trace)
-    publish(pd.DataFrame({"x": [7, 8, 9]}), [dq.NotNull(column="x")], good_to=target)
+    publish(pd.DataFrame({"x": [7, 8, 9]}), [dq.NotNull(column="x")], good_to=target, partition="p")
 
 import dq_ops.publishing.files, dq_ops.publishing.postgresql, s3fs
 for line in sys.stdin:
@@ -238,7 +238,7 @@ for line in sys.stdin:
 @pytest.mark.parametrize("kind", ["parquet", "csv", "s3 folder", "table"])
 def test_a_kill_at_any_step_leaves_the_old_target_or_the_new(kind, place):
     good = place(kind)
-    dq.publish(frame(1, 2), SUITE, good_to=good.target)
+    dq.publish(frame(1, 2), SUITE, good_to=good.target, partition="p")
     where = [good.target.table, good.target.connection] if kind == "table" else [good.target, ""]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     seen = []
@@ -281,7 +281,7 @@ def test_from_spark(kind, place, spark):
     good, bad = place(kind), place(kind)
     data = spark.range(-1, 3, numPartitions=2).selectExpr("id AS x", "TIMESTAMP '2026-01-01 00:00:00Z' AS `at, when`")
     for _ in range(2):
-        dq.publish(data, SUITE, good_to=good.target, bad_to=bad.target)
+        dq.publish(data, SUITE, good_to=good.target, bad_to=bad.target, partition="p")
     assert (good.values(), bad.values()) == ([0, 1, 2], [-1])
 
 
@@ -296,6 +296,13 @@ def test_to_spark_tables(spark):
     assert publish("a/'1", 2, 4) == [[2, 3, 5], []]
     assert publish("b", -9, -8) == [[2, 3, 5], [-9]]
     assert publish("c", 7, 8, overwrite=True) == [[2, 3, 5, 7], [-9]]
+
+    with pytest.raises(dq.DataError, match="earlier load"):
+        publish(None, 1, 2)
+    with pytest.raises(dq.DataError, match="'x' is bigint there"):
+        dq.publish(spark.sql("SELECT 2.5D AS x"), SUITE, dq.SparkTable("good"), partition="d")
+    with pytest.raises(dq.SuiteError, match="must differ"):
+        dq.publish(spark.range(1).toDF("x"), SUITE, dq.SparkTable("good"), dq.SparkTable("default.GOOD"), partition="d")
 
     spark.range(1).toDF("x").write.saveAsTable("theirs")
     with pytest.raises(dq.DataError, match="overwrite=True"):

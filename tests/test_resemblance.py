@@ -13,7 +13,7 @@ from dq_ops.executors.duckdb import DuckDbExecutor
 from dq_ops.history.schema import memories
 
 RULE = {"rule": "resembles_history", "name": "alike"}
-WAIVER = {"rule": "alike", "reason": "it is meant", "by": "Ann"}
+WAIVER = {"rule": "alike", "reason": "it is meant", "by": "Ann", "new_level": True}
 WORDS = ["please", "leave", "the", "parcel", "with", "our", "neighbour", "after", "noon", "ring", "twice"]
 
 

@@ -30,7 +30,7 @@ def test_nested_and_lookup_rules_neither_lose_nor_multiply_rows(name, engines):
     ]
     data, skus = engine.load({"id": [1, 2, 3, 4, 5], "items": items}), engine.load({"sku": ["a", "a", None]})
 
-    good, bad, report = dq.split(data, {"where": "id < 5", "rules": rules}, refs={"skus": skus})
+    good, bad, report = dq.split(data, {"where": "id < 5", "unselected": "keep", "rules": rules}, refs={"skus": skus})
 
     assert [row["id"] for row in rows(good)] == [2, 3, 5]
     assert reasons(bad) == {1: ["known"], 4: ["filled"]}
@@ -57,8 +57,10 @@ def test_declared_columns_are_typed_in_good_and_raw_in_bad(name, engines):
 
 def test_typing_never_drops_a_value_outside_the_suites_where():
     suite = {"where": "id = 1", "columns": {"n": {"type": "integer"}}, "rules": [dq.NotNull(column="id")]}
-    with pytest.raises(dq.DataError, match="typing would lose it"):
-        dq.split(pd.DataFrame({"id": [1, 2], "n": ["1", "junk"]}), suite)
+    data = pd.DataFrame({"id": [1, 2], "n": ["1", "junk"]})
+    with pytest.raises(dq.DataError, match="typing 'n'"):
+        dq.split(data, suite | {"unselected": "keep"})
+    assert dq.split(data, suite | {"unselected": "drop"})[0]["n"].tolist() == [1]
 
 
 def test_no_row_is_good_if_a_row_rule_could_not_run():
@@ -89,7 +91,41 @@ def test_a_spark_plan_that_is_not_deterministic(spark):
     assert report.bad_row_count == len(bad)
 
 
-def test_typing_never_rounds_a_long_number():
-    suite = {"columns": {"id": {"type": "number"}}, "rules": [dq.NotNull(column="id")]}
-    with pytest.raises(dq.DataError, match="typing would lose it"):
-        dq.split(pd.DataFrame({"id": ["9007199254740993"]}), suite)
+CHANGED_BY_TYPING = [
+    ("number", "9007199254740993"),
+    ("number", "1234567890123.45678"),
+    ("number", "1.00000000000000000001e5"),
+    ("number", "1e-400"),
+    ("timestamp", "2026-01-01T00:00:00.123456789"),
+]
+KEPT_BY_TYPING = ["0.30000000000000004", "1e22", "0.000", "100000000000000000000", " -1.5000000000000000000"]
+
+
+@pytest.mark.parametrize("name", ["pandas", "postgresql", "spark"])
+def test_typing_changes_no_value(name, engines, tmp_path):
+    def publish(type, texts):
+        data = engines(name).load({"v": texts})
+        target = dq.SqlTable(f"{data.table}_out", data.connection) if name == "postgresql" else tmp_path / "out.parquet"
+        dq.publish(data, {"columns": {"v": {"type": type}}, "rules": [dq.NotNull(column="v")]}, target)
+        return dq.split(target, [dq.NotNull(column="v")])[0]["v"].tolist()
+
+    for type, text in CHANGED_BY_TYPING[1::3] if name == "spark" else CHANGED_BY_TYPING:
+        with pytest.raises(dq.DataError, match="typing 'v'"):
+            publish(type, [text])
+    assert sorted(publish("number", KEPT_BY_TYPING)) == sorted(map(float, KEPT_BY_TYPING))
+
+
+@pytest.mark.parametrize("name", ["pandas", "postgresql", "spark"])
+def test_rows_outside_the_suites_where_go_where_the_suite_says(name, engines, tmp_path):
+    data = engines(name).load({"day": [1, 1, 2, None], "v": [5, -6, -7, 8]})
+    suite = {"where": "day = 1", "max_bad_rate": 0.5, "rules": [dq.InRange(column="v", min=0)]}
+    target = dq.SqlTable(f"{data.table}_out", data.connection) if name == "postgresql" else tmp_path / "out"
+
+    def published(**more):
+        report = dq.publish(data, suite | more, target, partition="1")
+        return sorted(dq.split(target, [dq.NotNull(column="v")])[0]["v"]), report.notes
+
+    with pytest.raises(dq.SuiteError, match=r"2 rows are outside .* `unselected: drop`"):
+        published()
+    assert published(unselected="drop") == ([5], ["2 rows are outside the suite's `where`, and left out"])
+    assert published(unselected="keep")[0] == [-7, 5, 8]

@@ -64,6 +64,11 @@ def check(
     waive: Annotated[list[str] | None, Option(metavar="RULE=REASON", help="Let a failed rule pass this run.")] = None,
     waived_by: Annotated[str | None, Option(metavar="NAME", help="By default your login.")] = None,
     waived_until: Annotated[str | None, Option(metavar="TIME", help="When the waivers expire.")] = None,
+    waived_up_to: Annotated[
+        list[str] | None, Option(metavar="RULE=LIMIT", help="The worst failure that its waiver lets pass.")
+    ] = None,
+    new_level: Annotated[bool, Option("--new-level", help="Let the waived run enter baselines.")] = False,
+    load_rows: Annotated[bool, Option("--load-rows", help="Load the rows that only waived rules made bad.")] = False,
     plugin: Plugins = None,
 ) -> None:
     """Check data against a suite.
@@ -79,6 +84,15 @@ def check(
                 raise SuiteError("name a table in PostgreSQL as URL#TABLE")
             return dq.SqlTable(name, url)
         return dq.SqlTable(given.removeprefix("table:"), data) if table and given.startswith("table:") else given
+
+    reasons, limits = pairs("--waive", waive), pairs("--waived-up-to", waived_up_to)
+    if limits.keys() - reasons.keys() or ((new_level or load_rows) and not reasons):
+        raise SuiteError("--waived-up-to, --new-level and --load-rows are for rules that --waive names")
+    terms = {"partition": partition, "expires": waived_until, "new_level": new_level, "load_rows": load_rows}
+    waivers = [
+        {"rule": rule, "reason": reason, "by": waived_by or getpass.getuser(), "up_to": limits.get(rule), **terms}
+        for rule, reason in reasons.items()
+    ]
 
     from dq_ops.api import gate
 
@@ -101,11 +115,7 @@ def check(
         history=history,
         states=states,
         timeout=timeout,
-        waivers=[
-            {"rule": rule, "reason": reason, "partition": partition, "expires": waived_until}
-            | {"by": waived_by or getpass.getuser()}
-            for rule, reason in pairs("--waive", waive).items()
-        ],
+        waivers=waivers,
     )
     (report if samples else report.without_samples()).show(format.value)
     raise typer.Exit(EXIT_CODES[report.status])

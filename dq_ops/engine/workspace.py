@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 
 import duckdb
@@ -19,6 +19,7 @@ from dq_ops.executors.base import Executor
 from dq_ops.executors.duckdb import DuckDbExecutor
 from dq_ops.model.errors import DataError, SuiteError, did_you_mean
 from dq_ops.model.progress import announce
+from dq_ops.model.scratch import scratch_folder
 from dq_ops.model.settings import CsvOptions, TableSettings
 from dq_ops.model.storage import is_part_of, place_of
 from dq_ops.model.values import as_duration, native, parse_number, parse_time
@@ -43,19 +44,21 @@ def needs_extra(extra: str) -> Iterator[None]:
         raise DataError(f"{error.name} is not installed; install dq-ops with its `{extra}` extra") from None
 
 
+def is_path(data: object) -> bool:
+    return isinstance(data, str | os.PathLike) or (hasattr(type(data), "fs") and hasattr(type(data), "path"))
+
+
 def is_spark_frame(data: object) -> bool:
     return "pyspark.sql" in sys.modules and isinstance(data, sys.modules["pyspark.sql"].DataFrame)
 
 
 class Workspace(ExitStack):
-    merges = False
-    """Whether this kind of run can take `states`."""
-
-    def __init__(self, options: Options, writable: bool = False) -> None:
+    def __init__(self, options: Options, writable: bool = False, merges: bool = False) -> None:
+        """`merges` says whether this kind of run can take `states`."""
         super().__init__()
         if unknown := sorted(options.keys() - Options.__annotations__.keys()):
             raise TypeError(f"unknown keyword {unknown[0]!r}{did_you_mean(unknown[0], Options.__annotations__)}")
-        if options.get("states") is not None and not self.merges:
+        if options.get("states") is not None and not merges:
             raise SuiteError(
                 "`states` works only where no rows are handed back or written; check with it, then publish"
             )
@@ -67,7 +70,7 @@ class Workspace(ExitStack):
 
     @cached_property
     def scratch(self) -> Path:
-        return Path(self.enter_context(TemporaryDirectory(prefix="dq-ops-")))
+        return self.enter_context(scratch_folder())
 
     @cached_property
     def duckdb(self) -> duckdb.DuckDBPyConnection:
@@ -99,7 +102,7 @@ class Workspace(ExitStack):
         return next(database for known, database in self._databases if known == connection)
 
     def open(self, data: object, settings: TableSettings, csv: CsvOptions) -> Source:
-        if isinstance(data, str | os.PathLike) or (hasattr(type(data), "fs") and hasattr(type(data), "path")):
+        if is_path(data):
             return FileSource(data, settings.format, csv, self.duckdb, self.scratch)
         if isinstance(data, SqlTable):
             database = self.database(data.connection)
@@ -152,6 +155,7 @@ class Workspace(ExitStack):
         now = (now if now.tzinfo else now.replace(tzinfo=ZoneInfo(settings.timezone))).astimezone(UTC)
         announce("reading the data")
         source = self.open(data, settings, settings.csv)
+        self.data_places = _places(data, source) if frozen else frozenset()
         if frozen and not self.writable and isinstance(data, SqlTable):  # its rows are wanted outside the database
             source, original = ArrowSource(source.to_arrow()), source
             source.read_like(original)
@@ -159,8 +163,22 @@ class Workspace(ExitStack):
         self.sources[DATA] = self.executor.attach(DATA, source, frozen)
         for name, ref in refs.items():
             self.sources[name] = self.executor.attach(name, self._open_ref(name, ref, settings))
+        if any(self.is_report_target(each.dataset) for each in self.sources.values()):
+            raise SuiteError("`report_to` would overwrite the data")
         self.context = Context(self.sources, settings, self.options.get("params") or {}, now, clock, budgeted)
         self.planner = Planner(self.executor, self.context.facts)
+
+
+def _places(data: Any, source: Source) -> frozenset[str]:
+    """Where the data's rows are stored. A folder's files may be links to anywhere."""
+    if isinstance(source, FileSource):
+        return frozenset([place_of(data), *(place_of(file.local) for file in source.files)])
+    if is_spark_frame(data):
+        from dq_ops.executors.spark import spark_errors
+
+        with spark_errors():
+            return frozenset(place_of(unquote(file)) for file in data.inputFiles())
+    return source.places
 
 
 def _passes_for_data(report: object) -> bool:

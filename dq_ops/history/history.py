@@ -12,9 +12,10 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from dq_ops.history.connection import Store
 from dq_ops.history.schema import memories, results, runs
+from dq_ops.history.series import names_of
 from dq_ops.model.errors import DataError, SuiteError
 from dq_ops.model.overview import DatasetState, Overview, Point
-from dq_ops.model.past import Memory, series_name, sort_key, strand_of, time_of
+from dq_ops.model.past import Memory, sort_key, strand_of, time_of
 from dq_ops.model.report import Report, Result
 from dq_ops.model.values import as_duration
 
@@ -74,6 +75,13 @@ class History:
             known = connection.scalar(of_suite.where(runs.c.dataset == dataset))
             return None if known else connection.scalar(of_suite)
 
+    def dataset_ending(self, suite: str, ending: str) -> str | None:
+        """The latest that the suite has run on whose name ends so, in any letter case."""
+        fits = sa.select(runs.c.dataset).where(runs.c.suite == suite, runs.c.dataset.iendswith(ending, autoescape=True))
+        with self.store.transaction() as connection:
+            found: str | None = connection.scalar(fits.order_by(runs.c.checked_at.desc()).limit(1))
+        return found
+
     def _damaged(self) -> DataError:
         return DataError(f"the history at {self.store.name} is damaged")
 
@@ -120,10 +128,10 @@ class History:
     def trends(self, report: Report, names: Sequence[str], limit: int) -> dict[str, list[Point]]:
         """These results in the `limit` partitions before the report's, blocked or not, the oldest first."""
         partition, found = report.partition or report.now.isoformat(), defaultdict(list)
-        named, addressed = (d + strand_of(partition) for d in (report.dataset, series_name(report.dataset, partition)))
+        names_known = [report.dataset + strand_of(partition), *names_of(report.dataset, partition)]
         with self.store.transaction() as connection:
-            is_named = connection.scalar(self._latest(1, suite=report.suite, dataset=named)) is not None
-            series = self._latest(limit, suite=report.suite, dataset=named if is_named else addressed)
+            known = (n for n in names_known if connection.scalar(self._latest(1, suite=report.suite, dataset=n)))
+            series = self._latest(limit, suite=report.suite, dataset=next(known, report.dataset))
             run, result = series.where(runs.c.sort_key < sort_key(partition)).subquery().c, results.c
             bounds = (result.expected_low.label("low"), result.expected_high.label("high"))
             is_warning = result.status.in_(["fail", "error"]) & (result.waived | (result.severity == "warn"))
@@ -148,7 +156,7 @@ class History:
                 points[row.suite, row.dataset].append(Point(**row._mapping))
                 if row.report:
                     last = self._opened(row.report).without_cells()
-                    state = {"runs": points[row.suite, row.dataset], "problems": last.problems()}
+                    state = {"runs": points[row.suite, row.dataset], "problems": last.reasons()}
                     states.append(
                         DatasetState(suite=row.suite, dataset=row.dataset, checked_at=last.checked_at, **state)
                     )

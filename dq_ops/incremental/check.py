@@ -1,30 +1,30 @@
 """A run that is given one partition, and judges or measures the whole table."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from dq_ops.engine import measure as measuring
-from dq_ops.engine.check import BAD_ROWS, Check
+from dq_ops.engine.bad_rows import BadRows
+from dq_ops.engine.check import Check
 from dq_ops.engine.options import Options
 from dq_ops.engine.workspace import Workspace
-from dq_ops.incremental.parts import standing_for
 from dq_ops.incremental.planner import MergingPlanner
-from dq_ops.incremental.state import State
-from dq_ops.incremental.store import States
+from dq_ops.incremental.state import Owner, State
+from dq_ops.incremental.store import Listing, States
 from dq_ops.model.errors import SuiteError
 from dq_ops.model.report import Report
 from dq_ops.model.settings import TableSettings
+from dq_ops.model.storage import without_secrets
 from dq_ops.rules.row import RowTest
 from dq_ops.sources import duck
-from dq_ops.sql.aggregates import count_if
-from dq_ops.sql.expr import FALSE, Expr, any_of
+from dq_ops.sql.expr import Expr, standing_for
 from dq_ops.sql.facts import Facts, Pending
 from dq_ops.sql.relations import Relation
 from dq_ops.suite.model import Suite
 
 
-class _CarefulFacts(Facts):
+class CarefulFacts(Facts):
     merged = True
 
     def guess(self, relation: Relation, likely: dict[Expr, Any]) -> list[Any]:
@@ -33,70 +33,89 @@ class _CarefulFacts(Facts):
         return super().guess(relation, likely) if is_count else self.totals(relation, *likely)
 
 
-class _Partition(Workspace):
-    merges = True
-    planner: MergingPlanner
-
-    def __init__(self, options: Options, alone: bool = False) -> None:
-        super().__init__(options)
-        if not (self.partition and (given := options.get("states"))):
-            raise SuiteError("a stored state needs both `states` and `partition`")
-        self.states, self.own = given if isinstance(given, States) else States(given), State(self.partition)
-        self.listing = {} if alone else self.states.listing(without=self.partition)
-
-    def load(self, data: object, settings: TableSettings, budgeted: bool = False, frozen: bool = False) -> None:
-        others = self.states.load(self.listing)
-        super().load(data, settings, budgeted, frozen)
-        self.context = replace(self.context, facts=_CarefulFacts())
-        (scratch := self.scratch / "merging").mkdir()
-        connection = self.enter_context(duck.connect(scratch))
-        self.planner = MergingPlanner(self.executor, self.context, connection, self.own, others)
-
-
-class _WholeCheck(Check):
+class MergedBadRows(BadRows):
     """What it asks for must not depend on what fails today, since a later run can use only what was stored."""
 
-    workspace: _Partition
+    def flag(self, test: RowTest) -> Expr:
+        """A lookup that only traces elements back to their row is as local as the test of those elements."""
+        return standing_for(test.failing, super().flag(test)) if test.failing.elements else test.failing
 
-    def _bad(self, test: RowTest) -> Expr:
-        return standing_for(test.failing, super()._bad(test)) if test.failing.elements else test.failing
-
-    def _count_bad_rows(self) -> int:
-        if any(name not in self.done for name in self.blocking_row_rules):
+    def counted_tests(self) -> list[RowTest]:
+        if any(name not in self.outcomes for name in self.rules):
             raise Pending  # until it is known which rules can run
-        bad = any_of(self._bad(test) for _, test, _ in self._tests())
-        return 0 if bad is FALSE else int(self.table.totals(count_if(bad))[0])
+        return [test for test, _ in self.tests().values()]
 
-    def _notes(self) -> Iterator[str]:
-        count = len(self.workspace.listing)
-        yield f"judged together with the stored states of {count:,} other partition{'s' * (count != 1)}"
-        if self.bad_row_count is None:
-            yield f"the bad rows are not counted: {self.done[BAD_ROWS]}"
-        yield from super()._notes()
+    def excusing(self, names: Iterable[str]) -> Self:
+        """No rows are divided here, and the other states hold no count without these rules."""
+        return self
 
 
-def check(data: object, suite: Suite, options: Options) -> Report:
-    """A blocked partition is not loaded, so the states stay as they were."""
-    with _Partition(options) as workspace:
-        report = _WholeCheck(workspace, data, suite).report()
-    if not report.blocked:
-        workspace.states.save_if_unchanged(workspace.own, workspace.listing)
-    return report
+@dataclass
+class WholeTable:
+    """This run's partition, beside the stored states of the others."""
+
+    states: States
+    own: State
+    listing: Listing
+    planner: MergingPlanner
+
+    @classmethod
+    def open(cls, workspace: Workspace, settings: TableSettings, alone: bool = False) -> Self:
+        """From now on, the workspace answers for the whole table."""
+        given = workspace.options.get("states")
+        if not (workspace.partition and given):
+            raise SuiteError("a stored state needs both `states` and `partition`")
+        states = given if isinstance(given, States) else States(given)
+        own = State(workspace.partition, owner=_owner(settings, workspace.options))
+        listing = {} if alone else states.listing(without=own.partition)
+        others = states.load(listing)
+        if not alone:
+            states.refuse_other_tables(own, others)
+
+        workspace.context = replace(workspace.context, facts=CarefulFacts())
+        scratch = workspace.scratch / "merging"
+        scratch.mkdir()
+        connection = workspace.enter_context(duck.connect(scratch))
+        workspace.planner = planner = MergingPlanner(workspace.executor, workspace.context, connection, own, others)
+        return cls(states, own, listing, planner)
+
+    def annotate(self, report: Report, check: Check) -> Report:
+        count = len(self.listing)
+        notes = [f"judged together with the stored states of {count:,} other partition{'s' * (count != 1)}"]
+        if check.bad_row_count is None:
+            notes.append(f"the bad rows are not counted: {check.bad_rows_outcome}")
+        return report.model_copy(
+            update={"notes": [*notes, *report.notes], "lacks_past": report.lacks_past or not count}
+        )
+
+    def record(self, report: Report) -> None:
+        """A blocked partition is not loaded, so the states stay as they were."""
+        if not report.blocked:
+            self.states.save_if_unchanged(self.own, self.listing)
+
+
+def _owner(settings: TableSettings, options: Options) -> Owner:
+    is_named = isinstance(settings, Suite) and settings.name != Suite.model_fields["name"].default
+    suite = settings.name if isinstance(settings, Suite) and is_named else None
+    return Owner(suite, without_secrets(options.get("dataset") or "") or None)
 
 
 def store_state(data: object, suite: Suite, options: Options) -> None:
-    with _Partition(options, alone=True) as workspace:
-        _WholeCheck(workspace, data, suite)
-    workspace.states.save(workspace.own)
+    with Workspace(options, merges=True) as workspace:
+        workspace.load(data, suite, budgeted=suite.max_bad_rate is not None)
+        whole = WholeTable.open(workspace, suite, alone=True)
+        Check(workspace, suite, bad_rows=MergedBadRows).run()
+    whole.states.save(whole.own)
 
 
 def measure(
     data: object, metrics: Iterable[measuring.MetricLike], settings: TableSettings, options: Options
 ) -> dict[str, Any]:
     """With no verdict nothing is blocked, so the state is stored even if the other partitions lack a metric."""
-    with _Partition(options) as workspace:
+    with Workspace(options, merges=True) as workspace:
         workspace.load(data, settings)
+        whole = WholeTable.open(workspace, settings)
         values = measuring.attempt(workspace, metrics)
-    if workspace.planner.is_complete:
-        workspace.states.save(workspace.own)
+    if whole.planner.is_complete:
+        whole.states.save(whole.own)
     return measuring.or_raise(values)

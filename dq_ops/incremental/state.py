@@ -3,13 +3,34 @@
 import base64
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from dq_ops.model.errors import DataError
+from dq_ops.model.past import dated_names
 
 FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Owner:
+    """Whose state it is, as far as the run that stored it said."""
+
+    suite: str | None = None
+    dataset: str | None = None
+
+    def __str__(self) -> str:
+        return f"the dataset {self.dataset!r}" if self.dataset else f"the suite {self.suite!r}"
+
+
+class Shape(NamedTuple):
+    """One way in which a part has been worked out and stored."""
+
+    name: str
+    key_ranks: list[int]
+    """For each of its key columns, the place of that key when they are sorted by meaning."""
 
 
 @dataclass
@@ -21,6 +42,17 @@ class State:
     """The table and the column of each part, by its names."""
     is_empty: bool = False
     """A partition without rows adds nothing to any rule, so it lacks no part."""
+    owner: Owner = Owner()
+    meanings: dict[str, list[Shape]] = field(default_factory=dict)
+    """By what a part means, the shapes under which this state or another holds it."""
+
+    def is_of_same_table(self, other: "State") -> bool:
+        """By their datasets, which may name each one's partition, or else by their suites."""
+        ours, theirs = self.owner, other.owner
+        if ours.dataset and theirs.dataset:
+            shared = set(dated_names(ours.dataset, self.partition)) & set(dated_names(theirs.dataset, other.partition))
+            return ours.dataset == theirs.dataset or bool(shared)
+        return ours.suite == theirs.suite or None in (ours.suite, theirs.suite)
 
     def find(self, names: tuple[str, ...]) -> tuple[int, int] | None:
         return next((self.places[name] for name in names if name in self.places), None)
@@ -35,6 +67,8 @@ class State:
     def to_json(self) -> str:
         tables = [_packed(table) for table in self.tables]
         content = {"partition": self.partition, "is_empty": self.is_empty, "places": self.places, "tables": tables}
+        content["owner"] = asdict(self.owner)
+        content["meanings"] = self.meanings
         return json.dumps({"format_version": FORMAT_VERSION, "checksum": _checksum(content), "content": content})
 
     @classmethod
@@ -46,7 +80,10 @@ class State:
             content = stored["content"]
             if stored["checksum"] == _checksum(content) and content["partition"] == partition:
                 tables = [pa.ipc.open_stream(base64.b64decode(table)).read_all() for table in content["tables"]]
-                return cls(partition, tables, content["places"], content["is_empty"])
+                owner = Owner(**content.get("owner", {}))
+                listed = content.get("meanings", {})
+                meanings = {meaning: [Shape(*shape) for shape in shapes] for meaning, shapes in listed.items()}
+                return cls(partition, tables, content["places"], content["is_empty"], owner, meanings)
         except (ValueError, LookupError, TypeError, pa.ArrowException):
             pass
         raise DataError(f"{address} is damaged; store the state of partition {partition!r} again, or drop it")

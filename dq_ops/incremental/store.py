@@ -1,5 +1,6 @@
 """A folder of states, local or on object storage."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
@@ -67,6 +68,19 @@ class States:
 
         with ThreadPoolExecutor(READERS) as readers:
             return list(readers.map(one, sorted(listing, key=sort_key)))
+
+    def refuse_other_tables(self, own: State, others: Sequence[State]) -> None:
+        """Neither merge with the states of another table, nor replace one of them."""
+        stored = list(others)
+        if (previous := self._read(own.partition)) is not None:
+            with suppress(DataError):  # a rerun is how a damaged state is mended
+                stored.append(State.from_json(previous, own.partition, self._name))
+        for other in stored:
+            if not own.is_of_same_table(other):
+                raise DataError(
+                    f"{self._name} holds the states of {other.owner}, and this run is of {own.owner}; give each table "
+                    "a folder of its own, or after a change of name, store each partition again with dq.store_state"
+                )
 
     def save(self, state: State) -> None:
         self._write(state.partition, state.to_json())

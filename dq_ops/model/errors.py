@@ -28,6 +28,10 @@ class OutageError(DqError):
     """The storage or the engine failed. Trying again may help."""
 
 
+class DataChangedError(OutageError):
+    """The data changed while it was being checked, so the run counts for nothing and leaves no record."""
+
+
 class RuleError(DqError):
     """One rule cannot run. A check turns this into a result with status `error`."""
 

@@ -1,9 +1,11 @@
 """Earlier runs, as rules see them."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import chain, zip_longest
 from typing import Any, Protocol
 
 _YEAR = r"(?:19|20)\d\d"
@@ -11,6 +13,7 @@ DATE_IN_PATH = (
     rf"(?<!\d)(?:{_YEAR}(?:[-_./]|\Wmonth=)?[01]?\d(?:\D{{0,5}}[0-3]?\d(?:\D{{0,6}}\d\d){{0,3}})?"
     rf"|[0-3]?\d[-_.][0-3]?\d[-_.]{_YEAR})(?!\d)"
 )
+SERIAL = r"(?i)[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|\d+"  # a UUID, or a number
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Memory:
     at: datetime | None = None
     """The time that the run's partition stands for, if it reads as one."""
     waived: bool = False
-    """Whether the rule failed in that run, and somebody accepted it."""
+    """Whether the rule failed in that run, and somebody accepted it as the new level."""
 
 
 class Past(Protocol):
@@ -62,10 +65,30 @@ def sort_key(partition: str) -> str:
     return re.sub(r"\d+", lambda digits: f"{len(digits[0].lstrip('0')):02}{digits[0].lstrip('0')}", text)
 
 
-def series_name(address: str, partition: str) -> str:
-    """A path with its partition and its dates left open, so that each day's file continues one history."""
-    if address.startswith("postgres://"):
-        head, dot, address = address.rpartition(".")
-        return head + dot + series_name(address, partition)
+def _split_server(address: str) -> tuple[str, str]:
+    """A bucket, a host or a database never varies from one load to the next."""
+    server = re.match(r"postgres://.*\.|\w+://[^/]*", address)
+    return (server[0], address[server.end() :]) if server else ("", address)
+
+
+def dated_names(address: str, partition: str) -> list[str]:
+    """An address with its dates left open, and then with the last mention of its partition left open too."""
+    server, path = _split_server(address)
     last_mention = rf"(?s)(.*)(?<![^\W_]){re.escape(partition)}(?![^\W_])"
-    return re.sub(DATE_IN_PATH, "*", re.sub(last_mention, r"\1*", address, count=1))
+    without_partition = re.sub(last_mention, r"\1*", path, count=1)
+    return [server + re.sub(DATE_IN_PATH, "*", each) for each in (path, without_partition)]
+
+
+def _numbers_opened(name: str) -> Iterator[str]:
+    """With one more of its numbers left open each time, from the last to the first."""
+    server, path = _split_server(name)
+    for number in reversed(list(re.finditer(SERIAL, path))):
+        path = f"{path[: number.start()]}*{path[number.end() :]}"
+        yield server + path
+
+
+def series_names(address: str, partition: str) -> list[str]:
+    """The series that an address may belong to, the narrowest first."""
+    dated = dated_names(address, partition)
+    numbered = chain.from_iterable(zip_longest(*map(_numbers_opened, dated)))
+    return list(dict.fromkeys([*dated, *filter(None, numbered)]))

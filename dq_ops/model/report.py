@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field
@@ -11,7 +11,7 @@ from dq_ops.model.errors import BlockedError, DataError
 from dq_ops.model.storage import read_whole, without_secrets
 from dq_ops.model.text import printable
 from dq_ops.model.viewable import Viewable
-from dq_ops.model.waiver import Waiver
+from dq_ops.model.waiver import Flag, Waiver
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +32,8 @@ MARKS = {
 }
 MASK = "***"
 MOST_IN_BRIEF = 20
+WAIVER_LIFE = timedelta(days=2)
+LACKS_PAST = "there is too little past to go by, so the data was not compared with earlier loads"
 RUN = ("suite", "dataset", "partition", "run_id", "engine", "checked_at", "row_count")
 
 
@@ -84,8 +86,20 @@ class Result(Record):
         """The status as it bears on the verdict: one of MARKS."""
         return "waived" if self.waived else "warn" if self.problem and not self.blocks else self.status
 
+    @property
+    def leaves_bad_rows(self) -> bool:
+        """Whether it is a blocking row rule that some rows failed, and that keeps them from loading."""
+        is_excused = self.waived is not None and self.waived.load_rows
+        return self.severity == "error" and bool(self.evaluated and self.failed) and not is_excused
+
+    @property
+    def reason_mark(self) -> str:
+        """Its mark among a report's `reasons`, where a rule that passed is a cause of `bad_rate`."""
+        return "cause" if self.mark == "pass" else self.mark
+
     def bullet(self) -> str:
-        return f"- {'' if self.blocks else '(warning) '}{self.explain()}"
+        prefix = {"cause": "(behind bad_rate) ", "warn": "(warning) ", "waived": "(warning) "}.get(self.reason_mark, "")
+        return f"- {prefix}{self.explain()}"
 
     def explain(self) -> str:
         """Observed against expected, with no cell values."""
@@ -115,6 +129,8 @@ class Report(Viewable, Record):
     """The dataset of each ref that has a name."""
     outputs: dict[Literal["good", "bad"], str] = Field(default_factory=dict)
     """Where rows were published."""
+    lacks_past: Flag = False
+    """Whether a blocking rule had no earlier runs to go by, or the table no other stored state."""
     link: str | None = Field(None, exclude=True)
     """Where the report was saved. Only the copy that a reporter gets has it."""
 
@@ -124,7 +140,8 @@ class Report(Viewable, Record):
         if blocking := {result.status for result in self.results if result.blocks}:
             return "fail" if "fail" in blocking else "error"
         judged = any(result.status != "skip" for result in self.results if result.rule not in BUILT_IN)
-        return "pass" if judged and not any(result.problem for result in self.results) else "warn"
+        is_clean = not any(result.problem or result.waived for result in self.results)
+        return "pass" if judged and is_clean and not self.lacks_past else "warn"
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -163,15 +180,42 @@ class Report(Viewable, Record):
         """What failed or could not run, the blocking results first."""
         return sorted((result for result in self.results if result.problem), key=lambda result: not result.blocks)
 
+    def causes(self) -> list[Result]:
+        """The rules that passed only by leaving the verdict to a `bad_rate` that then failed, the worst first."""
+        if not any(result.rule == "bad_rate" and result.status == "fail" for result in self.results):
+            return []
+        found = [result for result in self.results if result.mark == "pass" and result.leaves_bad_rows]
+        return sorted(found, key=lambda result: result.failed or 0, reverse=True)
+
+    def reasons(self) -> list[Result]:
+        """All that a person must see: what blocks, its causes, and then what only warns or was waived."""
+        blocking = [result for result in self.results if result.blocks]
+        others = [result for result in self.results if result.mark in ("warn", "waived")]
+        return [*blocking, *self.causes(), *others]
+
     def explain(self) -> str:
         """The verdict and its reasons. Safe for logs: it holds no cell values."""
-        return "\n".join(map(printable, [self.headline(), *map(Result.bullet, self.problems())]))
+        lines = [self.headline(), *map(Result.bullet, self.reasons())]
+        if self.lacks_past:
+            lines.append(f"- (warning) {LACKS_PAST}")
+        return "\n".join(map(printable, lines))
+
+    def waivers_to_complete(self) -> list[dict[str, Any]]:
+        """For each failure that blocks, a waiver of just that failure. It lacks only `reason` and `by`."""
+        expires = (self.checked_at + WAIVER_LIFE).isoformat(timespec="seconds")
+        drafts = []
+        for result in (result for result in self.results if result.blocks and result.status == "fail"):
+            draft = {"rule": result.name, "partition": self.partition, "up_to": result.value, "expires": expires}
+            if result.failed is not None:
+                draft |= {"up_to": result.failed, "out_of": result.evaluated or None}
+            drafts.append({key: value for key, value in draft.items() if value is not None} | {"reason": "", "by": ""})
+        return drafts
 
     def brief(self) -> dict[str, Any]:
         """A small plain-JSON summary, for XCom and asset metadata. It holds no cell values."""
         run = self.model_dump(mode="json", exclude={"results", "column_types", "refs", "notes", "format_version"})
         shown = {"name", "rule", "severity", "status", "value", "expected", "evaluated", "failed", "waived", "message"}
-        problems = self.problems()
+        problems = self.reasons()
         return run | {
             "counts": dict(Counter(result.status for result in self.results)),
             "problems": [result.model_dump(mode="json", include=shown) for result in problems[:MOST_IN_BRIEF]],

@@ -1,25 +1,56 @@
 """Paths and URLs, through fsspec."""
 
 import os
+import posixpath
 import re
-import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any
 
+from dq_ops.model.drafts import can_rename, drafted
 from dq_ops.model.errors import DataError, DataNotFoundError, DqError, OutageError
 
-# A password may hold an unescaped / or @. In Azure's URLs, a lone name before the @ is the container.
-CREDENTIALS = r"(?<=://)(?:[^/\s:]*:(?!\d+/)\S*@|[^/\s]*@)"
-CONTAINER = r"\b(?:abfss?|wasbs?)://[\w-]+@[\w.-]+\.windows\.net"
+# A password may hold any character, so all from a colon to the last @ goes. On the web, the colon may be a port's: the
+# @ is then the path's if it starts a step, or is in the last. In Azure's URLs, a name before the @ is the container.
+WEB_PATH = r"(?:(?<=http://)|(?<=https://))[^/\s:@]*:\d+/(?:(?:[^@\s]*/)?@|[^@\s]*@[^/\s]*\.[a-z]+(?![^\s?]))"
+CREDENTIALS = rf"(?<=://)(?!{WEB_PATH}|\[)(?:[^/\s:]*:(?:(?!\s\w+://).)*@|[^/\s]*@)"
+CONTAINER = (
+    r"\b(?:abfss?|wasbs?)://[\w-]+@[\w.-]+\.(?:windows\.net|microsoft\.com|chinacloudapi\.cn|usgovcloudapi\.net)"
+)
+QUERY = r"(://[^\s?]*)\?\S*=\S*"
+MISTYPED_URL = r"(?<![\w/:])((?:jdbc:)?(?:postgres|mysql|oracle|mssql)[\w+:]*?:/?)(?!/)[^\s@/:]+[:/](?!/)\S*@"
+# As in libpq's host=... password=..., or ODBC's ;PWD=...; but a folder may be named token=1.
+SECRET_SETTING = (
+    r"(?i)(?<![/\w])(\w*(?:password|passwd|pwd|secret|token|accountkey))\s*=\s*"
+    r"""(?:'(?:\\.|[^'])*'|"[^"]*"|\{[^}]*\}|\S+)"""
+)
 
 
 def without_secrets(text: object) -> str:
-    """The text with the credentials and the query of each URL in it left out."""
+    """The text without the credentials and the query of each URL in it, and without settings such as password=."""
     anonymous = re.sub(f"({CONTAINER})|{CREDENTIALS}", lambda found: found[1] or "", str(text))
-    return re.sub(r"(://[^\s?]*)\?\S*=\S*", r"\1", anonymous)
+    anonymous = re.sub(MISTYPED_URL, r"\1", anonymous)
+    return re.sub(SECRET_SETTING, r"\1=***", re.sub(QUERY, r"\1", anonymous))
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A path object that stands for a folder whatever its suffix. Such objects drop the slash that would say so."""
+
+    url: Any
+
+    @property
+    def fs(self) -> Any:
+        return self.url.fs
+
+    @property
+    def path(self) -> str:
+        return str(self.url.path)
+
+    def __str__(self) -> str:
+        return f"{str(self.url).rstrip('/')}/"
 
 
 def open_store(url: object, options: Mapping[str, Any] | None = None) -> tuple[Any, str]:
@@ -59,24 +90,38 @@ def read_whole(url: object, options: Mapping[str, Any] | None = None) -> bytes:
 def put_whole(store: Any, path: str, content: str | bytes) -> None:
     """Write a small file so that a reader sees all of it or none."""
     content = content.encode() if isinstance(content, str) else content
-    if "file" not in store.protocol:
+    if not can_rename(store):
         store.pipe_file(path, content)
         return
-    folder = path.rpartition("/")[0]
-    store.makedirs(folder or "/", exist_ok=True)
-    store.pipe_file(draft := f"{folder}/.{uuid.uuid4().hex}.tmp", content)
-    Path(draft).replace(path)
+    with drafted(store, path) as draft:
+        draft.local.write_bytes(content)
+        draft.stage()
+        draft.commit()
 
 
 def place_of(given: Any) -> str:
     """The same for any two spellings of a file's address."""
-    place = without_secrets(given).removeprefix("file://")
-    return place.partition("://")[2] or os.path.realpath(os.path.expanduser(place))  # noqa: PTH111
+    place = re.sub(r"^(?:\w+::)*(?:(?:file|local):(?://)?)?", "", without_secrets(given))
+    if "://" in place:
+        return posixpath.normpath(place.partition("://")[2])
+    return os.path.realpath(os.path.expanduser(place))  # noqa: PTH111
+
+
+def path_below(place: str, whole: str) -> str | None:
+    """The way to a place from a folder or a glob: empty if it is that itself, and None if it is outside."""
+    steps = place.rstrip("/").split("/")
+    patterns = whole.rstrip("/").split("/")
+    if "**" in whole:
+        return "" if fnmatchcase(f"{place}/", f"{whole.replace('**/', '*')}/*") else None
+    if len(steps) < len(patterns):
+        return None
+    if all(step == pattern or fnmatchcase(step, pattern) for step, pattern in zip(steps, patterns, strict=False)):
+        return "/".join(steps[len(patterns) :])
+    return None
 
 
 def is_part_of(target: Any, given: Any) -> bool:
     """Whether it is that file, or is in that folder or glob."""
     if not isinstance(given, str | os.PathLike) and not hasattr(type(given), "fs"):
         return False
-    place, whole = f"{place_of(target)}/", f"{place_of(given).rstrip('/')}/"
-    return place.startswith(whole) or fnmatchcase(place, f"{whole}*")
+    return path_below(place_of(target), place_of(given)) is not None

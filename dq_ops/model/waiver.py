@@ -2,14 +2,28 @@
 
 import json
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, Field, PlainValidator, StrictBool, StrictInt, ValidationError
 
 from dq_ops.model.errors import SuiteError
-from dq_ops.model.values import Strict
+from dq_ops.model.values import Strict, as_ordinal, plain
 
 Said = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"\S")]
+
+
+def _as_limit(given: object) -> Any:
+    """As a report holds a value: a number, or a time in ISO 8601."""
+    return plain(as_ordinal(given))
+
+
+def is_unset(value: object) -> bool:
+    return value is None or value is False
+
+
+Limit = Annotated[int | float | str, PlainValidator(_as_limit, json_schema_input_type=float | str)]
+Flag = Annotated[StrictBool, Field(exclude_if=is_unset)]
+"""It is written only when it is set."""
 
 
 class Waiver(Strict):
@@ -23,6 +37,14 @@ class Waiver(Strict):
     by: Said
     expires: Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC))] | None = None
     """By the clock; UTC unless it has an offset."""
+    up_to: Limit | None = Field(None, exclude_if=is_unset)
+    """The failure that was approved: a row rule's `failed`, or a metric's `value`. Anything worse blocks."""
+    out_of: Annotated[StrictInt, Field(ge=1)] | None = Field(None, exclude_if=is_unset)
+    """The `evaluated` that went with `up_to`. A larger share of failing rows blocks too."""
+    new_level: Flag = False
+    """Let the run enter baselines. Otherwise it is a one-off, and stays out."""
+    load_rows: Flag = False
+    """The rows that only this rule made bad are good. Otherwise they go to quarantine."""
 
     @classmethod
     def listed(cls, given: object) -> list["Waiver"]:
@@ -38,4 +60,5 @@ class Waiver(Strict):
 
     def __str__(self) -> str:
         until = f" until {self.expires.isoformat()}" if self.expires else ""
-        return f"waived by {self.by}{until}: {self.reason}"
+        limit = "" if self.up_to is None else f" up to {self.up_to}"
+        return f"waived by {self.by}{limit}{until}: {self.reason}"

@@ -2,102 +2,185 @@
 
 import hashlib
 import json
-import os
-import uuid
+import posixpath
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 from urllib.parse import quote
 
 import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet as pq
 
-from dq_ops.engine.split import REASONS
-from dq_ops.model.errors import DataError
-from dq_ops.model.storage import open_store, put_whole, storage_errors
-from dq_ops.publishing.batches import as_json, batches
-from dq_ops.publishing.targets import Target
-from dq_ops.sources.files.listing import dataset_name, is_local
+from dq_ops.model.drafts import can_commit, copy_permissions, drafted
+from dq_ops.model.errors import DataError, OutageError
+from dq_ops.model.storage import open_store, place_of, put_whole, storage_errors
+from dq_ops.publishing.batches import batches
+from dq_ops.publishing.file_formats import OWNER, csv_header, parquet_schema, write_csv, write_parquet
+from dq_ops.publishing.targets import PARTITION_COLUMN, Load, Target, earlier_load, other_layout
+from dq_ops.sources.files.listing import dataset_name, is_hidden, is_local
+from dq_ops.sources.files.table_formats import refuse_managed
 
-OWNER = b"dq_ops.partition"
-OTHER_FORMATS = (".json", ".jsonl", ".ndjson", ".tsv", ".txt", ".gz", ".zip", ".xlsx", ".avro", ".orc")
+PART = "part-dq-"
+LONGEST_NAME = 255
+OTHER_FORMATS = (".json", ".jsonl", ".ndjson", ".tsv", ".txt", ".gz", ".bz2", ".xz", ".zip", ".xlsx", ".avro", ".orc")
+VERSION_KEYS = ("size", "ino", "mtime", "ETag", "etag", "generation", "created", "modify")
 
 
 class FileTarget(Target):
-    def __init__(self, url: object, partition: str, overwrite: bool, scratch: Path) -> None:
-        self.url, self.name, self.partition, self.scratch = url, dataset_name(url), partition, scratch
+    def __init__(self, url: object, store: Any, root: str, is_folder: bool, load: Load, scratch: Path) -> None:
+        self.url, self.store, self.root, self.is_folder = url, store, root, is_folder
+        self.load, self.scratch = load, scratch
+        self.name = dataset_name(url)
+        self.places = frozenset([place_of(root if is_local(store) else url)])
+        self.is_csv = root.lower().endswith(".csv")
+        self.suffix = ".csv" if self.is_csv else ".parquet"
+        self.path = f"{root}/{PART}{quote(load.label, safe='')}{self.suffix}" if is_folder else root
+        folder, leaf = posixpath.split(self.path)
+        self.ledger = f"{folder}/.{leaf}.dq-ops"
+        self._version_at_start: object = None
+
+    @classmethod
+    def open(cls, url: object, load: Load, scratch: Path) -> Self:
+        name = dataset_name(url)
         with storage_errors(url):
-            self.store, path = open_store(url)
-            self.store.invalidate_cache()
+            store, path = open_store(url)
+            store.invalidate_cache()
             suffix = Path(path).suffix.lower()
-            self.is_csv = suffix == ".csv"
             if suffix in OTHER_FORMATS:
-                raise DataError(f"{self.name}: a target is Parquet or CSV")
-            is_folder = str(url).endswith("/") or suffix not in (".csv", ".parquet", ".pq") or self.store.isdir(path)
-        extension = "csv" if self.is_csv else "parquet"
-        self.path = f"{path.rstrip('/')}/part-dq-{quote(partition, safe='')}.{extension}" if is_folder else path
-        self.folder, _, leaf = self.path.rpartition("/")
-        self.leaf, self.ledger = leaf, f"{self.folder}/.{leaf}.dq-ops"
-        self.named_for_us, self.overwrite = is_folder, overwrite
+                raise DataError(f"{name}: a target is Parquet or CSV")
+            if not can_commit(store):
+                raise DataError(f"{name}: this kind of store cannot make a file appear all at once; publish elsewhere")
+            refuse_managed(store, path, name)
+            is_folder = str(url).endswith("/") or suffix not in (".csv", ".parquet", ".pq") or store.isdir(path)
+            target = cls(url, store, path.rstrip("/"), is_folder, load, scratch)
+            if len(posixpath.basename(target.path)) > LONGEST_NAME:
+                raise DataError(f"{name}: the partition's name is too long for a file's")
+            target._version_at_start = target._version()
+        return target
+
+    def holds_partition(self) -> bool:
+        with storage_errors(self.url):
+            return self._version() is not None and (self.is_folder or self._is_ours())
+
+    def _version(self) -> object:
+        """None if there is no file."""
+        self.store.invalidate_cache()
+        try:
+            found = self.store.info(self.path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return [found.get(key) for key in VERSION_KEYS]
 
     def _digests(self) -> list[str]:
         """CSV has no place for metadata, so a hidden file beside it says which contents this partition wrote."""
         with suppress(FileNotFoundError, ValueError):
-            return list(json.loads(self.store.cat_file(self.ledger)).get(self.partition, []))
+            return list(json.loads(self.store.cat_file(self.ledger)).get(self.load.label, []))
         return []
 
-    def _claim(self) -> list[str]:
-        """Refuse to replace rows that are not ours. Returns the digest of the CSV that is there now."""
-        if self.named_for_us or not self.store.exists(self.path):
-            return []
+    def _is_ours(self) -> bool:
         with self.store.open(self.path, "rb") as old:
-            digest = _digest(old) if self.is_csv else ""
-            ours = digest in self._digests() if self.is_csv else _owner(old) == self.partition.encode()
-        if not (ours or self.overwrite):
+            if self.is_csv:
+                return _digest(old) in self._digests()
+            schema = parquet_schema(old)
+        return schema is not None and (schema.metadata or {}).get(OWNER) == self.load.label.encode()
+
+    def _claim_file(self) -> None:
+        if self._version() is not None and not (self.load.overwrite or self._is_ours()):
             raise DataError(
                 f"{self.name} holds rows that this partition did not publish; "
                 "publish into a folder, or pass overwrite=True (--overwrite) to replace them"
             )
-        return [digest] if ours else []
 
-    def _write(self, rows: Any, draft: Path) -> None:
-        with batches(rows, self.scratch) as reader, draft.open("wb") as file:
-            schema = reader.schema.with_metadata({**(reader.schema.metadata or {}), OWNER: self.partition})
-            shape = _as_text if self.is_csv else lambda batch: batch
-            empty = shape(pa.RecordBatch.from_pylist([], schema))
+    def _claim_folder(self) -> list[str]:
+        """Returns the folder's other files of this format, ours first."""
+        self.store.invalidate_cache()
+        try:
+            entries = self.store.ls(self.root, detail=True)
+        except FileNotFoundError:
+            return []
+        except NotADirectoryError:
+            raise DataError(f"{self.name} cannot be a folder, since a file is in its way") from None
+        if any(entry["name"] == self.root and entry["type"] == "file" and entry["size"] for entry in entries):
+            raise DataError(f"{self.name} is a file, so it cannot be a folder of partitions; move it away first")
+        names = sorted(posixpath.basename(entry["name"].rstrip("/")) for entry in entries)
+        if any(name.startswith(f"{PARTITION_COLUMN}=") for name in names):
+            raise other_layout(self.name)
+        ours = [name for name in names if name.startswith(PART) and name.endswith(self.suffix)]
+        if ours and self.load.needs_empty_target:
+            raise earlier_load(self.name)
+        others = ours or [name for name in names if name.endswith(self.suffix) and not is_hidden(name)]
+        return [f"{self.root}/{name}" for name in others if name != posixpath.basename(self.path)]
+
+    def _claim(self) -> str | None:
+        """Refuse to replace rows that are not this partition's. Returns a file that the new one will be read beside."""
+        if not self.is_folder:
+            self._claim_file()
+            return None
+        others = self._claim_folder()
+        return others[-1] if others else None
+
+    def _permissions_from(self, neighbour: str | None) -> str | None:
+        if self._version_at_start is not None:
+            return self.path
+        good = self.load.beside
+        if isinstance(good, FileTarget):
+            if good.is_folder and is_local(self.store) and not Path(self.root).exists() and Path(good.root).is_dir():
+                Path(self.root).mkdir(parents=True, exist_ok=True)
+                copy_permissions(Path(good.root), Path(self.root))
+            return neighbour or good._permissions_from(good._claim())
+        return neighbour
+
+    def _write(self, rows: Any, path: Path, neighbour: str | None) -> None:
+        others = None
+        if neighbour and not self.load.is_quarantine:  # rows are often bad for being of another type
+            with self.store.open(neighbour, "rb") as file:
+                others = csv_header(file) if self.is_csv else parquet_schema(file)
+        with batches(rows, self.scratch) as reader:
             try:
-                with (pyarrow.csv.CSVWriter if self.is_csv else pq.ParquetWriter)(file, empty.schema) as writer:
-                    for batch in reader:
-                        writer.write_batch(shape(batch))
+                if self.is_csv:
+                    write_csv(self.name, reader, path, others, any_bytes=self.load.is_quarantine)
+                else:
+                    write_parquet(self.name, reader, path, self.load.label, others)
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
                 raise DataError(f"{self.name} cannot hold a column, such as one of bytes in CSV") from None
-            file.flush()
-            os.fsync(file.fileno())
+
+    def _note_digest(self, draft: Path) -> None:
+        """With the last one, which is still that of the file if the commit never comes."""
+        digests = []
+        if self._version_at_start is not None and self._is_ours():
+            with self.store.open(self.path, "rb") as old:
+                digests.append(_digest(old))
+        with draft.open("rb") as new:
+            digests.append(_digest(new))
+        put_whole(self.store, self.ledger, json.dumps({self.load.label: digests}))
+
+    def _lost_race(self) -> OutageError:
+        """Unless what the winner wrote is a reason to refuse this run for good."""
+        self._claim()
+        return OutageError(
+            f"another run published to {self.name} while this one ran, so this one did not; run it again"
+        )
 
     @contextmanager
     def staged(self, rows: Any) -> Iterator[None]:
-        local = is_local(self.store)
-        draft = (Path(self.folder or "/") if local else self.scratch) / f".{self.leaf[:100]}.{uuid.uuid4().hex}.tmp"
-        try:
+        with ExitStack() as cleanup:
             with storage_errors(self.url):
-                digests = self._claim()
-                draft.parent.mkdir(parents=True, exist_ok=True)
-                self._write(rows, draft)
+                neighbour = self._claim()
+                if self._version() != self._version_at_start:
+                    raise self._lost_race()
+                draft = cleanup.enter_context(drafted(self.store, self.path, self._permissions_from(neighbour)))
+                self._write(rows, draft.local, neighbour)
+                draft.stage()
             yield
             with storage_errors(self.url):
-                if self.is_csv and not self.named_for_us:
-                    with draft.open("rb") as new:
-                        ledger = json.dumps({self.partition: [*digests, _digest(new)]})
-                    put_whole(self.store, self.ledger, ledger)
-                if local:
-                    draft.replace(self.path)
-                else:
-                    self.store.put_file(str(draft), self.path)
-        finally:
-            with suppress(OSError):
-                draft.unlink()
+                if self._version() != self._version_at_start:
+                    raise self._lost_race()
+                if self.is_csv and not self.is_folder:
+                    self._note_digest(draft.local)
+                try:
+                    draft.commit(only_if_new=self._version_at_start is None)
+                except FileExistsError:
+                    raise self._lost_race() from None
 
 
 def _digest(file: IO[bytes]) -> str:
@@ -105,19 +188,3 @@ def _digest(file: IO[bytes]) -> str:
     while block := file.read(2**20):
         digest.update(block)
     return digest.hexdigest()
-
-
-def _owner(file: IO[bytes]) -> bytes | None:
-    with suppress(pa.ArrowException):
-        return (pq.read_schema(file).metadata or {}).get(OWNER)
-    return None
-
-
-def _as_text(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """What CSV cannot hold: the failed rules are joined by commas, and nested values are JSON."""
-    for position, field in enumerate(batch.schema):
-        if pa.types.is_nested(field.type):
-            text = ",".join if field.name == REASONS else as_json
-            values = [None if value is None else text(value) for value in batch.column(position).to_pylist()]
-            batch = batch.set_column(position, field.name, pa.array(values, pa.string()))
-    return batch

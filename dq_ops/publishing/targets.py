@@ -25,6 +25,8 @@ class Load:
     partition: str | None
     overwrite: bool
     is_quarantine: bool
+    beside: "Target | None" = None
+    """Of a quarantine that the user did not name: the target of the good rows. It is to be as private as that."""
 
     @property
     def label(self) -> str:
@@ -44,15 +46,22 @@ def earlier_load(target: str) -> DataError:
     )
 
 
+def other_layout(target: str) -> DataError:
+    return DataError(
+        f"{target} holds partitions in another layout, since a Spark cluster writes a subfolder for each and other "
+        "engines a file; a rerun would double its rows, so publish to a folder of its own"
+    )
+
+
 class Target(ABC):
     name: str
     """Its path or URL, without credentials."""
     places: frozenset[str] = frozenset()
     """Where its rows are stored, spelt as a source spells it."""
 
+    @abstractmethod
     def holds_partition(self) -> bool:
         """Whether an earlier run of this partition left rows here. It creates nothing."""
-        raise NotImplementedError
 
     @abstractmethod
     def staged(self, rows: Any) -> AbstractContextManager[None]:

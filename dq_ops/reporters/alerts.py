@@ -38,7 +38,7 @@ def _cut(text: str, most: int) -> str:
 
 def _lines(report: Report, room: int | None = None) -> list[str]:
     """The verdict, the run and the first problems, within `room` characters."""
-    problems = report.problems()
+    problems = report.reasons()
     run = f"Run {report.run_id}" + ("" if report.partition is None else f", partition {report.partition}")
     reasons = (result.bullet() for result in problems[:MOST_IN_BRIEF])
     lines = [_cut(line, LONGEST_LINE) for line in (report.headline(), run, *reasons)]

@@ -23,7 +23,15 @@ if TYPE_CHECKING:
 MOST_PASSES = 40
 MOST_RELATIONS = 20
 LOG_WIDTH = 1000  # a log wraps its own lines
-STYLES = {"pass": "green", "skip": "dim", "warn": "yellow", "waived": "yellow", "fail": "bold red", "error": "bold red"}
+STYLES = {
+    "pass": "green",
+    "skip": "dim",
+    "warn": "yellow",
+    "waived": "yellow",
+    "fail": "bold red",
+    "error": "bold red",
+    "cause": "red",
+}
 
 
 def _text(text: object, style: str = "") -> Text:
@@ -38,8 +46,8 @@ def _table(header: Iterable[str], rows: Iterable[Sequence[object]]) -> Table:
     return table
 
 
-def _marked(result: Result, *rest: Text) -> Text:
-    return Text.assemble((f"{result.mark.upper():7}", STYLES[result.mark]), *rest)
+def _marked(mark: str, *rest: Text) -> Text:
+    return Text.assemble((f"{mark.upper():7}", STYLES[mark]), *rest)
 
 
 def _indented(details: Iterable[tuple[str, str]]) -> Iterator[Padding]:
@@ -53,12 +61,12 @@ def _details(result: Result) -> Iterator[tuple[str, str]]:
 
 
 def report(report: Report) -> Iterator[RenderableType]:
-    for result in report.problems():
-        yield _marked(result, _text(result.name, "bold"))
+    for result in report.reasons():
+        yield _marked(result.reason_mark, _text(result.name, "bold"))
         yield from _indented(_details(result))
-    others = [result for result in report.results if not result.problem]
+    others = words.other_results(report)
     for result in others[:MOST_PASSES]:
-        yield _marked(result, _text(result.name), _text(f": {result.message}", "dim"))
+        yield _marked(result.mark, _text(result.name), _text(f": {result.message}", "dim"))
     if len(others) > MOST_PASSES:
         yield Text(f"       and {len(others) - MOST_PASSES:,} more", "dim")
     yield from (_text(f"note: {remark}", "yellow") for remark in remarks(report))

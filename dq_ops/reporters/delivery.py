@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from dq_ops.engine.options import listed, saved_to
-from dq_ops.model.errors import DqError, SuiteError
+from dq_ops.model.errors import DataChangedError, DqError, SuiteError
 from dq_ops.model.report import Report, Result
 from dq_ops.model.storage import is_part_of, without_secrets
 from dq_ops.model.text import printable
@@ -149,6 +149,8 @@ def delivering(data: Any, suite: Any, options: Mapping[str, Any], outputs: Itera
         raise
     try:
         yield delivery
+    except DataChangedError:
+        raise
     except Exception as error:
         if delivery.report is None:
             in_use = [data, suite, options.get("history"), *(options.get("refs") or {}).values(), *outputs]

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from dq_ops.model.report import Report, Result
 from dq_ops.model.text import printable
-from dq_ops.reporters.words import cell, findings, group_outcome, log_records, remarks
+from dq_ops.reporters.words import cell, findings, group_outcome, log_records, other_results, remarks
 
 # A backslash would not stop GitHub from making a link, a mention or an emoji of a word; only a code span does.
 MARKUP = re.compile(r"[\\`\[\]&|~@#$]|(?<![^\W_])_|_(?![^\W_])|<(?!=?$)|\S\*|\*\S|:\S|www\.", re.IGNORECASE)
@@ -35,7 +35,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str
 
 
 def _problem(result: Result) -> Iterator[str]:
-    yield from (f"## {result.mark.upper()} {_code(result.name)}", "")
+    yield from (f"## {result.reason_mark.upper()} {_code(result.name)}", "")
     yield from (f"- **{label.capitalize()}:** {prose(said)}" for label, said in findings(result))
     yield ""
     if groups := result.groups:
@@ -53,8 +53,8 @@ def markdown(report: Report) -> str:
     run = f"{partition}checked at {report.checked_at:%Y-%m-%d %H:%M %Z}{engine}."
     lines = [f"# {verdict}", "", f"The {prose(summary)}. {run[0].upper()}{run[1:]}", ""]
     lines += [line for remark in remarks(report) for line in (f"Note: {prose(remark)}", "")]
-    lines += [line for result in report.problems() for line in _problem(result)]
-    if others := [result for result in report.results if not result.problem]:
+    lines += [line for result in report.reasons() for line in _problem(result)]
+    if others := other_results(report):
         rows = ([r.mark.upper(), _code(r.name), prose(r.message), prose(r.expected)] for r in others)
         lines += ["## Other results", "", *_table(["Status", "Rule", "Observed", "Expected"], rows)]
     return "\n".join(lines)

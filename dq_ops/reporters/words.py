@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from dq_ops.model.report import RUN, FailedGroup, Report, Result
+from dq_ops.model.report import LACKS_PAST, RUN, FailedGroup, Report, Result
 from dq_ops.model.values import show
 
 if TYPE_CHECKING:
@@ -73,8 +73,16 @@ def findings(result: Result) -> Iterator[tuple[str, str]]:
     yield from [("waiver", str(result.waived))] if result.waived else []
 
 
+def other_results(report: Report) -> list[Result]:
+    """Those that are not among its reasons."""
+    shown = {result.name for result in report.reasons()}
+    return [result for result in report.results if result.name not in shown]
+
+
 def remarks(report: Report) -> list[str]:
-    return [*report.notes, *(f"{kind} rows were written to {target}" for kind, target in report.outputs.items())]
+    past = [LACKS_PAST] if report.lacks_past else []
+    written = [f"{kind} rows were written to {target}" for kind, target in report.outputs.items()]
+    return [*past, *report.notes, *written]
 
 
 def log_records(report: Report) -> Iterator[dict[str, Any]]:

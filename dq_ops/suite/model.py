@@ -5,13 +5,13 @@ import os
 import posixpath
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, SerializeAsAny, StrictBool, ValidationError, model_validator
 
 from dq_ops.model.errors import SuiteError
 from dq_ops.model.report import BUILT_IN
-from dq_ops.model.settings import TableSettings
+from dq_ops.model.settings import Keyword, TableSettings
 from dq_ops.model.storage import without_secrets
 from dq_ops.model.values import Number, Value
 from dq_ops.rules.base import Rule, rule_class
@@ -58,6 +58,8 @@ class Suite(TableSettings):
     """Pass an empty table, skipping all but the count, schema and reconciling rules."""
     max_bad_rate: Annotated[Number, Field(ge=0, le=1)] | None = None
     """The share of rows that may be bad. It decides for the row rules that have no threshold of their own."""
+    unselected: Annotated[Literal["drop", "keep"], Keyword] | None = None
+    """What `split` and `publish` do with the rows outside `where`, which are not checked."""
     metadata: dict[str, Value] = Field(default_factory=dict)
     """Copied into the report: a dataset id, a lifecycle stage, an owner."""
     _notes: _Notes = PrivateAttr(default_factory=_Notes)

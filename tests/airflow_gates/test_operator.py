@@ -215,6 +215,35 @@ def test_storage_through_a_connection(airflow, lake, bucket, tmp_path):
     assert "CANARY" not in repr(run)
 
 
+def test_a_folder_with_a_suffix_stays_a_folder_behind_a_connection(airflow, lake, bucket):
+    name = bucket.removeprefix("s3://")
+    airflow.connection("lake", lake)
+    tasks = f"""
+        targets = dict(text="s3://lake@{name}/text.csv/", path=ObjectStoragePath("{bucket}/path.csv/", conn_id="lake"))
+        for kind, target in targets.items():
+            DataQualityOperator(
+                task_id=kind, data=HERE / "bad.csv", suite=SUITE | dict(max_bad_rate=0.5), good_to=target
+            )
+    """
+    for day in ("08", "09"):
+        airflow.run(tasks, date=f"2013-02-{day}T00:00:00Z")
+    assert fsspec.filesystem("s3", skip_instance_cache=True).find(name) == [
+        f"{name}/{folder}.csv/part-dq-2013-02-{day}.csv"
+        for folder in ("_dq_bad/path", "_dq_bad/text", "path", "text")
+        for day in ("08", "09")
+    ]
+
+
+def test_a_blocked_budget_logs_its_causes_and_a_waiver_of_just_that_failure(airflow):
+    run = airflow.run("""
+        suite = SUITE | {"max_bad_rate": 0.1}
+        DataQualityOperator(task_id="gate", data=HERE / "bad.csv", suite=suite, log_samples=True)
+    """)
+    assert "(behind bad_rate) in_range_amount: 1 of 3 rows failed" in run.log
+    assert "Sample of in_range_amount" in run.log
+    assert f'"up_to": {1 / 3}, "expires": "' in run.log
+
+
 def test_runs_and_mapped_tasks_never_share_a_partition(airflow, tmp_path):
     tasks = """
         gate = DataQualityOperator.partial(task_id="gate", suite=SUITE, good_to=HERE / "out")
@@ -265,7 +294,7 @@ def test_a_stored_waiver_passes_one_rule_of_one_task_for_one_partition(airflow):
     assert run.summary()["problems"][0]["waived"] == waiver | {"expires": None}
     assert assertions(run.last_event())[0]["params"]["waiver"] == waiver
     assert "the waiver of in_range_amount must name a `partition`" in run.log
-    assert f"as the Variable dq_waivers.{airflow.dag_id}.other_task" in run.log
+    assert f"set the Variable dq_waivers.{airflow.dag_id}.other_task" in run.log
 
 
 def test_spark_on_a_local_session_and_through_a_connect_connection(airflow):

@@ -111,3 +111,25 @@ def test_only_this_runs_passing_report_opens_the_gate(airflow, tmp_path):
     assert "its run_id is 'yesterday'" in run.log
     assert run.last_event("bad")["inputs"][0]["name"] == str(tmp_path / "bad.csv")
     assert "987654321" not in repr(run)
+
+
+def test_a_mapped_branch_is_refused_since_airflow_would_skip_nothing(airflow):
+    run = airflow.run("""
+        from airflow.sdk import task_group
+
+        def steps():
+            return [task(lambda: None, task_id=name)() for name in ("load", "quarantine")]
+
+        @task_group
+        def each(path):
+            routes = {"if_passed": "each.load", "if_blocked": "each.quarantine"}
+            DataQualityBranchOperator(task_id="route", data=path, suite=SUITE, **routes) >> steps()
+
+        each.expand(path=[str(HERE / "bad.csv")])
+        routes = {"if_passed": "load", "if_blocked": "quarantine"}
+        route = DataQualityBranchOperator.partial(task_id="route", suite=SUITE, **routes)
+        route.expand(data=[str(HERE / "bad.csv")]) >> steps()
+    """)
+    assert run.failed_at_once("route[0]") and run.failed_at_once("each.route[0]")
+    assert {state for name, state in run.states.items() if "load" in name} == {"upstream_failed"}
+    assert "a branch cannot be mapped" in run.log

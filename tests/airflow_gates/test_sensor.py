@@ -1,4 +1,9 @@
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
 import pytest
+
+import dq_ops as dq
 
 MODES = {"poke": "mode='poke'", "reschedule": "mode='reschedule'", "deferrable": "deferrable=True"}
 
@@ -77,3 +82,49 @@ def test_a_pass_counts_only_for_data_that_stayed_as_it_was_read(run_sensors, tmp
     """)
     assert "the data changed while it was being checked" in run.log
     assert (run.states["gate"], run.summary()["row_count"]) == ("success", 4)
+
+
+def test_nothing_is_stored_of_a_file_that_changed(airflow, tmp_path):
+    run = airflow.run("""
+        def keep_growing(_):
+            with (HERE / "good.csv").open("a") as file:
+                file.write("4,40\\n")
+            return True
+
+        DataQualitySensor(
+            task_id="gate", data=HERE / "good.csv", suite=[{"rule": "row_count", "assertion": keep_growing}],
+            history=HERE / "history.db", states=HERE / "states", report_to=HERE / "report.json",
+            poke_interval=0.1, timeout=0.1,
+        )
+    """)
+    assert "the data changed while it was being checked" in run.log
+    assert dq.History(tmp_path / "history.db").runs().empty
+    assert not (tmp_path / "states").exists() and not (tmp_path / "report.json").exists()
+
+
+def test_stable_for_sees_a_change_over_http(airflow):
+    changes = iter(range(10**6))
+
+    class Changing(BaseHTTPRequestHandler):
+        """Each answer has the same size, and neither a date nor a tag."""
+
+        def do_HEAD(self):
+            self.send_response(200)
+            self.send_header("Content-Length", "14")
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(b"amount\n%06d\n" % (next(changes) if "changing" in self.path else 1))
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Changing) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        run = airflow.run(f"""
+            for name, timeout in (("changing", 1), ("still", 60)):
+                DataQualitySensor(
+                    task_id=name, data=f"http://127.0.0.1:{server.server_port}/{{name}}.csv", suite=SUITE,
+                    stable_for=0.3, poke_interval=0.1, timeout=timeout,
+                )
+        """)
+        server.shutdown()
+    assert run.states == {"changing": "failed", "still": "success"}

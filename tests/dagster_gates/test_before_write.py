@@ -164,3 +164,29 @@ def test_a_history_resource(deployment, tmp_path, before_write):
 
     assert [passes(GOOD[:1]), passes(GOOD[:3])] == [False, True]
     assert dq.History(tmp_path / "history.db").runs()["row_count"].tolist()[-1] == 3
+
+
+@pytest.mark.parametrize(
+    ("terms", "quarantine", "stored"),
+    [({}, None, None), ({}, "bad.csv", [1, 3, 4]), ({"load_rows": True}, None, [1, 2, 3, 4])],
+)
+def test_good_rows_only_never_drops_waived_rows(deployment, tmp_path, terms, quarantine, stored):
+    waivers = [{"rule": "positive", "reason": "a refund", "by": "ada", **terms}]
+    gate = checked_asset(
+        SUITE, name="orders", good_rows_only=True, waivers=waivers, bad_to=quarantine and tmp_path / quarantine
+    )
+
+    run = deployment.run(gate(lambda: BAD))
+
+    if stored is None:
+        assert ("would be dropped" in failure(run), deployment.stored) == (True, {})
+    else:
+        assert deployment.stored["orders"]["id"].tolist() == stored
+    if quarantine:
+        assert pd.read_csv(tmp_path / quarantine)["id"].tolist() == [2]
+
+
+def test_a_blocked_budgets_check_shows_its_causes(deployment):
+    run = deployment.run(checked_asset(SUITE | {"max_bad_rate": 0.1}, name="orders", samples=True)(lambda: BAD))
+    assert "positive: 1 of 4 rows failed" in checks(run)["bad_rate"].description
+    assert metadata(checks(run)["bad_rate"])["samples"] == [{"amount": -20}]

@@ -1,0 +1,1 @@
+"""One run, from opening the data to delivering the report."""

@@ -1,0 +1,126 @@
+"""Which waivers apply to a check's results, and what follows from them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from dq_ops.engine.check import Check
+from dq_ops.model.errors import did_you_mean
+from dq_ops.model.past import Memory
+from dq_ops.model.report import BUILT_IN, Report, Result
+from dq_ops.model.values import as_ordinal
+from dq_ops.model.waiver import Waiver
+from dq_ops.rules.metric import MeasuredRule
+
+WOULD_DROP = "its rows would be dropped; give the gate a `bad_to`, or the waiver `load_rows`"
+
+
+@dataclass(frozen=True)
+class Waivers:
+    given: Sequence[Waiver]
+    check: Check
+    has_quarantine: bool
+    """Whether bad rows that are left out are kept somewhere."""
+
+    def apply(self, report: Report) -> Report:
+        """The report with its waivers. Rows that they let load are no longer counted as bad."""
+        if not self.given:
+            return report
+        waived = self._applied(report)
+        loading = [result for result in waived.results if result.waived and result.waived.load_rows]
+        if not loading:
+            return waived
+
+        self.check.excuse(result.name for result in loading)
+        waived = self._applied(self.check.report(report.partition))
+        if any(result.rule == "bad_rate" and result.waived and result.waived.load_rows for result in waived.results):
+            self.check.excuse(result.name for result in waived.causes())
+        return waived.model_copy(update={"bad_row_count": self.check.bad_row_count})
+
+    def _applied(self, report: Report) -> Report:
+        known = {*self.check.rules, *self.check.parents.values(), *BUILT_IN}
+        unknown = [waiver.rule for waiver in self.given if waiver.rule not in known]
+        notes = [
+            f"a waiver names {rule!r}, which is no rule of this suite{did_you_mean(rule, known)}" for rule in unknown
+        ]
+        results = [self._waived(result) for result in report.results]
+        return report.model_copy(update={"results": results, "notes": [*report.notes, *notes]})
+
+    def _waived(self, result: Result) -> Result:
+        obstacles = []
+        for waiver in self.given:
+            # Under `max_bad_rate` a row rule passes, and yet its rows are bad.
+            has_effect = result.status == "fail" or (waiver.load_rows and result.leaves_bad_rows)
+            if has_effect and waiver.rule in (result.name, result.expanded_from):
+                obstacle = self._obstacle(waiver, result)
+                if obstacle is None:
+                    return result.model_copy(update={"waived": waiver})
+                obstacles.append(obstacle)
+        if not obstacles:
+            return result
+        return result.model_copy(update={"message": f"{result.message}; {obstacles[-1]}"})
+
+    def _obstacle(self, waiver: Waiver, result: Result) -> str | None:
+        has_expired = waiver.expires is not None and waiver.expires <= self.check.context.clock
+        if has_expired or waiver.partition not in (None, self.check.workspace.partition):
+            return "its waiver has expired, or is not for this partition"
+        if waiver.up_to is not None and not self._is_within(waiver, result):
+            share = f" of {waiver.out_of:,}" if waiver.out_of else ""
+            return f"its waiver is for no worse than {waiver.up_to}{share}"
+        leaves_rows = result.leaves_bad_rows or result.rule == "bad_rate"
+        if leaves_rows and not (waiver.load_rows or self.has_quarantine):
+            return f"its waiver is not used, since {WOULD_DROP}"
+        return None
+
+    def _is_within(self, waiver: Waiver, result: Result) -> bool:
+        observed = result.value if result.failed is None else result.failed
+        if observed is None or isinstance(observed, str) != isinstance(waiver.up_to, str):
+            return False
+        value, approved = self._position(observed), self._position(waiver.up_to)
+        if result.failed is not None:
+            is_larger_share = waiver.out_of and value * waiver.out_of > approved * (result.evaluated or 0)
+            return value <= approved and not is_larger_share
+        if math.isclose(value, approved, rel_tol=0 if isinstance(observed, int | str) else 1e-9):
+            return True
+        return any(min(approved, edge) <= value <= max(approved, edge) for edge in self._missed_edges(result, value))
+
+    def _missed_edges(self, result: Result, value: float) -> list[float]:
+        """The bounds that the value is on the wrong side of. Between one of them and `up_to`, it is less bad."""
+        rule = self.check.rules.get(result.name)
+        if result.band is not None:
+            limits: Sequence[tuple[str, Any]] = [(">=", result.band[0]), ("<=", result.band[1])]
+        elif isinstance(rule, MeasuredRule):
+            limits = rule.limits()
+        else:  # a count or a share of what is wrong
+            limits = [("<=", 0)]
+        edges = [(op, self._position(bound)) for op, bound in limits if bound is not None]
+        return [
+            edge for op, edge in edges if op == "=" or ("<" in op and value >= edge) or (">" in op and value <= edge)
+        ]
+
+    def _position(self, given: Any) -> float:
+        """A number as it is, and a time in seconds."""
+        value = as_ordinal(given)
+        if isinstance(value, time):
+            value = datetime.combine(date(1970, 1, 1), value)
+        if not isinstance(value, date):
+            return value if isinstance(value, int) else float(value)
+        moment = value if isinstance(value, datetime) else datetime.combine(value, time())
+        return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(self.check.suite.timezone)).timestamp()
+
+
+def memories(check: Check, report: Report) -> dict[str, Memory]:
+    """What later runs may go by. A waived run is a one-off, but for the rules whose waivers say `new_level`."""
+    is_one_off = any(result.waived and not result.waived.new_level for result in report.results)
+    results = [result for result in report.results if result.name in check.rules]
+    remembered = {}
+    # Two rules may remember the same thing, and then a new level counts for both.
+    for result in sorted(results, key=lambda result: result.waived is not None):
+        is_new_level = result.waived is not None and result.waived.new_level
+        if is_new_level or not is_one_off:
+            for key, value in check.outcome(result.name).remember.items():
+                remembered[key] = Memory(value, waived=is_new_level)
+    return remembered
