@@ -79,7 +79,7 @@ def by_name(cases):
 def source(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("scratch")
     with duck.connect(scratch) as connection:
-        yield lambda path, **csv: FileSource(path, CsvOptions(**csv), connection, scratch)
+        yield lambda path, **csv: FileSource(path, None, CsvOptions(**csv), connection, scratch)
 
 
 EUROPEAN = separated_by(";").replace("1.5", "1,5")
@@ -108,10 +108,9 @@ AS_SAVED = {
     "title with a comma.csv": "Orders, January\n\n" + CLEAN,
     "it's [1] *.csv": CLEAN,
     "x=9/a.csv": CLEAN,
-    "windows.csv": CLEAN.encode("cp1252"),
     "unicode.txt": separated_by("\t").encode("utf-16"),
     "a.csv.gz": gzip.compress(CLEAN.encode()),
-    "WINDOWS.CSV.GZ": gzip.compress(EUROPEAN.encode("cp1252")),
+    "WINDOWS.CSV.GZ": gzip.compress(EUROPEAN.encode("utf-16")),
     "a.zip": zipped({"in/a.csv": CLEAN, "__MACOSX/in/._a.csv": "\0"}),
     "a.jsonl": LINES,
     "windows.jsonl": LINES.replace("\n", "\r\n").encode("utf-16"),
@@ -164,24 +163,6 @@ def test_a_ref_has_keys_of_its_own(tmp_path):
     assert dq.check(data, suite | {"ref_csv": {"known": {"delimiter": ";"}}}, refs=refs).results[0].failed == 1
 
 
-@pytest.mark.parametrize(
-    ("encoding", "words"),
-    [
-        ("cp1252", ["Zürich", "São Paulo", "Málaga", "Besançon"]),
-        ("cp1252", ["Müller"]),
-        ("cp1252", ["café", "it’s “fine” – really"]),
-        ("cp1251", ["Москва", "Санкт-Петербург", "Казань"]),
-    ],
-)
-def test_windows_encodings(tmp_path, source, encoding, words):
-    cells = ["plain"] * (3000 if encoding == "cp1252" else 1) + words
-    read = source(
-        saved(tmp_path / "a.csv", "".join(f"{cell},1\n" for cell in ["name", *cells]).encode(encoding)), header=True
-    )
-    assert read.to_arrow()["name"].to_pylist() == cells
-    assert read.notes[0] == f"read as {encoding}"
-
-
 @pytest.mark.parametrize("content", [CLEAN, CLEAN.replace("\n", "\r\n") + "\r\n", "\ufeff" + CLEAN, "id\n1\n"])
 def test_a_plain_file_is_read_in_place_and_without_notes(tmp_path, source, content):
     read = source(path := saved(tmp_path / "a.csv", content))
@@ -219,7 +200,6 @@ NUMBER, DAY = dq.InRange(column="x", min=0), dq.InRange(column="x", min="2026-01
         "one column.xlsx": (workbook(A=[["x"], [1], [], [2]]), dq.NotNull(column="x"), "csv.blank_rows"),
         "nulls.csv": ("x,y\n1,2\n,\n", dq.NotNull(column="x"), "csv.blank_rows"),
         "totals.csv": ("y,x\na,1\nTotal,1\n", dq.Sum(column="x", equals=1), "`where`"),
-        "polish.csv": ("x,y\nGdańsk,1\n".encode("cp1250"), dq.InSet(column="x", values=["Gdańsk"]), "csv.encoding"),
     }
 )
 def test_a_doubtful_value_fails_and_names_the_key(tmp_path, name, case):
@@ -413,7 +393,7 @@ def test_files_that_disagree_on_columns(tmp_path, name, case):
 
 
 def test_spark_reads_through_the_same_readers(tmp_path, spark):
-    path = saved(tmp_path / "a.zip", zipped({"a.csv": AS_SAVED["padded title.csv"].encode("cp1252")}))
+    path = saved(tmp_path / "a.zip", zipped({"a.csv": AS_SAVED["padded title.csv"].encode("utf-16")}))
     on_spark, in_process = (dq.check(path, RULES, engine=engine) for engine in ("spark", "pandas"))
     assert [result.failed for result in on_spark.results[:3]] == [1, None, 1]
     assert (on_spark.row_count, on_spark.results[1].value, on_spark.notes) == (3, 8.5, in_process.notes)

@@ -11,12 +11,13 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from dq_ops.model.errors import RuleError
-from dq_ops.sources.arrow import normalised
+from dq_ops.sources.arrow import converted, is_list, leaves, normalised
 from dq_ops.sources.base import Source, positional
-from dq_ops.sources.files import parquet
 from dq_ops.sources.files.source import FileSource
 from dq_ops.sources.spark import SparkSource
 from dq_ops.sql.types import NULL, Type
+
+READ_ALIKE = (pa.bool_(), pa.float32(), pa.float64(), pa.string(), pa.large_string(), pa.binary(), pa.date32())
 
 
 def shares_our_disk(session: SparkSession) -> bool:
@@ -33,9 +34,9 @@ class Loaded(SparkSource):
 
     def _load(self, name: str, session: SparkSession, scratch: Path) -> DataFrame:
         original, local = self.original, shares_our_disk(session)
-        if local and isinstance(original, FileSource) and _is_plain_parquet(original):
+        if local and isinstance(original, FileSource) and (stored := _schema_in_place(original)):
             paths = (re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", file.local.resolve().as_posix()) for file in original.files)
-            return session.read.parquet(*(f"file:{path}" for path in paths))
+            return _read(session, stored, *paths)
         table = original.to_arrow() if local else original.moved(name)
         if not table.column_names:
             return session.range(len(table)).select()
@@ -46,11 +47,12 @@ class Loaded(SparkSource):
             schema = from_arrow_schema(table.schema, prefer_timestamp_ntz=True)
             return session.createDataFrame(table, schema).toDF(*original.names)
         pq.write_table(table, path := scratch / f"{uuid.uuid4().hex}.parquet", row_group_size=250_000)
-        return session.read.parquet(f"file:{path}").toDF(*original.names)
+        return _read(session, table.schema, str(path)).toDF(*original.names)
 
     def _convert(self, position: int, column: pa.ChunkedArray) -> pa.Array:
         try:
-            return (plain := normalised(column)).cast(_spark_type(plain.type))
+            plain = normalised(column)
+            return converted(plain, _spark_type(plain.type))
         except pa.ArrowException:
             self.refused[position] = f"Spark cannot hold {self.original.names[position]} ({column.type}) unchanged"
             return pa.nulls(len(column), pa.string())
@@ -62,6 +64,12 @@ class Loaded(SparkSource):
 
     def type_names(self) -> dict[str, str]:
         return self.original.type_names()
+
+
+def _read(session: SparkSession, schema: pa.Schema, *paths: str) -> DataFrame:
+    """With our types, and not those that the session's settings or the file's writer would choose."""
+    types = from_arrow_schema(schema, prefer_timestamp_ntz=True)
+    return session.read.schema(types).parquet(*(f"file:{path}" for path in paths))
 
 
 def _with_nulls(held: Type, original: Type) -> Type:
@@ -79,22 +87,37 @@ def _spark_type(type: pa.DataType) -> pa.DataType:
     if pa.types.is_struct(type):
         return pa.struct([field.with_type(_spark_type(field.type)) for field in type])
     if pa.types.is_map(type):
-        return pa.map_(type.key_type, _spark_type(type.item_type))
-    if pa.types.is_list(type) or pa.types.is_large_list(type) or pa.types.is_fixed_size_list(type):
+        return pa.map_(_spark_type(type.key_type), _spark_type(type.item_type))
+    if is_list(type):
         return pa.list_(_spark_type(type.value_type))
     if pa.types.is_timestamp(type):
         return pa.timestamp("us", type.tz)
     if pa.types.is_unsigned_integer(type):
         return pa.decimal128(20, 0) if type == pa.uint64() else pa.int64()
-    return pa.string() if pa.types.is_null(type) or pa.types.is_time(type) or type == pa.large_string() else type
+    if pa.types.is_null(type) or pa.types.is_time(type) or type in (pa.large_string(), pa.string_view()):
+        return pa.string()
+    if pa.types.is_fixed_size_binary(type) or type in (pa.large_binary(), pa.binary_view()):
+        return pa.binary()
+    return pa.date32() if pa.types.is_date(type) else type
 
 
-def _is_plain_parquet(source: FileSource) -> bool:
-    """Whether Spark's own reader sees what ours does."""
-    if source.format != "parquet" or source.partition_keys or any(f.local.name[0] in "._" for f in source.files):
-        return False
-    first, *others = (parquet.schema(file) for file in source.files)
-    held = all(type == pa.large_string() or _spark_type(type) == type for type in first.types)
-    exotic = any(isinstance(type, pa.BaseExtensionType) or type == pa.float16() for type in first.types)
-    distinct = len({name.lower() for name in first.names}) == len(first.names)
-    return held and distinct and not exotic and all(other == first for other in others)
+def _is_read_alike(leaf: pa.DataType) -> bool:
+    if pa.types.is_timestamp(leaf):
+        return bool(leaf.unit == "us")
+    return leaf in READ_ALIKE or pa.types.is_signed_integer(leaf) or pa.types.is_decimal128(leaf)
+
+
+def _schema_in_place(source: FileSource) -> pa.Schema | None:
+    """The files' schema, if Spark's own reader sees in them what ours does."""
+    table = source.parquet
+    if table is None or source.format != "parquet" or not table.is_uniform or source.partition_keys:
+        return None
+    if any(file.local.name[0] in "._" or ":" in file.local.name for file in source.files):
+        return None
+    if len({name.lower() for name in table.schema.names}) < len(table.schema):
+        return None
+    if any(part.interval_columns for part in table.parts):
+        return None
+    if not all(_is_read_alike(leaf) for type in table.schema.types for leaf in leaves(type)):
+        return None
+    return pa.schema({field.name: _spark_type(field.type) for field in table.schema})

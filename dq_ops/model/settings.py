@@ -1,6 +1,8 @@
 """How a table is read: the part of a suite that is not rules."""
 
 import codecs
+import re
+from collections.abc import Collection, Iterator
 from typing import Annotated, Literal, Self
 from zoneinfo import available_timezones
 
@@ -14,6 +16,7 @@ from dq_ops.model.values import OneOrMore, Strict, Value
 ReadableType = Literal["integer", "number", "boolean", "date", "timestamp", "json"]
 FileFormat = Literal["csv", "json", "parquet", "avro", "excel"]
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|"}
+NAMING_KEYS = ("columns", "for_each", "key", "sensitive", "required", "types", "group_by", "match_on", "lower", "upper")
 Keyword = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 
 
@@ -38,6 +41,27 @@ def _delimiter(given: str) -> str:
     return delimiter
 
 
+def _quote(given: str) -> str:
+    if given.lower() == "none":
+        return "none"
+    if len(given) != 1 or not given.isascii() or given.isspace():
+        raise ValueError("write one character in quotes, or none")
+    return given
+
+
+def _texts_under(keys: Collection[str], value: object, key: str = "") -> Iterator[str]:
+    if isinstance(value, dict) and key in keys:
+        yield from value
+    elif isinstance(value, dict):
+        for inner_key, inner in value.items():
+            yield from _texts_under(keys, inner, inner_key)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts_under(keys, item, key)
+    elif isinstance(value, str) and key in keys:
+        yield value
+
+
 class ColumnType(Strict):
     type: Annotated[ReadableType | Literal["text"], Keyword]
     format: TimeFormat | None = None
@@ -55,9 +79,15 @@ class CsvOptions(Strict):
 
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
     """One character, or comma, semicolon, tab or pipe."""
+    quote: Annotated[str, AfterValidator(_quote)] | None = None
+    """The character around a field, or `none` if quotes are text like any other."""
+    escape: Annotated[str, AfterValidator(_quote)] | None = None
+    """The character before a quote inside a field, such as Spark's backslash. Without it, such quotes are doubled."""
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     skip_rows: int | None = Field(None, ge=0)
     """Lines above the header."""
+    skip_footer: int | None = Field(None, ge=0)
+    """Lines below the last row, not counting blank ones at the very end."""
     header: StrictBool | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
     """For a file without a header: its column names, or `false` for column_1, column_2 and so on.
     `true` accepts a header that looks like data."""
@@ -78,6 +108,8 @@ class CsvOptions(Strict):
     def _marks_differ(self) -> Self:
         if self.thousands == (self.decimal or "."):
             raise ValueError("`decimal` and `thousands` must differ")
+        if self.delimiter is not None and self.delimiter in (self.quote, self.escape):
+            raise ValueError("`delimiter` must differ from `quote` and `escape`")
         return self
 
 
@@ -103,3 +135,16 @@ class TableSettings(Strict):
     csv: CsvOptions = Field(default_factory=CsvOptions)
     ref_csv: dict[str, CsvOptions] = Field(default_factory=dict)
     """The same for each ref that needs it."""
+
+    def _under(self, keys: Collection[str]) -> set[str]:
+        return set(_texts_under(keys, self.model_dump(exclude={"metadata"}, exclude_defaults=True, warnings=False)))
+
+    def named_columns(self) -> set[str]:
+        """The columns, paths and wildcards that it expects, with those of its rules if it is a suite."""
+        return self._under(NAMING_KEYS) - {"*"}
+
+    def words_in_sql(self) -> set[str]:
+        """Those that may be columns. AND, IN and OR are also codes of countries and states."""
+        code = " ".join(re.sub("'[^']*'", "", sql) for sql in self._under(("sql", "where")))
+        words = {word.strip('"').lower() for word in re.findall(r'"[^"]+"|[^\W\d]\w*', code)}
+        return words - {"and", "as", "by", "false", "in", "is", "not", "null", "on", "or", "true"}

@@ -87,7 +87,11 @@ class Schema(_OnColumns):
         yield from (f"{name} is repeated" for name in wanted if names.count(name) > 1)
         if self.exact:
             roots = {*wanted, *(table.locate(name)[1][0] for name in wanted if name not in names)}
-            yield from (f"{name} is unexpected" for name in names if name not in roots)
+            # A text file with none of the right names may lack its header, and then these are cells.
+            may_be_cells = table.schema.all_text and not wanted
+            for number, name in enumerate(names, 1):
+                if name not in roots:
+                    yield f"column {number} is unexpected" if may_be_cells else f"{name} is unexpected"
         in_order = list(
             dict.fromkeys(n for pattern in self.required or self.types for n in found[pattern] if n in names)
         )

@@ -1,8 +1,10 @@
 """Arrow tables, and Arrow's types as ours."""
 
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import TypeAlias
+from uuid import UUID
 
 import pyarrow as pa
 from pyarrow import types as is_
@@ -34,10 +36,17 @@ SIMPLE = [
 ]
 
 
+def is_list(type: pa.DataType) -> bool:
+    """Of any of Arrow's five kinds."""
+    return bool(is_.is_nested(type)) and hasattr(type, "value_field")
+
+
 @lru_cache(maxsize=256)
 def portable_type(type: pa.DataType) -> Type:
     if is_.is_dictionary(type):
         return portable_type(type.value_type)
+    if isinstance(type, pa.BaseExtensionType):
+        return types.TEXT if type == pa.uuid() else portable_type(type.storage_type)
     if is_.is_decimal(type):
         return Type("decimal", type.precision, type.scale)
     if is_.is_timestamp(type):
@@ -46,32 +55,104 @@ def portable_type(type: pa.DataType) -> Type:
         return Type("struct", fields=tuple((field.name, portable_type(field.type)) for field in type))
     if is_.is_map(type):
         return Type("map", item=portable_type(type.item_type))
-    if is_.is_nested(type) and hasattr(type, "value_type"):
+    if is_list(type):
         return Type("array", item=portable_type(type.value_type))
     return next((portable for test, portable in SIMPLE if test(type)), Type("other"))
 
 
-def normalised(array: Array) -> Array:
-    """The same values, in a type that engines read without rounding."""
-    type = array.type
+def leaves(type: pa.DataType) -> Iterator[pa.DataType]:
+    """The types at the ends of its lists, structs and maps, in order."""
+    if is_.is_struct(type) or is_.is_map(type) or is_list(type):
+        for position in range(type.num_fields):
+            yield from leaves(type.field(position).type)
+    else:
+        yield type
+
+
+def leaf_arrays(array: pa.Array) -> Iterator[pa.Array]:
+    if is_.is_struct(array.type):
+        for field in array.flatten():
+            yield from leaf_arrays(field)
+    elif is_.is_map(array.type):
+        yield from leaf_arrays(array.values)
+    elif is_list(array.type):
+        yield from leaf_arrays(array.flatten())
+    else:
+        yield array
+
+
+def retyped(type: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> pa.DataType:
+    """The type with each of its leaves changed, in order."""
+    if is_.is_struct(type):
+        return pa.struct([field.with_type(retyped(field.type, change)) for field in type])
+    if is_.is_map(type):
+        key, item = retyped(type.key_type, change), retyped(type.item_type, change)
+        return type if (key, item) == (type.key_type, type.item_type) else pa.map_(key, item)
+    if is_list(type):
+        item = retyped(type.value_type, change)
+        return type if item == type.value_type else pa.list_(item)
+    return change(type)
+
+
+def _engine_leaf(type: pa.DataType) -> pa.DataType:
     if isinstance(type, pa.BaseExtensionType):
-        if type.extension_name == "arrow.uuid":
-            return pa.array([value and str(value) for value in array.to_pylist()], pa.string())
-        return normalised(array.cast(type.storage_type))
+        return pa.string() if type == pa.uuid() else engine_type(type.storage_type)
     if is_.is_dictionary(type) and portable_type(type) != types.TEXT:
-        return normalised(array.cast(type.value_type))
-    if is_.is_decimal(type) and (type.precision > types.MOST_DIGITS or type.scale < 0):
-        return array.cast(pa.string())
-    if is_.is_decimal(type) and not is_.is_decimal128(type):
-        return array.cast(pa.decimal128(type.precision, type.scale))
+        return engine_type(type.value_type)
+    if is_.is_decimal(type):
+        fits = 0 <= type.scale <= type.precision <= types.MOST_DIGITS
+        return pa.decimal128(type.precision, type.scale) if fits else pa.string()
     if is_.is_float16(type):
-        return array.cast(pa.float32())
+        return pa.float32()
     if is_.is_timestamp(type):
-        with suppress(pa.ArrowInvalid):  # it has nanoseconds, so it keeps them
-            return array.cast(pa.timestamp("us", type.tz and "UTC"))
-    elif is_.is_time(type) or is_.is_duration(type):
-        return array.cast(pa.time64("us") if is_.is_time(type) else pa.duration("us"))
+        return pa.timestamp("ns" if type.unit == "ns" else "us", type.tz and "UTC")
+    if is_.is_time(type):
+        return pa.time64("us")
+    return pa.duration("us") if is_.is_duration(type) else type
+
+
+def engine_type(type: pa.DataType) -> pa.DataType:
+    """A type in which engines read the same values without rounding them."""
+    return retyped(type, _engine_leaf)
+
+
+def converted(array: Array, type: pa.DataType) -> Array:
+    """The same values in another type. It raises if one of them would change."""
+    if array.type == type:
+        return array
+    if array.null_count == len(array):
+        return pa.nulls(len(array), type)
+    if pa.uuid() in leaves(array.type) and pa.uuid() not in leaves(type):  # a cast would give their bytes
+        return pa.array(map(_uuids_as_text, array.to_pylist()), type)
+    if isinstance(array.type, pa.BaseExtensionType):
+        return converted(array.cast(array.type.storage_type), type)
+    if is_.is_dictionary(array.type):
+        return converted(array.cast(array.type.value_type), type)
+    return array.cast(type)
+
+
+def _uuids_as_text(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _uuids_as_text(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(_uuids_as_text, value))
+    return str(value) if isinstance(value, UUID) else value
+
+
+def _in_microseconds(leaf: pa.DataType) -> pa.DataType:
+    return pa.timestamp("us", leaf.tz) if is_.is_timestamp(leaf) else leaf
+
+
+def normalised(array: Array) -> Array:
+    """The same values in their engine type. Timestamps keep nanoseconds only if they have some."""
+    array = converted(array, engine_type(array.type))
+    with suppress(pa.ArrowInvalid):
+        return converted(array, retyped(array.type, _in_microseconds))
     return array
+
+
+def unreadable(name: str) -> str:
+    return f"{name} holds values that no engine can read unchanged"
 
 
 class ArrowSource(Source):
@@ -89,7 +170,7 @@ class ArrowSource(Source):
             try:
                 self.loaded[position] = normalised(self.convert(position))
             except (pa.ArrowException, ValueError, TypeError, OverflowError):
-                raise RuleError(f"{self.names[position]} holds values that no engine can read unchanged") from None
+                raise RuleError(unreadable(self.names[position])) from None
         return self.loaded[position]
 
     def type_of(self, position: int) -> Type:
@@ -99,6 +180,8 @@ class ArrowSource(Source):
         return first_text(self.column(self.names.index(name))) if name in self.names else ""
 
     def type_names(self) -> dict[str, str]:
+        if self.header_in_doubt:
+            return {}
         return {field.name: portable_type(field.type).kind for field in self.table.schema}
 
     def to_arrow(self, limit: int | None = None) -> pa.Table:

@@ -7,6 +7,7 @@ from types import MappingProxyType
 import pyarrow as pa
 
 from dq_ops.model.errors import DataError
+from dq_ops.model.settings import TableSettings
 from dq_ops.sql.types import Type
 
 MOST_MOVED = 1_000_000
@@ -22,6 +23,8 @@ class Source(ABC):
     notes: Sequence[str] = ()
     hints: Mapping[str, str] = MappingProxyType({})
     """By column: why its text may be unreadable, and the suite key that settles it. No hint holds a cell value."""
+    header_in_doubt = False
+    """Whether the names may be the cells of a first row, which no report may list."""
     all_text = False
     decimal = "."
     thousands: str | None = None
@@ -37,6 +40,10 @@ class Source(ABC):
         """One of a text column's first values, if that is cheap to get. It serves only to guess with."""
         return ""
 
+    def confirm_header(self, suite: TableSettings) -> None:
+        """Hold a header that was only assumed against the columns that the suite names."""
+        return
+
     def type_names(self) -> dict[str, str]:
         return {name: self.type_of(position).kind for position, name in enumerate(self.names)}
 
@@ -50,6 +57,7 @@ class Source(ABC):
         """Take over the name of the source that these rows came from, and its way of writing values."""
         self.dataset, self.notes, self.hints = other.dataset, other.notes, other.hints
         self.places = other.places
+        self.header_in_doubt = other.header_in_doubt
         self.all_text, self.decimal, self.thousands = other.all_text, other.decimal, other.thousands
 
 

@@ -3,42 +3,71 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
+from dq_ops.model.errors import DataError
 from dq_ops.model.settings import CsvOptions
 from dq_ops.sources.base import positional
 from dq_ops.sources.duck import path_list, quote
-from dq_ops.sources.files.dialect import CsvFile
-from dq_ops.sources.files.header import Row, folded
+from dq_ops.sources.files.dialect import CsvFile, without_footer
+from dq_ops.sources.files.header import folded
 from dq_ops.sources.files.limits import LONGEST_LINE
 from dq_ops.sources.files.listing import File
 from dq_ops.sources.files.notation import decimal_mark, has_marks, hints_for, marked_shapes, shapes_of
 from dq_ops.sources.files.rows import EMPTY_ROWS, TOTALS
-from dq_ops.sources.files.scan import Scan, same_columns
-from dq_ops.sources.files.text import GUESSED, as_utf8
+from dq_ops.sources.files.scan import Header, Scan
+from dq_ops.sources.files.text import as_utf8
 
 
-def text_scan(files: Sequence[File], headers: Sequence[Row], delimiter: str = ",", has_header: bool = True) -> Scan:
-    same_columns(files, [folded(header.cells) for header in headers], ordered=True)
+def _same_headers(files: Sequence[File], headers: Sequence[Header]) -> None:
+    """The message gives positions and no names, since a first row that differs may well be data."""
+    first = folded(headers[0].cells)
+    for file, header in zip(files, headers, strict=True):
+        names = folded(header.cells)
+        if names == first:
+            continue
+        problem = f"{file.name} and {files[0].name} disagree on columns"
+        if sorted(names) == sorted(first):
+            raise DataError(f"{problem}: their order")
+        position = next(number for number, (one, other) in enumerate(zip_longest(names, first), 1) if one != other)
+        raise DataError(
+            f"{problem}: they have {len(names):,} and {len(first):,}, and the first to differ is number {position:,}; "
+            "if the files have no header, set csv.header to the columns' names"
+        )
+
+
+def text_scan(
+    files: Sequence[File],
+    headers: Sequence[Header],
+    delimiter: str = ",",
+    quote_mark: str = '"',
+    has_header: bool = True,
+) -> Scan:
+    _same_headers(files, headers)
     names = headers[0].cells
     columns = ", ".join(f"'{name}': 'VARCHAR'" for name in positional(len(names)))
     # DuckDB overlooks surplus fields that equal nullstr, which would hide a row that a stray comma has shifted.
     sql = (
         f"read_csv({path_list(file.local for file in files)}, auto_detect = false, strict_mode = true, "
-        f"hive_partitioning = false, compression = 'none', comment = '', quote = '\"', escape = '\"', "
+        f"hive_partitioning = false, compression = 'none', comment = '', "
+        f"quote = {quote(quote_mark)}, escape = {quote(quote_mark)}, "
         f"nullstr = chr(10), allow_quoted_nulls = false, max_line_size = {LONGEST_LINE}, "
         f"delim = {quote(delimiter)}, header = {has_header}, columns = {{{columns}}})"
     )
-    return Scan(sql, names, files, [f"nullif({name}, '')" for name in positional(len(names))], all_text=True)
+    values = [f"nullif({name}, '')" for name in positional(len(names))]
+    return Scan(sql, names, files, values, all_text=True, header=headers[0])
 
 
 def scan(files: Sequence[File], options: CsvOptions, scratch: Path) -> Scan:
-    texts = [CsvFile(as_utf8(file, options.encoding, scratch), options) for file in files]
+    decoded = [as_utf8(file, options.encoding, scratch) for file in files]
+    texts = [CsvFile(without_footer(file, options.skip_footer, scratch), options) for file in decoded]
     headers, first = [text.header for text in texts], texts[0]
     if all(text.dialect == first.dialect and text.is_plain() for text in texts):
-        found = text_scan([text.file for text in texts], headers, first.dialect.delimiter, not options.headerless)
+        in_place = [text.file for text in texts]
+        found = text_scan(in_place, headers, first.dialect.delimiter, first.dialect.quote, not options.headerless)
     else:
         found = text_scan([text.body().written(scratch) for text in texts], headers)
     return replace(
@@ -72,7 +101,7 @@ def with_notation(scan: Scan, options: CsvOptions, connection: DuckDBPyConnectio
     noted = {note for file in scan.files for note in file.notes}
     hints = {}
     for name, column in zip(scan.names, columns, strict=True):
-        doubts = noted & {EMPTY_ROWS, TOTALS, GUESSED if column["accented"] else None}
+        doubts = noted & {EMPTY_ROWS, TOTALS}
         if found := [*hints_for(column, decimal, options), *sorted(doubts)]:
             hints[name] = "; ".join(found)
     notes = ["numbers are read with a decimal comma"] if decimal == "," else []

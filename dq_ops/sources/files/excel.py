@@ -22,13 +22,20 @@ from dq_ops.sources.files.rows import Body
 from dq_ops.sources.files.scan import Scan
 
 FILLED_CELL = rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>'
-UNCALCULATED = rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
+FORMULA = rb'<(?:\w+:)?c r="(\w+)"(?![^<>]*t="str")[^<>]*><(?:\w+:)?f\b[^<>]*(?:/>|>[^<]*</(?:\w+:)?f>)'
+UNCALCULATED = FORMULA + rb"(?:<(?:\w+:)?v ?/>|<(?:\w+:)?v></(?:\w+:)?v>)?</(?:\w+:)?c>"
+# XlsxWriter saves 0 for every formula, and asks Excel to work them out when it opens the file.
+PLACEHOLDER = FORMULA + rb"<v>0</v>"
+RECALCULATE = b'fullCalcOnLoad="1"'
+DIGITS = 15
 
 
 def _vet(file: File) -> None:
     """Calamine sets memory aside for the whole span of a sheet, and reads a formula with no result as empty."""
     with open_zip(file) as archive:
-        for xml in (archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/")):
+        parts = [name for name in archive.namelist() if name.lower().endswith(".xml")]
+        is_stale = any(RECALCULATE in archive.read(name) for name in parts if "workbook" in name.lower())
+        for xml in map(archive.read, parts):
             letters, rows = set(), 0
             for cell in re.finditer(FILLED_CELL, xml):
                 letters.add(cell[1])
@@ -36,7 +43,10 @@ def _vet(file: File) -> None:
             columns = (sum((letter - 64) * 26**at for at, letter in enumerate(reversed(each))) for each in letters)
             if rows * max(columns, default=0) > MOST_CELLS:
                 raise DataError(f"{file.name} has a sheet that spans over {MOST_CELLS:,} cells; save it as CSV")
-            if formula := re.search(UNCALCULATED, xml):
+            formula = re.search(UNCALCULATED, xml)
+            if is_stale and not formula:
+                formula = re.search(PLACEHOLDER, xml)
+            if formula:
                 place = f"{file.name}, cell {formula[1].decode()}"
                 raise DataError(f"{place}: the formula has no saved result; open the workbook and save it again")
 
@@ -60,12 +70,19 @@ def _sheet(file: File, workbook: CalamineWorkbook, wanted: str | None) -> Calami
     return load(filled[0])
 
 
+def _number(cell: float) -> str:
+    """With the digits that Excel shows, and compares by. A whole number keeps all of its own, as it may be an id."""
+    if not cell.is_integer():
+        cell = float(f"{cell:.{DIGITS}g}")
+    return str(int(cell)) if cell.is_integer() and abs(cell) <= 2**53 else repr(cell)
+
+
 def _text(cell: object, decimal: str) -> str:
     match cell:
         case bool():
             return str(cell).lower()
         case float():
-            return str(int(cell)) if cell.is_integer() and abs(cell) <= 2**53 else repr(cell).replace(".", decimal)
+            return _number(cell).replace(".", decimal)
         case date() | time():
             return cell.isoformat()
         case CellError():  # #DIV/0! is a bad value, and not a missing one
@@ -73,9 +90,17 @@ def _text(cell: object, decimal: str) -> str:
     return str(cell)
 
 
+def _cells(sheet: CalamineSheet) -> Iterable[Sequence[object]]:
+    return sheet.iter_rows(preserve_errors=True)
+
+
 def _rows(sheet: CalamineSheet, options: CsvOptions) -> Iterator[Row]:
-    cells: Iterable[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
-    for line, values in islice(enumerate(cells, 1), options.skip_rows, None):
+    end = None
+    if options.skip_footer:
+        lines = enumerate(_cells(sheet), 1)
+        last_filled = max((line for line, values in lines if any(str(value).strip() for value in values)), default=0)
+        end = max(last_filled - options.skip_footer, 0)
+    for line, values in islice(enumerate(_cells(sheet), 1), options.skip_rows, end):
         texts = [_text(value, options.decimal or ".") for value in values]
         yield Row(line, texts if any(texts) else [])
 
@@ -91,6 +116,8 @@ def _body(file: File, options: CsvOptions) -> Body:
         raise DataError(f"{file.name} is not a whole Excel workbook, or it needs a password") from None
     unread = f", and not {show_all(others)}; csv.sheet chooses another" if others else ""
     file = replace(file, notes=(*file.notes, f"read from the sheet {sheet.name!r}{unread}"))
+    if options.skip_footer:
+        file = replace(file, notes=(*file.notes, f"lines left out at the end: {options.skip_footer:,}"))
     head = list(islice((row for row in _rows(sheet, options) if row.filled), HEAD_ROWS))
     return Body(file, find_header(file, head, options), _rows(sheet, options), options)
 

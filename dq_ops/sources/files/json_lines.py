@@ -14,7 +14,7 @@ from dq_ops.model.errors import DataError
 from dq_ops.model.settings import CsvOptions
 from dq_ops.model.values import show_all
 from dq_ops.sources.duck import path_list, quote
-from dq_ops.sources.files.json_records import TOO_DEEP, as_lines, check_lines, is_lines
+from dq_ops.sources.files.json_records import TOO_DEEP, as_lines, check_lines, is_lines, with_exact_numbers
 from dq_ops.sources.files.limits import MOST_COLUMNS, MOST_DEPTH
 from dq_ops.sources.files.listing import File
 from dq_ops.sources.files.notation import DATE_HINT, shapes_of
@@ -24,12 +24,15 @@ from dq_ops.sources.files.text import as_utf8
 LEAVES = {"BOOLEAN": "BOOLEAN", "DOUBLE": "DOUBLE", "BIGINT": "BIGINT", "NULL": '"NULL"'}
 HUGE_INTEGER = r"[:,\[]\s*(\d{19,})"
 KEY_OF_LONG_INTEGER = r'("(?:[^"\\]|\\.)*")\s*:\s*(?:\[[^"]*[,\s\[]|\[)?-?\d{16,}[,}\]\s]'
+# More digits than a double is written with, cents on an amount that leaves it no room, or a size that it lacks.
+LONG_FRACTION = r"[:,\[]\s*-?(?:0\.0*[1-9]\d{17}|[1-9][\d.]{18}|\d{14,}\.\d|[\d.]+[eE][+-]?\d{3})"
 SURVEY = f"""
     json_group_structure(json),
     bool_and(starts_with(ltrim(json, ' \t'), '{{')),
     count(*),
     flatten(list(DISTINCT regexp_extract_all(json, {quote(KEY_OF_LONG_INTEGER)}, 1))),
-    bool_or([n FOR n IN regexp_extract_all(json, {quote(HUGE_INTEGER)}, 1) IF TRY_CAST(n AS BIGINT) IS NULL] <> [])
+    bool_or([n FOR n IN regexp_extract_all(json, {quote(HUGE_INTEGER)}, 1) IF TRY_CAST(n AS BIGINT) IS NULL] <> []),
+    bool_or(regexp_matches(json, {quote(LONG_FRACTION)}))
 """
 
 
@@ -74,18 +77,29 @@ def _agree(files: Sequence[File], keys: dict[int, set[str]]) -> list[str]:
     """Writers leave out fields that are null, so a file may lack some. One that also has others is another table."""
     widest = max(keys, key=lambda number: len(keys[number]))
     for number in (number for number in keys if not keys[number] <= keys[widest]):
-        same_columns([files[widest], files[number]], [list(keys[widest]), list(keys[number])], ordered=False)
+        same_columns([files[widest], files[number]], [list(keys[widest]), list(keys[number])])
     absent = sorted(keys[widest] - set.intersection(*keys.values()))
     return [f"absent from some files, and so missing there: {show_all(absent)}"] if absent else []
 
 
-def _scan(files: Sequence[File], connection: duckdb.DuckDBPyConnection) -> Scan:
+def _survey(files: Sequence[File], connection: duckdb.DuckDBPyConnection) -> list[Any]:
+    """A row for all the files, then one for each."""
     paths = f"{path_list(file.local for file in files)}, hive_partitioning = false"
     query = (
         f"SELECT file_index, {SURVEY} FROM read_ndjson_objects({paths}) "
         "GROUP BY ROLLUP (file_index) ORDER BY file_index NULLS FIRST"
     )
-    (_, found, all_objects, count, long_keys, is_huge), *by_file = connection.execute(query).fetchall()
+    return connection.execute(query).fetchall()
+
+
+def _scan(files: Sequence[File], connection: duckdb.DuckDBPyConnection, scratch: Path) -> Scan:
+    survey = _survey(files, connection)
+    has_long_fractions = survey[0][-1]
+    if has_long_fractions:
+        files = [with_exact_numbers(file, scratch) for file in files]
+        survey = _survey(files, connection)
+    (_, found, all_objects, count, long_keys, is_huge, _), *by_file = survey
+    paths = f"{path_list(file.local for file in files)}, hive_partitioning = false"
     if not count:
         return Scan("(SELECT NULL WHERE false)", [], files)
     if not all_objects or not isinstance(structure := json.loads(found), dict):
@@ -119,7 +133,7 @@ def scan(files: Sequence[File], options: CsvOptions, scratch: Path, connection: 
     texts = [as_utf8(file, options.encoding, scratch) for file in files]
     lines = [file if is_lines(file) else as_lines(file, scratch) for file in texts]
     try:
-        found = _scan(lines, connection)
+        found = _scan(lines, connection, scratch)
         return replace(found, hints=_date_hints(found, connection), find_damage=lambda: check_lines(lines))
     except duckdb.Error:
         check_lines(lines)

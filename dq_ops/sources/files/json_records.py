@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,8 @@ from dq_ops.sources.files.listing import File
 from dq_ops.sources.files.scan import damaged
 
 SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+STRING_OR_NUMBER = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d+(?:\.\d+)?(?:[eE][+-]?\d{1,9})?)')
+EXACT_NUMBERS = "fields with a number that a double would round are read as text"
 TOO_LARGE = f"a record is larger than {LONGEST_RECORD >> 20} MB"
 TOO_DEEP = f"a record is nested more than {MOST_DEPTH} deep"
 
@@ -74,6 +78,31 @@ def is_lines(file: File) -> bool:
         first = text.readline(LONGEST_RECORD)
     is_cut = len(first) == LONGEST_RECORD
     return first.startswith("{") and (is_cut or first.rstrip().endswith("}")) and not first.endswith("\r")
+
+
+def _is_a_double(number: str) -> bool:
+    """Whether the nearest double gives back every digit that was written."""
+    written = Decimal(number)
+    digits = "".join(map(str, written.as_tuple().digits)).rstrip("0")
+    nearest = float(number)
+    return written in (Decimal(repr(nearest)), Decimal(f"{nearest:.{max(len(digits), 1)}g}"))
+
+
+def with_exact_numbers(file: File, scratch: Path) -> File:
+    """DuckDB parses every fraction as a double, even to give it as text. So those that would change get quotes."""
+    notes: set[str] = set()
+
+    def quoted(found: re.Match[str]) -> str:
+        number = found[1]
+        if number is None or number.lstrip("-").isdigit() or _is_a_double(number):
+            return found[0]
+        notes.add(EXACT_NUMBERS)
+        return f'"{number}"'
+
+    copy = file.copy_in(scratch)
+    with file.local.open(encoding="utf-8") as lines, copy.local.open("w", encoding="utf-8") as target:
+        target.writelines(STRING_OR_NUMBER.sub(quoted, line) for line in lines)
+    return replace(copy, notes=(*copy.notes, *notes))
 
 
 def as_lines(file: File, scratch: Path) -> File:

@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -10,6 +10,11 @@ from urllib.parse import unquote
 
 from dq_ops.model.errors import DataNotFoundError
 from dq_ops.model.storage import open_store, storage_errors, without_secrets
+from dq_ops.model.values import show_all
+from dq_ops.sources.files.table_formats import possible_roots, refuse_any_managed
+from dq_ops.sources.files.walking import Walk, is_hidden, is_marker
+
+__all__ = ["File", "dataset_name", "find", "is_hidden", "is_local", "left_out_note", "local_files"]
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -33,11 +38,6 @@ def is_local(store: Any) -> bool:
     return "file" in store.protocol
 
 
-def is_hidden(relative: str) -> bool:
-    """Markers, checksums and unfinished work, as Spark and Arrow have it, and Excel's lock files."""
-    return any(part.startswith((".", "_", "~$")) for part in PurePosixPath(relative).parts)
-
-
 def _legible(path: str) -> str:
     """A name need not be UTF-8 on disk, but it must be for DuckDB and in a report."""
     return path.encode(errors="replace").decode()
@@ -48,31 +48,56 @@ def dataset_name(url: object) -> str:
     return _legible(path) if is_local(store) else without_secrets(url)
 
 
-def find(url: object) -> tuple[Any, str, list[str]]:
-    """The file system, the folder that the files are below, and their paths."""
+def left_out_note(names: Sequence[str]) -> list[str]:
+    if not names:
+        return []
+    return [f"left out, since a name in its path starts with _ or a dot: {show_all(sorted(map(_legible, names)))}"]
+
+
+def _walk(url: object) -> Walk:
+    name = without_secrets(url)
     with storage_errors(url):
         store, path = open_store(url)
         store.invalidate_cache()
         if store.isfile(path):
-            return store, path.rpartition("/")[0], [path]
-        if store.isdir(path):
-            root, found = path.rstrip("/"), store.find(path)
+            walk = Walk(store, path.rpartition("/")[0], name)
+            walk.add_file(path)
+        elif store.isdir(path):
+            walk = Walk(store, path.rstrip("/"), name)
+            walk.add_folder(path)
         else:
-            root = re.split(r"[*?\[]", path)[0].rpartition("/")[0]
-            matches = store.glob(path) if re.search(r"[*?\[]", path) else []
-            found = [file for match in matches for file in store.find(match)]
-    paths = sorted(path for path in set(found) if not is_hidden(path[len(root) + 1 :]))
-    if not paths:
-        raise DataNotFoundError(f"{without_secrets(url)}: no such file, and no data file in such a folder")
-    return store, root, paths
+            walk = Walk(store, re.split(r"[*?\[]", path)[0].rpartition("/")[0], name)
+            walk.add_glob(path)
+    # A table that a glob only passes by is no concern of ours.
+    roots = [root for root in possible_roots(walk.seen) if any(file.startswith(f"{root}/") for file in walk.files)]
+    refuse_any_managed(store, [walk.root, *roots, *walk.links], name)
+    if not walk.files:
+        left_out = "".join(f"; {note}" for note in _notes(walk))
+        raise DataNotFoundError(f"{name}: no such file, and no data file in such a folder{left_out}")
+    return walk
 
 
-def local_files(url: object, scratch: Path) -> list[File]:
-    """Remote files are copied first, so that every query of a check reads the same bytes."""
-    store, root, paths = find(url)
+def _notes(walk: Walk) -> list[str]:
+    notes = left_out_note([walk.relative(path) for path in walk.hidden if not is_marker(walk.relative(path))])
+    if walk.repeats:
+        repeats = show_all([_legible(walk.relative(path)) for path in walk.repeats])
+        notes.append(f"left out, as a link to what is read already: {repeats}")
+    return notes
+
+
+def find(url: object) -> tuple[Any, str, list[str]]:
+    """The file system, the folder that the files are below, and their paths."""
+    walk = _walk(url)
+    return walk.store, walk.root, sorted(walk.files)
+
+
+def local_files(url: object, scratch: Path) -> tuple[list[File], list[str]]:
+    """The files, and notes on what was left out. Remote ones are copied, so that every query reads the same bytes."""
+    walk = _walk(url)
+    store, paths = walk.store, sorted(walk.files)
     files = []
     for number, path in enumerate(paths):
-        relative = PurePosixPath(path[len(root) + 1 :])
+        relative = PurePosixPath(walk.relative(path))
         pairs = (map(unquote, folder.split("=", 1)) for folder in relative.parts[:-1] if "=" in folder)
         partition = {key: None if value == HIVE_NULL else value for key, value in pairs}
         in_place = is_local(store) and _legible(path) == path
@@ -82,4 +107,4 @@ def local_files(url: object, scratch: Path) -> list[File]:
                 local.parent.mkdir()
                 store.get_file(path, str(local))
         files.append(File(_legible(without_secrets(url) if len(paths) == 1 else str(relative)), local, partition))
-    return files
+    return files, _notes(walk)

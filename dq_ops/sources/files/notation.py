@@ -33,7 +33,6 @@ NUMBERS = {
 SHAPES = {shape: f"[+-]?{pattern}" for shape, pattern in NUMBERS.items()} | {
     "iso": r"\d{4}-\d\d-\d\d.*",
     "date": rf"(?:\d{{1,4}}[-/. ](?:\d\d?|{MONTH})[-/. ]|{MONTH} \d\d?,? )\d{{1,4}}(?:[T ,].*)?",
-    "accented": r"(?s).*[^\x00-\x7f].*",
 }
 MARKED_CELL = r"(?:^|;) *[+-]?\d+(?:[.,]\d{3})*[.,]\d+ *(?:;|$)"
 Shapes = Counter[str]

@@ -9,31 +9,33 @@ from tempfile import mkdtemp
 
 import duckdb
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from dq_ops.model.errors import DataError
-from dq_ops.model.settings import CsvOptions, FileFormat
+from dq_ops.model.settings import CsvOptions, FileFormat, TableSettings
 from dq_ops.model.storage import without_secrets
 from dq_ops.model.values import show_all
 from dq_ops.sources.arrow import portable_type
 from dq_ops.sources.base import FIRST_ROWS, Source, first_text, positional
 from dq_ops.sources.duck import quote
-from dq_ops.sources.files import avro, delimited, excel, json_lines, parquet
+from dq_ops.sources.files import avro, delimited, excel, json_lines
+from dq_ops.sources.files.header import is_confirmed
 from dq_ops.sources.files.json_records import TOO_LARGE
 from dq_ops.sources.files.limits import LONGEST_LINE
 from dq_ops.sources.files.listing import File, dataset_name, local_files
 from dq_ops.sources.files.packing import ZIP, first_bytes, unpacked
+from dq_ops.sources.files.parquet import ParquetTable, ParquetView
 from dq_ops.sources.files.scan import Scan
 from dq_ops.sql.types import Type
 
 SIGNATURES = {b"PAR1": "parquet", b"Obj\x01": "avro", ZIP: "excel", b"\xd0\xcf\x11\xe0": "excel"}
 SUFFIXES = {
-    "csv": ("csv", "tsv", "tab", "txt", "psv", "dat"),
-    "excel": ("xlsx", "xlsm", "xls"),
+    "csv": ("csv", "tsv", "tab", "psv"),
+    "excel": ("xlsx", "xlsm", "xls", "xlsb", "ods"),
     "json": ("json", "jsonl", "ndjson"),
     "parquet": ("parquet", "pq"),
     "avro": ("avro",),
 }
+VAGUE_SUFFIXES = ("txt", "dat")
 DAMAGE = {
     "(?i)maximum.line.size|Parallel CSV Reader": f"a row is longer than {LONGEST_LINE:,} bytes",
     "maximum_object_size": TOO_LARGE,
@@ -45,13 +47,18 @@ READ_ERRORS = (duckdb.InvalidInputException, duckdb.IOException, duckdb.NotImple
 MOST_NOTES = 20
 
 
-def _format(file: File) -> str:
+def _format(file: File, stated: FileFormat | None) -> str:
+    """By its first bytes, or else by its name, or else as the suite says."""
     suffix = file.local.suffix.lower().removeprefix(".")
     by_suffix = next((format for format, suffixes in SUFFIXES.items() if suffix in suffixes), None)
-    if (found := SIGNATURES.get(first_bytes(file)[:4], by_suffix)) is None:
-        known = ", .".join(chain.from_iterable(SUFFIXES.values()))
-        raise DataError(f"{file.name} is of no format that can be read; expected .{known}")
-    return found
+    if found := SIGNATURES.get(first_bytes(file)[:4]) or by_suffix or stated:
+        return found
+    if suffix in VAGUE_SUFFIXES:
+        return "csv"
+    known = ", .".join(chain(*SUFFIXES.values(), VAGUE_SUFFIXES))
+    raise DataError(
+        f"{file.name} is of no format that can be read; expected .{known}, or the suite's `format`, as in format: csv"
+    )
 
 
 def _notes(scan: Scan) -> list[str]:
@@ -80,16 +87,20 @@ class FileSource(Source):
         self.dataset, self._url, self._connection = dataset_name(url), without_secrets(url), connection
         self._scan = Scan("", [], [])
         self._examples: dict[str, str] = {}
-        listed = local_files(url, scratch)
+        self.parquet: ParquetTable | None = None
+        """For Parquet and Avro, whose values Arrow decodes. DuckDB decodes the other formats."""
+        self._view: ParquetView | None = None
+        listed, left_out = local_files(url, scratch)
         try:
             self.files = [inner for file in listed for inner in unpacked(file, scratch)]
-            if len(formats := {_format(file) for file in self.files}) > 1:
+            if len(formats := {_format(file, format) for file in self.files}) > 1:
                 raise DataError(f"{self._url} holds files of several formats; choose with a glob such as *.csv")
             self.format = formats.pop()
             self._scan = self._read(options, scratch)
             if self._scan.all_text:
                 self._scan, self.thousands = delimited.with_notation(self._scan, options, connection), options.thousands
             self._describe(self._scan)
+            self.notes = [*self.notes, *left_out]
         except duckdb.Error as error:
             raise self._unreadable(error) from None
         except OSError as error:
@@ -103,9 +114,12 @@ class FileSource(Source):
                 return excel.scan(self.files, options, scratch)
             case "json":
                 return json_lines.scan(self.files, options, scratch, self._connection)
-            case "avro":
-                return parquet.scan([avro.as_parquet(file, scratch) for file in self.files])
-        return parquet.scan(self.files)
+        files = self.files
+        if self.format == "avro":
+            files = [avro.as_parquet(file, scratch) for file in files]
+        self.parquet = ParquetTable(files)
+        self._view = ParquetView(self.parquet, self._connection, scratch)
+        return self._view.scan()
 
     def _describe(self, scan: Scan) -> None:
         self.all_text, self.decimal, self.notes, self.hints = scan.all_text, scan.decimal, _notes(scan), scan.hints
@@ -123,7 +137,21 @@ class FileSource(Source):
         return f"CAST([{by_file}][CAST(file_index AS BIGINT) + 1] AS VARCHAR)"
 
     def type_of(self, position: int) -> Type:
+        if self._view and position < len(self._scan.names):
+            return self._view.type_of(position)
         return portable_type(self._types[position])
+
+    def type_names(self) -> dict[str, str]:
+        if self.header_in_doubt:
+            return {}
+        if self.parquet is None:
+            return super().type_names()
+        stored = {field.name: portable_type(field.type).kind for field in self.parquet.schema}
+        return stored | dict.fromkeys(self.partition_keys, "text")
+
+    def confirm_header(self, suite: TableSettings) -> None:
+        if self._scan.header:
+            self.header_in_doubt = not is_confirmed(self.files[0], self._scan.header, suite, self.partition_keys)
 
     def example(self, name: str) -> str:
         with suppress(ValueError, duckdb.Error):  # damage is reported by the query that meets it
@@ -151,15 +179,26 @@ class FileSource(Source):
 
     def to_arrow(self, limit: int | None = None) -> pa.Table:
         try:
-            if self.format == "parquet" and limit is None:  # Arrow's own reader keeps every type as it was stored
-                return pa.concat_tables(map(self._read_parquet, self.files), promote_options="permissive")
+            if self.parquet:
+                return self._decoded(self.parquet, limit)
             table = self._connection.sql(f"FROM {self.sql} {f'LIMIT {limit}' if limit else ''}").to_arrow_table()
         except (duckdb.Error, pa.ArrowException, OSError) as error:
             raise self._unreadable(error) from None
         return table.select(range(len(self.names))).rename_columns(self.names)
 
-    def _read_parquet(self, file: File) -> pa.Table:
-        table = pq.ParquetFile(file.local).read()
-        for key in self.partition_keys:
-            table = table.append_column(key, pa.repeat(pa.scalar(file.partition.get(key), pa.string()), len(table)))
-        return table
+    def _decoded(self, parquet: ParquetTable, limit: int | None) -> pa.Table:
+        schema = parquet.schema
+        if self.partition_keys:
+            # Spark would believe its own copy of the schema, and overlook the added columns.
+            metadata = {key: value for key, value in (schema.metadata or {}).items() if b"spark" not in key}
+            schema = pa.schema([*schema, *(pa.field(key, pa.string()) for key in self.partition_keys)], metadata)
+        tables = []
+        count = 0
+        for part in parquet.parts:
+            keys = [pa.scalar(part.file.partition.get(key), pa.string()) for key in self.partition_keys]
+            for table in parquet.tables(part):
+                tables.append(pa.table([*table.columns, *(pa.repeat(key, len(table)) for key in keys)], schema=schema))
+                count += len(table)
+                if limit is not None and count >= limit:
+                    return pa.concat_tables(tables)
+        return pa.concat_tables(tables) if tables else schema.empty_table()

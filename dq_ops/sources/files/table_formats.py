@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import product
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -28,6 +30,7 @@ FORMATS = (
     TableFormat("a Hudi table", ".hoodie", ("hoodie.properties",)),
     TableFormat("the output of a Spark stream", "_spark_metadata", ("0",)),
 )
+MOST_REQUESTS = 16
 # Only some stores raise PermissionError.
 DENIED = r"Forbidden|AuthorizationFailure|AuthorizationPermissionMismatch"
 
@@ -90,18 +93,27 @@ def refuse_any_managed(store: Any, paths: Iterable[str], name: str) -> None:
     if "file" in store.protocol:
         places |= {PurePosixPath(os.path.realpath(place)) for place in places}
     folders = places.union(*(place.parents for place in places)) - {PurePosixPath(".")}
-    with storage_errors(name):
+    candidates = list(product(sorted(folders), FORMATS))
+    # Each look at an object store is a request or two. Other stores' clients may not be shared by threads.
+    with storage_errors(name), ThreadPoolExecutor(MOST_REQUESTS) as pool:
         store.invalidate_cache()
-        for folder in sorted(folders):
-            for format in FORMATS:
-                if _has_log(store, folder, format):
-                    raise _refusal(name, format, str(folder))
+        each = pool.map if store.async_impl else map
+        answers = list(each(lambda candidate: _has_log(store, *candidate), candidates))
+    for (folder, format), has_log in zip(candidates, answers, strict=True):
+        if has_log:
+            raise _refusal(name, format, str(folder))
 
 
-def refuse_logs_among(paths: Iterable[str], name: str) -> None:
-    """Raise if a listing shows such a table below the folder that was listed."""
-    for path in paths:
+def possible_roots(paths: Iterable[str]) -> set[str]:
+    """The folders in which a listing shows something with the name of a log."""
+    logs = [f"/{format.log}/" for format in FORMATS]
+    return {f"{path}/".rpartition(log)[0] for path in paths for log in logs if log in f"{path}/"}
+
+
+def refuse_log_among(members: Iterable[str], name: str) -> None:
+    """For the members of an archive."""
+    for member in members:
         for format in FORMATS:
-            root, log, inner = f"{path}/".rpartition(f"/{format.log}/")
-            if log and _is_log_file(format, inner.removesuffix("/")):
-                raise _refusal(name, format, root)
+            root, log, inner = f"/{member}".rpartition(f"/{format.log}/")
+            if log and _is_log_file(format, inner):
+                raise _refusal(name, format, f"{name}{root}")

@@ -8,16 +8,20 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import charset_normalizer
-
 from dq_ops.model.errors import DataError
 from dq_ops.sources.files.listing import File
+from dq_ops.sources.files.packing import first_bytes
 from dq_ops.sources.files.scan import damaged
 
 BLOCK = 2**18
-# Offered more than these, the library often takes a few Western accents for Baltic, Japanese or Urdu.
-ENCODINGS = ["utf_16", "utf_32", "cp1252", "cp1251"]
-GUESSED = "the encoding was guessed; if letters look wrong, set csv.encoding"
+# UTF-32's start with UTF-16's, so they come first.
+BOMS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
 
 
 def _blocks(file: File) -> Iterator[bytes]:
@@ -26,17 +30,14 @@ def _blocks(file: File) -> Iterator[bytes]:
 
 
 def _is_utf8(file: File) -> bool:
-    """UTF-8 with a broken character is damage: read as anything else, all its other letters would change."""
-    decoder, has_letters = codecs.getincrementaldecoder("utf-8")(), False
+    """A zero byte is valid UTF-8, but in a table it is what a broken transfer leaves."""
+    decoder = codecs.getincrementaldecoder("utf-8")()
     try:
         for block in _blocks(file):
-            if b"\0" in block:
+            if "\0" in decoder.decode(block):
                 return False
-            has_letters |= not decoder.decode(block).isascii()
         decoder.decode(b"", final=True)
-    except UnicodeDecodeError as error:
-        if has_letters or not error.object[: error.start].isascii():
-            raise _undecodable(file, "utf-8") from None
+    except UnicodeDecodeError:
         return False
     return True
 
@@ -50,19 +51,19 @@ def _undecodable(file: File, encoding: str) -> DataError:
             if bad:
                 problem = "this holds a zero byte" if bad[0] == "\0" else problem
                 break
-    return damaged(file, line, f"{problem}; the file is damaged, or else set csv.encoding")
+    fix = "the file is damaged, or else set csv.encoding (Excel on Western Windows saves cp1252)"
+    return damaged(file, line, f"{problem}; {fix}")
 
 
-def as_utf8(file: File, encoding: str | None, scratch: Path) -> File:
-    if encoding in (None, "utf-8") and _is_utf8(file):
+def as_utf8(file: File, stated: str | None, scratch: Path) -> File:
+    """An encoding is never guessed: short columns of names do not tell one code page from another."""
+    start = first_bytes(file)
+    encoding = next((name for bom, name in BOMS.items() if start.startswith(bom)), stated or "utf-8")
+    if encoding == "utf-8":
+        if not _is_utf8(file):
+            raise _undecodable(file, encoding)
         return file
-    notes = []
-    if encoding is None:
-        if (match := charset_normalizer.from_path(file.local, cp_isolation=ENCODINGS).best()) is None:
-            raise _undecodable(file, "utf-8")
-        encoding = match.encoding
-        notes = [] if match.bom else [GUESSED]
-    copy = file.copy_in(scratch, f"read as {codecs.lookup(encoding).name}", *notes)
+    copy = file.copy_in(scratch, f"read as {encoding}")
     try:
         with (
             file.local.open(encoding=encoding, newline="") as text,
@@ -71,6 +72,6 @@ def as_utf8(file: File, encoding: str | None, scratch: Path) -> File:
             shutil.copyfileobj(text, to)
     except UnicodeError:
         raise _undecodable(file, encoding) from None
-    if not _is_utf8(copy):  # zero bytes, as a broken transfer leaves
+    if not _is_utf8(copy):
         raise _undecodable(file, encoding)
     return copy
