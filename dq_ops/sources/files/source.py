@@ -187,11 +187,8 @@ class FileSource(Source):
         return table.select(range(len(self.names))).rename_columns(self.names)
 
     def _decoded(self, parquet: ParquetTable, limit: int | None) -> pa.Table:
-        schema = parquet.schema
-        if self.partition_keys:
-            # Spark would believe its own copy of the schema, and overlook the added columns.
-            metadata = {key: value for key, value in (schema.metadata or {}).items() if b"spark" not in key}
-            schema = pa.schema([*schema, *(pa.field(key, pa.string()) for key in self.partition_keys)], metadata)
+        added = [pa.field(key, pa.string()) for key in self.partition_keys]
+        schema = pa.schema([*parquet.schema, *added], parquet.schema.metadata)
         tables = []
         count = 0
         for part in parquet.parts:
