@@ -205,11 +205,38 @@ def test_postgresql_is_named_by_server_and_full_name_without_its_password(events
         ("gcs://lake/orders", ("gs://lake", "orders")),
         ("hdfs://node:8020/data/orders", ("hdfs://node:8020", "/data/orders")),
         ("postgresql://db/shop.public.orders", ("postgres://db:5432", "shop.public.orders")),
+        ("file:/data/orders", ("file", "/data/orders")),
+        ("file://localhost/data/orders", ("file", "/data/orders")),
+        ("file://nas/data/orders", ("file://nas", "/data/orders")),
+        ("dbfs:/mnt/orders/", ("dbfs", "/mnt/orders")),
+        ("dbfs:///mnt/orders", ("dbfs", "/mnt/orders")),
+        ("dbfs://workspace/mnt/orders", ("dbfs://workspace", "/mnt/orders")),
+        ("abfs://box@shop.dfs.core.windows.net/orders", ("abfss://box@shop.dfs.core.windows.net", "/orders")),
+        ("wasb://box@shop.blob.core.windows.net/a/b", ("wasbs://box@shop.blob.core.windows.net", "a/b")),
+        ("sales:orders", ("ours", "sales:orders")),
         ("warehouse/orders", ("ours", "warehouse/orders")),
     ],
 )
 def test_other_spellings_land_on_the_conventional_name(dataset, expected):
     assert identity(dataset, "ours") == expected
+
+
+def test_the_rules_of_a_scan_send_no_cell_value(events):
+    usual = {
+        "word": ["Canary"] * 30 + ["CANARYBIRD"] * 30,
+        "code": [f"CANARY-{n:03}" for n in range(60)],
+        "script": [f"金丝雀{n}" for n in range(60)],
+        "mail": [f"canary{n}@example.org" for n in range(60)],
+        "amount": [str(777000 + n) for n in range(60)],
+    }
+    odd = {"word": "Canery", "code": "canary 1", "script": "金丝雀", "mail": "canary", "amount": "777 canaries"}
+    data = pd.DataFrame({name: [*values, odd[name]] for name, values in usual.items()})
+
+    assert dq.check(data, dq.scan(data).suite).blocked
+
+    sent = json.dumps(events()[-1]["inputs"] + [events()[-1]["run"]["facets"]], ensure_ascii=False).lower()
+    assert "not_suspect" in sent
+    assert [value for value in ("canar", "caner", "金丝雀", "777000") if value in sent] == []
 
 
 def test_no_cell_value_is_sent_or_logged(events, orders, caplog):

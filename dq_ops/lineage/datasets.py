@@ -15,7 +15,13 @@ from openlineage.client.generated.schema_dataset import SchemaDatasetFacet, Sche
 from dq_ops.model.report import Report, Result
 
 PRODUCER = "urn:dq-ops"
-SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "postgresql": "postgres", "abfs": "abfss"}
+ADDRESS = re.compile(r"(?P<scheme>[A-Za-z][\w+.-]+):(?://(?P<authority>[^/]*)|(?=/))(?P<path>.*)", re.DOTALL)
+SCHEMES = {
+    "s3a": "s3", "s3n": "s3", "gcs": "gs", "postgresql": "postgres", "local": "file",
+    "abfs": "abfss", "az": "abfss", "wasb": "wasbs",
+}  # fmt: skip
+NAMED_BY_PATH = ("file", "hdfs", "dbfs", "abfss")
+"""Their names start with a slash. Those of object stores are keys, which do not."""
 METRICS = {"min_value": "min", "max_value": "max", "sum": "sum", "distinct_count": "distinctCount"}
 
 
@@ -25,15 +31,24 @@ def default_namespace() -> str:
 
 def identity(dataset: str, namespace: str | None = None) -> tuple[str, str]:
     """The namespace and the name. What has no address, such as a frame, is in the job's namespace."""
-    scheme, is_url, rest = dataset.partition("://")
-    if not is_url or scheme == "file":
-        path = rest if is_url else dataset
-        return ("file", path.rstrip("/")) if path.startswith("/") else (namespace or default_namespace(), dataset)
-    authority, _, path = rest.partition("/")
-    scheme, path = SCHEMES.get(scheme, scheme), path.rstrip("/")
+    if dataset.startswith("/"):
+        return "file", dataset.rstrip("/") or "/"
+    address = ADDRESS.fullmatch(dataset)
+    if address is None:
+        return namespace or default_namespace(), dataset
+    scheme = address["scheme"].lower()
+    scheme = SCHEMES.get(scheme, scheme)
+    authority = address["authority"] or ""
+    path = address["path"].strip("/")
+    if scheme == "file" and authority in ("", "localhost"):
+        return "file", f"/{path}"
+    if not authority:  # Hadoop's dbfs:/mnt/orders names no workspace; OpenLineage's Java client does the same
+        return scheme, f"/{path}"
     if scheme == "postgres" and not re.search(r":\d+$", authority):
         authority += ":5432"
-    return f"{scheme}://{authority}", f"/{path}" if scheme == "hdfs" or not path else path
+    if scheme in NAMED_BY_PATH or not path:
+        return f"{scheme}://{authority}", f"/{path}"
+    return f"{scheme}://{authority}", path
 
 
 def _assertions(result: Result) -> list[Assertion]:
