@@ -175,6 +175,19 @@ def test_personal_and_sensitive_values_are_left_out():
     assert [secret for secret in ("canary", "7770", "1977") if secret in text] == []
 
 
+def test_no_format_or_length_points_to_one_sensitive_value():
+    frame = pd.DataFrame(
+        {
+            "result": ["Positive"] * 30 + ["Not detected"] * 70,
+            "blood": ["A+", "B+", "O+", "O-", "AB+"] * 20,
+            "card": [f"{n:04}-{n:04}" for n in range(90)] + ["Reported stolen"] * 10,
+        }
+    )
+    found = dq.profile(frame, {"sensitive": "*"})
+    shown = [([each.value for each in c.formats], c.min_length, c.max_length) for c in found.columns]
+    assert shown == [([], None, None), ([], None, None), (["9999-9999"], 9, None)]
+
+
 @pytest.mark.parametrize("rows", [0, 1, 3])
 def test_every_type_in_a_tiny_table(rows):
     values = {

@@ -41,7 +41,8 @@ class ColumnProfile(BaseModel):
     inferred_type: str
     data_class: str | None = None
     sensitive: bool = False
-    """Declared so, or it looks personal. Its extremes, mean, quantiles, histogram and values are left out."""
+    """Declared so, or it looks personal. Its extremes, mean, quantiles, histogram and values are left out, and so
+    are the formats and lengths that few different values have."""
     missing: int = 0
     missing_share: float = 0
     missing_spellings: dict[str, int] = {}

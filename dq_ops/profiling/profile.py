@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from dq_ops.engine.options import Options
 from dq_ops.engine.workspace import Workspace
@@ -26,7 +27,7 @@ from dq_ops.sql.types import DOUBLE, INTEGER, TEXT, decode
 
 PERCENTS = (1, 5, 25, 50, 75, 95, 99)
 BINS, MOST_FREQUENT, LONGEST_FORMAT = 20, 10, 40
-FEWEST_PRIVATE = 5  # a rarer format says too much of one value
+FEWEST_PRIVATE = 5  # a format or a length that fewer different values have says too much of each
 ESTIMATED = ["data_class", "quantiles", "histogram", "frequent", "formats", "dependencies", "correlations"]
 
 
@@ -121,13 +122,13 @@ def _describe(sample: Sample, values: Values, figures: dict[str, Any]) -> Column
         missing_share=missing / max(sample.row_count, 1),
         missing_spellings={spelling: count for spelling, count in spellings.items() if count > 0},
         time_format=values.reading.format,
-        **{name: figures[name] for name in ("unreadable", "distinct", "min_length", "max_length") if name in figures},
+        **{name: figures[name] for name in ("unreadable", "distinct") if name in figures},
+        min_length=_shown_length(values, figures.get("min_length")),
+        max_length=_shown_length(values, figures.get("max_length")),
     )
     scale = (sample.row_count - missing) / max(values.present, 1)
-    if column.is_text and values.present and not values.numeric:
-        shapes = pd.Series(values.counts).groupby([shape[:LONGEST_FORMAT] for shape in values.shapes.tolist()]).sum()
-        fewest = FEWEST_PRIVATE if values.sensitive else 1
-        described.formats = _commonest(values, shapes.to_numpy(), shapes.index.__getitem__, scale, fewest)
+    if column.is_text and values.present and not (values.numeric or values.is_secret_category):
+        described.formats = _formats(values, scale)
     if values.sensitive:
         return described
     if not (column.type.nested or column.type.kind == "binary"):
@@ -140,6 +141,23 @@ def _describe(sample: Sample, values: Values, figures: dict[str, Any]) -> Column
             described.quantiles = {f"{p}%": _shown(values, q) for p, q in zip(PERCENTS, quantiles, strict=True)}
             described.histogram = _histogram(values, numbers, scale)
     return described
+
+
+def _formats(values: Values, scale: float) -> list[Frequency]:
+    by_format = pd.Series(values.counts).groupby([shape[:LONGEST_FORMAT] for shape in values.shapes.tolist()])
+    rows = by_format.sum()
+    if values.sensitive:
+        rows = rows[by_format.size() >= FEWEST_PRIVATE]
+    return _commonest(values, rows.to_numpy(), rows.index.__getitem__, scale)
+
+
+def _shown_length(values: Values, length: int | None) -> int | None:
+    if length is None or not (values.sensitive and values.column.is_text):
+        return length
+    if values.is_secret_category:
+        return None
+    alike = np.asarray(pc.utf8_length(values.distinct)) == length
+    return length if alike.sum() >= FEWEST_PRIVATE else None
 
 
 def _finite(number: float | None) -> float | None:

@@ -33,9 +33,9 @@ def text_rules(values: Values, batches: Batches, dense: bool) -> Iterator[Sugges
         sure = share == 1 and values.present >= ENOUGH
         keys = {"column": values.name, "class": found.name, "min_pass_rate": rate}
         yield suggestion("data_class", evidence, sure, **keys)  # type: ignore[arg-type]
-    else:
+    elif not values.is_secret_category:
         yield from _pattern(values, batches)
-    if dense and values.present >= ENOUGH:
+    if dense and values.present >= ENOUGH and not values.is_secret_category:
         yield from _letter_case(values, batches)
 
 

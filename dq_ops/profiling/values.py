@@ -26,6 +26,7 @@ from dq_ops.sql.parsing import ISO_DATE, ISO_TIME, WHOLE_NUMBER
 Array = NDArray[Any]
 MOSTLY = 0.9
 PROBED = 1000
+FEWEST_UNGUESSABLE = 20
 IDENTIFIER = r"\b(?:\w*uid|id|key|no|nr|number|ref|reference|sku|serial|account|token|hash|rownames|index)$|^id\b"
 FULL_NAME = r"\p{Lu}\p{Ll}+,?(?: \p{Lu}\.?)? \p{Lu}[\p{L}'-]*\p{Ll}"
 
@@ -215,6 +216,11 @@ class Values:
             return True
         likely = (self.distinct.filter(pc.match_substring_regex(self.distinct, clue)) for clue in CLUES)
         return any(mentions_a_person(text) for texts in likely for text in texts[:: len(texts) // 200 + 1].tolist())
+
+    @cached_property
+    def is_secret_category(self) -> bool:
+        """Whether it is sensitive, and has so few values that a length, a format or a letter case points to one."""
+        return self.sensitive and len(self.counts) < FEWEST_UNGUESSABLE
 
     @cached_property
     def shapes(self) -> pa.Array:
