@@ -1,6 +1,7 @@
 """The suite and the data behind the states in stored/every-rule.
 
-`python tests/pinned.py NAME` pins Monday's states there as NAME-typed and NAME-text. Never pin over released ones.
+`python tests/pinned.py NAME` pins Monday's states there as NAME-typed and NAME-text. Never pin over what a
+release stored. Those named `released` list no meanings, and are found by the shape of their expressions.
 """
 
 import sys

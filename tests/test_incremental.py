@@ -22,7 +22,7 @@ from typer.testing import CliRunner
 import dq_ops as dq
 from dq_ops.cli import app
 
-NEEDS_EVERY_ROW = {"median", "quantile", "monotonic", "sequential", "no_overlap"}
+NEEDS_EVERY_ROW = {"median", "quantile", "monotonic", "sequential", "no_overlap", "equals_ref", "query"}
 SEEDS = {"pandas": 4, "file": 1, "postgresql": 1}
 MORE = int(os.environ.get("DQ_TEST_SEEDS", "0"))
 UNIQUE = [{"rule": "unique", "column": "id"}]
@@ -183,6 +183,8 @@ def test_a_rule_that_cannot_merge_says_so(rule, states):
         (["0.000000001", "1234567890123456"], ["1.5"], Decimal("1234567890123457.500000001")),
         (["1.5"], ["1e3"], 1001.5),
         (["1e3"], ["1.5"], 1001.5),
+        (["1e2"], [str(2**53 + 1)], 2**53 + 101),
+        (["1.5"], ["1e300"], 1e300),
         ([1, 2], [3.5, None], 6.5),
         ([1, None], [3], 4),
     ],
@@ -191,6 +193,12 @@ def test_the_type_of_a_number_may_differ_between_partitions(first, second, total
     suite = [{"rule": "sum", "column": "id", "equals": total}, {"rule": "in_range", "column": "id", "min": 0}, *UNIQUE]
     report = whole([frame(id=first), frame(id=second)], suite, states)
     assert report.status == "pass", report.explain()
+
+
+def test_a_fractional_bound_merges_over_integers_and_floats(states):
+    suite = [{"rule": "in_range", "column": "id", "min": 1.5}]
+    result = whole([frame(id=[1, 2]), frame(id=[1.25, 1.75])], suite, states).results[0]
+    assert (result.evaluated, result.failed) == (4, 2)
 
 
 @pytest.mark.parametrize("first", [[1.5], ["1"]])
@@ -253,6 +261,67 @@ def test_a_rule_of_your_own_merges(states):
 
     result = whole([frame(n=[1, 2]), frame(n=[3])], [Even(column="n")], states).results[0]
     assert (result.evaluated, result.failed, result.samples) == (3, 2, [{"n": 3}])
+
+
+def test_a_change_to_the_code_of_your_own_rule_is_an_error(states, monkeypatch):
+    class AtLeast(dq.InRange):
+        pass
+
+    suite = [AtLeast(column="n", min=2)]
+    dq.store_state(frame(n=[2]), suite, partition="a", states=states)
+    monkeypatch.setattr(AtLeast, "good", lambda self, column: column.number > self.min)
+    assert dq.check(frame(n=[3]), suite, partition="b", states=states).results[0].status == "error"
+
+
+LIMITED = {"rule": "in_range", "column": "n", "min": 2, "where": "id > :least"}
+
+
+@pytest.mark.parametrize(
+    ("rule", "settings", "least"),
+    [
+        ({"min": 3}, {}, 0),
+        ({"where": "id >= :least"}, {}, 0),
+        ({"missing_values": [1]}, {}, 0),
+        ({}, {"missing_values": [1]}, 0),
+        ({}, {"missing_pattern": "1"}, 0),
+        ({}, {"columns": {"n": {"type": "integer"}}}, 0),
+        ({}, {}, 1),
+    ],
+)
+def test_a_change_of_meaning_is_an_error(rule, settings, least, states):
+    data = frame(id=[1, 2], n=["1", "2.5"])
+    dq.store_state(data, [LIMITED], partition="a", states=states, params={"least": 0})
+    suite = {**settings, "rules": [LIMITED | rule]}
+    report = dq.check(data, suite, partition="b", states=states, params={"least": least})
+    assert report.results[0].status == "error"
+
+
+def test_text_that_reads_as_numbers_in_only_one_partition_is_an_error(states):
+    suite = [{"rule": "compare", "column": "a", "op": "<", "other": "b"}]
+    parts = [frame(a=["1", "2", "x"], b=["2", "3", "y"]), frame(a=[*"abcd"], b=[*"bcde"])]
+    assert whole(parts, suite, states).results[0].status == "error"
+
+
+def test_a_new_revision_of_a_rule_does_not_use_the_old_states(states, monkeypatch):
+    suite = [dq.InRange(column="n", min=2)]
+    dq.store_state(frame(n=[2]), suite, partition="a", states=states)
+    monkeypatch.setattr(dq.InRange, "good", lambda self, column: column.number > self.min)
+    monkeypatch.setattr(dq.InRange, "revision", 2)
+    assert dq.check(frame(n=[3]), suite, partition="b", states=states).results[0].status == "error"
+
+
+def test_the_order_of_a_structs_fields_may_differ_between_partitions(states):
+    parts = [pa.table({"id": [{"b": 1, "a": "é"}]}), pa.table({"id": [{"a": "é", "b": 1}, {"a": "é", "b": 2}]})]
+    result = whole(parts, UNIQUE, states).results[0]
+    assert (result.failed, len(result.samples)) == (2, 1)
+
+
+def test_huge_numbers_merge(states):
+    x, y = [1, 2, 4, 8], [3, 1, 7, 9]
+    table = frame(x=[value * 1e200 for value in x], y=[value * 1e200 for value in y])
+    suite = [{"rule": "stddev", "column": "x", "min": 0}, {"rule": "correlation", "columns": ["x", "y"], "min": 0}]
+    report = whole([table[:2], table[2:]], suite, states)
+    assert values(report) == pytest.approx([statistics.stdev(x) * 1e200, statistics.correlation(x, y)], rel=1e-9)
 
 
 def test_states_hold_nothing_readable_of_a_sensitive_column(states):

@@ -17,7 +17,7 @@ POOLS = {
     "f": (pa.float64(), [-1.5, -0.0, 0.0, 0.25, 1.0, 3.0, 1000.125, float("nan")]),
     "m": (pa.decimal128(12, 2), [Decimal(text) for text in ("0.10", "0.20", "-0.30", "1.00", "2.50")]),
     "n": (pa.string(), ["1", "01", " 2 ", "0.10", "-3.5", "10", "9", "NA", "0.1234567"]),
-    "u": (pa.string(), ["1", "2", "3", "2.5", "1e1", "abc", "0x1", ""]),
+    "u": (pa.string(), ["1", "2", "3", "2.5", "1e1", str(2**53 + 1), "abc", "0x1", ""]),
     "s": (pa.string(), ["", " ", "a", "A", "ab", "a\n", "é😀", "12", "O'Neil", "a\\b", "${x}", "NA"]),
     "g": (pa.string(), ["a", "b", "c"]),
     "t": (pa.timestamp("us"), [datetime(2026, 3, 8, hour, 30) for hour in range(4)]),
@@ -64,12 +64,20 @@ def draw_row_rule(rng):
             {"rule": "functional_dependency", "columns": keys, "determines": [pick(list(POOLS))]},
             {
                 "rule": "monotonic",
-                "columns": [pick("ifmt")],
+                "columns": [pick("ifmtn")],
+                "direction": pick(["increasing", "decreasing"]),
                 "order_by": pick(["id", "j"]),
                 "strict": pick([True, False]),
             },
-            {"rule": "sequential", "columns": [pick("ij")]},
-            {"rule": "no_overlap", "lower": "j", "upper": "i"},
+            {"rule": "sequential", "columns": [pick("ijmn")], "step": pick([1, 1, 0.1])},
+            {"rule": "no_overlap", "lower": pick("jm"), "upper": pick("in"), "gaps": pick(list(oracle.GAPS))},
+            {
+                "rule": "equals_ref",
+                "ref": "other",
+                "columns": keys,
+                "direction": pick(["both", "data_in_ref", "ref_in_data"]),
+                **pick([{}, {"match_on": ["j"]}, {"ref_where": "i > 0"}]),
+            },
             {"rule": "z_score", "columns": [pick("jfm")], "max": pick([0.5, 1, 1.5])},
         ]
     ) | pick([{}, {}, {"min_pass_rate": pick([0.5, 0.75])}, {"severity": "warn"}])
@@ -83,13 +91,29 @@ def draw_metric_rule(rng):
     return {"rule": kind, "columns": columns, **bound} | ({"q": rng.choice([0, 0.3, 1])} if kind == "quantile" else {})
 
 
+def draw_reconcile(rng):
+    kind = rng.choice(["row_count", "sum", "mean", "max_value", "distinct_count"])
+    metric = {"rule": kind, "columns": [] if kind == "row_count" else [rng.choice("jmn")]}
+    rule = {"rule": "reconcile", "ref": "other", "metric": metric, "as": rng.choice(["ratio", "difference", "percent"])}
+    rule |= {rng.choice(list(oracle.BOUNDS)): rng.choice([-0.4321, 0, 1, 4.321])}
+    return rule | rng.choice([{}, {}, {"ref_where": rng.choice(list(oracle.WHERES))}])
+
+
+def draw_query(rng):
+    return {"rule": "query", "sql": rng.choice(list(oracle.QUERIES))}
+
+
+DRAWN = [draw_metric_rule] * 6 + [draw_row_rule] * 15 + [draw_reconcile] * 2 + [draw_query] * 2
+
+
 def draw(seed):
     rng = random.Random(seed)
     table, ref, rules, wanted, reasons = draw_table(rng), draw_table(rng), [], [], {}
-    for number in range(24):
-        rule = (draw_metric_rule if (is_metric := number % 3 == 0) else draw_row_rule)(rng) | {"name": f"r{number}"}
+    for number, draw_rule in enumerate(DRAWN):
+        rule = draw_rule(rng) | {"name": f"r{number}"}
+        is_metric = draw_rule in (draw_metric_rule, draw_reconcile)
         rule |= {"where": rng.choice(list(oracle.WHERES))} if rng.random() < 0.3 else {}
-        rule |= {"group_by": "g"} if rng.random() < 0.2 else {}
+        rule |= {"group_by": "g"} if rng.random() < 0.2 and draw_rule is not draw_query else {}
         fields, failing = oracle.judge(rule, table.to_pylist(), ref.to_pylist(), is_metric)
         if fields.get("value") is not None:
             fields["value"] = pytest.approx(float(fields["value"]), rel=1e-9, abs=1e-12)

@@ -7,6 +7,9 @@ import pytest
 
 import dq_ops as dq
 from dq_ops.rules.base import RULES
+from dq_ops.sql import parsing
+from dq_ops.sql.expr import FALSE, Expr, any_of
+from dq_ops.sql.types import BOOLEAN
 
 NEVER_MERGE = {
     "monotonic",
@@ -45,6 +48,52 @@ def test_the_next_partition_merges_with_a_released_state(form, tmp_path):
     assert {result.name: result.message for result in report.results if result.status == "error"} == {}
     assert report.row_count == 11
     assert figures(report) == nearly(figures(full_pass))
+
+
+def rewrite_rules(monkeypatch):
+    """The same rules, and the same reading of numbers, built in other ways."""
+    opposite = {">=": "<", ">": "<=", "<=": ">", "<": ">="}
+
+    def in_range(self, column):
+        return ~any_of(column.compare(opposite[op], bound) for op, bound in self.limits())
+
+    def row_count(self, table):
+        return dq.Metric(table.count(Expr("not", BOOLEAN, FALSE)))
+
+    def fits(text, type, fits=parsing.fits):
+        return (text.length() > 0) & fits(text, type)
+
+    monkeypatch.setattr(dq.InRange, "good", in_range)
+    monkeypatch.setattr(dq.NotNull, "good", lambda self, column: column.text.length() >= 0)
+    monkeypatch.setattr(dq.RowCount, "metric", row_count)
+    monkeypatch.setattr(parsing, "fits", fits)
+
+
+@pytest.mark.parametrize(("form", "first"), [("typed", "released"), ("typed", "meanings"), ("text", "new")])
+def test_states_outlive_the_rewriting_of_rules(form, first, tmp_path, monkeypatch):
+    """A released state is covered from the first check that stores a state beside it."""
+    suite = pinned.suite()
+    kept = ("in_range", "not_null", "row_count", "mean", "variance", "unique", "foreign_key")
+    suite["rules"] = [rule for rule in suite["rules"] if rule["rule"] in kept]
+    if first != "new":  # a pinned count of bad rows is of other rules
+        suite["rules"] = [rule | {"severity": "warn"} for rule in suite["rules"]]
+
+    def run(verb, days, **options):
+        return verb(pinned.load(form, days, tmp_path), suite, **options, **pinned.options(tmp_path))
+
+    states = tmp_path / "states"
+    if first == "new":
+        run(dq.store_state, ["monday"], partition="2026-01-05", states=states)
+    else:
+        shutil.copytree(pinned.FOLDER / f"{first}-{form}", states)
+    if first == "released":
+        assert not run(dq.check, ["tuesday"], partition="2026-01-06", states=states).blocked
+    full_pass = run(dq.check, ["monday", "tuesday"])
+    rewrite_rules(monkeypatch)
+
+    report = run(dq.check, ["tuesday"], partition="2026-01-06", states=states)
+
+    assert figures(report) == nearly(figures(full_pass)), report.explain()
 
 
 def test_every_rule_that_merges_has_a_pinned_state():

@@ -69,14 +69,16 @@ class WholeTable:
         own = State(workspace.partition, owner=_owner(settings, workspace.options))
         listing = {} if alone else states.listing(without=own.partition)
         others = states.load(listing)
+        earlier = [*others, *states.replaced_by(own)]
         if not alone:
-            states.refuse_other_tables(own, others)
+            states.refuse_other_tables(own, earlier)
 
         workspace.context = replace(workspace.context, facts=CarefulFacts())
         scratch = workspace.scratch / "merging"
         scratch.mkdir()
         connection = workspace.enter_context(duck.connect(scratch))
-        workspace.planner = planner = MergingPlanner(workspace.executor, workspace.context, connection, own, others)
+        planner = MergingPlanner(workspace.executor, workspace.context, connection, own, others, earlier)
+        workspace.planner = planner
         return cls(states, own, listing, planner)
 
     def annotate(self, report: Report, check: Check) -> Report:

@@ -7,7 +7,8 @@ from typing import Any
 
 from dq_ops.incremental.columns import alike, to_column
 from dq_ops.incremental.merging import SKETCHES
-from dq_ops.incremental.parts import Inspector, Part
+from dq_ops.incremental.names import Catalogue
+from dq_ops.incremental.parts import Part
 from dq_ops.incremental.rewriter import key_type
 from dq_ops.incremental.state import State
 from dq_ops.model.errors import RuleError
@@ -19,15 +20,20 @@ from dq_ops.sql.relations import Grouped
 
 
 class Collector:
-    def __init__(self, engine: Engine, inspector: Inspector, state: State) -> None:
-        self.engine, self.inspector, self.state = engine, inspector, state
+    def __init__(self, engine: Engine, catalogue: Catalogue, state: State) -> None:
+        self.engine = engine
+        self.catalogue = catalogue
+        self.inspector = catalogue.inspector
+        self.state = state
+        self.asked: dict[Part, None] = {}
         self.errors: dict[Part, RuleError] = {}
 
     def collect(self, parts: Iterable[Part]) -> None:
         """One query for each grouping, and one for each sketch."""
         fused: defaultdict[Grouped | Part, list[Part]] = defaultdict(list)
         for part in parts:
-            if self.inspector.names(part)[0] not in self.state.places and part not in self.errors:
+            self.asked[part] = None
+            if self.catalogue.typed.of_part(part) not in self.state.places and part not in self.errors:
                 fused[part if part.value.op in SKETCHES else part.rows].append(part)
         for group in fused.values():
             for start in range(0, len(group), size := self.engine.dialect.most_columns):
@@ -46,7 +52,7 @@ class Collector:
             for part in parts if len(parts) > 1 else ():
                 self._collect([part])
             return
-        names, width = map(self.inspector.names, parts), len(rows.keys)
+        names, width = map(self.catalogue.names, parts), len(rows.keys)
         self.state.add(columns[:width], list(zip(names, columns[width:], strict=True)))
 
     def _fetch(self, rows: Grouped, values: Sequence[Expr]) -> list[Sequence[Any]]:

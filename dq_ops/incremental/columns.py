@@ -1,6 +1,7 @@
 """An engine's values as the Arrow columns of a state."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 import pyarrow as pa
 
 from dq_ops.incremental.merging import cannot_merge
-from dq_ops.incremental.parts import spelled
+from dq_ops.incremental.names import spelled
+from dq_ops.sql.expr import Expr
 from dq_ops.sql.types import FLOAT32, INTEGER, MOST_DIGITS, Type, decimal, decode
 
 HASH = Type("binary", digits=16)
@@ -54,6 +56,27 @@ def to_column(values: Sequence[Any], type: Type) -> pa.Array:
     except (pa.ArrowException, OverflowError, TypeError, ValueError):  # its text quotes the value
         pass
     raise cannot_merge(f"some partition has values that do not fit this one's type, {type.kind}")
+
+
+def conformed_key(column: pa.ChunkedArray, key: Expr, type: Type) -> pa.ChunkedArray:
+    """A struct or a map is stored as JSON. Each engine writes that in its own way, and a state may hold it unsorted."""
+    if key.op != "sorted_json" or type == HASH:
+        return conformed(column, type)
+    parsed = (json.loads(text or "null", parse_float=_Digits) for text in column.to_pylist())
+    return pa.array([None if value is None else _sorted_json(value) for value in parsed], pa.string())
+
+
+class _Digits(str):
+    """A number in JSON, which must not be rounded."""
+
+
+def _sorted_json(value: Any) -> str:
+    if isinstance(value, dict):
+        members = (f"{_sorted_json(name)}:{_sorted_json(value[name])}" for name in sorted(value))
+        return "{" + ",".join(members) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_sorted_json, value)) + "]"
+    return value if isinstance(value, _Digits) else json.dumps(value, ensure_ascii=False)
 
 
 def conformed(column: pa.ChunkedArray, type: Type) -> pa.ChunkedArray:

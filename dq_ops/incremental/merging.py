@@ -9,7 +9,7 @@ import datasketches
 import duckdb
 import numpy as np
 
-from dq_ops.incremental.parts import spelled
+from dq_ops.incremental.names import spelled
 from dq_ops.model.errors import RuleError
 from dq_ops.sql.aggregates import count_if, statistic, total_count
 from dq_ops.sql.expr import Expr, all_of

@@ -12,8 +12,9 @@ import pyarrow as pa
 from dq_ops.executors.base import Executor
 from dq_ops.executors.duckdb import DuckDbExecutor
 from dq_ops.incremental.collector import Collector
-from dq_ops.incremental.columns import conformed
+from dq_ops.incremental.columns import conformed, conformed_key
 from dq_ops.incremental.merging import define_functions
+from dq_ops.incremental.names import Catalogue, Place
 from dq_ops.incremental.parts import Inspector, Part
 from dq_ops.incremental.rewriter import IS_OWN, Rewriter, Summary
 from dq_ops.incremental.state import State
@@ -22,6 +23,7 @@ from dq_ops.planner.planner import Key, Outcome, Planner
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.expr import Expr, all_of, any_of
 from dq_ops.sql.facts import Facts, Need, Rows, Total
+from dq_ops.sql.meanings import Meanings
 from dq_ops.sql.relations import Grouped, Input, Relation, base
 from dq_ops.sql.table import DATA, Context
 
@@ -45,15 +47,18 @@ class MergingPlanner(Planner):
         connection: duckdb.DuckDBPyConnection,
         own: State,
         others: Sequence[State],
+        earlier: Sequence[State],
     ) -> None:
+        """The `others` are merged. The `earlier` ones, which include any that `own` replaces, say what parts mean."""
         super().__init__(engine, context.facts)
         define_functions(connection)
         self.merger, self.own, self.others = DuckDbExecutor(connection), own, others
+        catalogue = Catalogue(Inspector(context, Input(DATA)), context.facts.meanings, earlier)
+        self.collectors = {Input(DATA): Collector(engine, catalogue, own)}
         # A ref is summarised afresh in each run, so earlier partitions are judged against it as it is now.
-        self.collectors = {
-            Input(name): Collector(engine, Inspector(context, Input(name)), own if name == DATA else State(name))
-            for name in context.schemas
-        }
+        for ref in context.schemas.keys() - {DATA}:
+            catalogue = Catalogue(Inspector(context, Input(ref)), Meanings())
+            self.collectors[Input(ref)] = Collector(engine, catalogue, State(ref))
         self.is_complete = False
         """Whether every task could run on this partition alone."""
         self._merged: Sequence[State] = ()
@@ -70,6 +75,8 @@ class MergingPlanner(Planner):
             done.clear()
             done |= before
             super().run(tasks, done)
+        collector = self.collectors[Input(DATA)]
+        self.own.meanings = collector.catalogue.meanings_of(collector.asked)
 
     def _collector(self, rows: Relation) -> Collector:
         return self.collectors[base(rows)]  # type: ignore[index]
@@ -136,25 +143,37 @@ class MergingPlanner(Planner):
 
     def _tables(self, summary: Summary, parts: Sequence[Part], errors: dict[Part, RuleError]) -> Iterator[pa.Table]:
         """What each state has of these parts, under the summary's column names."""
-        collector, lacking = self._collector(summary.rows.parent), defaultdict(list)
-        names = {part: collector.inspector.names(part) for part in parts}
-        for state in [collector.state, *(self._merged if collector.state is self.own else ())]:
+        collector = self._collector(summary.rows.parent)
+        states = [collector.state, *(self._merged if collector.state is self.own else ())]
+        places = {part: collector.catalogue.find(part, states) for part in parts}
+        lacking = defaultdict(list)
+        for number, state in enumerate(states):
             found: dict[tuple[int, Grouped], dict[str, Any]] = {}
             for part in parts:
-                if (place := state.find(names[part])) is None:
+                place = places[part][number]
+                if place is None:
                     lacking[part].append(state.partition)
                     continue
-                table, column, piece = state.tables[place[0]], summary.columns[part], (place[0], part.rows)
+                table = state.tables[place.table]
+                piece = (place.table, part.rows)
+                column = summary.columns[part]
                 try:
                     if piece not in found:
-                        keys = enumerate(map(summary.key, part.rows.keys))
-                        found[piece] = {f"c{key.detail}": conformed(table[n], key.type) for n, key in keys}
+                        found[piece] = _key_columns(summary, part, table, place)
                         found[piece][f"c{IS_OWN.detail}"] = pa.repeat(state is self.own, len(table))
-                    found[piece][f"c{column.detail}"] = conformed(table[place[1]], column.type)
+                    found[piece][f"c{column.detail}"] = conformed(table[place.column], column.type)
                 except RuleError as error:
                     errors[part] = RuleError(f"{error}: see partition {state.partition!r}")
             yield from map(pa.table, found.values())
         errors |= {part: _lacking(partitions) for part, partitions in lacking.items()} | collector.errors
+
+
+def _key_columns(summary: Summary, part: Part, table: pa.Table, place: Place) -> dict[str, Any]:
+    columns = {}
+    for key, position in zip(part.rows.keys, place.keys, strict=True):
+        column = summary.key(key)
+        columns[f"c{column.detail}"] = conformed_key(table[position], key, column.type)
+    return columns
 
 
 def _lacking(partitions: Sequence[str]) -> RuleError:

@@ -10,6 +10,7 @@ from functools import cache, partial
 
 from dq_ops.incremental.columns import HASH, held
 from dq_ops.incremental.merging import EXTREMES, cannot_merge, merged
+from dq_ops.incremental.names import ByShape
 from dq_ops.incremental.parts import Inspector, Part, steps
 from dq_ops.sql.aggregates import count_if, total_count
 from dq_ops.sql.expr import AGGREGATES, LEAVES, Expr, all_of, any_of
@@ -173,7 +174,7 @@ class Rewriter:
             return self._rebuilt(part, convert)
 
         value = convert(expr)
-        ordered = sorted(keys, key=summary.inspector.name)
+        ordered = sorted(keys, key=ByShape(summary.inspector).of)
         return value, self._stored(summary, ordered, count_if()), ordered
 
 

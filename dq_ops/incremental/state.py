@@ -29,7 +29,7 @@ class Shape(NamedTuple):
     """One way in which a part has been worked out and stored."""
 
     name: str
-    key_ranks: list[int]
+    key_ranks: tuple[int, ...]
     """For each of its key columns, the place of that key when they are sorted by meaning."""
 
 
@@ -53,9 +53,6 @@ class State:
             shared = set(dated_names(ours.dataset, self.partition)) & set(dated_names(theirs.dataset, other.partition))
             return ours.dataset == theirs.dataset or bool(shared)
         return ours.suite == theirs.suite or None in (ours.suite, theirs.suite)
-
-    def find(self, names: tuple[str, ...]) -> tuple[int, int] | None:
-        return next((self.places[name] for name in names if name in self.places), None)
 
     def add(self, keys: list[pa.Array], parts: list[tuple[tuple[str, ...], pa.Array]]) -> None:
         columns = [*keys, *(column for _, column in parts)]
@@ -81,8 +78,10 @@ class State:
             if stored["checksum"] == _checksum(content) and content["partition"] == partition:
                 tables = [pa.ipc.open_stream(base64.b64decode(table)).read_all() for table in content["tables"]]
                 owner = Owner(**content.get("owner", {}))
-                listed = content.get("meanings", {})
-                meanings = {meaning: [Shape(*shape) for shape in shapes] for meaning, shapes in listed.items()}
+                meanings = {
+                    meaning: [Shape(name, tuple(ranks)) for name, ranks in shapes]
+                    for meaning, shapes in content.get("meanings", {}).items()
+                }
                 return cls(partition, tables, content["places"], content["is_empty"], owner, meanings)
         except (ValueError, LookupError, TypeError, pa.ArrowException):
             pass

@@ -69,12 +69,16 @@ class States:
         with ThreadPoolExecutor(READERS) as readers:
             return list(readers.map(one, sorted(listing, key=sort_key)))
 
-    def refuse_other_tables(self, own: State, others: Sequence[State]) -> None:
-        """Neither merge with the states of another table, nor replace one of them."""
-        stored = list(others)
-        if (previous := self._read(own.partition)) is not None:
+    def replaced_by(self, own: State) -> list[State]:
+        """The earlier state of the same partition, if there is a sound one."""
+        previous = self._read(own.partition)
+        if previous is not None:
             with suppress(DataError):  # a rerun is how a damaged state is mended
-                stored.append(State.from_json(previous, own.partition, self._name))
+                return [State.from_json(previous, own.partition, self._name)]
+        return []
+
+    def refuse_other_tables(self, own: State, stored: Sequence[State]) -> None:
+        """Neither merge with the states of another table, nor replace one of them."""
         for other in stored:
             if not own.is_of_same_table(other):
                 raise DataError(

@@ -16,7 +16,7 @@ from dq_ops.rules.row import RowRule
 from dq_ops.sql import times
 from dq_ops.sql.aggregates import count_if, greatest
 from dq_ops.sql.column import Column, aligned
-from dq_ops.sql.expr import Expr, all_of, any_of, lit
+from dq_ops.sql.expr import FALSE, Expr, all_of, any_of, lit
 from dq_ops.sql.operators import is_finite
 from dq_ops.sql.relations import grouped, lookup, window
 from dq_ops.sql.table import Table
@@ -102,8 +102,12 @@ class NotConstant(MeasuredRule):
 def _among_neighbours(
     function: Expr, table: Table, comparable: Expr, order: Sequence[tuple[Expr, bool]], frame: str = ""
 ) -> Expr:
-    """A window over the rows that can be compared. The suite's key settles which of two equal rows is the later."""
-    ties = [(column.key, False) for column in table.identifiers]
+    """A window over the rows that can be compared.
+
+    Of two equal rows, one whose `where` cannot tell is the later, as it fails anyway. Next, the suite's key decides.
+    """
+    ties = [] if table.doubtful is FALSE else [(table.doubtful.is_true(), False)]
+    ties += [(column.key, False) for column in table.identifiers]
     partition = [table.in_suite & table.selected & comparable.is_true(), *table.group_keys]
     return window(function, partition, [*order, *ties], frame)
 

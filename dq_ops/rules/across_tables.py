@@ -25,9 +25,12 @@ class _Pairs:
     def __init__(self, ours: Sequence[Column], theirs: Sequence[Column]) -> None:
         if len(ours) != len(theirs):
             raise RuleError(f"`ref_columns` must name {len(ours)} column{'s' * (len(ours) > 1)}")
-        self.ours, self.theirs = map(
-            list, zip(*(aligned(pair) for pair in zip(ours, theirs, strict=True)), strict=True)
-        )
+        self.ours: list[Expr] = []
+        self.theirs: list[Expr] = []
+        for our_column, their_column in zip(ours, theirs, strict=True):
+            our_reading, their_reading = aligned([our_column, their_column])
+            self.ours.append(our_column.against(our_reading, their_reading))
+            self.theirs.append(their_column.against(their_reading, our_reading))
         self.our_fault = any_of(map(Column.unreadable, ours, self.ours))
         self.their_fault = any_of(map(Column.unreadable, theirs, self.theirs))
 
@@ -110,9 +113,9 @@ class EqualsRef(RowRule):
         if self.ref_columns:
             names = [*(self.match_on if len(self.ref_columns) < len(names) else ()), *self.ref_columns]
         pairs = _Pairs([*table.groups, *columns], [*ref.groups, *map(ref.column, names)])
-        # An unreadable value equals nothing, not even a missing one.
-        ours = [*pairs.ours, case((pairs.our_fault, 1), otherwise=0)]
-        theirs = [*pairs.theirs, case((pairs.their_fault, 2), otherwise=0)]
+        # An unreadable value equals nothing, not even a missing one. Nor does a row whose `where` cannot tell.
+        ours = [*pairs.ours, case((pairs.our_fault | table.doubtful, 1), otherwise=0)]
+        theirs = [*pairs.theirs, case((pairs.their_fault | ref.doubtful, 2), otherwise=0)]
         both = stacked((table.selected_rows, [*ours, TRUE]), (ref.selected_rows, [*theirs, FALSE]))
         *keys, is_ours = both.slots
         return grouped(both, keys), ours, count_if(is_ours), count_if(~is_ours)
@@ -166,6 +169,8 @@ class Query(Rule):
 
     def evaluate(self, table: Table) -> Outcome:
         select, unreadable = table.sql_query(self.sql)
+        if table.doubtful is not FALSE:
+            unreadable[table, table.doubtful] = "`where`"
         rows = Statement(select.statement)
         for source, misread in unreadable:
             source.prefetch(source.count(misread))

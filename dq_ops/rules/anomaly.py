@@ -93,7 +93,7 @@ class Anomaly(Rule):
             tally = self.of.tally(table, self.of.test(table))
             return Metric(tally.evaluated - tally.failed, tally.evaluated, scope=tally.scope)
         metric = cast(MetricRule, self.of).build(table)
-        if metric.private or not metric.value.type.numeric:
+        if (metric.private and not metric.private_for_now) or not metric.value.type.numeric:
             raise RuleError("the metric must be a number, and not a cell of a sensitive column")
         return metric
 
@@ -180,7 +180,12 @@ class Anomaly(Rule):
             outcome, values = self._judge_groups(table, past, metric)
             return replace(outcome, remember={key: values})
         value = plain(finish(*table.facts.totals(*metric.parts(table))[:2]))
-        return replace(self._judge(table, past, value), remember={} if value is None else {key: value})
+        if value is None:
+            return self._judge(table, past, value)
+        if metric.private:
+            message = f"{self.metric_name} is masked and not remembered, since it rests on too few different values"
+            return replace(self._judge(table, past, value), message=message, value=None)
+        return replace(self._judge(table, past, value), remember={key: value})
 
     def expected(self) -> str:
         return "a value like the earlier ones"

@@ -16,6 +16,7 @@ from dq_ops.model.settings import Keyword
 from dq_ops.model.values import OneOrMore, Strict, Value, plain
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr
+from dq_ops.sql.meanings import Meaning
 from dq_ops.sql.relations import Relation
 from dq_ops.sql.table import Context, Table, is_wildcard, matching
 
@@ -23,6 +24,7 @@ SAMPLES = 5
 NOT_MEASURED = {
     "name", "description", "severity", "dimension", "min_pass_rate", "max_failed", "on_empty", "min_history", "window",
 }  # fmt: skip
+OF_THE_TABLE = {"where", "group_by", "expected_groups", "missing_values"}
 RULES: dict[str, type["Rule"]] = {}
 CHARACTERISTICS: dict[Dimension, tuple[Characteristic, ...]] = {
     "completeness": ("completeness",),
@@ -65,6 +67,10 @@ class Rule(Strict):
     """The keys that go into the default name. Thresholds never do."""
     judges_empty: ClassVar[bool] = False
     """Whether it still runs on an empty table under `allow_empty`."""
+    revision: ClassVar[int] = 1
+    """Raise it when a built-in rule comes to count something else, so that its stored states are no longer used."""
+    thresholds: ClassVar[frozenset[str]] = frozenset()
+    """Its own keys that only judge what was measured."""
 
     columns: OneOrMore[str] = ()
     """`column: x` is short for `columns: [x]`."""
@@ -155,6 +161,17 @@ class Rule(Strict):
         own = self.model_dump(mode="json", exclude_defaults=True, exclude=NOT_MEASURED, warnings=False)
         meaning = json.dumps([own, table.where, table.context.settings.where], sort_keys=True)
         return f"{self.kind()}:{hashlib.sha256(meaning.encode()).hexdigest()[:12]}"
+
+    def meaning(self, table: Table, role: str) -> Meaning | None:
+        """What it has asked of the table, as data. A stored state is found by this, however the rule is rewritten.
+
+        A user's rule has none. Its code may come to mean something else, so its expressions speak for it.
+        """
+        if not (table.keeps_meanings and type(self).__module__.startswith("dq_ops.")):
+            return None
+        left_out = NOT_MEASURED | OF_THE_TABLE | self.thresholds
+        own = self.model_dump(exclude_defaults=True, exclude=left_out, warnings=False)
+        return table.meaning(role, repr(sorted(own.items())), self.revision, table.where, *sorted(table.inputs))
 
     def run(self, context: Context) -> Outcome:
         return self.evaluate(self.table(context))

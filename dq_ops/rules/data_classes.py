@@ -63,6 +63,7 @@ class ValueClass:
         """Whether a value is of this class."""
         if not self.judges_values:
             raise RuleError(f"the class {self.name} describes a whole column, and cannot judge a value")
+        column.table.depends_on("class", self._pattern, self._members, self.separators)
         text = substitute(column.text, self.separators, "").shared() if self.separators else column.text
         fits = text.matches(self._pattern).shared() if self._pattern else TRUE
         fits &= is_among(text, list(self._members), "UTC", lenient=False) if self.values else TRUE

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import date, datetime, time
+from dataclasses import dataclass, replace
+from datetime import date, time
 from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Any, ClassVar, Self
-from zoneinfo import ZoneInfo
 
 from pydantic import PlainSerializer, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -16,14 +15,16 @@ from dq_ops.model.errors import RuleError
 from dq_ops.model.report import Dimension
 from dq_ops.model.values import Bound, Ordinal, exact, plain, show
 from dq_ops.rules.base import Outcome, Rule
-from dq_ops.rules.bounds import Range
+from dq_ops.rules.bounds import OPERATORS, Range
 from dq_ops.rules.groups import Groups, Scope
+from dq_ops.sql import times
+from dq_ops.sql.aggregates import count_if, greatest, least
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import FALSE, Expr, all_of, case, lit
+from dq_ops.sql.expr import AGGREGATES, FALSE, Expr, all_of, case, lit
 from dq_ops.sql.operators import COMPARISONS, cast, compare, is_finite
 from dq_ops.sql.relations import Relation
 from dq_ops.sql.table import Table
-from dq_ops.sql.types import DOUBLE, FLOAT32, Type, to_float32
+from dq_ops.sql.types import DOUBLE, FLOAT32, FarTime, Type, to_float32
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,11 @@ class Metric:
     scope: Scope | None = None
     """What the aggregates are over, if not the table's rows."""
     private: bool = False
-    """Whether the value is a cell of a sensitive column."""
+    """Whether the value is a cell of a sensitive column, or could give one away."""
+    private_for_now: bool = False
+    """Whether it is `private` only because these rows have too few different values to hide one among."""
+    sensitive: bool = False
+    """Whether it is in the units of a sensitive column, so that its difference from another may be a cell."""
 
     @property
     def divisor(self) -> Expr:
@@ -84,7 +89,19 @@ class MeasuredRule(Rule):
         return False
 
     def build(self, table: Table) -> Metric:
-        return self.metric(table, *self.read(table))
+        metric = self.metric(table, *self.read(table))
+        if metric.scope is None:
+            self._name_for_states(table, metric.value, "value")
+            self._name_for_states(table, metric.divisor, "divisor")
+        return metric
+
+    def _name_for_states(self, table: Table, value: Expr, role: str) -> None:
+        """Only a whole aggregate means the same in any spelling. The parts of a formula depend on the formula."""
+        meaning = self.meaning(table, role)
+        aggregate = value.args[0] if value.op == "nan_to_null" else value
+        if meaning and aggregate.op in AGGREGATES:
+            kind = "number" if aggregate.type.numeric else aggregate.type  # the bounds may choose the reading
+            table.facts.meanings.answers[aggregate].add((*meaning, kind))
 
     def unreadable(self, table: Table, metric: Metric) -> list[tuple[Table, Expr]]:
         """The aggregates that count unreadable values, and the table that each is over."""
@@ -154,10 +171,8 @@ def _unreadable(count: int) -> Outcome:
 
 
 def _comparable(value: Any, bound: Ordinal, type: Type, zone: str) -> tuple[Any, Any]:
-    if isinstance(value, date) and isinstance(bound, date):
-        moments = (m if isinstance(m, datetime) else datetime.combine(m, time()) for m in (value, bound))
-        first, second = (m if m.tzinfo else m.replace(tzinfo=ZoneInfo(zone), fold=1) for m in moments)
-        return first - datetime.fromtimestamp(0, ZoneInfo("UTC")), second - datetime.fromtimestamp(0, ZoneInfo("UTC"))
+    if isinstance(value, date | FarTime) and isinstance(bound, date):
+        return times.instant(lit(value), zone).detail, times.instant(lit(bound), zone).detail
     if isinstance(value, time) and isinstance(bound, time):
         return value, bound
     if isinstance(value, date | time | str) or isinstance(bound, date | time):
@@ -175,6 +190,7 @@ class MetricRule(Range, MeasuredRule):
     """A metric within bounds. A subclass defines `metric`. Without bounds it is just the metric, for `dq.measure`."""
 
     takes_dates: ClassVar[bool] = False
+    thresholds: ClassVar[frozenset[str]] = frozenset([*OPERATORS, "assertion"])
 
     equals: Bound | None = None
     not_equals: Bound | None = None
@@ -206,9 +222,29 @@ class MetricRule(Range, MeasuredRule):
 
 
 def over_values(
-    table: Table, aggregate: Callable[[Expr], Expr], column: Column, reading: Expr, private: bool = False
+    table: Table,
+    aggregate: Callable[[Expr], Expr],
+    column: Column,
+    reading: Expr,
+    private: bool = False,
+    fewest: int = 2,
 ) -> Metric:
-    """The aggregate of one reading of a column, over the selected rows."""
-    narrowed = bool(table.where or table.group_by)  # the sum of one row is a cell
-    value = aggregate(reading.only(table.selected))
-    return Metric(value, unreadable=column.unreadable(reading), private=column.sensitive and (private or narrowed))
+    """The aggregate of one reading of a column, over the selected rows.
+
+    `private` says that it is a cell by its nature. Any other is one if it has under `fewest` values to hide among.
+    """
+    values = reading.only(table.selected)
+    metric = Metric(aggregate(values), unreadable=column.unreadable(reading), sensitive=column.sensitive)
+    if not column.sensitive:
+        return metric
+    if private or table.where or table.group_by:
+        return replace(metric, private=True)
+    exposed = not _hides_its_cells(table, column, fewest)
+    return replace(metric, private=exposed, private_for_now=exposed)
+
+
+def _hides_its_cells(table: Table, column: Column, fewest: int) -> bool:
+    """The sum of one value is that value, whatever zeros stand beside it, and so is the mean of a constant."""
+    amounts = column.real.only(column.real.ne(0))
+    is_mixed = (least(amounts) < greatest(amounts)) & (count_if(amounts.is_present()) >= fewest)
+    return bool(table.guess({is_mixed: True})[0])

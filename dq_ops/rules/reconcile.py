@@ -17,6 +17,7 @@ from dq_ops.sql.column import Column, aligned
 from dq_ops.sql.expr import Expr, case, coalesce, lit, null
 from dq_ops.sql.relations import stacked
 from dq_ops.sql.table import Table
+from dq_ops.sql.types import INTEGER, TEXT
 
 
 def as_metric(given: Any) -> MetricRule:
@@ -46,6 +47,7 @@ class AgainstRef(MeasuredRule):
 
     def _sides(self, table: Table) -> list[tuple[Table, Metric]]:
         sides = self.sides(table, table.ref(self.ref, self.ref_where, self.group_by))
+        sides = [(side, _as_number_if_empty(side, metric)) for side, metric in sides]
         if not all(metric.value.type.numeric for _, metric in sides):
             raise RuleError("both metrics must be numbers; `latency` compares times")
         return sides
@@ -59,7 +61,7 @@ class AgainstRef(MeasuredRule):
             side.facts.prefetch(*metric.parts(side))
         self.count_unreadable(table, sides[0][1])
         ours, theirs = (finish(*side.facts.totals(*metric.parts(side))[:2]) for side, metric in sides)
-        shape = replace(sides[0][1], value=lit(1), private=any(metric.private for _, metric in sides))
+        shape = self._guarded(Metric(lit(1)), sides)
         if ours is None or theirs is None:
             return None, shape
         exact = not (isinstance(ours, float) or isinstance(theirs, float))
@@ -81,9 +83,28 @@ class AgainstRef(MeasuredRule):
         *labels, ours, our_per, theirs, their_per, size = both.slots
         slots = zip((ours, our_per, theirs, their_per), (*parts[0], *parts[1]), strict=True)
         value, per = self.combine(*(coalesce(greatest(slot), _of_nothing(part)) for slot, part in slots))
-        private = any(metric.private for _, metric in sides)
         scope = Scope(both, labels, count_if(size > 0))
-        return Metric(case((per < 0, -value), otherwise=value), abs(per), scope=scope, private=private)
+        return self._guarded(Metric(case((per < 0, -value), otherwise=value), abs(per), scope=scope), sides)
+
+    @property
+    def is_difference(self) -> bool:
+        return False
+
+    def _guarded(self, combined: Metric, sides: list[tuple[Table, Metric]]) -> Metric:
+        """It is as private as either side. Two sums that are one row apart differ by that row's cell."""
+        metrics = [metric for _, metric in sides]
+        if self.is_difference and any(metric.sensitive for metric in metrics):
+            return replace(combined, private=True)
+        private = [metric for metric in metrics if metric.private]
+        for_now = bool(private) and all(metric.private_for_now for metric in private)
+        return replace(combined, private=bool(private), private_for_now=for_now)
+
+
+def _as_number_if_empty(side: Table, metric: Metric) -> Metric:
+    """Text with no values cannot show that it is of numbers, so the type of its extremes is text."""
+    if metric.value.type == TEXT and side.totals(metric.value.is_null())[0]:
+        return replace(metric, value=null(INTEGER))
+    return metric
 
 
 def _of_nothing(aggregate: Expr) -> Expr:
@@ -113,6 +134,10 @@ class Reconcile(AgainstRef, MetricRule):
     @property
     def metric_name(self) -> str:
         return self.of.label
+
+    @property
+    def is_difference(self) -> bool:
+        return self.as_ == "difference"
 
     @property
     def checked_columns(self) -> list[str]:

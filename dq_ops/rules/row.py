@@ -64,7 +64,14 @@ class RowRule(Rule):
 
     def verdict(self, table: Table, applies: Expr, good: Expr, columns: Sequence[Column]) -> RowTest:
         evaluated = table.selected & applies.is_true()
-        return RowTest(evaluated, (evaluated & (~condition(good).is_true() | table.doubtful)).shared(), columns)
+        failing = (evaluated & (~condition(good).is_true() | table.doubtful)).shared()
+        if meaning := self.meaning(table, "rows"):
+            meanings = table.facts.meanings
+            meanings.answers[count_if(evaluated)].add((*meaning, "evaluated"))
+            meanings.answers[count_if(failing)].add((*meaning, "failed"))
+            if not failing.is_literal:
+                meanings.failures[failing].add(meaning)
+        return RowTest(evaluated, failing, columns)
 
     def tally(self, table: Table, test: RowTest) -> Tally:
         """What is counted: by default the rows of the test."""

@@ -1,6 +1,8 @@
 """Metrics that one scan of the rows gives."""
 
+import math
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import Field, StrictBool
@@ -14,10 +16,12 @@ from dq_ops.rules.metric import Metric, MetricRule, over_values
 from dq_ops.rules.values import WithType, WithValues
 from dq_ops.sql.aggregates import deviation, greatest, least, quantile, statistic, total
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import Expr, all_of, any_of, case
+from dq_ops.sql.expr import Expr, all_of, any_of, case, standing_for
 from dq_ops.sql.operators import cast
 from dq_ops.sql.table import Table
 from dq_ops.sql.types import DOUBLE, FLOAT32
+
+FEWEST_IN_A_SPREAD = 3  # the mean and the spread of two values give away both
 
 
 @register("row_count")
@@ -39,7 +43,20 @@ class _Extreme(MetricRule):
     takes_dates = True
 
     def reading(self, column: Column) -> Expr:
-        return column.as_kind(bound_kind(limits[0][1])) if (limits := self.limits()) else column.ordered
+        bounds = [bound for _, bound in self.limits()]
+        if not bounds:
+            return column.ordered
+        reading = column.as_kind(bound_kind(bounds[0]))
+        if not column.is_rounded(reading):
+            return reading
+        # A number that only rounds to a bound is moved to the next double on its own side of it.
+        moved = [
+            (reading.eq(bound) & column.compare(op, bound), math.nextafter(float(bound), side))
+            for bound in bounds
+            if isinstance(bound, Numeric)
+            for op, side in ((">", math.inf), ("<", -math.inf))
+        ]
+        return standing_for(reading, case(*moved, otherwise=reading).shared())
 
 
 @register("min_value")
@@ -97,9 +114,9 @@ class Variance(MetricRule):
     """Divide by n, not n - 1."""
 
     def metric(self, table: Table, column: Column) -> Metric:
-        return over_values(
-            table, lambda x: statistic("var_pop" if self.population else "var_samp", x), column, column.centred
-        )
+        name = "var_pop" if self.population else "var_samp"
+        aggregate = partial(statistic, name, extremes=column.has_extremes)
+        return over_values(table, aggregate, column, column.centred, fewest=FEWEST_IN_A_SPREAD)
 
 
 @register("stddev")
@@ -113,7 +130,8 @@ class Stddev(MetricRule):
     """Divide by n, not n - 1."""
 
     def metric(self, table: Table, column: Column) -> Metric:
-        return over_values(table, lambda x: deviation(x, self.population), column, column.centred)
+        aggregate = partial(deviation, population=self.population, extremes=column.has_extremes)
+        return over_values(table, aggregate, column, column.centred, fewest=FEWEST_IN_A_SPREAD)
 
 
 def _quantile(table: Table, column: Column, q: Numeric, approx: bool) -> Metric:
@@ -187,7 +205,8 @@ class Correlation(MetricRule):
     column_range = (2, 2)
 
     def metric(self, table: Table, *columns: Column) -> Metric:
-        value = statistic("corr", *(column.centred.only(table.selected) for column in columns))
+        extremes = [column.has_extremes for column in columns]
+        value = statistic("corr", *(column.centred.only(table.selected) for column in columns), extremes=any(extremes))
         return Metric(value, unreadable=any_of(column.unreadable(column.real) for column in columns))
 
 

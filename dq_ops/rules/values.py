@@ -11,12 +11,13 @@ from dq_ops.rules.base import Members, Rule, as_tuples, register
 from dq_ops.rules.bounds import Range
 from dq_ops.rules.groups import is_member
 from dq_ops.rules.row import RowRule
-from dq_ops.sql.aggregates import count_if, statistic, total
+from dq_ops.sql.aggregates import count_if, scalings, statistic, total
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import TRUE, Expr, all_of, any_of, case
 from dq_ops.sql.operators import is_finite
+from dq_ops.sql.table import Table
 
-HUGE = 1e130  # beyond it a variance overflows
+HUGE = 1e130  # no selected value is beyond it once scaled, and the others must not overflow
 
 
 class WithValues(Rule):
@@ -142,6 +143,12 @@ class ParsesAs(WithType, RowRule):
         return f"a readable {self.type}" + (f" like {self.format}" if self.format else "")
 
 
+def _scaled(table: Table, x: Expr) -> Expr:
+    """In a range where squares fit a double. A z-score is the same at any scale."""
+    usable = x.only(table.selected & is_finite(x)).shared()
+    return case(*((table.of_group(each.applies), each.value) for each in scalings(usable))).shared()
+
+
 @register("z_score")
 class ZScore(RowRule):
     """The number is at most `max` standard deviations from the mean of its table or group.
@@ -157,6 +164,8 @@ class ZScore(RowRule):
 
     def good(self, column: Column) -> Expr:
         table, x = column.table, column.centred
+        if column.has_extremes:
+            x = _scaled(table, x)
         x = case((is_finite(x) & (x > HUGE), HUGE), (is_finite(x) & (x < -HUGE), -HUGE), otherwise=x).shared()
         usable = x.only(table.selected & is_finite(x))
         mean = table.of_group(total(usable) / count_if(usable.is_present()))

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 from dq_ops.model.errors import RuleError
 from dq_ops.model.settings import ColumnType
 from dq_ops.model.values import PLAIN_NUMBER, Scalar, parse_number, parse_time, show
-from dq_ops.sql import parsing, times
-from dq_ops.sql.aggregates import count_if, greatest, least
-from dq_ops.sql.expr import FALSE, Expr, any_of, case, coalesce, concat, lit, null
+from dq_ops.sql import numerals, parsing, times
+from dq_ops.sql.aggregates import count_if, greatest, is_extreme, least
+from dq_ops.sql.expr import FALSE, Expr, any_of, case, coalesce, concat, lit, null, standing_for
 from dq_ops.sql.members import is_among
 from dq_ops.sql.operators import cast, compare, is_finite
-from dq_ops.sql.types import BOOLEAN, DATE, DOUBLE, INTEGER, MOST_DIGITS, NULL, TEXT, Type, decimal
+from dq_ops.sql.types import ANY_DECIMAL, BOOLEAN, DATE, DOUBLE, INTEGER, MOST_DIGITS, NULL, TEXT, Type, decimal
 
 if TYPE_CHECKING:
     from dq_ops.sql.table import Table
@@ -100,7 +100,9 @@ class Column:
 
     @property
     def key(self) -> Expr:
-        """For grouping and joining: as written."""
+        """For grouping and joining: as written, but for the order of a struct's or a map's keys."""
+        if self.type.has_keys:
+            return Expr("sorted_json", TEXT, self.value)
         return self.text if self.type.nested else self.value
 
     def canonical(self) -> "Column":
@@ -121,7 +123,7 @@ class Column:
 
     @property
     def number(self) -> Expr:
-        """Exact, unless stored as a float or written with an exponent."""
+        """Exact, unless it is stored as a float, or is text in a column that needs too many digits."""
         return self._number(tight=False)
 
     @property
@@ -138,7 +140,13 @@ class Column:
             return lit(number)
         if not self.is_text or self.value.is_literal:
             raise self._refuse("a number")
-        return parsing.read_number(self._digits, (self.origin or self)._number_type(tight))
+        type, has_exponents = (self.origin or self)._number_type(tight)
+        digits = numerals.without_exponent(self._digits) if has_exponents and type.exact else self._digits
+        return self._as("number", parsing.read_number(digits, type))
+
+    def _as(self, what: str, reading: Expr) -> Expr:
+        """Say what this reading of the column is, for stored states."""
+        return self.table.reading(reading, what, self.value, repr(self.declared))
 
     @property
     def _digits(self) -> Expr:
@@ -147,28 +155,43 @@ class Column:
         integral = self.declared is not None and self.declared.type == "integer"
         return digits.only(digits.matches(parsing.WHOLE_NUMBER)).shared() if integral else digits
 
-    def _number_type(self, tight: bool) -> Type:
-        """The narrowest type that holds every number in this text exactly."""
+    def _number_type(self, tight: bool) -> tuple[Type, bool]:
+        """The narrowest type that holds every number in this text exactly, and whether some may have an exponent."""
         if not self.value.per_row:
-            return DOUBLE
-        text, least = self._digits, decimal(1, 0) if tight else USUAL_NUMBER
-        odd = text.only(case((parsing.fits(text, least), False), otherwise=text.matches(PLAIN_NUMBER))).shared()
-        whole = parsing.extract(odd, r" *[+-]?(\d*).*").length()
-        exponent = odd.matches("[eE]", whole=False)
-        fraction = case((exponent, MOST_DIGITS), otherwise=parsing.extract(odd, r"[^.]*\.?(\d*) *").length())
-        likely = {greatest(whole): 12 if tight else None, greatest(fraction): 6 if tight else None}
-        most_whole, most_fraction = self.table.guess(likely)
-        scale = max(most_fraction or 0, least.scale)
-        digits = max(most_whole or 0, least.digits - least.scale) + scale
+            return DOUBLE, False
+        least = decimal(1, 0) if tight else USUAL_NUMBER
+        fits = parsing.fits(self._digits, least)
+        odd = self._digits.only(case((fits, False), otherwise=self._digits.matches(PLAIN_NUMBER))).shared()
+        # A state has one chance to be asked. Elsewhere, only the columns that have an exponent pay for it.
+        has_exponents = self.table.facts.merged or self._most_digits(odd, tight)[1] >= MOST_DIGITS
+        whole, fraction = self._most_digits(numerals.without_exponent(odd) if has_exponents else odd, tight)
+        has_exponents = has_exponents and whole > 0  # which it is not if every number fits the least type
+        scale = max(fraction, least.scale)
+        digits = max(whole, least.digits - least.scale) + scale
         if digits > WIDEST_EXACT:
-            return DOUBLE
-        return decimal(digits + (digits == INTEGER.digits), scale)  # not all 19-digit integers fit 64 bits
+            return DOUBLE, has_exponents
+        if digits == INTEGER.digits:  # not all 19-digit integers fit 64 bits
+            digits += 1
+        return decimal(digits, scale), has_exponents
+
+    def _most_digits(self, numbers: Expr, tight: bool) -> tuple[int, int]:
+        """Before the point and after it. An exponent counts as more than any type holds."""
+        whole = parsing.extract(numbers, r" *[+-]?(\d*).*").length()
+        exponent = numbers.matches("[eE]", whole=False)
+        fraction = case((exponent, MOST_DIGITS), otherwise=parsing.extract(numbers, r"[^.]*\.?(\d*) *").length())
+        beyond = "beyond one digit" if tight else "beyond the usual"
+        likely = {
+            self._as(f"whole digits {beyond}", greatest(whole)): 12 if tight else None,
+            self._as(f"decimals {beyond}", greatest(fraction)): 6 if tight else None,
+        }
+        most_whole, most_fraction = self.table.guess(likely)
+        return most_whole or 0, most_fraction or 0
 
     @property
     def real(self) -> Expr:
         """The number as a double, for statistics."""
         if self.is_text and not self.value.is_literal:
-            return parsing.read_number(self._digits, DOUBLE)
+            return self._as("number", parsing.read_number(self._digits, DOUBLE))
         return cast(self.number, DOUBLE)
 
     @property
@@ -176,8 +199,23 @@ class Column:
         """The double for measures of spread: less a constant, where doubles could not tell the values apart."""
         if self.type.kind == "float" or not self.table.guess({count_if(abs(self.real) >= 2**53): 0})[0]:
             return self.real
+        if not self.number.type.exact:
+            return self.real
         (lowest,) = self.table.totals(least(self.number))
         return cast(self.number - lowest, DOUBLE)
+
+    @property
+    def has_extremes(self) -> bool:
+        """Whether some number may be so large or so small that a double cannot hold its square."""
+        if not self.is_text and self.type not in (DOUBLE, ANY_DECIMAL):
+            return False
+        column = self.origin or self
+        if not column.value.per_row:
+            return True
+        try:
+            return bool(column.table.guess({count_if(is_extreme(column.real)): 0})[0])
+        except RuleError:  # states of format 1 lack this count, and none holds the spread of huge numbers
+            return False
 
     @property
     def boolean(self) -> Expr:
@@ -208,9 +246,11 @@ class Column:
         if self.value.is_literal or not (self.is_text or declared.format):
             raise self._refuse("a date or a timestamp")
         if declared.type == "date":
-            return parsing.read_date(Expr("substring", TEXT, self._iso, 1, 10) if declared.format else self._iso)
+            day = Expr("substring", TEXT, self._iso, 1, 10) if declared.format else self._iso
+            return self._as("date", parsing.read_date(day))
         local = times.instant(parsing.read_wall_clock(self._iso), self.table.zone)
-        return coalesce(local, parsing.read_instant(self._iso.only(local.is_null()).shared())).shared()
+        with_offset = parsing.read_instant(self._iso.only(local.is_null()).shared())
+        return self._as("instant", coalesce(local, with_offset).shared())
 
     @property
     def instant(self) -> Expr:
@@ -297,16 +337,50 @@ class Column:
                     member = datetime.strptime(member, self.declared.format)
             own = written if isinstance(member, str) else lit(member).type.kind
             by_kind[own if self.is_text else self.type.kind].append(member)
-        return any_of(is_among(self.as_kind(kind), some, self.table.zone, lenient) for kind, some in by_kind.items())
+        return any_of(self._is_among(kind, some, lenient) for kind, some in by_kind.items())
+
+    def _is_among(self, kind: str, members: list[Scalar], lenient: bool) -> Expr:
+        reading = self.as_kind(kind)
+        found = is_among(reading, members, self.table.zone, lenient)
+        if self.is_rounded(reading):
+            return numerals.is_among_as_written(self._digits, found, [str(member) for member in members])
+        return found
+
+    def is_rounded(self, reading: Expr) -> bool:
+        """Whether this is text that has to be read as doubles."""
+        return self.is_text and not self.value.is_literal and reading.type == DOUBLE
+
+    def against(self, reading: Expr, other: Expr) -> Expr:
+        """The reading, for a join. Rather than be rounded, a number that the other's type cannot hold is NULL."""
+        if not (self.is_rounded(reading) and other.type.exact and other.type != ANY_DECIMAL):
+            return reading
+        numeral = numerals.Numeral(self._digits.only(reading.is_present()).shared())
+        return standing_for(reading, parsing.read_number(numeral.written_out, decimal(MOST_DIGITS, other.type.scale)))
+
+    def _exact_text(self, reading: Expr) -> Expr | None:
+        """All the digits of the number. A stored float has no more than its reading."""
+        if reading.is_literal:
+            return None if reading.detail is None else lit(str(reading.detail))
+        if self.is_text:
+            return self._digits
+        return Expr("cast", TEXT, reading) if reading.type.exact else None
+
+    def _compare_readings(self, ours: Expr, op: str, other: "Column", theirs: Expr) -> Expr:
+        if self.is_rounded(ours) or other.is_rounded(theirs):
+            our_text = self._exact_text(ours)
+            their_text = other._exact_text(theirs)
+            if our_text is not None and their_text is not None:
+                return numerals.compare_as_written((ours, theirs), op, (our_text, their_text))
+        return compare(ours, op, theirs)
 
     def compare(self, op: str, other: "Column | Scalar") -> Expr:
         """NULL if either side is missing or unreadable."""
         other = other if isinstance(other, Column) else Column(self.table, lit(other))
         left, right = aligned([self, other], ordering=op not in ("=", "!="))
         if not (self.undeclared_text and other.undeclared_text and left.type == TEXT):
-            return compare(left, op, right)
+            return self._compare_readings(left, op, other, right)
         if op not in ("=", "!="):
-            return coalesce(compare(self.real, op, other.real), compare(left, op, right))
+            return coalesce(self._compare_readings(self.real, op, other, other.real), compare(left, op, right))
         # 10.5 and 10.50 are one number, but 0501 is a code.
         same = case((left.eq(right), True), otherwise=coalesce(self._bare.eq(other._bare), left.eq(right)))
         return same if op == "=" else ~same
@@ -335,7 +409,9 @@ def inferred_kind(columns: Sequence[Column]) -> str:
         # A tie goes to the typed reading, under which a bad value fails.
         if counts["any"] and 2 * counts[kind] >= counts["any"]:
             kinds.add("timestamp" if kind == "date" and counts["timestamp"] else kind)
-    return _widest(kinds) or "text"
+    inferred = _widest(kinds) or "text"
+    columns[0].table.depends_on("read as", [column.name for column in columns], inferred)
+    return inferred
 
 
 def _widest(kinds: Collection[str]) -> str | None:
@@ -351,6 +427,9 @@ def aligned(columns: Sequence[Column], ordering: bool = False) -> list[Expr]:
     if kind is None and ordering and texts:
         kind = _widest([column.kind for column in quoted]) or inferred_kind(texts)
     values = [column.as_kind(kind or "text") for column in columns]
+    types = {column.type for column in columns}
+    if len(types) > 1 and all(type.has_keys for type in types):  # a field that one side lacks is missing there
+        return [parsing.without_null_fields(value) for value in values]
     if {value.type for value in values if value.type.dated} <= {DATE}:
         return values
     return [times.instant(value, columns[0].table.zone) if value.type.dated else value for value in values]

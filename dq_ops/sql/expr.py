@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any, ClassVar, NoReturn
 from weakref import WeakValueDictionary
@@ -165,11 +165,15 @@ def lit(value: Operand) -> Expr:
             return null(NULL)
         case bool():
             return constant(value, BOOLEAN)
+        case types.FarTime():
+            return constant(value.ticks, value.type)
         case str():
             return constant(value, TEXT)
         case datetime():
-            wall = value if value.utcoffset() is None else value.astimezone(UTC)
-            micros, nanos = (wall.replace(tzinfo=None) - EPOCH) // MICROSECOND, getattr(value, "nanosecond", 0)
+            # Not by astimezone, since UTC may already be in the year 10000.
+            since_epoch = value.replace(tzinfo=None) - EPOCH - (value.utcoffset() or timedelta())
+            micros = since_epoch // MICROSECOND
+            nanos = getattr(value, "nanosecond", 0)
             type = Type("timestamp", scale=3 if nanos else 0, zoned=value.utcoffset() is not None)
             return constant(micros + Decimal(nanos) / 1000 if nanos else micros, type)
         case date():
@@ -192,6 +196,11 @@ def constant(value: Hashable, type: Type) -> Expr:
 
 def null(type: Type) -> Expr:
     return constant(None, type)
+
+
+def standing_for(meaning: Expr, spelling: Expr) -> Expr:
+    """Engines work out the spelling. A stored state knows it as the plainer expression that it stands for."""
+    return Expr("same", spelling.type, spelling, detail=meaning)
 
 
 def regex(pattern: str, whole: bool = False) -> Expr:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from dq_ops.model.errors import DqError, RuleError
 from dq_ops.sql.expr import Expr
+from dq_ops.sql.meanings import Meanings
 from dq_ops.sql.relations import Relation, exploded
 
 
@@ -50,6 +51,7 @@ class Facts:
     def __init__(self) -> None:
         self.known: dict[Need, Any] = {}
         self.needed: dict[Need, None] = {}
+        self.meanings = Meanings()
         self.guessed = False
         """Whether the rule that is running has been given a guess, so that its outcome does not count."""
 

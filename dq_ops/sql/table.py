@@ -1,7 +1,7 @@
 """A table as one rule sees it: its columns by name, the rows that it selects, and the facts about them."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -16,6 +16,7 @@ from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, TRUE, Expr, case, null
 from dq_ops.sql.facts import Facts
+from dq_ops.sql.meanings import Meaning
 from dq_ops.sql.relations import Input, Relation, filtered, grouped, lookup
 from dq_ops.sql.types import NULL, TEXT, Type
 
@@ -99,6 +100,8 @@ class Table:
     """In place of the suite's."""
     where: str | None = None
     group_by: tuple[str, ...] = ()
+    inputs: set[str] = field(default_factory=set)
+    """For stored states: the columns, params and choices of reading that have gone into its expressions so far."""
 
     @property
     def schema(self) -> Schema:
@@ -127,6 +130,25 @@ class Table:
             raise RuleError("it needs a history; pass `history`, or --history")
         return self.context.past
 
+    @property
+    def keeps_meanings(self) -> bool:
+        return self.facts.merged and not self.is_ref
+
+    def depends_on(self, *input: object) -> None:
+        """Note what the expressions depend on besides the rule's own keys, so that a state is not used without it."""
+        if self.keeps_meanings:
+            self.inputs.add(repr(input))
+
+    def meaning(self, *asked: Hashable) -> Meaning:
+        """What is asked, with the settings that every reading depends on."""
+        return (*asked, self.zone, self.schema.decimal, self.schema.thousands)
+
+    def reading(self, expr: Expr, *asked: Hashable) -> Expr:
+        """The expression, known from now on to stored states by what it is and not by how it is spelled."""
+        if self.keeps_meanings and not expr.is_literal:
+            self.facts.meanings.readings.setdefault(expr, self.meaning(*asked))
+        return expr
+
     def ref(self, name: str, where: str | None = None, group_by: tuple[str, ...] = ()) -> "Table":
         return replace(self, name=name, where=where, group_by=group_by)
 
@@ -141,10 +163,12 @@ class Table:
         """The rows that the suite's `where` selects, and those in which it cannot tell."""
         if self.is_ref or self.context.settings.where is None:
             return TRUE
-        where = _WholeTable(self.context).sql(self.context.settings.where).result
+        whole = _WholeTable(self.context)
+        where = whole.sql(self.context.settings.where).result
         if where.value.elements:
             raise RuleError("the suite's `where` selects rows, so it cannot use [*]")
-        return (where.value.is_true() | where.fault).shared()
+        selects = (where.value.is_true() | where.fault).shared()
+        return self.reading(selects, "where", self.context.settings.where, *sorted(whole.inputs))
 
     @cached_property
     def rows(self) -> Relation:
@@ -152,7 +176,14 @@ class Table:
 
     @cached_property
     def _where(self) -> Column:
-        return Column(self, TRUE) if self.where is None else replace(self, where=None).sql(self.where).result
+        if self.where is None:
+            return Column(self, TRUE)
+        every_row = replace(self, where=None, inputs=set())
+        where = every_row.sql(self.where).result
+        self.inputs.update(every_row.inputs)
+        selects = (where.value.is_true() | where.fault).shared()
+        self.reading(selects, "where", self.where, *sorted(every_row.inputs))
+        return where
 
     @property
     def doubtful(self) -> Expr:
@@ -223,7 +254,13 @@ class Table:
         if settings.missing_pattern and (column.is_text or column.type.numeric):
             missing |= column.text.matches(settings.missing_pattern).is_true()
         value = written if missing is FALSE else case((missing, None), otherwise=written).shared()
-        return replace(column, value=value, declared=self._declared.get(stored))
+        declared = self._declared.get(stored)
+        if self.keeps_meanings:
+            kind = "number" if written.type.numeric else written.type
+            spellings = None if missing is FALSE else (tokens, settings.missing_pattern)
+            self.reading(value, "value", stored, kind, repr(spellings))
+            self.depends_on("column", name, path, kind, spellings, declared)
+        return replace(column, value=value, declared=declared)
 
     @cached_property
     def _declared(self) -> dict[Expr, Any]:

@@ -1,7 +1,7 @@
 """Moving between dates, wall clocks and instants in the suite's zone."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from dq_ops.sql.expr import Expr, constant, lit
@@ -32,7 +32,9 @@ def instant(moment: Expr, zone: str) -> Expr:
     wall = wall_clock(moment, zone)
     if not wall.is_literal:
         return _shift("to_instant", wall, zone, zoned=True)
-    local = (EPOCH + timedelta(microseconds=int(wall.detail))).replace(tzinfo=ZoneInfo(zone))
+    # Beyond the years 1 to 9999, a zone keeps the offset that it has at that end.
+    since_epoch = min(max(timedelta(microseconds=int(wall.detail)), datetime.min - EPOCH), datetime.max - EPOCH)
+    local = (EPOCH + since_epoch).replace(tzinfo=ZoneInfo(zone))
     offset = min(local.replace(fold=fold).utcoffset() or timedelta() for fold in (0, 1))
     return constant(wall.detail - lit(offset).detail, replace(wall.type, zoned=True))
 

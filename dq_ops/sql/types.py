@@ -4,9 +4,10 @@ Inside an expression every temporal value is an integer: days for a date, micros
 comparison, literal or fetched value depends on a session's or a driver's time zone.
 """
 
+import math
 import struct
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -18,7 +19,9 @@ Kind = Literal[
 EPOCH = datetime(1970, 1, 1)
 SECOND = 10**6
 DAY = 86_400 * SECOND
+HOUR = timedelta(hours=1)
 MOST_DIGITS = 38
+FAR_AWAY = 2**62  # stands for an infinite timestamp, with room for arithmetic
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,11 @@ class Type:
     @property
     def nested(self) -> bool:
         return self.kind in ("array", "struct", "map")
+
+    @property
+    def has_keys(self) -> bool:
+        """Whether it is or holds a struct or a map."""
+        return self.kind in ("struct", "map") or (self.item is not None and self.item.has_keys)
 
 
 def decimal(digits: int, scale: int) -> Type:
@@ -76,6 +84,40 @@ def to_float32(number: float) -> float:
     return next(near for near in shorter if abs(near) <= 3.4028235e38 and struct.pack("f", near) == packed)
 
 
+class FarTime(str):
+    """A date or a timestamp outside the years 1 to 9999, which Python's own types cannot hold, in ISO 8601."""
+
+    ticks: int
+    """As in expressions: days for a date, or else microseconds."""
+    type: Type
+
+    def __new__(cls, ticks: int, type: Type) -> "FarTime":
+        import numpy as np  # slow to import, and such times are rare
+
+        text = str(np.datetime64(ticks, "D" if type == DATE else "us")).removesuffix(".000000")
+        self = super().__new__(cls, f"{text}+00:00" if type.zoned else text)
+        self.ticks = ticks
+        self.type = type
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FarTime, (self.ticks, self.type)
+
+
+def _instant(since_epoch: timedelta) -> datetime:
+    """In UTC. Where that is just outside the years 1 to 9999, it is in the nearest zone that is not."""
+    too_late = since_epoch - (datetime.max - EPOCH)
+    too_early = (datetime.min - EPOCH) - since_epoch
+    offset = timedelta()
+    if too_late > timedelta():
+        offset = -math.ceil(too_late / HOUR) * HOUR
+    elif too_early > timedelta():
+        offset = math.ceil(too_early / HOUR) * HOUR
+    if abs(offset) >= timedelta(days=1):
+        raise OverflowError
+    return (EPOCH + (since_epoch + offset)).replace(tzinfo=timezone(offset))
+
+
 def decode(raw: Any, type: Type) -> Any:
     """The Python value of what an engine returned."""
     if raw is None:
@@ -98,10 +140,15 @@ def decode(raw: Any, type: Type) -> Any:
                 import pandas as pd  # only its timestamps hold nanoseconds
 
                 return pd.Timestamp(int(raw * 1000), tz=UTC if type.zoned else None)
+            case "timestamp" if type.zoned:
+                return _instant(timedelta(microseconds=int(raw)))
             case "timestamp":
-                return (EPOCH + timedelta(microseconds=int(raw))).replace(tzinfo=UTC if type.zoned else None)
+                return EPOCH + timedelta(microseconds=int(raw))
             case "duration":
                 return timedelta(microseconds=int(raw))
     except OverflowError:
+        micros = raw * DAY if type == DATE else raw
+        if type.dated and abs(micros) < FAR_AWAY // 2:
+            return FarTime(int(raw), type)
         return float("inf") if raw > 0 else float("-inf")
     return raw

@@ -1,7 +1,7 @@
 """What the engines spell alike. A template gets the operands as {0}, {1}..., and `type` and `detail` by name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any, ClassVar
 
@@ -10,7 +10,6 @@ from dq_ops.model.patterns import Syntax, translate
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.types import FLOAT32, INTEGER, Type
 
-FAR_AWAY = 2**62  # stands for an infinite timestamp, with room for arithmetic
 INFIX = {"and": " AND ", "or": " OR ", "concat": " || ", "add_all": " + "}
 COMMON = {
     **{op: f"({{0}} {op} {{1}})" for op in ("=", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "%")},
@@ -132,6 +131,31 @@ class Dialect(ABC):
         return self.fill(
             "read_nanos" if expr.type.scale else "read_instant" if expr.type.zoned else "micros", expr, value
         )
+
+    def _sorted_json(self, expr: Expr, value: str) -> str:
+        return self.fill("to_json", expr, self._with_sorted_keys(expr, value, expr.args[0].type, 0))
+
+    def _with_sorted_keys(self, expr: Expr, value: str, type: Type, depth: int) -> str:
+        """The same value, with the fields of each struct and the keys of each map in order."""
+        if not type.has_keys:
+            return value
+        if type.item is None:
+            fields = {}
+            for name, inner in sorted(type.fields, key=lambda field: field[0]):
+                member = self.spell(Expr("field", inner, detail=name), [value])
+                fields[name] = self._with_sorted_keys(expr, member, inner, depth)
+            return f"CASE WHEN {value} IS NOT NULL THEN {self.struct(fields)} END"
+        variable = f"k{depth}"
+        if type.kind == "array":
+            item = self._with_sorted_keys(expr, variable, type.item, depth + 1)
+            return self.fill("transform", expr, value, variable, item)
+        item = self._with_sorted_keys(expr, self.fill("map_get", expr, value, variable), type.item, depth + 1)
+        keys = self.fill("sorted_keys", expr, value)
+        entries = self.fill("transform", expr, keys, variable, self.struct({"key": variable, "value": item}))
+        return f"map_from_entries({entries})"
+
+    def struct(self, fields: Mapping[str, str]) -> str:
+        raise RuleError(f"structs are not available on {self.name}")
 
     def _window(self, expr: Expr, function: str, *keys: str) -> str:
         width, descending, frame = expr.detail

@@ -1,8 +1,10 @@
 import json
+from collections.abc import Mapping
 from typing import ClassVar
 
-from dq_ops.sql.dialects.base import FAR_AWAY, Dialect, unless_infinite
+from dq_ops.sql.dialects.base import Dialect, unless_infinite
 from dq_ops.sql.expr import Expr
+from dq_ops.sql.types import FAR_AWAY
 
 WALL = "make_timestamp(CAST({0} AS BIGINT))"
 MICROS = unless_infinite("epoch_us({0})", FAR_AWAY)
@@ -42,6 +44,8 @@ class DuckDb(Dialect):
         "item": "{0}[CAST({1} AS BIGINT)]",
         "map_get": "map_extract_value({0}, {1})",
         "map_values": "map_values({0})",
+        "sorted_keys": "list_sort(map_keys({0}))",
+        "transform": "list_transform({0}, lambda {1}: {2})",
         "every": "(len(list_filter({0}, lambda {1}: NOT {2})) = 0)",
         "to_json": "CAST(to_json({0}) AS VARCHAR)",
         "json_parse": "CAST({0} AS JSON)",
@@ -63,6 +67,9 @@ class DuckDb(Dialect):
     def string(self, text: str) -> str:
         quoted = "'" + text.replace("'", "''") + "'"
         return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else quoted
+
+    def struct(self, fields: Mapping[str, str]) -> str:
+        return "{" + ", ".join(f"{self.string(name)}: {value}" for name, value in fields.items()) + "}"
 
     def _widen(self, expr: Expr, value: str) -> str:
         # Narrow decimals stay narrow through arithmetic, and overflow.

@@ -1,10 +1,11 @@
+from datetime import datetime
 from typing import ClassVar
 
 from dq_ops.model.errors import RuleError
 from dq_ops.model.patterns import Syntax
-from dq_ops.sql.dialects.base import FAR_AWAY, Dialect, unless_infinite
-from dq_ops.sql.expr import Expr
-from dq_ops.sql.types import DAY, INTEGER, Type
+from dq_ops.sql.dialects.base import Dialect, unless_infinite
+from dq_ops.sql.expr import Expr, lit
+from dq_ops.sql.types import DAY, FAR_AWAY, INTEGER, Type
 
 
 def _micros(moment: str) -> str:
@@ -16,6 +17,28 @@ WALL = (
     f"(DATE '1970-01-01' + CAST(CAST({{0}} AS BIGINT) / {DAY} AS INTEGER)"
     f" + CAST({{0}} AS BIGINT) % {DAY} * INTERVAL '1 microsecond')"
 )
+# What ISO 8601 and the other engines call the year 0 is 1 BC here, or -1.
+YEAR = f"(CAST(extract(year FROM {WALL}) AS BIGINT) + CAST({{0}} < {lit(datetime.min).detail} AS INTEGER))"
+YEAR_TEXT = f"to_char({YEAR}, 'FM990000')"
+
+
+def _binary_parts(double: str) -> tuple[str, str]:
+    """A finite double's size is the first of these integers, times two to the power of the second."""
+    bits = f"CAST(CAST('x' || encode(float8send(abs({double})), 'hex') AS BIT(64)) AS BIGINT)"
+    biased = f"greatest({bits} >> 52, 1)"
+    return f"({bits} - (({biased} - 1) << 52))", f"({biased} - 1075)"
+
+
+def _remainder() -> str:
+    """There is no % for doubles, and a cast to numeric rounds. So it is worked out on their bits, as IEEE 754 says."""
+    x, x_power = _binary_parts("{0}")
+    y, y_power = _binary_parts("{1}")
+    whole = f"mod({x} * power(CAST(2 AS NUMERIC), {x_power} - {y_power}), {y})"
+    size = f"CAST({whole} AS DOUBLE PRECISION) * power(CAST(2 AS DOUBLE PRECISION), {y_power})"
+    return (
+        "CASE WHEN {1} = 1 THEN {0} - trunc({0}) WHEN abs({0}) < abs({1}) THEN {0} "
+        f"WHEN abs({{0}}) < 'Infinity' THEN sign({{0}}) * {size} END"
+    )
 
 
 class PostgreSql(Dialect):
@@ -33,7 +56,7 @@ class PostgreSql(Dialect):
     templates: ClassVar = {
         "count_if": "count(*) FILTER (WHERE {0})",
         "widen": "CAST({0} AS NUMERIC)",
-        "float%": "CAST(CAST(CAST({0} AS TEXT) AS NUMERIC) % CAST(CAST({1} AS TEXT) AS NUMERIC) AS DOUBLE PRECISION)",
+        "float%": _remainder(),
         "read_integer": "CAST({0} AS {type})",
         "read_decimal": "NULLIF(CAST({0} AS NUMERIC), 'NaN')",
         "read_other": '(CASE WHEN num_nonnulls({0}) = 1 THEN concat({0}) END COLLATE "C")',  # as psql prints it
@@ -52,8 +75,8 @@ class PostgreSql(Dialect):
         "extract": f"CAST(extract({{detail}} FROM {WALL}) AS BIGINT)",
         "truncate": _micros(f"date_trunc('{{detail}}', {WALL})"),
         "add_months": _micros(f"{WALL} + make_interval(months => CAST({{1}} AS INTEGER))"),
-        "date_text": f"to_char({WALL}, 'YYYY-MM-DD')",
-        "timestamp_text": f"to_char({WALL}, 'YYYY-MM-DD HH24:MI:SS')",
+        "date_text": f"({YEAR_TEXT} || to_char({WALL}, '-MM-DD'))",
+        "timestamp_text": f"({YEAR_TEXT} || to_char({WALL}, '-MM-DD HH24:MI:SS'))",
         "float_text": "CAST({0} AS TEXT)",
         "floor_divide": "((CAST({0} AS BIGINT) - (CAST({0} AS BIGINT) % {1} + {1}) % {1}) / {1})",
         "trim": "btrim({0}, {1})",
@@ -77,6 +100,8 @@ class PostgreSql(Dialect):
         "json_items": "ARRAY(SELECT jsonb_array_elements(CASE WHEN jsonb_typeof({0}) = 'array' THEN {0} END))",
         "json_keys": "ARRAY(SELECT jsonb_object_keys(CASE WHEN jsonb_typeof({0}) = 'object' THEN {0} END))",
         "draw": "(hashint8(row_number() OVER ()) / 4294967296.0 + 0.5)",
+        # Its own corr multiplies the two sums of squares, which overflows or underflows long before either does.
+        "corr": "(covar_pop({0}, {1}) / NULLIF(stddev_pop({0}), 0) / NULLIF(stddev_pop({1}), 0))",
         "quantile": "percentile_cont({1}) WITHIN GROUP (ORDER BY {0})",
         "approx_quantile": "percentile_cont({1}) WITHIN GROUP (ORDER BY {0})",
         "approx_distinct": "count(DISTINCT {0})",
@@ -91,6 +116,9 @@ class PostgreSql(Dialect):
     def type_name(self, type: Type) -> str:
         wide = type.kind == "decimal" or (type.kind == "integer" and type.digits > INTEGER.digits)
         return "NUMERIC" if wide else super().type_name(type)
+
+    def _extract(self, expr: Expr, wall: str) -> str:
+        return YEAR.format(wall) if expr.detail == "year" else self.fill("extract", expr, wall)
 
     def _parse(self, expr: Expr, text: str) -> str:
         if expr.type.exact:

@@ -1,6 +1,7 @@
 """Spark SQL that means the same with ANSI mode on or off, in any session time zone."""
 
 import re
+from collections.abc import Mapping
 from typing import ClassVar
 
 from dq_ops.model.patterns import Syntax
@@ -29,6 +30,7 @@ TO_INSTANT = (
     f"""CASE WHEN {_convert("'UTC'", "{1}", LATER)} = {{0}} THEN {LATER} ELSE {_convert("{1}", "'UTC'", "{0}")} END"""
 )
 DAY_OF = f"CAST({_wall('{0}')} AS DATE)"
+DAY_TEXT = f"trim(LEADING '+' FROM CAST({DAY_OF} AS STRING))"  # only Spark gives the year 10000 a sign
 CLOCK = ", ".join(
     f"lpad(CAST(CAST(extract({unit} FROM {_wall('{0}')}) AS INT) AS STRING), 2, '0')"
     for unit in ("HOUR", "MINUTE", "SECOND")
@@ -70,8 +72,8 @@ class Spark(Dialect):
         "extract": f"CAST(extract({{detail}} FROM {_wall('{0}')}) AS BIGINT)",
         "truncate": f"(CAST(unix_date(trunc({DAY_OF}, '{{detail}}')) AS BIGINT) * 86400000000)",
         "add_months": _micros(f"timestampadd(MONTH, CAST({{1}} AS INT), {_wall('{0}')})"),
-        "date_text": f"CAST({DAY_OF} AS STRING)",
-        "timestamp_text": f"(CAST({DAY_OF} AS STRING) || ' ' || concat_ws(':', {CLOCK}))",
+        "date_text": DAY_TEXT,
+        "timestamp_text": f"({DAY_TEXT} || ' ' || concat_ws(':', {CLOCK}))",
         "float_text": "trim(TRAILING '0' FROM CAST(try_cast(CAST({0} AS STRING) AS DECIMAL(38, 22)) AS STRING))",
         "floor_divide": "((CAST(floor({0}) AS BIGINT) - pmod(CAST(floor({0}) AS BIGINT), {1})) DIV {1})",
         "trim": "btrim({0}, {1})",
@@ -90,6 +92,8 @@ class Spark(Dialect):
         "item": "try_element_at({0}, CAST({1} AS INT))",
         "map_get": "try_element_at({0}, {1})",
         "map_values": "map_values({0})",
+        "sorted_keys": "sort_array(map_keys({0}))",
+        "transform": "transform({0}, {1} -> {2})",
         "every": "forall({0}, {1} -> {2})",
         "to_json": "to_json({0}, map('timeZone', 'UTC', 'timestampFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSSXXX', "
         "'timestampNTZFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS'))",
@@ -115,6 +119,10 @@ class Spark(Dialect):
         if re.fullmatch(r"[\w .,:/+-]*", text):
             return f"'{text}'"
         return f"CAST(X'{text.encode().hex()}' AS STRING)"
+
+    def struct(self, fields: Mapping[str, str]) -> str:
+        members = (f"{self.string(name)}, {value}" for name, value in fields.items())
+        return f"named_struct({', '.join(members)})"
 
     def mostly_unique(self, rows: str, keys: str) -> str:
         # Grouping before the shuffle as well as after it would shrink nothing.

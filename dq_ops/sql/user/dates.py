@@ -7,7 +7,7 @@ from typing import Any
 
 from dq_ops.model.errors import RuleError
 from dq_ops.sql import parsing, times
-from dq_ops.sql.expr import Expr, concat, lit
+from dq_ops.sql.expr import Expr, concat, lit, standing_for
 from dq_ops.sql.operators import cast, floor_to
 from dq_ops.sql.types import DAY, INTEGER, SECOND, TEXT, WALL_CLOCK
 
@@ -21,7 +21,17 @@ def _strftime(wall: Expr, format: str) -> Expr:
     tokens = re.findall(r"%.?|[^%]+", format)
     if any(token[0] == "%" and token not in places for token in tokens):
         raise RuleError(f"strftime takes {' '.join(places)}")
-    return concat("", *(Expr("substring", TEXT, written, *places[t]) if t in places else t for t in tokens))
+
+    def piece(start: int, length: int) -> Expr:
+        """Counted from the end, since the last evening of 9999 is in the year 10000 further east."""
+        longer_by = Expr("-", INTEGER, written.length(), len("2026-01-31 09:30:00"))
+        if start == 1:
+            found = Expr("substring", TEXT, written, start, Expr("+", INTEGER, longer_by, length))
+        else:
+            found = Expr("substring", TEXT, written, Expr("+", INTEGER, longer_by, start), length)
+        return standing_for(Expr("substring", TEXT, written, start, length), found)
+
+    return concat("", *(piece(*places[token]) if token in places else token for token in tokens))
 
 
 def _unit(name: str) -> str:

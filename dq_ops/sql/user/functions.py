@@ -7,11 +7,12 @@ w wall clock, z instant, v text or array, k key, o ordered, c constant. Capitals
 import math
 import re
 from collections.abc import Callable
+from functools import partial
 
 from dq_ops.model.errors import RuleError
 from dq_ops.sql import parsing
 from dq_ops.sql.aggregates import count_if, deviation, greatest, least, quantile, statistic, total
-from dq_ops.sql.expr import Expr, case, coalesce, concat, lit, regex
+from dq_ops.sql.expr import Expr, case, coalesce, concat, lit, regex, standing_for
 from dq_ops.sql.operators import cast, is_finite, ln
 from dq_ops.sql.types import BOOLEAN, DOUBLE, INTEGER, MOST_DIGITS, TEXT, decimal
 from dq_ops.sql.user import dates
@@ -43,6 +44,14 @@ def rounded(x: Expr, places: int = 0) -> Expr:
     x = cast(x, DOUBLE).shared()
     unit = lit(10**places)
     return sign(x) * floor(abs(x) * unit + 0.5) / unit
+
+
+def _quotient(x: Expr, y: Expr) -> Expr:
+    near = cast(x - x % y, DOUBLE) / y
+    if x.type.kind == y.type.kind == "integer":
+        return near
+    # A division of doubles may miss the whole number by its last bit.
+    return standing_for(near, Expr("round", DOUBLE, near))
 
 
 def _real(op: str, x: Expr, domain: Expr) -> Expr:
@@ -126,7 +135,7 @@ SCALARS: dict[str, tuple[str, Callable[..., Expr]]] = {
     "ceil": ("n", lambda x: -floor(-x)),
     "trunc": ("n", truncate),
     "round": ("nC", rounded),
-    "intdiv": ("nn", lambda x, y: cast(x - x % y, DOUBLE) / y),
+    "intdiv": ("nn", _quotient),
     "sqrt": ("r", lambda x: _real("sqrt", x, x >= 0)),
     "ln": ("r", ln),
     "log": ("rR", lambda first, x=None: _log10(first) if x is None else _log10(x) / _log10(first)),
@@ -165,6 +174,14 @@ SCALARS: dict[str, tuple[str, Callable[..., Expr]]] = {
 PARTIAL = {"intdiv", "sqrt", "ln", "log", "exp", "pow", "strtotime"}  # NULL from real values is a fault
 
 
+SPREADS: dict[str, tuple[str, Callable[..., Expr]]] = {
+    "variance": ("r", partial(statistic, "var_samp")),
+    "variancepop": ("r", partial(statistic, "var_pop")),
+    "stddev": ("r", deviation),
+    "stddevsamp": ("r", deviation),
+    "stddevpop": ("r", partial(deviation, population=True)),
+    "corr": ("rr", partial(statistic, "corr")),
+}
 AGGREGATES: dict[str, tuple[str, Callable[..., Expr]]] = {
     "count": ("k", lambda x: count_if(x.is_present())),
     "count_distinct": ("k", lambda x: Expr("count_distinct", INTEGER, x)),
@@ -178,10 +195,5 @@ AGGREGATES: dict[str, tuple[str, Callable[..., Expr]]] = {
     "logicalor": ("b", greatest),
     "median": ("r", quantile),
     "percentilecont": ("rc", quantile),
-    "variance": ("r", lambda x: statistic("var_samp", x)),
-    "variancepop": ("r", lambda x: statistic("var_pop", x)),
-    "stddev": ("r", deviation),
-    "stddevsamp": ("r", deviation),
-    "stddevpop": ("r", lambda x: deviation(x, population=True)),
-    "corr": ("rr", lambda x, y: statistic("corr", x, y)),
+    **SPREADS,
 }

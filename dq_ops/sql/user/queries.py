@@ -359,7 +359,8 @@ def _frame(spec: exp.Expr | None) -> str:
 def _windowed(value: Expr, over: Expr) -> Expr:
     # A dialect may spell these two as more than one call.
     if value.op == "corr":
-        return sql("corr(", listed(value.args), ")", over, type=value.type)
+        x, y = (sql("NULLIF(stddev_pop(", each, ")", over, ", 0)") for each in value.args)
+        return sql("( covar_pop(", listed(value.args), ")", over, "/", x, "/", y, ")", type=value.type)
     if value.op == "count_if":
         return sql("count(", lit(1).only(value.args[0]), ")", over, type=value.type)
     if value.op in AGGREGATES:

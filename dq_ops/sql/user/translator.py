@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from sqlglot import exp
@@ -120,6 +120,9 @@ class Translator(ABC):
             raise RuleError("an aggregate cannot hold another")
         signature, function = functions.AGGREGATES[name]
         values, columns, fault = self._operands(node, signature, nodes)
+        if name in functions.SPREADS:
+            extremes = [column.has_extremes for column in columns]
+            function = partial(function, extremes=any(extremes))
         rows = self.selected() & within.value
         result = function(*(value.only(rows) if isinstance(value, Expr) else value for value in values))
         return self.aggregate(result, columns, within.fault | (fault & rows.is_true()))
@@ -148,9 +151,11 @@ class Translator(ABC):
         given = params[node.name]
         try:
             values = given if isinstance(given, list | tuple | set) else [given]
-            return [self._derive(value if isinstance(value, timedelta) else as_scalar(value)) for value in values]
+            scalars = [value if isinstance(value, timedelta) else as_scalar(value) for value in values]
         except ValueError as error:
             raise RuleError(f"the param :{node.name}: {error}") from None
+        self.table.depends_on("param", node.name, sorted(map(repr, scalars)))
+        return [self._derive(scalar) for scalar in scalars]
 
     def _on_placeholder(self, node: exp.Placeholder) -> Column:
         if len(values := self._params(node)) != 1:
@@ -159,12 +164,14 @@ class Translator(ABC):
 
     def _on_now(self, node: exp.Expr) -> Column:
         expect_only(node, "this")
+        self.table.depends_on("now", self.table.context.now)
         return self._derive(self.table.context.now)
 
     _on_currenttimestamp = _on_now
 
     def _on_currentdate(self, node: exp.Expr) -> Column:
         expect_only(node)
+        self.table.depends_on("now", self.table.context.now)
         return self._derive(times.date_of(lit(self.table.context.now), self.table.zone))
 
     def condition(self, node: exp.Expr) -> Column:
@@ -328,7 +335,8 @@ class Translator(ABC):
             wall = times.wall_clock(reading, self.table.zone)
             moment = Expr("add_months", WALL_CLOCK, wall, calculate(lit(0), op, months))
         moment = times.instant(moment, self.table.zone) if moment.type.dated else moment
-        return self._derive(calculate(moment, op, fixed), column, fault=count.fault | self.unreadable(column, reading))
+        fault = count.fault | self.unreadable(column, reading)
+        return self._derive(calculate(moment, op, fixed), column, count, fault=fault)
 
     def _on_cast(self, node: exp.Cast) -> Column:
         expect_only(node, "this", "to", "safe")
