@@ -33,6 +33,7 @@ class Translator(ABC):
 
     def __init__(self, table: Table) -> None:
         self.table = table
+        self.mentioned: list[Column] = []
 
     @abstractmethod
     def column(self, path: list[str]) -> Column: ...
@@ -50,7 +51,8 @@ class Translator(ABC):
     def translate(self, node: exp.Expr) -> Column:
         name = function_name(node)
         if path := path_of(node):
-            return self.column(path)
+            self.mentioned.append(self.column(path))
+            return self.mentioned[-1]
         if isinstance(node, exp.Anonymous) and name not in ("now", *functions.SCALARS, *functions.AGGREGATES):
             raise unsupported(node)
         if name in COMPARISONS:
@@ -119,9 +121,12 @@ class Translator(ABC):
         if any(operand.find(exp.AggFunc) for operand in nodes) and not node.find_ancestor(exp.Window):
             raise RuleError("an aggregate cannot hold another")
         signature, function = functions.AGGREGATES[name]
+        mentioned_before = len(self.mentioned)
         values, columns, fault = self._operands(node, signature, nodes)
         if name in functions.SPREADS:
-            extremes = [column.has_extremes for column in columns]
+            # What a query calculates cannot be looked at beforehand, so the columns that go into it speak for it.
+            sources = columns if all(value.per_row for value in values) else self.mentioned[mentioned_before:]
+            extremes = [column.has_extremes for column in sources]
             function = partial(function, extremes=any(extremes))
         rows = self.selected() & within.value
         result = function(*(value.only(rows) if isinstance(value, Expr) else value for value in values))
