@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraints constraints.txt
 APT = $(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1)'
 
-.PHONY: demo test test-airflow test-core test-oldest lint format docs bench accuracy services
+.PHONY: demo test test-airflow test-core test-oldest lint format docs generated bench accuracy services
 
 demo: .venv/demo.stamp
 	$(BIN)/python example_dags/demo.py
@@ -32,7 +32,12 @@ format: .venv/dev.stamp
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-docs: .venv/dev.stamp
+docs: generated
+
+# What is written from the source, and kept in the repository.
+generated: .venv/dev.stamp
+	$(BIN)/python scripts/keywords.py | $(BIN)/ruff format --stdin-filename dq_ops/keywords.py > dq_ops/keywords.py.new
+	mv dq_ops/keywords.py.new dq_ops/keywords.py
 	$(BIN)/dq-ops rules --markdown > docs/rules.md
 
 bench: .venv/bench.stamp services

@@ -7,6 +7,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSensorTimeout
 
 from airflow_provider.connections import alert_reporter
 from airflow_provider.run import default_partition
+from dq_ops.integration import Options
 
 
 def alert_if_blocked(context: Any) -> None:
@@ -18,21 +19,21 @@ def alert_if_blocked(context: Any) -> None:
 
 
 def alert_of_failure(context: Any) -> None:
-    from dq_ops.reporters.delivery import unchecked
+    from dq_ops.integration.alerts import unchecked
 
     ti, gate = context["ti"], context["task"]
     if gate.outcome is not None and gate.outcome.blocked:
         alert_if_blocked(context)
         return
-    partition = gate.partition or default_partition(context)
-    run = {"dataset": f"{ti.dag_id}.{ti.task_id}", "run_id": ti.run_id, "partition": partition}
+    partition = str(gate.partition or default_partition(context))
+    run = Options(dataset=f"{ti.dag_id}.{ti.task_id}", run_id=ti.run_id, partition=partition)
     report = unchecked(_why(context.get("exception")), None, getattr(gate, "suite", None), run)
     _send(gate, _reporters(gate), report, ti.log_url)
 
 
 def _why(error: object) -> str:
     """Only a gate's own words are repeated: a user's function may raise the same kind of error, with a cell in it."""
-    from dq_ops.reporters.delivery import reason
+    from dq_ops.integration.alerts import reason
 
     if not isinstance(error, BaseException):
         return "the task was stopped"
@@ -42,8 +43,8 @@ def _why(error: object) -> str:
 
 
 def _reporters(gate: Any) -> list[Any]:
-    from dq_ops.engine.options import listed
-    from dq_ops.reporters.delivery import only_warning, recipients
+    from dq_ops.integration import listed
+    from dq_ops.integration.alerts import only_warning, recipients
 
     reporters = []
     with only_warning(gate.log.error, "`alert_to` can get no alert"):
@@ -55,6 +56,6 @@ def _reporters(gate: Any) -> list[Any]:
 
 
 def _send(gate: Any, reporters: list[Any], report: Any, link: str) -> None:
-    from dq_ops.reporters.delivery import alert
+    from dq_ops.integration.alerts import alert
 
     alert(reporters, report, link, gate.log.error)

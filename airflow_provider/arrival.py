@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from airflow_provider.locations import as_path
-from dq_ops.model.errors import DataChangedError, DataError, DataNotFoundError, SuiteError
-from dq_ops.model.storage import open_store, storage_errors, without_secrets
+from dq_ops import DataChangedError, DataError, DataNotFoundError, SuiteError
+from dq_ops.integration import without_secrets
+from dq_ops.integration.files import find, open_store, storage_errors
 
 
 @dataclass
@@ -71,8 +72,6 @@ class Arrival:
             raise DataChangedError("the data changed while it was being checked")
 
     def _find(self) -> tuple[Any, str, list[str]]:
-        from dq_ops.sources.files.listing import find
-
         return find(as_path(self.path))
 
     def _is_marked(self, marker: str) -> bool:

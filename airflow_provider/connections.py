@@ -1,41 +1,31 @@
 """Airflow Connections as the engine takes them."""
 
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from airflow.sdk import Connection
 
-from dq_ops.model.errors import SuiteError
-
-# A Connection's extras also hold settings of Airflow's own hook, which libpq would refuse.
-LIBPQ_OPTIONS = (
-    "application_name",
-    "channel_binding",
-    "connect_timeout",
-    "gss",
-    "keepalives",
-    "options",
-    "require_auth",
-    "ssl",
-    "target_session_attrs",
-)
+from dq_ops import SuiteError
 
 
-def database_url(conn_id: str) -> Any:
-    """An object and not text, since it prints without its password."""
-    from sqlalchemy import URL
+def connection_of(conn_id: str, kind: str | None = None) -> Any:
+    """What the backend for this type of Connection takes: a database's URL, or an engine's session."""
+    from dq_ops.integration.running import Login, connect
 
     found = Connection.get(conn_id)
-    options = {name: str(value) for name, value in found.extra_dejson.items() if name.startswith(LIBPQ_OPTIONS)}
-    kind = found.conn_type or "postgres"
-    if kind == "sqlite":
-        return URL.create(kind, database=found.host or found.schema)
-    return URL.create(kind, found.login, found.password, found.host, found.port, found.schema, options)
+    kind = kind or found.conn_type or "postgres"
+    return connect(Login(kind, found.host, found.port, found.schema, found.login, found.password, found.extra_dejson))
+
+
+def history_of(conn_id: str) -> Any:
+    found = Connection.get(conn_id)
+    return Path(found.host or found.schema or "") if found.conn_type == "sqlite" else connection_of(conn_id)
 
 
 def alert_reporter(conn_id: str, emails: Any) -> Any:
     """The fields and extras mean what they do to Airflow's own SMTP, Slack webhook and HTTP hooks."""
-    from dq_ops.reporters.alerts import EmailReporter, WebhookReporter
+    from dq_ops import EmailReporter, WebhookReporter
 
     found = Connection.get(conn_id)
     extra, host, secret = found.extra_dejson, found.host or "", found.password or ""
@@ -53,13 +43,3 @@ def alert_reporter(conn_id: str, emails: Any) -> Any:
     login = f"{quote(found.login, safe='')}:{quote(secret, safe='')}@" if found.login else ""
     port = f":{found.port}" if found.port else ""
     return WebhookReporter(f"{scheme or found.schema or found.conn_type}://{login}{address}{port}{slash}{path}")
-
-
-def spark_connect_session(conn_id: str) -> Any:
-    from pyspark.sql import SparkSession
-
-    found = Connection.get(conn_id)
-    address = found.host.removeprefix("sc://") + (f":{found.port}" if found.port else "")
-    options = {"user_id": found.login, "token": found.password, "use_ssl": found.extra_dejson.get("use_ssl")}
-    suffix = "".join(f";{name}={quote(str(value), safe='')}" for name, value in options.items() if value)
-    return SparkSession.builder.remote(f"sc://{address}/{suffix}").create()

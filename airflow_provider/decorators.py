@@ -10,7 +10,7 @@ from airflow_provider.locations import call
 from airflow_provider.operators import DataQualityOperator
 
 if TYPE_CHECKING:
-    from dq_ops.model.report import Report
+    from dq_ops import Report
 
 
 class _DataQualityDecoratedOperator(DecoratedOperator, DataQualityOperator):
@@ -27,11 +27,9 @@ class _DataQualityDecoratedOperator(DecoratedOperator, DataQualityOperator):
         return self.locate(self._returned, context)
 
     def conclude(self, report: "Report", data: Any, context: Context) -> Any:
-        from dq_ops.engine.workspace import is_spark_frame
-
         summary = super().conclude(report, data, context)
         # After publishing, the frame still holds the bad rows; and XCom cannot hold a Spark frame.
-        return summary if report.outputs or is_spark_frame(data) else self._returned
+        return summary if report.outputs or hasattr(type(data), "sparkSession") else self._returned
 
 
 def data_quality(python_callable: Callable[..., Any] | None = None, **kwargs: Any) -> TaskDecorator:

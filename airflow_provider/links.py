@@ -13,7 +13,7 @@ class ReportLink(BaseOperatorLink):
 
     def get_link(self, operator: BaseOperator, *, ti_key: "TaskInstanceKey") -> str:
         """Airflow shows only web links, so a report on a worker's own disk has none."""
-        from dq_ops.reporters.links import is_on_the_web
+        from dq_ops.integration import is_on_the_web
 
         link = getattr(operator, "report_link", None)
         return str(link) if is_on_the_web(link) else ""

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from airflow.sdk import ObjectStoragePath
 
-from airflow_provider.connections import database_url
-from dq_ops.model.errors import SuiteError
-from dq_ops.model.storage import Folder
+from airflow_provider.connections import connection_of
+from dq_ops import SuiteError
+from dq_ops.integration import Folder, keywords_of
 
-LOCATION_FIELDS = ("suite", "data", "refs", "good_to", "bad_to", "report_to", "states", "report", "marker")
+ADDRESS_KEYWORDS = tuple(name for name, how in keywords_of("check", "publish").items() if how.names)
+LOCATION_FIELDS = ("suite", "data", "report", "marker", *ADDRESS_KEYWORDS)
 NAMES_A_CONNECTION = r"\w+://[^/:@]*@(?![^/]*\.core\.)"  # before an Azure account's host, the name is a container's
 
 
@@ -99,7 +100,7 @@ def _unheld(given: Any, context: Mapping[str, Any]) -> Any:
 def resolve(given: Any, context: Mapping[str, Any], conn_id: str | None = None) -> Any:
     given = _unheld(given, context)
     if isinstance(given, PostgresTable):
-        from dq_ops.sources.sql_table import SqlTable
+        from dq_ops import SqlTable
 
-        return SqlTable(given.table, database_url(given.conn_id))
+        return SqlTable(given.table, connection_of(given.conn_id))
     return as_path(given, conn_id)

@@ -1,21 +1,21 @@
 """The gates. Importing this module loads no engine: that waits until a task runs."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from airflow.sdk import Context
 from airflow.sdk.bases.branch import BranchMixIn
 from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_provider.checking import CheckingOperator
-from airflow_provider.locations import PostgresTable, as_path, resolve_target
+from airflow_provider.keywords import CHECKING, PUBLISHING, taking, templated
+from airflow_provider.locations import PostgresTable, as_path
 from airflow_provider.reporting import ReportingOperator
-from dq_ops.model.errors import DataNotFoundError
-from dq_ops.model.retries import no_vain_retries
-from dq_ops.model.storage import without_secrets
+from dq_ops import DataNotFoundError
+from dq_ops.integration import without_secrets, without_useless_retries
 
 if TYPE_CHECKING:
-    from dq_ops.model.report import Report
+    from dq_ops import Report
 
 __all__ = ["DataQualityBranchOperator", "DataQualityOperator", "DataQualityReportOperator", "PostgresTable"]
 
@@ -23,24 +23,21 @@ __all__ = ["DataQualityBranchOperator", "DataQualityOperator", "DataQualityRepor
 class DataQualityOperator(CheckingOperator):
     """Checks data against a suite, publishes it if there is a target, and fails without a retry if it is blocked."""
 
-    template_fields: Sequence[str] = (*CheckingOperator.template_fields, "good_to", "bad_to")
+    run_keywords: ClassVar = CHECKING | PUBLISHING
+    template_fields: Sequence[str] = (*CheckingOperator.template_fields, *templated(PUBLISHING))
 
-    def __init__(self, *, good_to: Any = None, bad_to: Any = None, overwrite: bool = False, **kwargs: Any) -> None:
+    @taking(PUBLISHING)
+    def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.good_to = good_to
-        self.bad_to = bad_to
-        self.overwrite = overwrite
 
     def execute(self, context: Context) -> Any:
-        from dq_ops.api import gate
+        from dq_ops.integration.running import run, verb_for
 
-        with no_vain_retries(AirflowFailException):
-            suite, options = self.load_suite(context), self.options(context)
-            good_to = resolve_target(self.good_to, context, self.storage_conn_id)
-            bad_to = resolve_target(self.bad_to, context, self.storage_conn_id)
+        with without_useless_retries(AirflowFailException):
+            suite, keywords = self.load_suite(context), self.keywords(context)
             data = self.load_data(context)
-            report = gate(data, suite, good_to, bad_to, self.overwrite, **options)
-        self.announce(report, context, saved_at=options["report_to"])
+            report = run(verb_for(keywords), data, suite, keywords).report
+        self.announce(report, context, saved_at=keywords["report_to"])
         return self.conclude(report, data, context)
 
     def conclude(self, report: "Report", data: Any, context: Context) -> Any:
@@ -108,7 +105,7 @@ class DataQualityReportOperator(ReportingOperator):
         self.partition = partition
 
     def execute(self, context: Context) -> dict[str, Any]:
-        with no_vain_retries(AirflowFailException):
+        with without_useless_retries(AirflowFailException):
             report = self._read()
         expected = {"run_id": self.run_id or context["run_id"], "partition": self.partition}
         for key, ours in expected.items():
@@ -120,7 +117,7 @@ class DataQualityReportOperator(ReportingOperator):
         return summary
 
     def _read(self) -> "Report":
-        from dq_ops.model.report import Report
+        from dq_ops import Report
 
         try:
             return Report.read(as_path(self.report, self.conn_id))

@@ -9,13 +9,12 @@ from airflow.sdk.exceptions import AirflowFailException
 from airflow_provider.alerts import alert_if_blocked, alert_of_failure
 from airflow_provider.links import ReportLink
 from airflow_provider.locations import LOCATION_FIELDS, for_templating
-from dq_ops.model.storage import without_secrets
-from dq_ops.model.text import printable
+from dq_ops.integration import printable, without_secrets
 
 if TYPE_CHECKING:
     from airflow.providers.openlineage.extractors.base import OperatorLineage
 
-    from dq_ops.model.report import Report
+    from dq_ops import Report
 
 SUMMARY = "dq_summary"
 """The key of the summary, in XCom and in an asset event's `extra`."""
@@ -62,9 +61,8 @@ class ReportingOperator(BaseOperator):
 
     def announce(self, report: "Report", context: Context, saved_at: object = None) -> dict[str, Any]:
         """Returns the summary. It is pushed here, since a task that raises has no return value."""
-        from dq_ops.engine.options import saved_to
-        from dq_ops.reporters.delivery import was_delivered
-        from dq_ops.reporters.links import link_to
+        from dq_ops.integration import link_to, saved_to
+        from dq_ops.integration.alerts import was_delivered
 
         self.outcome, summary, places = report, report.brief(), saved_to(saved_at if was_delivered(report) else None)
         self.report_link = link_to(places, self.report_url) if places else None
@@ -96,7 +94,7 @@ class ReportingOperator(BaseOperator):
         from airflow.providers.openlineage import conf
         from airflow.providers.openlineage.extractors.base import OperatorLineage
 
-        from dq_ops.lineage.datasets import inputs, outputs
+        from dq_ops.integration.lineage import inputs, outputs
 
         if self.outcome is None:
             return OperatorLineage()

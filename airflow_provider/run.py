@@ -6,7 +6,7 @@ from typing import Any
 
 from airflow.sdk import Context
 
-from dq_ops.model.errors import SuiteError
+from dq_ops import SuiteError
 
 
 def default_partition(context: Context) -> str:

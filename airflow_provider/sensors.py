@@ -13,11 +13,11 @@ from airflow_provider.arrival import Arrival
 from airflow_provider.checking import CheckingOperator
 from airflow_provider.locations import as_text, is_path
 from airflow_provider.waivers import could_not_run
-from dq_ops.model.errors import DataChangedError, DataNotFoundError, SuiteError
-from dq_ops.model.retries import no_vain_retries
+from dq_ops import DataChangedError, DataNotFoundError, SuiteError
+from dq_ops.integration import without_useless_retries
 
 if TYPE_CHECKING:
-    from dq_ops.suite.model import Suite
+    from dq_ops import Suite
 
 LAST_SEEN = "dq_last_seen"
 
@@ -57,7 +57,7 @@ class DataQualitySensor(CheckingOperator, BaseSensorOperator):
 
     def poke(self, context: Context) -> PokeReturnValue:
         self.outcome = None
-        with no_vain_retries(AirflowFailException):
+        with without_useless_retries(AirflowFailException):
             suite, arrival = self.load_suite(context), self._arrival(context)
             self._obstacle = arrival.obstacle() or self._check(suite, arrival, context)
         if self.outcome is not None and not self._obstacle:
@@ -70,14 +70,14 @@ class DataQualitySensor(CheckingOperator, BaseSensorOperator):
 
     def _check(self, suite: "Suite", arrival: Arrival, context: Context) -> str | None:
         """What is still wrong, if anything."""
-        from dq_ops.run.run import run
+        from dq_ops.integration.running import run
 
         try:
-            options = self.options(context)
-            report = run(self.load_data(context), suite, options, watching=arrival.watching).report
+            keywords = self.keywords(context)
+            report = run("check", self.load_data(context), suite, keywords, watching=arrival.watching).report
         except (DataNotFoundError, DataChangedError) as error:
             return str(error)
-        self.announce(report, context, saved_at=options["report_to"])
+        self.announce(report, context, saved_at=keywords["report_to"])
         if could_not_run(report):
             self.block(report)
         return report.explain() if report.blocked else None
@@ -101,7 +101,7 @@ class DataQualitySensor(CheckingOperator, BaseSensorOperator):
 
 
 def _seconds(given: timedelta | str | float) -> float:
-    from dq_ops.model.values import as_duration
+    from dq_ops.integration.running import as_duration
 
     try:
         return given if isinstance(given, int | float) else as_duration(given).total_seconds()

@@ -5,16 +5,15 @@ from typing import TYPE_CHECKING
 
 from airflow.sdk import Variable
 
-from dq_ops.model.errors import SuiteError
+from dq_ops import SuiteError
 
 if TYPE_CHECKING:
-    from dq_ops.model.report import Report
-    from dq_ops.model.waiver import Waiver
+    from dq_ops import Report, Waiver
 
 
 def stored_waivers(variable: str) -> list["Waiver"]:
     """A Variable outlives the run that it was set for, so each of its waivers must name a partition."""
-    from dq_ops.model.waiver import Waiver
+    from dq_ops import Waiver
 
     try:
         waivers = Waiver.listed(Variable.get(variable, default=None) or ())

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import dq_ops as dq
-from dq_ops.model.progress import listening
+from dq_ops.progress import listening
 
 ROWS, COLUMNS = int(sys.argv[1]) if sys.argv[1:] else 1_000_000, 120
 rng = np.random.default_rng(0)

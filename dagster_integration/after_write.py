@@ -9,7 +9,7 @@ import dagster as dg
 from dagster_integration.assets import CONTEXT, Asset, as_ins, as_parameters, spec_of
 from dagster_integration.checks import valid_name
 from dagster_integration.gate import Gate, blocked, for_run
-from dq_ops.suite.model import SuiteLike
+from dq_ops import SuiteLike
 
 
 def build_asset_checks(

@@ -6,11 +6,9 @@ from typing import Any
 
 import dagster as dg
 
-from dq_ops.engine.options import listed
-from dq_ops.model.report import Report
-from dq_ops.reporters import delivery
-from dq_ops.reporters.links import link_to
-from dq_ops.suite.model import Suite
+from dq_ops import Report, Suite
+from dq_ops.integration import Options, link_to, listed
+from dq_ops.integration import alerts as delivery
 
 ALERTED_TAG, RETRY_TAG = "dq_ops/alerted", "dagster/retry_number"
 
@@ -35,7 +33,8 @@ class Alerts:
             is_final = isinstance(error, dg.Failure) and not error.allow_retries
             policy = self.step.get_step_execution_context().op_retry_policy
             if is_final or policy is None or self.step.retry_number >= policy.max_retries:
-                run = {**options, "dataset": self.asset.to_user_string(), "run_id": self.step.run.run_id}
+                partition = None if options.get("partition") is None else str(options["partition"])
+                run = Options(dataset=self.asset.to_user_string(), run_id=self.step.run.run_id, partition=partition)
                 why = str(error) if is_final else delivery.reason(error)
                 self._send(delivery.unchecked(why, None, self.suite, run), None)
             raise

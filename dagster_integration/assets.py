@@ -6,7 +6,7 @@ from typing import Any
 
 import dagster as dg
 
-from dq_ops.model.errors import SuiteError
+from dq_ops import SuiteError
 
 Asset = dg.AssetsDefinition | dg.AssetSpec | dg.SourceAsset | dg.AssetKey
 CONTEXT = Parameter("context", Parameter.POSITIONAL_OR_KEYWORD)

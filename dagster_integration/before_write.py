@@ -10,8 +10,7 @@ import dagster as dg
 from dagster_integration.assets import CONTEXT, as_ins, as_parameters, spec_of, stored_type
 from dagster_integration.checks import summary
 from dagster_integration.gate import KEYWORDS, Gate, blocked, for_run
-from dq_ops.model.errors import SuiteError
-from dq_ops.suite.model import SuiteLike
+from dq_ops import SuiteError, SuiteLike
 
 CONTEXT_NAMES = ("context", "_context", "context_", "_")  # as Dagster has it
 

@@ -8,11 +8,10 @@ from typing import Any
 
 import dagster as dg
 
-from dq_ops.model.report import MOST_IN_BRIEF, Report, Result
-from dq_ops.reporters.exports import prose
-from dq_ops.rules.base import Rule
-from dq_ops.sql.table import is_wildcard
-from dq_ops.suite.model import Suite
+from dq_ops import Report, Result, Suite
+from dq_ops.integration import prose
+
+MOST_SHOWN = 20
 
 
 def valid_name(label: str) -> str:
@@ -29,19 +28,11 @@ def _check_names(labels: Iterable[str]) -> dict[str, str]:
     }
 
 
-def _known_rules(suite: Suite) -> list[Rule]:
-    """With each `for_each` spelled out, unless wildcards or a clash of names leave its results open."""
-    rules = suite.all_rules
-    is_open = any(is_wildcard(name) for rule in rules for name in rule.for_each)
-    each = rules if is_open else [one for rule in rules for one in rule.expand(())]
-    return each if len({rule.label for rule in each}) == len(each) else rules
-
-
 def check_specs(
     suite: Suite, asset: dg.AssetSpec, refs: Iterable[dg.AssetKey], prefix: str
 ) -> dict[str, dg.AssetCheckSpec]:
     """By the name of the result, or of the rule where its results are known only at run time."""
-    declared = {rule.label: (rule.description or prose(rule.expected()), rule.severity) for rule in _known_rules(suite)}
+    declared = {rule.label: (rule.description or prose(rule.expected()), rule.severity) for rule in suite.known_rules}
     declared["not_empty"] = ("at least one row", "error")
     if suite.max_bad_rate is not None:
         declared["bad_rate"] = ("no more bad rows than max_bad_rate allows", "error")
@@ -77,7 +68,7 @@ def _check_result(
 ) -> dg.AssetCheckResult:
     worst_first = sorted(results, key=lambda r: (not r.problem, bool(r.waived), r.status == "skip"))
     worst = worst_first[0]
-    shown = [*(result for result in worst_first if result.problem), *causes][:MOST_IN_BRIEF] or [worst]
+    shown = [*(result for result in worst_first if result.problem), *causes][:MOST_SHOWN] or [worst]
     metadata: dict[str, Any] = {"status": worst.status, "rule": worst.rule, "dimension": worst.dimension}
     metadata |= _numbers_for_each(worst_first) if len(results) > 1 else _numbers(worst)
     metadata["waiver"] = worst.waived and worst.waived.model_dump(mode="json", exclude_none=True)
@@ -110,7 +101,7 @@ def _numbers_for_each(results: Sequence[Result]) -> dict[str, Any]:
         "columns": len(results),
         "columns_failed": sum(result.problem for result in results),
         "failed": sum(counted) if counted else None,
-        "results": {result.name: {"status": result.status, **_numbers(result)} for result in results[:MOST_IN_BRIEF]},
+        "results": {result.name: {"status": result.status, **_numbers(result)} for result in results[:MOST_SHOWN]},
     }
 
 

@@ -1,23 +1,46 @@
 """`build_asset_checks` for defs.yaml."""
 
 import importlib
-from typing import Any, Literal
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
-from pydantic import Field
+from pydantic import Field, create_model
 
+import dq_ops as dq
 from dagster_integration.after_write import build_asset_checks
 from dagster_integration.assets import Asset
-from dq_ops.model.errors import SuiteError
-from dq_ops.sources.sql_table import SqlTable
+from dq_ops.integration import Keyword, keywords_of
 
 PARTITION = "{partition}"
+ASSET = "asset:"
+SHAPES: dict[str, Any] = {
+    "text": str | int | float,
+    "list": str | list[str],
+    "pairs": dict[str, Any],
+    "flag": bool,
+    "records": list[dict[str, Any]],
+}
+IN_YAML = {name: how for name, how in keywords_of("check", "publish").items() if how.shape in SHAPES}
+
+if TYPE_CHECKING:
+    RunKeywords = dg.Model
+else:
+    RunKeywords = create_model(
+        "RunKeywords",
+        __base__=dg.Model,
+        **{
+            name: (SHAPES[how.shape] | None, Field(None, description=how.help, repr=not how.is_secret))
+            for name, how in IN_YAML.items()
+        },
+    )
 
 
-class DataQualityComponent(dg.Component, dg.Model, dg.Resolvable):
-    """Asset checks from a dq-ops suite.
+class DataQualityComponent(dg.Component, RunKeywords, dg.Resolvable):
+    """Asset checks from a dq-ops suite. It also takes the keywords of a run.
 
-    Paths are relative to defs.yaml, and `table:NAME` is a table at `connection`. In data, refs, targets and params,
+    Paths are relative to defs.yaml, `table:NAME` is a table at `connection`, and a ref may be `asset:KEY`.
     `{partition}` stands for the run's partition key.
     """
 
@@ -25,19 +48,8 @@ class DataQualityComponent(dg.Component, dg.Model, dg.Resolvable):
     suite: str = Field(description="The suite's file.")
     defined_in: str | None = Field(None, description="The file or component that defines the asset, if partitioned.")
     data: str | None = Field(None, description="What the asset writes. By default its IO manager loads it.")
-    connection: str | None = Field(None, repr=False, description="The URL of a PostgreSQL database.")
-    refs: dict[str, str] | None = Field(None, description="By name: asset:KEY, table:NAME or a path.")
-    params: dict[str, Any] | None = Field(None, description="The value of each :name in the suite's SQL.")
-    good_to: str | None = Field(None, description="Where to publish the good rows, unless blocked.")
-    bad_to: str | None = Field(None, description="Where to write the bad rows.")
-    report_to: str | None = Field(None, description="Where to save the report, in the format of its suffix.")
-    report_url: str | None = Field(None, description="The saved report's web address, for alerts.")
-    alert_to: list[str] | None = Field(None, repr=False, description="SMTP or webhook URLs to tell of a blocked run.")
-    states: str | None = Field(None, description="Where incremental checks keep their states.")
-    overwrite: bool | None = Field(None, description="Replace a target that holds other rows.")
+    connection: str | None = Field(None, repr=False, description="The URL of a database.")
     history_resource: str | None = Field(None, description="The key of a DataQualityHistory resource.")
-    dataset: str | None = Field(None, description="The data's name in the report and in lineage.")
-    engine: Literal["pandas", "spark"] | None = Field(None, description="For files; pandas by default.")
     prefix: str = Field("", description="Goes before each check's name.")
     samples: bool = Field(False, description="Put failing rows into the checks' metadata.")
     plugins: list[str] | None = Field(None, description="Modules that register rules of your own.")
@@ -45,41 +57,49 @@ class DataQualityComponent(dg.Component, dg.Model, dg.Resolvable):
     def build_defs(self, context: dg.ComponentLoadContext) -> dg.Definitions:
         for module in self.plugins or ():
             importlib.import_module(module)
-
-        def beside(path: str) -> str:
-            return path if "://" in path else str(context.path / path)
-
-        def place(given: str) -> Any:
-            if given.startswith("asset:"):
-                raise SuiteError(f"only a ref can be {given}")
-            if not given.startswith("table:"):
-                return lambda run: _filled(beside(given), run)
-            if not self.connection:
-                raise SuiteError(f"{given} needs a `connection`")
-            return lambda run: SqlTable(_filled(given.removeprefix("table:"), run), self.connection)
-
-        def ref(given: str) -> Any:
-            kind, _, key = given.partition(":")
-            return dg.AssetKey.from_user_string(key) if kind == "asset" else place(given)
-
-        places = {"data": self.data, "good_to": self.good_to, "bad_to": self.bad_to, "report_to": self.report_to}
+        given = {name: getattr(self, name) for name in IN_YAML}
+        keywords = {
+            name: self._keyword(context, value, IN_YAML[name]) for name, value in given.items() if value is not None
+        }
         checks = build_asset_checks(
             self._asset(context),
-            beside(self.suite),
-            refs={name: ref(given) for name, given in (self.refs or {}).items()},
-            params=lambda run: {name: _filled(value, run) for name, value in (self.params or {}).items()},
-            report_url=lambda run: _filled(self.report_url, run),
-            alert_to=self.alert_to,
-            dataset=self.dataset,
-            states=self.states and beside(self.states),
-            overwrite=self.overwrite,
+            _beside(context, self.suite),
+            data=self._place(context, self.data) if self.data else None,
             history_resource=self.history_resource,
-            engine=self.engine,
             prefix=self.prefix,
             samples=self.samples,
-            **{name: place(given) for name, given in places.items() if given},
+            **keywords,
         )
         return dg.Definitions(asset_checks=[checks])
+
+    def _keyword(self, context: dg.ComponentLoadContext, given: Any, how: Keyword) -> Any:
+        """As `build_asset_checks` takes it: mostly as a function of the run."""
+        if how.names == "data" and how.shape == "pairs":
+            return {name: self._ref(context, address) for name, address in given.items()}
+        if how.names == "data":
+            return self._place(context, given)
+        if how.names == "file":
+            given = [_beside(context, each) for each in given] if isinstance(given, list) else _beside(context, given)
+        return partial(_filled, given)
+
+    def _ref(self, context: dg.ComponentLoadContext, address: str) -> Any:
+        if address.startswith(ASSET):
+            return dg.AssetKey.from_user_string(address.removeprefix(ASSET))
+        return self._place(context, address)
+
+    def _place(self, context: dg.ComponentLoadContext, address: str) -> Callable[[Any], Any]:
+        if address.startswith(ASSET):
+            raise dq.SuiteError(f"only a ref can be {address}")
+        if address.startswith("table:") and not self.connection:
+            raise dq.SuiteError(f"{address} needs a `connection`")
+
+        def place(run: dg.AssetCheckExecutionContext) -> Any:
+            from dq_ops.integration.running import locate
+
+            found = locate(_filled(address, run), self.connection)
+            return _beside(context, found) if isinstance(found, str) else found
+
+        return place
 
     def _asset(self, context: dg.ComponentLoadContext) -> Asset:
         key = dg.AssetKey.from_user_string(self.asset)
@@ -90,8 +110,18 @@ class DataQualityComponent(dg.Component, dg.Model, dg.Resolvable):
                 return asset if len(asset.keys) == 1 else asset.get_asset_spec(key)
             if isinstance(asset, dg.AssetSpec | dg.SourceAsset) and asset.key == key:
                 return asset
-        raise SuiteError(f"{self.defined_in} defines no asset {self.asset}")
+        raise dq.SuiteError(f"{self.defined_in} defines no asset {self.asset}")
+
+
+def _beside(context: dg.ComponentLoadContext, path: str) -> str:
+    if "://" in path:
+        return path
+    return str(context.path / path) + ("/" if path.endswith("/") else "")  # `orders.csv/` is a folder
 
 
 def _filled(value: Any, run: dg.AssetCheckExecutionContext) -> Any:
+    if isinstance(value, list):
+        return [_filled(each, run) for each in value]
+    if isinstance(value, dict):
+        return {key: _filled(each, run) for key, each in value.items()}
     return value.replace(PARTITION, run.partition_key) if isinstance(value, str) and PARTITION in value else value

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator, Mapping
 from inspect import Parameter
-from typing import Any, cast
+from typing import Any
 
 import dagster as dg
 
@@ -11,16 +11,10 @@ from dagster_integration.assets import CONTEXT, Asset, spec_of
 from dagster_integration.checks import check_results, check_specs, summary
 from dagster_integration.history import DataQualityHistory
 from dagster_integration.run import how_to_waive, partition_options, run_time, tagged_waivers
-from dq_ops.engine.options import Options
-from dq_ops.model.errors import did_you_mean
-from dq_ops.model.job import Job
-from dq_ops.model.progress import listening
-from dq_ops.model.report import Report
-from dq_ops.model.retries import no_vain_retries
-from dq_ops.model.waiver import Waiver
-from dq_ops.suite.model import SuiteLike, as_suite
+from dq_ops import Job, Report, SuiteLike, Waiver, as_suite
+from dq_ops.integration import Options, Verb, keywords_of, listening, without_useless_retries
 
-KEYWORDS = frozenset({*Options.__annotations__, "good_to", "bad_to", "overwrite", "history_resource"})
+KEYWORDS = frozenset({*keywords_of("check", "publish"), "history_resource"})
 
 
 def for_run(given: Any, context: Any) -> Any:
@@ -33,7 +27,7 @@ class Gate:
         self, asset: dg.AssetSpec, suite: SuiteLike, prefix: str, samples: bool, options: Mapping[str, Any]
     ) -> None:
         if unknown := sorted(options.keys() - KEYWORDS):
-            raise TypeError(f"unknown keyword {unknown[0]!r}{did_you_mean(unknown[0], KEYWORDS)}")
+            raise Options.unknown(unknown[0], "history_resource")
         self.asset, self.suite, self.samples = asset, as_suite(suite), samples
         self.options = {name: value for name, value in options.items() if value is not None}
         self.refs: Mapping[str, Any] = self.options.pop("refs", {})
@@ -67,9 +61,9 @@ class Gate:
 
     def options_for(self, context: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """The user's keywords, over the run's own defaults."""
-        with no_vain_retries(final):
+        with without_useless_retries(final):
             alerts = self._alerts(context)
-        with alerts.if_stopped({}), no_vain_retries(final):
+        with alerts.if_stopped({}), without_useless_retries(final):
             return self._options(context, inputs)
 
     def _options(self, context: Any, inputs: Mapping[str, Any]) -> dict[str, Any]:
@@ -97,8 +91,7 @@ class Gate:
         self, context: Any, options: dict[str, Any], data: Any, inputs: Mapping[str, Any], good_rows_only: bool = False
     ) -> tuple[Any, Report]:
         """The data, or its good rows, and the report."""
-        from dq_ops.publishing.publish import Destinations  # loading definitions needs no engine
-        from dq_ops.run.run import run
+        from dq_ops.integration.running import run, verb_for  # loading definitions needs no engine
 
         key = self._key(context)
         values = {ref: inputs.get(name) for ref, name in self.input_names.items()} | {self.asset.key: data}
@@ -108,11 +101,10 @@ class Gate:
         }
         is_frame = hasattr(type(data), "columns")  # a path or a table has a name of its own
         options = {"dataset": key.to_user_string() if is_frame else None, "refs": refs} | options
-        targets = {name: options.pop(name) for name in ("good_to", "bad_to", "overwrite") if name in options}
-        to = Destinations(**targets, hand_back="good" if good_rows_only else None)
+        verb: Verb = "split" if good_rows_only else verb_for(options)
         alerts = self._alerts(context)
-        with alerts.if_stopped(options), no_vain_retries(final), listening(lambda step: None):
-            finished = run(data, self.suite, cast(Options, options), to)
+        with alerts.if_stopped(options), without_useless_retries(final), listening(lambda step: None):
+            finished = run(verb, data, self.suite, options, caller_takes="good" if good_rows_only else "both")
         report = finished.report
         if finished.frames is not None:
             data = finished.frames[0]

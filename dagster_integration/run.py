@@ -6,8 +6,7 @@ from typing import Any
 
 import dagster as dg
 
-from dq_ops.model.report import Report
-from dq_ops.model.waiver import Waiver
+from dq_ops import Report, Waiver
 
 WAIVERS_TAG = "dq_ops/waivers"
 

@@ -1,43 +1,39 @@
-"""The functions that users call. The CLI and both integrations are thin callers of these."""
+"""The functions that users call. docs/data.md describes the keywords that they share."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
-from dq_ops.engine import measure as measuring
-from dq_ops.engine.flatten import flattened
-from dq_ops.engine.options import Options
-from dq_ops.engine.summaries import SnapshotOf
-from dq_ops.engine.workspace import Workspace
-from dq_ops.incremental import check as incremental
-from dq_ops.model.errors import BlockedError, SuiteError
-from dq_ops.model.progress import showing_progress
-from dq_ops.model.report import Report
+from dq_ops.keywords import CheckKeywords, MeasureKeywords, PublishKeywords, SplitKeywords, SuggestKeywords
+from dq_ops.model.errors import SuiteError
 from dq_ops.model.settings import TableSettings
-from dq_ops.publishing.publish import Destinations
+from dq_ops.options import Options
+from dq_ops.progress import showing_progress
+from dq_ops.reporters.views import BlockedError, Report
 from dq_ops.rules.base import Rule
+from dq_ops.run import measure as measuring
+from dq_ops.run import whole_table
+from dq_ops.run.flatten import flattened
 from dq_ops.run.run import run
+from dq_ops.run.summaries import SnapshotOf
+from dq_ops.run.workspace import Workspace
 from dq_ops.suite.model import SuiteLike, as_suite
 
+Settings = TableSettings | Mapping[str, Any] | None
 
-def check(data: Any, suite: SuiteLike, **options: Unpack[Options]) -> Report:
+
+def check(data: Any, suite: SuiteLike, **keywords: Unpack[CheckKeywords]) -> Report:
     """Judge a frame, a path, a URL or a SqlTable. Bad data gives a blocked report; data that cannot be read raises."""
-    return run(data, suite, options).report
-
-
-@showing_progress()
-def store_state(data: Any, suite: SuiteLike, **options: Unpack[Options]) -> None:
-    """Store the state of a `partition` that is already loaded under `states`, with no verdict."""
-    incremental.store_state(data, as_suite(suite), options)
+    return run("check", data, suite, keywords).report
 
 
 def split(
-    data: Any, suite: SuiteLike, bad_to: Any = None, overwrite: bool = False, **options: Unpack[Options]
+    data: Any, suite: SuiteLike, bad_to: Any = None, overwrite: bool = False, **keywords: Unpack[SplitKeywords]
 ) -> tuple[Any, Any, Report]:
     """The good rows, the bad rows and the report. `bad` has the column dq_failed_rules, and is written to `bad_to`.
 
     It raises BlockedError if a row rule could not run, since no row can then be called good.
     """
-    finished = run(data, suite, options, Destinations(bad_to=bad_to, overwrite=overwrite, hand_back="both"))
+    finished = run("split", data, suite, {**keywords, "bad_to": bad_to, "overwrite": overwrite})
     if finished.frames is None:
         raise BlockedError(finished.report)
     return *finished.frames, finished.report
@@ -49,7 +45,7 @@ def publish(
     good_to: Any = None,
     bad_to: Any = None,
     overwrite: bool = False,
-    **options: Unpack[Options],
+    **keywords: Unpack[PublishKeywords],
 ) -> Report:
     """Check, write the bad rows, and unless the run is blocked make the good rows appear all at once.
 
@@ -58,23 +54,18 @@ def publish(
     """
     if good_to is None and bad_to is None:
         raise SuiteError("publish needs `good_to` or `bad_to`")
-    return run(data, suite, options, Destinations(good_to, bad_to, overwrite)).report
-
-
-def gate(
-    data: Any,
-    suite: SuiteLike,
-    good_to: Any = None,
-    bad_to: Any = None,
-    overwrite: bool = False,
-    **options: Unpack[Options],
-) -> Report:
-    """`publish` if there is a target, and otherwise `check`."""
-    return run(data, suite, options, Destinations(good_to, bad_to, overwrite)).report
+    return run(
+        "publish", data, suite, {**keywords, "good_to": good_to, "bad_to": bad_to, "overwrite": overwrite}
+    ).report
 
 
 def foreach_batch(
-    suite: SuiteLike, good_to: Any = None, bad_to: Any = None, stream: str | None = None, **options: Unpack[Options]
+    suite: SuiteLike,
+    good_to: Any = None,
+    bad_to: Any = None,
+    stream: str | None = None,
+    overwrite: bool = False,
+    **keywords: Unpack[PublishKeywords],
 ) -> Callable[[Any, int], None]:
     """A function for Spark's `foreachBatch` that publishes each batch, and stops the stream at one that is blocked.
 
@@ -82,46 +73,54 @@ def foreach_batch(
     known by the id in its checkpoint; under Spark Connect, which hides that, name it with `stream`.
     """
     suite = as_suite(suite)
+    if Options.parse(keywords, "publish").partition is not None:
+        raise SuiteError("each batch is a partition of its own; name the stream with `stream`")
 
     def publish_batch(batch: Any, batch_id: int) -> None:
-        from dq_ops.executors.spark import stream_id
+        from dq_ops.backends.spark.sessions import stream_id
 
         if not batch.isEmpty():
-            own = options.copy()
+            own = keywords.copy()
             own["partition"] = f"{stream or stream_id(batch) or suite.name}-{batch_id}"
-            publish(batch, suite, good_to, bad_to, **own).raise_if_blocked()
+            publish(batch, suite, good_to, bad_to, overwrite, **own).raise_if_blocked()
 
     return publish_batch
 
 
-@showing_progress()
+def store_state(data: Any, suite: SuiteLike, **keywords: Unpack[MeasureKeywords]) -> None:
+    """Store the state of a `partition` that is already loaded under `states`, with no verdict."""
+    suite = as_suite(suite)
+    with showing_progress(), Workspace(data, suite, Options.parse(keywords, "measure")) as workspace:
+        workspace.open()
+        whole_table.store_state(workspace, suite)
+
+
 def measure(
     data: Any,
     metrics: Iterable[measuring.MetricLike] | measuring.MetricLike,
-    settings: TableSettings | Mapping[str, Any] | None = None,
-    **options: Unpack[Options],
+    settings: Settings = None,
+    **keywords: Unpack[MeasureKeywords],
 ) -> dict[str, Any]:
     """Metrics by name, with no verdict. `settings` is a Suite, or those of its keys that say how to read a table."""
     listed = [metrics] if isinstance(metrics, Rule | Mapping) else metrics
-    settings = TableSettings.model_validate(settings or {})
-    if options.get("states") is not None:
-        return incremental.measure(data, listed, settings, options)
-    with Workspace(options) as workspace:
-        workspace.load(data, settings)
-        return measuring.or_raise(measuring.attempt(workspace, listed))
+    options = Options.parse(keywords, "measure")
+    if options.states is None and (options.partition or options.dataset):
+        raise SuiteError("without `states`, a measure has no use for `partition` and `dataset`")
+    with showing_progress(), Workspace(data, TableSettings.model_validate(settings or {}), options) as workspace:
+        workspace.open()
+        attempt = measuring.attempt if options.states is None else whole_table.measure
+        return measuring.or_raise(attempt(workspace, listed))
 
 
-def snapshot(
-    data: Any, column: str, settings: TableSettings | Mapping[str, Any] | None = None, **options: Unpack[Options]
-) -> dict[str, Any]:
+def snapshot(data: Any, column: str, settings: Settings = None, **keywords: Unpack[MeasureKeywords]) -> dict[str, Any]:
     """A column's distribution as plain JSON, for the `snapshot` of a `distribution` rule."""
-    (taken,) = measure(data, SnapshotOf(columns=(column,)), settings, **options).values()
+    (taken,) = measure(data, SnapshotOf(columns=(column,)), settings, **keywords).values()
     return dict(taken)
 
 
-def flatten(data: Any, paths: Sequence[str], **options: Unpack[Options]) -> Any:
+def flatten(data: Any, paths: Sequence[str], **keywords: Unpack[SuggestKeywords]) -> Any:
     """A frame with a column for each path and a row for each array element: what rules on those paths count."""
     paths = [paths] if isinstance(paths, str) else list(paths)
-    with Workspace(options) as workspace:
-        workspace.load(data, TableSettings())
+    with Workspace(data, TableSettings(), Options.parse(keywords, "suggest")) as workspace:
+        workspace.open()
         return flattened(workspace, paths)

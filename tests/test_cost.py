@@ -6,9 +6,9 @@ import pyarrow as pa
 import pytest
 
 import dq_ops as dq
-from dq_ops.executors.duckdb import DuckDbExecutor
-from dq_ops.executors.postgresql import PostgreSqlExecutor
-from dq_ops.executors.spark import SparkExecutor
+from dq_ops.backends.local.engine import LocalEngine
+from dq_ops.backends.postgresql.engine import PostgreSqlEngine
+from dq_ops.backends.spark.engine import SparkEngine
 
 
 @pytest.fixture
@@ -23,10 +23,10 @@ def scans(monkeypatch):
 
         return record
 
-    for executor in (DuckDbExecutor, PostgreSqlExecutor):
+    for executor in (LocalEngine, PostgreSqlEngine):
         monkeypatch.setattr(executor, "fetch", recorded(executor.fetch))
-    monkeypatch.setattr(DuckDbExecutor, "stream", recorded(DuckDbExecutor.stream))
-    monkeypatch.setattr(SparkExecutor, "frame", recorded(SparkExecutor.frame))
+    monkeypatch.setattr(LocalEngine, "stream", recorded(LocalEngine.stream))
+    monkeypatch.setattr(SparkEngine, "frame", recorded(SparkEngine.frame))
     return seen
 
 

@@ -17,9 +17,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import dq_ops as dq
+from dq_ops.backends.files.source import FileSource
+from dq_ops.backends.local import connection as duck
 from dq_ops.model.settings import CsvOptions
-from dq_ops.sources import duck
-from dq_ops.sources.files.source import FileSource
 
 LATE = 30_000  # past DuckDB's sample
 CLEAN = 'id,name,x\n1,"Zoë, A.",1.5\n2,#b,\n3,"two\nlines",7\n'

@@ -11,7 +11,7 @@ from deltalake import DeltaTable, write_deltalake
 from support import write
 
 import dq_ops as dq
-from dq_ops.sources.files.table_formats import refuse_managed
+from dq_ops.backends.files.table_formats import refuse_managed
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 ANY_ROWS = [dq.RowCount(min=0)]

@@ -12,7 +12,7 @@ import sqlalchemy
 from support import free_port
 
 import dq_ops as dq
-from dq_ops.sources import base
+from dq_ops.backends import source as base
 
 
 @pytest.fixture

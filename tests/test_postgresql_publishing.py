@@ -10,11 +10,11 @@ from scratch_database import ANY_ROWS, BUDGET, HAS_ID, emptied_database, new_dat
 from support import frame, write
 
 import dq_ops as dq
-from dq_ops.engine.workspace import Workspace
+from dq_ops.backends.postgresql import target as postgresql
+from dq_ops.backends.postgresql.target import TableTarget, quarantine_name
+from dq_ops.backends.target import Load
 from dq_ops.model.settings import CsvOptions, TableSettings
-from dq_ops.publishing import postgresql
-from dq_ops.publishing.postgresql import TableTarget, quarantine_name
-from dq_ops.publishing.targets import Load
+from dq_ops.run.workspace import Workspace
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 DOMAINS = "CREATE DOMAIN short AS varchar(3); CREATE DOMAIN shorter AS short; CREATE TYPE mood AS ENUM ('up');"

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import dq_ops as dq
 from dq_ops.cli import app
-from dq_ops.model.progress import listening
+from dq_ops.progress import listening
 
 
 def orders(rows=400):

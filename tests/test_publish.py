@@ -226,7 +226,7 @@ def run(fatal_step):
     sys.settrace(trace)
     publish(pd.DataFrame({"x": [7, 8, 9]}), [dq.NotNull(column="x")], good_to=target, partition="p")
 
-import dq_ops.publishing.files, dq_ops.publishing.postgresql, s3fs
+import dq_ops.backends.files.target, dq_ops.backends.postgresql.target, s3fs
 for line in sys.stdin:
     if (child := os.fork()) == 0:
         run(int(line))

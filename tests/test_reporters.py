@@ -28,7 +28,7 @@ RULES = [
     dq.NotNull(column="n", where="n > 0"),
 ]
 LONG_WORK = """
-import time, pandas, dq_ops as dq, dq_ops.model.progress as progress
+import time, pandas, dq_ops as dq, dq_ops.progress as progress
 progress.QUIET_FOR = {}
 slow = dq.RowCount(assertion=lambda count: time.sleep(0.3) is None)
 report = dq.check(pandas.DataFrame({{"a": [None]}}), [slow, dq.NotNull(column="a")])
@@ -202,7 +202,7 @@ def test_zeppelin_gets_one_line_of_html(report, capsys):
 def test_progress_shows_only_for_long_work_on_a_terminal(on_terminal, quiet_for, shown, monkeypatch):
     monkeypatch.delenv("CI", raising=False)
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr("dq_ops.model.progress.QUIET_FOR", quiet_for)
+    monkeypatch.setattr("dq_ops.progress.QUIET_FOR", quiet_for)
     reader, writer = pty.openpty() if on_terminal else os.pipe()
     with os.fdopen(writer, "w") as stderr, os.fdopen(reader, "rb", buffering=0) as screen:
         monkeypatch.setattr(sys, "stderr", stderr)

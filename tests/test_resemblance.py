@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import dq_ops as dq
-from dq_ops.executors.duckdb import DuckDbExecutor
+from dq_ops.backends.local.engine import LocalEngine
 from dq_ops.history.schema import memories
 
 RULE = {"rule": "resembles_history", "name": "alike"}
@@ -182,11 +182,11 @@ def test_a_wide_table_takes_three_passes_and_a_short_message(history, monkeypatc
     passes = []
     for name in ("fetch", "stream"):
 
-        def record(executor, sql, method=getattr(DuckDbExecutor, name)):  # noqa: B008
+        def record(executor, sql, method=getattr(LocalEngine, name)):  # noqa: B008
             passes.append(sql.count(f"{executor.tables['data']} t"))
             return method(executor, sql)
 
-        monkeypatch.setattr(DuckDbExecutor, name, record)
+        monkeypatch.setattr(LocalEngine, name, record)
     result = check(orders(8, 20) | {f"extra{n}": range(20) for n in range(100)}, history, 8)
     assert (sum(passes), result.value) == (3, 100)
     assert result.message.endswith("extra4: is new; and 95 more")

@@ -13,7 +13,9 @@ from test_cases import CASES, run_case
 from test_properties import draw
 
 import dq_ops as dq
-from dq_ops.executors import duckdb, postgresql, text_columns
+from dq_ops.backends.local import engine as duckdb
+from dq_ops.backends.local import text_columns
+from dq_ops.backends.postgresql import engine as postgresql
 
 
 @pytest.fixture(params=[True, False], ids=["few distinct values", "few distinct shapes"])

@@ -289,7 +289,7 @@ def test_spark_reads_what_is_published(spark, tmp_path):
 
 
 def test_a_folder_that_only_spark_can_write(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr("dq_ops.publishing.spark.HADOOP_SCHEMES", ["file"])
+    monkeypatch.setattr("dq_ops.backends.spark.folder_target.HADOOP_SCHEMES", ["file"])
     write_deltalake("lake", pa.table({"x": [1]}))
 
     def publish(x, folder="out", **options):

@@ -5,9 +5,9 @@ import sys
 
 import typer
 
+from dq_ops import DqError
 from dq_ops.cli import check, profile, scan, stores, suites
-from dq_ops.model.errors import DqError
-from dq_ops.model.text import printable
+from dq_ops.integration import printable
 
 app = typer.Typer(
     help=__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None

@@ -1,27 +1,26 @@
 """Arguments that several commands take."""
 
 import importlib
+import inspect
 import os
-import re
 import sys
+from collections.abc import Callable, Collection, Mapping
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
 import dq_ops as dq
-from dq_ops.model.errors import SuiteError
-from dq_ops.model.storage import is_part_of, open_store, put_whole, storage_errors, without_secrets
+from dq_ops.integration import Keyword, Verb, keywords_of, without_secrets
 
-DATABASE_URL = r"postgres(ql)?(\+\w+)?://"
+Command = TypeVar("Command", bound=Callable[..., None])
+Data = Annotated[str, Argument(help="A file, folder, glob or URL; with --table, a database's URL.")]
+TableName = Annotated[str | None, Option(help="The table in the database at DATA.")]
+Sensitive = Annotated[list[str] | None, Option(metavar="COLUMN", help="Never show its values. Wildcards work.")]
 Plugins = Annotated[
     list[str] | None, Option("--plugin", metavar="MODULE", help="Import a module that registers rules.")
 ]
-
-
-class Engine(StrEnum):
-    pandas = "pandas"
-    spark = "spark"
+SHAPES: dict[str, Any] = {"text": str | None, "list": list[str] | None, "pairs": list[str] | None, "flag": bool}
 
 
 class Format(StrEnum):
@@ -29,36 +28,73 @@ class Format(StrEnum):
     json = "json"
 
 
-Data = Annotated[str, Argument(help="A file, folder, glob or URL; with --table, a PostgreSQL URL.")]
-TableName = Annotated[str | None, Option(help="The table in the database at DATA.")]
-OnEngine = Annotated[Engine | None, Option(help="For files; pandas by default.")]
-Timeout = Annotated[str | None, Option(metavar="DURATION", help="For each query in the database.")]
-Params = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="The value of :NAME in SQL.")]
-Sensitive = Annotated[list[str] | None, Option(metavar="COLUMN", help="Never show its values. Wildcards work.")]
+def _flag(name: str, how: Keyword) -> str:
+    """One of several pairs is named in the singular: --ref, --param."""
+    return "--" + (name.removesuffix("s") if how.shape == "pairs" else name).replace("_", "-")
 
 
-def data_or_table(data: str, table: str | None) -> Any:
-    if not table and re.match(DATABASE_URL, data):
-        raise SuiteError("name the table with --table")
-    return dq.SqlTable(table, data) if table else data
+def _parameter(name: str, how: Keyword) -> inspect.Parameter:
+    variable = f"DQ_OPS_{name.upper()}" if how.is_secret else None  # to keep it out of the list of processes
+    option = Option(_flag(name, how), metavar=how.metavar, help=how.help, envvar=variable)
+    default = False if how.shape == "flag" else None
+    annotated: Any = Annotated
+    annotation = annotated[SHAPES[how.shape], option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def refuse_to_lose(inputs: list[str], *outputs: str | None) -> None:
+def with_keywords_of(*verbs: Verb) -> Callable[[Command], Command]:
+    """Give a command an option for each keyword of these verbs. They arrive in its **keywords."""
+
+    def decorate(command: Command) -> Command:
+        own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
+        added = [_parameter(name, how) for name, how in keywords_of(*verbs).items() if how.shape in SHAPES]
+        command.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        command.__annotations__ = {each.name: each.annotation for each in [*own, *added]}
+        return command
+
+    return decorate
+
+
+def located(data: str, table: str | None, keywords: Mapping[str, Any], *verbs: Verb) -> tuple[Any, dict[str, Any]]:
+    """The data and the keywords as Python takes them. `table:NAME` is in the data's database."""
+    from dq_ops.integration.running import locate
+
+    source = dq.SqlTable(table, data) if table else locate(data)
+    connection = source.connection if isinstance(source, dq.SqlTable) else None
+    found = {}
+    for name, given in keywords.items():
+        how = keywords_of(*verbs)[name]
+        value: Any = pairs(_flag(name, how), given) if how.shape == "pairs" else given
+        if how.names == "data" and how.shape == "pairs":
+            value = {key: locate(address, connection) for key, address in value.items()}
+        elif how.names == "data" and value:
+            value = locate(value, connection)
+        found[name] = value
+    return source, found
+
+
+def refuse_to_lose(inputs: Collection[object], *outputs: str | None) -> None:
     """A page or a suite may lie beside the data, since it is never read as part of it."""
+    from dq_ops.integration.files import is_part_of
+
     for url in filter(None, outputs):
         if not url.endswith((".html", ".yml", ".yaml")) and any(is_part_of(url, each) for each in inputs):
-            raise SuiteError(f"{without_secrets(url)} is where the data is read from; write somewhere else")
+            raise dq.SuiteError(f"{without_secrets(url)} is where the data is read from; write somewhere else")
 
 
 def refuse_to_replace(*urls: str | None) -> None:
+    from dq_ops.integration.files import open_store, storage_errors
+
     for url in filter(None, urls):
         with storage_errors(url):
             store, path = open_store(url)
             if store.exists(path):
-                raise SuiteError(f"{without_secrets(url)} exists; pass --overwrite to replace it")
+                raise dq.SuiteError(f"{without_secrets(url)} exists; pass --overwrite to replace it")
 
 
 def save(url: str, content: str | bytes) -> None:
+    from dq_ops.integration.files import open_store, put_whole, storage_errors
+
     with storage_errors(url):
         put_whole(*open_store(url), content)
 
@@ -66,7 +102,7 @@ def save(url: str, content: str | bytes) -> None:
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:
     parts = [item.partition("=") for item in given or []]
     if not all(name and equals for name, equals, _ in parts) or len({name for name, _, _ in parts}) < len(parts):
-        raise SuiteError(f"write {option} NAME=VALUE, once for each name")
+        raise dq.SuiteError(f"write {option} NAME=VALUE, once for each name")
     return {name: value for name, _, value in parts}
 
 
@@ -76,4 +112,4 @@ def load_plugins(plugins: list[str] | None) -> None:
         try:
             importlib.import_module(module)
         except ImportError as error:
-            raise SuiteError(f"--plugin {module}: {error}") from None
+            raise dq.SuiteError(f"--plugin {module}: {error}") from None

@@ -10,18 +10,17 @@ import dq_ops as dq
 from dq_ops.cli.arguments import (
     Data,
     Format,
-    OnEngine,
     Plugins,
     Sensitive,
     TableName,
-    Timeout,
-    data_or_table,
     load_plugins,
+    located,
     refuse_to_lose,
     refuse_to_replace,
     save,
+    with_keywords_of,
 )
-from dq_ops.model.storage import without_secrets
+from dq_ops.integration import without_secrets
 
 Settings = Annotated[
     str | None, Option(metavar="FILE", help="A suite, or those of its keys that say how to read the table.")
@@ -29,14 +28,15 @@ Settings = Annotated[
 SampleRows = Annotated[int | None, Option(metavar="ROWS", min=1, help="How many rows to draw for the costly figures.")]
 
 
-def _inputs(data: str, table: str | None, path: str | None, sensitive: list[str] | None) -> tuple[Any, Any]:
-    from dq_ops.suite.model import read_settings
+def _settings(path: str | None, sensitive: list[str] | None) -> dict[str, Any]:
+    from dq_ops.integration.tools import read_settings
 
     settings = read_settings(path).model_dump(exclude_defaults=True) if path else {}
     settings["sensitive"] = [*settings.get("sensitive", ()), *(sensitive or ())]
-    return data_or_table(data, table), settings
+    return settings
 
 
+@with_keywords_of("profile")
 def profile(
     data: Data,
     table: TableName = None,
@@ -45,25 +45,18 @@ def profile(
     predictability: Annotated[bool, Option("--predictability", help="Predict each column from the others.")] = False,
     sample: SampleRows = None,
     format: Format = Format.console,
-    report_to: Annotated[str | None, Option(metavar="URL", help="Save it, as .json or .html.")] = None,
-    engine: OnEngine = None,
-    timeout: Timeout = None,
     plugin: Plugins = None,
+    **given: Any,
 ) -> None:
     """Describe each column of a table, and how they relate."""
     load_plugins(plugin)
-    if report_to:
-        from dq_ops.reporters.formats import format_of
-
-        format_of(report_to)  # a wrong suffix is refused before the long work
-    refuse_to_lose([data], report_to)
-    inputs = _inputs(data, table, settings, sensitive)
-    found = dq.profile(*inputs, sample, predictability, engine=engine and engine.value, timeout=timeout)  # type: ignore[arg-type]
-    if report_to:
-        found.write(report_to)
+    refuse_to_lose([data], *given["report_to"] or ())
+    source, keywords = located(data, table, given, "profile")
+    found = dq.profile(source, _settings(settings, sensitive), sample, predictability, **keywords)
     found.show(format.value)
 
 
+@with_keywords_of("suggest")
 def suggest(
     data: Data,
     output: Annotated[str | None, Option("--output", "-o", metavar="FILE", help="In place of standard output.")] = None,
@@ -74,9 +67,8 @@ def suggest(
     settings: Settings = None,
     sensitive: Sensitive = None,
     sample: SampleRows = None,
-    engine: OnEngine = None,
-    timeout: Timeout = None,
     plugin: Plugins = None,
+    **given: Any,
 ) -> None:
     """Write a suite for a table, with the evidence for each rule."""
     load_plugins(plugin)
@@ -85,8 +77,8 @@ def suggest(
         refuse_to_replace(output)
     stem = re.findall(r"(?:^|[/\\])(\w[\w-]*)", without_secrets(output or table or data))
     name = name or (stem[-1] if stem else "suggested")
-    inputs = _inputs(data, table, settings, sensitive)
-    suite = dq.suggest(*inputs, name, batch_rows, sample, engine=engine and engine.value, timeout=timeout)  # type: ignore[arg-type]
+    source, keywords = located(data, table, given, "suggest")
+    suite = dq.suggest(source, _settings(settings, sensitive), name, batch_rows, sample, **keywords)
     if not output:
         typer.echo(suite.to_yaml().encode(), nl=False)
         return

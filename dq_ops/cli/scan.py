@@ -1,30 +1,29 @@
 """Problems with no rules given, as a command."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 
 import dq_ops as dq
+from dq_ops import SuiteError
 from dq_ops.cli.arguments import (
     Data,
     Format,
-    OnEngine,
-    Params,
     Plugins,
     Sensitive,
     TableName,
-    Timeout,
-    data_or_table,
     load_plugins,
+    located,
     pairs,
     refuse_to_lose,
     refuse_to_replace,
     save,
+    with_keywords_of,
 )
-from dq_ops.model.errors import SuiteError
 
 
+@with_keywords_of("scan")
 def scan(
     data: Data,
     suite: Annotated[
@@ -40,52 +39,44 @@ def scan(
     sensitive: Sensitive = None,
     samples: Annotated[bool, Option(help="Show a few flagged values.")] = True,
     format: Format = Format.console,
-    report_to: Annotated[str | None, Option(metavar="URL", help="Save it, as .json or .html.")] = None,
     cells_to: Annotated[str | None, Option(metavar="URL", help="Save the flagged cells, as .csv or .parquet.")] = None,
     suite_to: Annotated[str | None, Option(metavar="URL", help="Save the rules that were run.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a file of cells or rules.")] = False,
-    ref: Annotated[list[str] | None, Option(metavar="NAME=DATA", help="A file that rules refer to.")] = None,
-    param: Params = None,
     table: TableName = None,
-    engine: OnEngine = None,
-    timeout: Timeout = None,
     plugin: Plugins = None,
+    **given: Any,
 ) -> None:
     """Find problems with no rules given, and score the table."""
-    from dq_ops.reporters.exports import spreadsheet_cell
-    from dq_ops.reporters.formats import format_of
-    from dq_ops.scanning.scan import read_suite
+    from dq_ops.integration.tools import read_suite, spreadsheet_cell
 
     load_plugins(plugin)
     if cells_to and not cells_to.endswith((".csv", ".parquet")):
         raise SuiteError("give --cells-to a name that ends in .csv or .parquet")
-    if report_to:
-        format_of(report_to)
-    refs = pairs("--ref", ref)
-    refuse_to_lose([data, *refs.values()], report_to, cells_to, suite_to)
+    source, keywords = located(data, table, given, "scan")
+    saved = given["report_to"] or []
+    refuse_to_lose([data, *keywords["refs"].values()], *saved, cells_to, suite_to)
     if not overwrite:
         refuse_to_replace(cells_to, suite_to)
     settings = read_suite(suite)
     found = dq.scan(
-        data_or_table(data, table),
+        source,
         settings.model_copy(update={"sensitive": (*settings.sensitive, *(sensitive or ()))}),
-        ranges={name: _ends(given) for name, given in pairs("--range", ranges).items()},
+        ranges={name: _ends(ends) for name, ends in pairs("--range", ranges).items()},
         missing_threshold=missing_threshold,
         two_pass=two_pass,
         skip=skip or (),  # type: ignore[arg-type]
-        refs=refs,
-        params=pairs("--param", param),
-        engine=engine and engine.value,  # type: ignore[arg-type]
-        timeout=timeout,
+        **keywords if samples else keywords | {"report_to": None},
     )
     shown = found if samples else found.without_samples()
     shown.show(format.value)
-    if report_to:
-        shown.write(report_to)
+    if not samples:
+        for url in saved:
+            shown.write(url)
     if suite_to:
         save(suite_to, found.suite.to_yaml())
     if cells_to:
-        cells = found.cells().toPandas() if found.engine == "spark" else found.cells()
+        cells = found.cells()
+        cells = cells.toPandas() if hasattr(type(cells), "toPandas") else cells
         as_csv = cells_to.endswith(".csv")
         save(cells_to, cells.map(spreadsheet_cell).to_csv(index=False) if as_csv else cells.to_parquet(index=False))
     is_low = min_score is not None and (found.score is None or found.score < min_score)

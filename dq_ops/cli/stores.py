@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import dq_ops as dq
 from dq_ops.cli.arguments import Format
-from dq_ops.model.text import printable
+from dq_ops.integration import printable
 
 
 def history(
@@ -21,7 +21,7 @@ def history(
     prune: Annotated[str | None, Option(metavar="AGE", help="Delete the runs checked longer ago than this.")] = None,
 ) -> None:
     """List earlier runs, write an overview of them, or prune them."""
-    from dq_ops.reporters.console import print_table
+    from dq_ops.integration.tools import print_table
 
     store = dq.History(url)
     if prune:

@@ -1,20 +1,18 @@
 """Commands for writing suites, which read no data."""
 
 import json
-import re
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from dq_ops.cli.arguments import Plugins, load_plugins
-from dq_ops.model.errors import SuiteError
-from dq_ops.model.storage import without_secrets
+from dq_ops.integration import without_secrets
 
 
 def validate(suites: Annotated[list[str], Argument(metavar="FILE...")], plugin: Plugins = None) -> None:
     """Check suite files, without any data."""
-    from dq_ops.suite.lint import lint
+    from dq_ops.integration.tools import lint
 
     load_plugins(plugin)
     for path in suites:
@@ -24,7 +22,7 @@ def validate(suites: Annotated[list[str], Argument(metavar="FILE...")], plugin: 
 
 def schema(plugin: Plugins = None) -> None:
     """Print the JSON Schema of suite files, for editors."""
-    from dq_ops.suite.json_schema import suite_schema
+    from dq_ops.integration.tools import suite_schema
 
     load_plugins(plugin)
     typer.echo(json.dumps(suite_schema(), indent=2))
@@ -36,18 +34,12 @@ def rules(
     plugin: Plugins = None,
 ) -> None:
     """List the rules, or describe one."""
-    from dq_ops.reporters import reference
-    from dq_ops.rules.base import rule_class
+    from dq_ops.integration.tools import reference, rule_list, rule_page
 
     load_plugins(plugin)
     if name:
-        try:
-            typer.echo(reference.rule_page(rule_class(name)))
-        except ValueError as error:
-            raise SuiteError(str(error)) from None
+        typer.echo(rule_page(name))
     elif markdown:
-        typer.echo(reference.reference().encode(), nl=False)
+        typer.echo(reference().encode(), nl=False)
     else:
-        for kind, cls in reference.catalogue().items():
-            summary = re.split(r"(?<=\.)\s", reference.described(cls)[0])[0]
-            typer.echo(f"{kind:22}{reference.FAMILIES[reference.family(cls)]:7}{summary}")
+        typer.echo("\n".join(rule_list()))

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from dq_ops.history import schema
 from dq_ops.model.errors import DataError, DataNotFoundError, OutageError
-from dq_ops.model.storage import without_secrets
+from dq_ops.storage.secrets import without_secrets
 
 PATIENCE = 30  # seconds, for a lock
 USAGE = "the history is a file, sqlite:///file or postgresql://user:password@host/database"

@@ -11,14 +11,14 @@ import sqlalchemy as sa
 
 from dq_ops.history.connection import Store
 from dq_ops.history.schema import memories, runs
-from dq_ops.model.past import series_names, strand_of
+from dq_ops.model.past import series_names, untimed_part
 
 OWN_NAME = "dataset"
 """The key under which an entry of a shared series remembers its own name."""
 
 
 def names_of(address: str, partition: str) -> list[str]:
-    return [name + strand_of(partition) for name in series_names(address, partition)]
+    return [name + untimed_part(partition) for name in series_names(address, partition)]
 
 
 class SeriesFinder:
@@ -81,7 +81,7 @@ class SeriesFinder:
         )
         found = False
         for dataset, id, partition in connection.execute(seen_once).all():
-            fits = name in names_of(dataset.removesuffix(strand_of(partition)), partition)
+            fits = name in names_of(dataset.removesuffix(untimed_part(partition)), partition)
             if fits and partition != self.partition and self._move(connection, id, partition, name):
                 connection.execute(memories.delete().where(memories.c.run == id, memories.c.key == OWN_NAME))
                 memory = {"run": id, "key": OWN_NAME, "value": json.dumps(dataset), "waived": False}

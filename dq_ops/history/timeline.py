@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
-from dq_ops.history.history import History
+from dq_ops.history.entries import Entries
 from dq_ops.history.series import OWN_NAME, SeriesFinder
 from dq_ops.model.past import Memory, sort_key, time_of
-from dq_ops.model.report import Report
+from dq_ops.model.report import ReportData
 
 
 class Timeline:
-    def __init__(self, history: History, finder: SeriesFinder, dataset: str) -> None:
+    def __init__(self, history: Entries, finder: SeriesFinder, dataset: str) -> None:
         self.history, self.finder, self.dataset = history, finder, dataset
         self.suite, self.partition = finder.suite, finder.partition
         self.at = time_of(self.partition)
@@ -19,7 +19,7 @@ class Timeline:
     @classmethod
     def open(cls, url: Any, suite: str, names: Sequence[str], partition: str) -> Self:
         """`names` are those that the dataset may be known by, the narrowest first."""
-        history = History(url)
+        history = Entries(url)
         history.store.prepare(create=True)
         finder = SeriesFinder(history.store, suite, partition, names)
         return cls(history, finder, finder.find())
@@ -29,7 +29,7 @@ class Timeline:
             self.recalled[key, count] = self.history.recall(self.suite, self.dataset, self.partition, key, count)
         return self.recalled[key, count]
 
-    def save(self, report: Report, remembered: Mapping[str, Memory]) -> None:
+    def save(self, report: ReportData, remembered: Mapping[str, Memory]) -> None:
         dataset = self.finder.place_in(self.dataset)
         if dataset != self.finder.own:
             remembered = {**remembered, OWN_NAME: Memory(self.finder.own)}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from dq_ops.backends.engine import Engine
 from dq_ops.incremental.columns import alike, to_column
 from dq_ops.incremental.merging import SKETCHES
 from dq_ops.incremental.names import Catalogue
@@ -13,7 +14,6 @@ from dq_ops.incremental.rewriter import key_type
 from dq_ops.incremental.state import State
 from dq_ops.model.errors import RuleError
 from dq_ops.planner.compiler import Compiler
-from dq_ops.planner.planner import Engine
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.relations import Grouped

@@ -6,9 +6,9 @@ from fractions import Fraction
 from typing import Any
 
 import datasketches
-import duckdb
 import numpy as np
 
+from dq_ops.backends.local.engine import LocalEngine
 from dq_ops.incremental.names import spelled
 from dq_ops.model.errors import RuleError
 from dq_ops.sql.aggregates import count_if, statistic, total_count
@@ -117,7 +117,7 @@ def _correlation(moments: Moments) -> float | None:
     return math.sqrt(min(float(xy * xy / (xx * yy)), 1.0)) * (1 if xy >= 0 else -1)
 
 
-def define_functions(connection: duckdb.DuckDBPyConnection) -> None:
+def define_functions(engine: LocalEngine) -> None:
     functions: dict[str, tuple[Callable[..., Any], list[str], str]] = {
         "var_samp": (lambda moments: _variance(moments, 1), ["DOUBLE[][]"], "DOUBLE"),
         "var_pop": (lambda moments: _variance(moments, 0), ["DOUBLE[][]"], "DOUBLE"),
@@ -125,12 +125,5 @@ def define_functions(connection: duckdb.DuckDBPyConnection) -> None:
         "approx_quantile": (_quantile, ["BLOB[]", "DOUBLE"], "DOUBLE"),
         "approx_distinct": (_distinct, ["BLOB[]"], "BIGINT"),
     }
-    define: Any = connection.create_function
     for op, (function, takes, gives) in functions.items():
-        define(
-            f"merge_{op}",
-            function,
-            [*map(connection.sqltype, takes)],
-            connection.sqltype(gives),
-            null_handling="special",
-        )
+        engine.define(f"merge_{op}", function, takes, gives)

@@ -6,14 +6,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import duckdb
 import pyarrow as pa
 
-from dq_ops.executors.base import Executor
-from dq_ops.executors.duckdb import DuckDbExecutor
+from dq_ops.backends.engine import Engine
+from dq_ops.backends.local.engine import LocalEngine
 from dq_ops.incremental.collector import Collector
 from dq_ops.incremental.columns import conformed, conformed_key
-from dq_ops.incremental.merging import define_functions
 from dq_ops.incremental.names import Catalogue, Place
 from dq_ops.incremental.parts import Inspector, Part
 from dq_ops.incremental.rewriter import IS_OWN, Rewriter, Summary
@@ -30,7 +28,7 @@ from dq_ops.sql.table import DATA, Context
 MOST_NAMED = 3
 
 
-def _answers(engine: Executor, needs: Iterable[Need]) -> dict[Need, Any]:
+def _answers(engine: Engine, needs: Iterable[Need]) -> dict[Need, Any]:
     """Each is a value or a RuleError."""
     facts = Facts()
     Planner(engine, facts).run({need: partial(facts.get, [need]) for need in needs}, {})
@@ -38,21 +36,20 @@ def _answers(engine: Executor, needs: Iterable[Need]) -> dict[Need, Any]:
 
 
 class MergingPlanner(Planner):
-    engine: Executor
+    engine: Engine
 
     def __init__(
         self,
-        engine: Executor,
+        engine: Engine,
         context: Context,
-        connection: duckdb.DuckDBPyConnection,
+        merger: LocalEngine,
         own: State,
         others: Sequence[State],
         earlier: Sequence[State],
     ) -> None:
         """The `others` are merged. The `earlier` ones, which include any that `own` replaces, say what parts mean."""
         super().__init__(engine, context.facts)
-        define_functions(connection)
-        self.merger, self.own, self.others = DuckDbExecutor(connection), own, others
+        self.merger, self.own, self.others = merger, own, others
         catalogue = Catalogue(Inspector(context, Input(DATA)), context.facts.meanings, earlier)
         self.collectors = {Input(DATA): Collector(engine, catalogue, own)}
         # A ref is summarised afresh in each run, so earlier partitions are judged against it as it is now.
@@ -133,8 +130,7 @@ class MergingPlanner(Planner):
             tables = self._tables(summary, [part for owner, part in wanted if owner is summary], errors)
             if stacked := list(tables):
                 whole = pa.concat_tables(stacked, promote_options="default").combine_chunks()
-                self.merger.connection.register(summary.source.name, whole)
-                self.merger.tables[summary.source.name] = summary.source.name
+                self.merger.hold(summary.source.name, whole)
         for need, pairs in reads.items():
             if faults := [errors[part] for _, part in pairs if part in errors]:
                 self.facts.known[need] = faults[0]

@@ -9,7 +9,8 @@ from urllib.parse import quote, unquote
 from dq_ops.incremental.state import State
 from dq_ops.model.errors import DataError, DataNotFoundError, OutageError
 from dq_ops.model.past import sort_key
-from dq_ops.model.storage import open_store, put_whole, storage_errors, without_secrets
+from dq_ops.storage.secrets import without_secrets
+from dq_ops.storage.stores import open_store, put_whole, storage_errors
 
 STATE, MARKER = "state", "stored"
 READERS = 8

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import RunEvent
 
-from dq_ops.model.storage import without_secrets
+from dq_ops.storage.secrets import without_secrets
 
 THREAD = "dq-ops-lineage"
 LOGGERS = ("openlineage.client", "httpx")

@@ -12,7 +12,7 @@ from openlineage.client.generated.data_quality_metrics_input_dataset import (
 )
 from openlineage.client.generated.schema_dataset import SchemaDatasetFacet, SchemaDatasetFacetFields
 
-from dq_ops.model.report import Report, Result
+from dq_ops.model.report import ReportData, Result
 
 PRODUCER = "urn:dq-ops"
 ADDRESS = re.compile(r"(?P<scheme>[A-Za-z][\w+.-]+):(?://(?P<authority>[^/]*)|(?=/))(?P<path>.*)", re.DOTALL)
@@ -74,7 +74,7 @@ def _assertions(result: Result) -> list[Assertion]:
     ]
 
 
-def _column_metrics(report: Report) -> dict[str, ColumnMetrics]:
+def _column_metrics(report: ReportData) -> dict[str, ColumnMetrics]:
     """Only what was measured over the whole column."""
     found: dict[str, dict[str, Any]] = {}
     for result in report.results:
@@ -88,7 +88,7 @@ def _column_metrics(report: Report) -> dict[str, ColumnMetrics]:
     return {column: ColumnMetrics(**metrics) for column, metrics in found.items() if metrics}
 
 
-def inputs(report: Report, namespace: str | None = None) -> list[InputDataset]:
+def inputs(report: ReportData, namespace: str | None = None) -> list[InputDataset]:
     """The checked dataset with its assertions, metrics and schema, and then the refs."""
     fields = [SchemaDatasetFacetFields(name=name, type=type) for name, type in report.column_types.items()]
     assertions = [assertion for result in report.results for assertion in _assertions(result)]
@@ -106,5 +106,5 @@ def inputs(report: Report, namespace: str | None = None) -> list[InputDataset]:
     return [checked, *(InputDataset(*identity(ref, namespace)) for ref in refs)]
 
 
-def outputs(report: Report, namespace: str | None = None) -> list[OutputDataset]:
+def outputs(report: ReportData, namespace: str | None = None) -> list[OutputDataset]:
     return [OutputDataset(*identity(target, namespace)) for target in report.outputs.values()]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dq_ops.model.job import Job
-from dq_ops.model.report import Report
+from dq_ops.model.report import ReportData
 
 PATIENCE = 5.0  # seconds
 log = logging.getLogger(__name__)
@@ -29,11 +29,13 @@ def _only_warning() -> Iterator[None]:
         log.warning("lineage was not sent: %s", type(error).__name__)
 
 
-def emit(report: Report, job: Job) -> None:
+def emit(report: ReportData, job: bool | Job) -> None:
     """Never raises, and never waits long."""
     with _only_warning():
-        if not is_configured():
+        if job is False or not is_configured():
             return
+        if not isinstance(job, Job):
+            job = Job(f"dq-ops.{report.suite}")
         # Importing and building come before the clock starts, so that a busy machine loses no events.
         from dq_ops.lineage.client import THREAD, send
         from dq_ops.lineage.events import events

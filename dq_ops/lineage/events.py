@@ -13,7 +13,7 @@ from openlineage.client.generated.tags_run import TagsRunFacet, TagsRunFacetFiel
 
 from dq_ops.lineage.datasets import PRODUCER, default_namespace, inputs, outputs
 from dq_ops.model.job import Job
-from dq_ops.model.report import Report
+from dq_ops.model.report import ReportData
 
 TAGGED = ("suite", "suite_hash", "partition", "run_id", "engine", "status", "bad_row_count")
 
@@ -32,7 +32,7 @@ def _parent_from_environment() -> Job | None:
     return Job(name=parts[1], namespace=parts[0], run_id=parts[2]) if len(parts) == 3 else None
 
 
-def _run_facets(report: Report, job: Job, namespace: str, ended: bool) -> dict[str, RunFacet]:
+def _run_facets(report: ReportData, job: Job, namespace: str, ended: bool) -> dict[str, RunFacet]:
     facets: dict[str, RunFacet] = {}
     if (parent := job.parent or _parent_from_environment()) and parent.run_id:
         its_job = parent_run.Job(parent.namespace or namespace, parent.name)
@@ -48,7 +48,7 @@ def _run_facets(report: Report, job: Job, namespace: str, ended: bool) -> dict[s
     return facets
 
 
-def events(report: Report, job: Job) -> list[RunEvent]:
+def events(report: ReportData, job: Job) -> list[RunEvent]:
     namespace, run_id = job.namespace or default_namespace(), _as_uuid(job.run_id or str(uuid.uuid4()))
     read = inputs(report.model_copy(update={"refs": {**job.refs, **report.refs}}), namespace)
 

@@ -2,10 +2,6 @@
 
 import difflib
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from dq_ops.model.report import Report
 
 
 class DqError(Exception):
@@ -34,17 +30,6 @@ class DataChangedError(OutageError):
 
 class RuleError(DqError):
     """One rule cannot run. A check turns this into a result with status `error`."""
-
-
-class BlockedError(DqError):
-    """The data may not load."""
-
-    def __init__(self, report: "Report") -> None:
-        super().__init__(report)
-        self.report = report
-
-    def __str__(self) -> str:
-        return self.report.explain()
 
 
 def did_you_mean(word: object, choices: Iterable[str]) -> str:

@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from dq_ops.model.report import Record, Result
-from dq_ops.model.viewable import Viewable
 
 
 class Point(Record):
@@ -26,6 +25,6 @@ class DatasetState(Record):
     """Those of the last one."""
 
 
-class Overview(Viewable, Record):
+class OverviewData(Record):
     datasets: list[DatasetState]
     """Those that are blocked come first."""

@@ -53,7 +53,7 @@ def time_of(partition: str) -> datetime | None:
     return next(filter(None, map(_as_time, _dimensions(partition))), None)
 
 
-def strand_of(partition: str) -> str:
+def untimed_part(partition: str) -> str:
     """What a partition has beside its time. One region's past says nothing of another's."""
     return "".join(f"|{part}" for part in _dimensions(partition) if not _as_time(part)) if time_of(partition) else ""
 

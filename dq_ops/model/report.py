@@ -1,16 +1,13 @@
 """The outcome of a check."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
-from dq_ops.model.errors import BlockedError, DataError
-from dq_ops.model.storage import read_whole, without_secrets
 from dq_ops.model.text import printable
-from dq_ops.model.viewable import Viewable
 from dq_ops.model.waiver import Flag, Waiver
 
 if TYPE_CHECKING:
@@ -108,7 +105,9 @@ class Result(Record):
         return f"{self.name}: {self.message}; expected {self.expected}" + (f" ({self.waived})" if self.waived else "")
 
 
-class Report(Viewable, Record):
+class ReportData(Record):
+    """What a report says. Users get a `dq.Report`, which can also show and save itself."""
+
     format_version: Literal[1] = 1
     suite: str
     suite_hash: str
@@ -159,10 +158,6 @@ class Report(Viewable, Record):
 
     def __str__(self) -> str:
         return self.explain()
-
-    def raise_if_blocked(self) -> None:
-        if self.blocked:
-            raise BlockedError(self)
 
     def verdict(self) -> str:
         return "BLOCKED" if self.blocked else "PASSED WITH WARNINGS" if self.status == "warn" else "PASSED"
@@ -221,10 +216,13 @@ class Report(Viewable, Record):
             "problems": [result.model_dump(mode="json", include=shown) for result in problems[:MOST_IN_BRIEF]],
         }
 
-    def without_samples(self) -> "Report":
+    def noting(self, notes: Iterable[str]) -> Self:
+        return self.model_copy(update={"notes": [*self.notes, *notes]})
+
+    def without_samples(self) -> Self:
         return self.model_copy(update={"results": [r.model_copy(update={"samples": []}) for r in self.results]})
 
-    def without_cells(self) -> "Report":
+    def without_cells(self) -> Self:
         """With neither samples nor the labels of groups."""
         results = [result.model_copy(update={"samples": [], "groups": []}) for result in self.results]
         return self.model_copy(update={"results": results})
@@ -252,17 +250,6 @@ class Report(Viewable, Record):
         table["failed"] = table["failed"].where(table["evaluated"].notna())  # a query has no rate
         totals = table.groupby(keys, dropna=False)[["rules", "rules_failed", "evaluated", "failed"]].sum()
         return totals.assign(pass_rate=_pass_rate(totals)).reset_index()
-
-    @classmethod
-    def read(cls, url: object, **storage_options: Any) -> "Report":
-        """Open a report that `write` saved as JSON."""
-        text = read_whole(url, storage_options)
-        try:
-            return cls.model_validate_json(text)
-        except ValidationError:
-            raise DataError(
-                f"{without_secrets(url)} is not a report in JSON that this version of dq-ops can read"
-            ) from None
 
 
 def _pass_rate(counts: "pd.DataFrame") -> "pd.Series[float]":

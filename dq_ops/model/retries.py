@@ -7,7 +7,7 @@ from dq_ops.model.errors import DataError, DataNotFoundError, SuiteError
 
 
 @contextmanager
-def no_vain_retries(final: Callable[[str], Exception]) -> Iterator[None]:
+def without_useless_retries(final: Callable[[str], Exception]) -> Iterator[None]:
     """A doubtful suite or a damaged file raises `final`. An outage, or data that is not there yet, raises as it is."""
     try:
         yield

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from dq_ops.planner.shortcuts import unconverted
-from dq_ops.sql.dialects.base import Dialect
+from dq_ops.sql.dialect import Dialect
 from dq_ops.sql.expr import LEAVES, LIFTED, Expr, parts_of
 from dq_ops.sql.relations import Exploded, Filtered, Grouped, Input, Join, Relation, Stacked, Statement
 

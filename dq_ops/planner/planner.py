@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 from dq_ops.model.errors import RuleError
-from dq_ops.model.progress import announce
 from dq_ops.planner.compiler import Compiler, From
 from dq_ops.planner.rows import early_rows, first_rows, top_rows
 from dq_ops.planner.shortcuts import narrowed, repeated_keys
+from dq_ops.progress import announce
 from dq_ops.sql.aggregates import count_if
-from dq_ops.sql.dialects.base import Dialect
+from dq_ops.sql.dialect import Dialect
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.facts import Facts, Need, Pending, Rows, Total
 from dq_ops.sql.relations import Filtered, Grouped, Relation
@@ -22,33 +22,27 @@ Outcome = TypeVar("Outcome")
 MOST_ROUNDS = 50
 
 
-class Engine(Protocol):
-    """A query that the engine rejects raises RuleError. Any other error stops the run."""
+class Queryable(Protocol):
+    """The part of an engine that the planner uses. `dq_ops.backends.Engine` describes each member."""
 
     dialect: Dialect
     tables: dict[str, str]
-    """The SQL for each source, whose columns are c0, c1 and so on."""
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]: ...
 
-    def keep(self, sql: str) -> str | None:
-        """Hold a query's rows for the rest of the run, if the engine can, and give the SQL for them."""
+    def keep(self, sql: str) -> str | None: ...
 
-    def keep_few(self, sql: str, names: Sequence[str]) -> str | None:
-        """`keep`, for the repeated keys of a grouping in which they should be rare."""
+    def keep_few(self, sql: str, names: Sequence[str]) -> str | None: ...
 
-    def stream(self, sql: str) -> Iterable[Any] | None:
-        """Arrow batches, if the rows are in this process anyway."""
+    def stream(self, sql: str) -> Iterable[Any] | None: ...
 
-    def prepare(self, compiler: Compiler, totals: Sequence[Total]) -> None:
-        """Work out parts of these totals in some quicker way, and enter them in `compiler.given`."""
+    def prepare(self, compiler: Compiler, totals: Sequence[Total]) -> None: ...
 
-    def collisions(self, sql: Callable[[], str]) -> Sequence[int] | None:
-        """The hashes that a query gives more than once, if they are few and the engine is quick to find them."""
+    def collisions(self, sql: Callable[[], str]) -> Sequence[int] | None: ...
 
 
 class Planner:
-    def __init__(self, engine: Engine, facts: Facts) -> None:
+    def __init__(self, engine: Queryable, facts: Facts) -> None:
         self.engine, self.facts = engine, facts
         self.compiler = Compiler(engine.dialect, engine.tables)
         self.passes = 0

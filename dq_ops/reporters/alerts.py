@@ -17,12 +17,13 @@ from urllib import request
 from urllib.error import HTTPError
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
-from dq_ops.engine.options import listed
 from dq_ops.model.errors import OutageError, SuiteError
-from dq_ops.model.report import MOST_IN_BRIEF, Report
+from dq_ops.model.report import MOST_IN_BRIEF
 from dq_ops.model.text import printable
+from dq_ops.options import listed
 from dq_ops.reporters.base import Reporter
 from dq_ops.reporters.links import is_on_the_web
+from dq_ops.reporters.views import Report
 
 PATIENCE = 10.0  # seconds, for each answer of a server
 LONGEST_SUBJECT, LONGEST_LINE = 200, 400

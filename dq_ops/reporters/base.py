@@ -5,7 +5,7 @@ import logging
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from dq_ops.model.report import Report
+from dq_ops.reporters.views import Report
 from dq_ops.reporters.words import log_records
 
 

@@ -10,15 +10,15 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from dq_ops.model.overview import Overview
-from dq_ops.model.report import Report, Result
+from dq_ops.model.overview import OverviewData
+from dq_ops.model.report import ReportData, Result
 from dq_ops.model.text import printable
 from dq_ops.reporters import words
 from dq_ops.reporters.words import findings, group_outcome, pairs, percent, remarks
 
 if TYPE_CHECKING:
-    from dq_ops.profiling.model import ColumnProfile, Profile
-    from dq_ops.scanning.model import Scan
+    from dq_ops.model.profile import ColumnProfile, ProfileData
+    from dq_ops.model.scan import ScanData
 
 MOST_PASSES = 40
 MOST_RELATIONS = 20
@@ -60,7 +60,7 @@ def _details(result: Result) -> Iterator[tuple[str, str]]:
     yield from (("sample", pairs(sample)) for sample in result.samples)
 
 
-def report(report: Report) -> Iterator[RenderableType]:
+def report(report: ReportData) -> Iterator[RenderableType]:
     for result in report.reasons():
         yield _marked(result.reason_mark, _text(result.name, "bold"))
         yield from _indented(_details(result))
@@ -74,7 +74,7 @@ def report(report: Report) -> Iterator[RenderableType]:
     yield _text(report.headline(), f"bold {STYLES[report.status]}")
 
 
-def overview(overview: Overview) -> Iterator[RenderableType]:
+def overview(overview: OverviewData) -> Iterator[RenderableType]:
     rows = ((d.suite, d.dataset, d.runs[-1].partition, d.runs[-1].status, d.runs[-1].value) for d in overview.datasets)
     yield _table(("suite", "dataset", "partition", "status", "rows"), rows)
 
@@ -86,13 +86,13 @@ def _shape(column: "ColumnProfile") -> str:
     return "sensitive" if column.sensitive else ", ".join(commonest)
 
 
-def profile(profile: "Profile") -> Iterator[RenderableType]:
+def profile(profile: "ProfileData") -> Iterator[RenderableType]:
     def row(c: "ColumnProfile") -> Sequence[object]:
         kind = (c.data_class or c.inferred_type) + (f", {c.unreadable:,} unreadable" if c.unreadable else "")
         return c.name, kind, percent(c.missing_share or None), c.distinct, words.span(c.min, c.max), _shape(c)
 
     size = f"{words.counted(profile.row_count, 'row')}, {words.counted(len(profile.columns), 'column')}"
-    yield _text(f"Profile of {profile.dataset or 'a frame'}: {size}", "bold")
+    yield _text(f"ProfileData of {profile.dataset or 'a frame'}: {size}", "bold")
     yield _table(("column", "type", "missing", "distinct", "range", "values"), map(row, profile.columns))
     relations = [f"{label}: {said}" for label, said in words.relations(profile)]
     yield from map(_text, relations[:MOST_RELATIONS])
@@ -100,7 +100,7 @@ def profile(profile: "Profile") -> Iterator[RenderableType]:
     yield from [_text(words.sampling(profile), "dim")] if profile.estimated else []
 
 
-def scan(scan: "Scan") -> Iterator[RenderableType]:
+def scan(scan: "ScanData") -> Iterator[RenderableType]:
     for finding in scan.findings:
         share, style = ("ERROR", "bold red") if finding.share is None else (percent(finding.share), "yellow")
         yield Text.assemble((f"{share:7}", style), _text(words.finding_title(finding), "bold"))

@@ -4,19 +4,22 @@ import logging
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from dq_ops.engine.options import listed, saved_to
 from dq_ops.model.errors import DataChangedError, DqError, SuiteError
-from dq_ops.model.report import Report, Result
-from dq_ops.model.storage import is_part_of, without_secrets
+from dq_ops.model.report import Result
 from dq_ops.model.text import printable
+from dq_ops.options import Options, listed, saved_to
 from dq_ops.reporters.base import Reporter
 from dq_ops.reporters.formats import format_of
 from dq_ops.reporters.links import link_to
+from dq_ops.reporters.views import Report
+from dq_ops.storage.places import is_part_of
+from dq_ops.storage.secrets import without_secrets
 
 log = logging.getLogger(__name__)
 UNDELIVERED = "the report did not reach one of `report_to`"
@@ -35,15 +38,15 @@ def _name(given: Any) -> str | None:
     return next((known[key] for key in ("name", "table") if isinstance(known.get(key), str)), None)
 
 
-def unchecked(why: str, data: Any, suite: Any, options: Mapping[str, Any]) -> Report:
+def unchecked(why: str, data: Any, suite: Any, options: Options) -> Report:
     """The report of a run that stopped before it had one."""
     clock, name = datetime.now(UTC), _name(suite) or "suite"
     return Report(
         suite=name,
         suite_hash="",
-        dataset=_name(options.get("dataset")) or _name(data) or name,
-        partition=None if options.get("partition") is None else str(options["partition"]),
-        run_id=str(options.get("run_id") or uuid.uuid4()),
+        dataset=options.dataset or _name(data) or name,
+        partition=options.partition,
+        run_id=options.run_id or str(uuid.uuid4()),
         engine="",
         checked_at=clock,
         now=clock,
@@ -87,9 +90,18 @@ def _refuse_unless_usable(target: Any) -> None:
     format_of(target)
 
 
+def files_only(options: Options) -> list[Any]:
+    """The `report_to` of a profile or a scan. A wrong one is refused before the long work."""
+    for target in options.report_to:
+        if isinstance(target, Reporter):
+            raise SuiteError("a reporter takes only the report of a check; give `report_to` a path or a URL")
+        _refuse_unless_usable(target)
+    return options.report_to
+
+
 class Delivery:
-    def __init__(self, options: Mapping[str, Any]) -> None:
-        self.options, self.targets = options, listed(options.get("report_to") or None)
+    def __init__(self, options: Options) -> None:
+        self.options, self.targets = options, options.report_to
         self.report: Report | None = None
         self.link: str | None = None
 
@@ -98,11 +110,11 @@ class Delivery:
         saved, errors = [], []
         for target in files:
             try:
-                report.write(target, self.options.get("history"))
+                report.write(target, self.options.history)
                 saved.append(target)
             except Exception as error:
                 errors.append(error)
-        self.link = link_to(saved, self.options.get("report_url")) if saved or not saved_to(self.targets) else None
+        self.link = link_to(saved, self.options.report_url) if saved or not saved_to(self.targets) else None
         for reporter in (target for target in self.targets if isinstance(target, Reporter)):
             try:
                 reporter.send(report.model_copy(update={"link": self.link}))
@@ -120,7 +132,7 @@ class Delivery:
     def stopped(self, report: Report, in_use: list[Any]) -> None:
         """Replaces an earlier run's pass in the files, but no data; nor may a retry find this report as its data."""
         files = [file for file in saved_to(self.targets) if not any(is_part_of(file, each) for each in in_use)]
-        self.options = {**self.options, "history": None}  # it may be what failed
+        self.options = replace(self.options, history=None)  # it may be what failed
         self.report = _noting(report, self._try_each(report, files))
         self.link = None  # the alert says all that the report does
 
@@ -129,7 +141,7 @@ def _noting(report: Report, errors: list[Exception]) -> Report:
     notes = [f"{UNDELIVERED}: {reason(error)}" for error in errors]
     for note in notes:
         log.error("%s", printable(note))
-    return report.model_copy(update={"notes": [*report.notes, *notes]}) if notes else report
+    return report.noting(notes)
 
 
 def was_delivered(report: Report) -> bool:
@@ -138,9 +150,9 @@ def was_delivered(report: Report) -> bool:
 
 
 @contextmanager
-def delivering(data: Any, suite: Any, options: Mapping[str, Any], outputs: Iterable[Any]) -> Iterator[Delivery]:
+def delivering(data: Any, suite: Any, options: Options) -> Iterator[Delivery]:
     """However the run ends, `report_to` gets a report, and each of `alert_to` hears of it at most once."""
-    reporters, delivery = recipients(options.get("alert_to")), Delivery(options)
+    reporters, delivery = recipients(options.alert_to), Delivery(options)
     try:
         for target in delivery.targets:
             _refuse_unless_usable(target)
@@ -153,7 +165,7 @@ def delivering(data: Any, suite: Any, options: Mapping[str, Any], outputs: Itera
         raise
     except Exception as error:
         if delivery.report is None:
-            in_use = [data, suite, options.get("history"), *(options.get("refs") or {}).values(), *outputs]
+            in_use = [data, suite, options.history, *options.refs.values(), options.good_to, options.bad_to]
             delivery.stopped(unchecked(reason(error), data, suite, options), in_use)
         elif not delivery.report.blocked:
             why = f"the data passed, and any rows were published, but then: {reason(error)}"

@@ -9,23 +9,9 @@ from io import StringIO
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from dq_ops.model.report import Report, Result
-from dq_ops.model.text import printable
+from dq_ops.model.report import ReportData, Result
+from dq_ops.model.text import code_span, printable, prose
 from dq_ops.reporters.words import cell, findings, group_outcome, log_records, other_results, remarks
-
-# A backslash would not stop GitHub from making a link, a mention or an emoji of a word; only a code span does.
-MARKUP = re.compile(r"[\\`\[\]&|~@#$]|(?<![^\W_])_|_(?![^\W_])|<(?!=?$)|\S\*|\*\S|:\S|www\.", re.IGNORECASE)
-
-
-def _code(given: object) -> str:
-    text = printable(given)
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence} {text} {fence}" if "`" in text or text != text.strip() or not text else f"`{text}`"
-
-
-def prose(text: str) -> str:
-    """As Markdown that shows just these words."""
-    return " ".join(_code(word) if MARKUP.search(word) else word for word in printable(text).split())
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
@@ -35,32 +21,32 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str
 
 
 def _problem(result: Result) -> Iterator[str]:
-    yield from (f"## {result.reason_mark.upper()} {_code(result.name)}", "")
+    yield from (f"## {result.reason_mark.upper()} {code_span(result.name)}", "")
     yield from (f"- **{label.capitalize()}:** {prose(said)}" for label, said in findings(result))
     yield ""
     if groups := result.groups:
-        rows = ([*(_code(cell(label)) for label in g.group.values()), prose(group_outcome(g))] for g in groups)
-        yield from _table([*map(_code, groups[0].group), "Failing group"], rows)
+        rows = ([*(code_span(cell(label)) for label in g.group.values()), prose(group_outcome(g))] for g in groups)
+        yield from _table([*map(code_span, groups[0].group), "Failing group"], rows)
     if names := list(dict.fromkeys(name for sample in result.samples for name in sample)):
-        rows = ([_code(cell(sample.get(name))) for name in names] for sample in result.samples)
-        yield from _table(list(map(_code, names)), rows)
+        rows = ([code_span(cell(sample.get(name))) for name in names] for sample in result.samples)
+        yield from _table(list(map(code_span, names)), rows)
 
 
-def markdown(report: Report) -> str:
+def markdown(report: ReportData) -> str:
     verdict, _, summary = report.headline().partition(": ")
-    partition = "" if report.partition is None else f"Partition {_code(report.partition)}, "
+    partition = "" if report.partition is None else f"Partition {code_span(report.partition)}, "
     engine = report.engine and f" on {report.engine}"
     run = f"{partition}checked at {report.checked_at:%Y-%m-%d %H:%M %Z}{engine}."
     lines = [f"# {verdict}", "", f"The {prose(summary)}. {run[0].upper()}{run[1:]}", ""]
     lines += [line for remark in remarks(report) for line in (f"Note: {prose(remark)}", "")]
     lines += [line for result in report.reasons() for line in _problem(result)]
     if others := other_results(report):
-        rows = ([r.mark.upper(), _code(r.name), prose(r.message), prose(r.expected)] for r in others)
+        rows = ([r.mark.upper(), code_span(r.name), prose(r.message), prose(r.expected)] for r in others)
         lines += ["## Other results", "", *_table(["Status", "Rule", "Observed", "Expected"], rows)]
     return "\n".join(lines)
 
 
-def junit(report: Report) -> str:
+def junit(report: ReportData) -> str:
     """A CI job fails just when the run is blocked, so a problem that does not block is `skipped`, with its reason."""
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", name=printable(report.suite))
@@ -91,7 +77,7 @@ def spreadsheet_cell(value: object) -> object:
     return re.sub(r'(^|;)(?=[ "]*[-=+@＝＋－＠])', r"\1'", text)
 
 
-def csv(report: Report) -> str:
+def csv(report: ReportData) -> str:
     """The rows of `to_pandas()`. The byte order mark tells Excel that they are UTF-8."""
     frame, text = report.to_pandas(), StringIO()
     rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False)
@@ -99,5 +85,5 @@ def csv(report: Report) -> str:
     return "\ufeff" + text.getvalue()
 
 
-def log(report: Report) -> str:
+def log(report: ReportData) -> str:
     return "".join(json.dumps(fields) + "\n" for fields in log_records(report))

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from dq_ops.model.errors import SuiteError, did_you_mean
-from dq_ops.model.progress import in_notebook
-from dq_ops.model.report import Report
-from dq_ops.model.storage import open_store, put_whole, storage_errors, without_secrets
+from dq_ops.model.report import ReportData
+from dq_ops.progress import in_notebook
+from dq_ops.storage.secrets import without_secrets
+from dq_ops.storage.stores import open_store, put_whole, storage_errors
 
 SUFFIXES = {
     "json": "json",
@@ -34,7 +35,7 @@ def format_of(url: object) -> str:
 
 
 def render(shown: Any, format: str, history: Any = None) -> str:
-    known = ("json", "console", *PAGES, *(EXPORTS if isinstance(shown, Report) else ()))
+    known = ("json", "console", *PAGES, *(EXPORTS if isinstance(shown, ReportData) else ()))
     if format not in known:
         hint = did_you_mean(format, known) or f"; it has {', '.join(known)}"
         raise SuiteError(f"the {type(shown).__name__.lower()} has no format {format!r}{hint}")

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from dq_ops.engine.options import saved_to
-from dq_ops.model.storage import CREDENTIALS, without_secrets
+from dq_ops.options import saved_to
+from dq_ops.storage.secrets import CREDENTIALS, without_secrets
 
 WEB_ADDRESSES = {
     "http": "http://{host}/{key}",

@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from dq_ops.model.overview import Point
-from dq_ops.model.report import MARKS, Report, Result
+from dq_ops.model.report import MARKS, ReportData, Result
 from dq_ops.model.text import printable
 from dq_ops.reporters import words
 from dq_ops.reporters.charts import Trend
@@ -44,13 +44,13 @@ def rollups(results: Iterable[Result], keys: Callable[[Result], Iterable[str]]) 
     return sorted(sorted(found.items()), key=lambda pair: pair[1].badness(), reverse=True)
 
 
-def _trends(report: Report, history: Any) -> dict[str, Trend]:
+def _trends(report: ReportData, history: Any) -> dict[str, Trend]:
     """Of the problems and the results with a band, and then of those others that have ever moved."""
-    from dq_ops.history.history import History  # SQLAlchemy is slow to import
+    from dq_ops.history.entries import Entries  # SQLAlchemy is slow to import
 
     numeric = (result for result in report.results if isinstance(result.value, int | float))
     wanted = sorted(numeric, key=lambda r: (not r.blocks, not r.problem, r.band is None))[:MOST_TRENDS]
-    earlier = History(history).trends(report, [result.name for result in wanted], RUNS_IN_A_TREND - 1)
+    earlier = Entries(history).trends(report, [result.name for result in wanted], RUNS_IN_A_TREND - 1)
     trends, drawn = {}, set()
     for result in wanted:
         low, high = result.band or (None, None)
@@ -64,7 +64,7 @@ def _trends(report: Report, history: Any) -> dict[str, Trend]:
     return trends
 
 
-def _report(report: Report, history: Any) -> dict[str, Any]:
+def _report(report: ReportData, history: Any) -> dict[str, Any]:
     return {
         "marks": Counter(result.mark for result in report.results),
         "by_dimension": rollups(report.results, lambda result: [result.dimension]),
@@ -91,5 +91,5 @@ def _templates() -> jinja2.Environment:
 def page(shown: object, history: Any = None, whole: bool = True) -> str:
     """Unless it is `whole`, it is one element for a notebook, whose styles touch nothing outside it."""
     kind = type(shown).__name__.lower()
-    extras = _report(shown, history) if isinstance(shown, Report) else {}
+    extras = _report(shown, history) if isinstance(shown, ReportData) else {}
     return _templates().get_template(f"{kind}.html").render({kind: shown, "whole": whole, **extras})

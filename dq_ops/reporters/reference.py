@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from dq_ops.rules.base import CHARACTERISTICS, RULES, Rule, load_plugins
+from dq_ops.model.errors import SuiteError
+from dq_ops.rules.base import CHARACTERISTICS, RULES, Rule, load_plugins, rule_class
 from dq_ops.rules.metric import MetricRule
 from dq_ops.rules.row import RowRule
 
@@ -45,7 +46,7 @@ def _fields(cls: type[BaseModel]) -> set[str]:
     return set() if cls is BaseModel else set(cls.model_fields)
 
 
-def rule_page(cls: type[Rule]) -> str:
+def _page(cls: type[Rule]) -> str:
     description, example = described(cls)
     characteristics = ", ".join(cls.characteristics or CHARACTERISTICS[cls.default_dimension])
     facts = f"A {FAMILIES[family(cls)]} rule, `{cls.__name__}` in Python. DAMA: {cls.default_dimension}. "
@@ -68,4 +69,20 @@ def reference() -> str:
         *["A row rule judges each row, and also takes:", "", *_keys(RowRule, Rule)],
         *["A metric rule judges one number, and needs at least one of:", "", *_keys(MetricRule, Rule)],
     ]
-    return "\n".join([*intro, *common, *map(rule_page, catalogue().values())])
+    return "\n".join([*intro, *common, *map(_page, catalogue().values())])
+
+
+def rule_list() -> list[str]:
+    """A line for each rule: its name, its family and the first sentence of its description."""
+    lines = []
+    for kind, cls in catalogue().items():
+        summary = re.split(r"(?<=\.)\s", described(cls)[0])[0]
+        lines.append(f"{kind:22}{FAMILIES[family(cls)]:7}{summary}")
+    return lines
+
+
+def rule_page(name: str) -> str:
+    try:
+        return _page(rule_class(name))
+    except ValueError as error:
+        raise SuiteError(str(error)) from None

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from dq_ops.model.report import LACKS_PAST, RUN, FailedGroup, Report, Result
+from dq_ops.model.report import LACKS_PAST, RUN, FailedGroup, ReportData, Result
 from dq_ops.model.values import show
 
 if TYPE_CHECKING:
-    from dq_ops.profiling.model import ColumnProfile, Profile
-    from dq_ops.scanning.model import ColumnScan, Finding, Scan
+    from dq_ops.model.profile import ColumnProfile, ProfileData
+    from dq_ops.model.scan import ColumnScan, Finding, ScanData
 
 
 def figure(value: object, digits: int = 6) -> str:
@@ -73,24 +73,24 @@ def findings(result: Result) -> Iterator[tuple[str, str]]:
     yield from [("waiver", str(result.waived))] if result.waived else []
 
 
-def other_results(report: Report) -> list[Result]:
+def other_results(report: ReportData) -> list[Result]:
     """Those that are not among its reasons."""
     shown = {result.name for result in report.reasons()}
     return [result for result in report.results if result.name not in shown]
 
 
-def remarks(report: Report) -> list[str]:
+def remarks(report: ReportData) -> list[str]:
     past = [LACKS_PAST] if report.lacks_past else []
     written = [f"{kind} rows were written to {target}" for kind, target in report.outputs.items()]
     return [*past, *report.notes, *written]
 
 
-def log_records(report: Report) -> Iterator[dict[str, Any]]:
+def log_records(report: ReportData) -> Iterator[dict[str, Any]]:
     run = report.model_dump(mode="json", include={*RUN, "metadata", "blocked"})
     return (run | result.model_dump(mode="json", exclude={"samples", "groups"}) for result in report.results)
 
 
-def sampling(profile: "Profile") -> str:
+def sampling(profile: "ProfileData") -> str:
     fields = ", ".join(profile.estimated).replace("_", " ")
     return f"Estimated from a sample of {profile.sample_rows:,} rows: {fields}. The rest is exact."
 
@@ -117,7 +117,7 @@ def column_facts(column: "ColumnProfile") -> Iterator[tuple[str, str]]:
         yield "predictable", f"in {guess.accuracy:.0%} of rows; {guess.baseline:.0%} by chance"
 
 
-def relations(profile: "Profile") -> Iterator[tuple[str, str]]:
+def relations(profile: "ProfileData") -> Iterator[tuple[str, str]]:
     yield from (("key", ", ".join(key)) for key in profile.keys)
     for each in profile.dependencies:
         yield "dependency", f"{each.column} determines {each.determines} in {percent(each.strength)} of rows"
@@ -135,5 +135,5 @@ def examples(finding: "Finding") -> str:
     return "; ".join(cell(*row.values()) if len(row) == 1 else pairs(row) for row in shown[:3])
 
 
-def worst_columns(scan: "Scan") -> list["ColumnScan"]:
+def worst_columns(scan: "ScanData") -> list["ColumnScan"]:
     return sorted(scan.columns, key=lambda column: column.score or 0)

@@ -10,7 +10,6 @@ from pydantic import BeforeValidator, Field, StrictInt, model_validator
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.model.report import Status
 from dq_ops.model.settings import Keyword
-from dq_ops.model.storage import read_whole
 from dq_ops.model.values import Number, Value, show
 from dq_ops.rules.base import Outcome, register
 from dq_ops.rules.groups import Scope
@@ -23,6 +22,7 @@ from dq_ops.sql.operators import cast, ln
 from dq_ops.sql.relations import Exploded, Grouped, Relation, grouped, lookup, stacked, window
 from dq_ops.sql.table import Table
 from dq_ops.sql.types import DOUBLE, INTEGER, Type
+from dq_ops.storage.stores import read_whole
 
 ZERO, ONE = (cast(lit(n), DOUBLE) for n in (0, 1))
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from dq_ops.engine.options import Options
-from dq_ops.engine.workspace import Workspace, is_path
 from dq_ops.model.errors import DataChangedError, DqError
-from dq_ops.model.past import Memory, strand_of
-from dq_ops.model.report import Report
-from dq_ops.model.storage import without_secrets
+from dq_ops.model.past import Memory, untimed_part
+from dq_ops.model.sql_table import SqlTable
+from dq_ops.options import Options
 from dq_ops.reporters.delivery import reason, unchecked
-from dq_ops.sources.files.listing import dataset_name
-from dq_ops.sources.sql_table import SqlTable
-from dq_ops.sql.table import DATA
+from dq_ops.reporters.views import Report
+from dq_ops.run.workspace import Workspace
+from dq_ops.storage.places import is_path
+from dq_ops.storage.stores import dataset_name
 from dq_ops.suite.model import Suite
 
 if TYPE_CHECKING:
@@ -28,32 +28,30 @@ class Recorder:
 
     def __init__(self, data: object, suite: Suite, options: Options) -> None:
         self.data, self.suite, self.options = data, suite, options
-        self.partition = None if options.get("partition") is None else str(options["partition"])
+        self.partition = options.partition
         self.timeline: Timeline | None = None
         self._is_opened = False
 
     def open(self, workspace: Workspace) -> None:
-        self._open(workspace.sources[DATA].dataset, workspace.context.now)
+        self._open(workspace.given.dataset, workspace.context.now)
 
     def _open(self, address: str | None, now: datetime) -> None:
         self._is_opened = True
-        if self.options.get("history") is None:
+        if self.options.history is None:
             return
         from dq_ops.history.series import names_of  # SQLAlchemy is slow to import
         from dq_ops.history.timeline import Timeline
 
         self.partition = self.partition or now.isoformat()
-        named = without_secrets(self.options.get("dataset") or "")
+        named = self.options.dataset
         if address and not named:
             names = names_of(address, self.partition)
         else:
-            names = [(named or self.suite.name) + strand_of(self.partition)]
-        self.timeline = Timeline.open(self.options["history"], self.suite.name, names, self.partition)
+            names = [(named or self.suite.name) + untimed_part(self.partition)]
+        self.timeline = Timeline.open(self.options.history, self.suite.name, names, self.partition)
 
-    def annotate(self, report: Report) -> Report:
-        if self.timeline is None:
-            return report
-        return report.model_copy(update={"notes": [*report.notes, *self.timeline.notes()]})
+    def notes(self) -> list[str]:
+        return list(self.timeline.notes()) if self.timeline else []
 
     def before_publishing(self) -> None:
         """So that nothing is published while the history is down, and a kill leaves no earlier pass standing."""
@@ -71,14 +69,14 @@ class Recorder:
             raise
         except Exception as error:
             with suppress(DqError):  # the history may be what failed, and the first error says more
-                if not self._is_opened and self.options.get("history") is not None:
+                if not self._is_opened and self.options.history is not None:
                     self._open(self._likely_address(), datetime.now(UTC))
                 self._save_error(reason(error))
             raise
 
     def _save_error(self, why: str) -> None:
         if self.timeline is not None:
-            self.record(unchecked(why, self.data, self.suite, {**self.options, "partition": self.partition}), {})
+            self.record(unchecked(why, self.data, self.suite, replace(self.options, partition=self.partition)), {})
 
     def _likely_address(self) -> str | None:
         """Of data that could not be opened. Only its server can say what a table's full name is."""
@@ -86,8 +84,8 @@ class Recorder:
             return dataset_name(self.data)
         if not isinstance(self.data, SqlTable):
             return None
-        from dq_ops.history.history import History
+        from dq_ops.history.entries import Entries
 
-        history, table = History(self.options["history"]), self.data.table.replace('"', "")
+        history, table = Entries(self.options.history), self.data.table.replace('"', "")
         history.store.prepare(create=True)
         return history.dataset_ending(self.suite.name, f".{table}") or table

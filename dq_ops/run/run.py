@@ -1,28 +1,24 @@
-"""The order of things in a run. Every verb that gives a verdict comes through here."""
+"""One run, top to bottom. Every verb that gives a verdict comes through here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from dq_ops.engine.bad_rows import BadRows
-from dq_ops.engine.check import Check
-from dq_ops.engine.options import Options
-from dq_ops.engine.split import divide
-from dq_ops.engine.workspace import Workspace
-from dq_ops.incremental.check import MergedBadRows, WholeTable
 from dq_ops.lineage.emit import emit
-from dq_ops.model.job import Job
-from dq_ops.model.progress import announce, showing_progress
-from dq_ops.model.report import Report
-from dq_ops.model.waiver import Waiver
-from dq_ops.publishing.publish import Destinations, open_targets, write
+from dq_ops.options import Options, Verb
+from dq_ops.progress import announce, showing_progress
 from dq_ops.reporters.delivery import delivering
+from dq_ops.reporters.views import Report
+from dq_ops.run.bad_rows import BadRows
+from dq_ops.run.check import Check
+from dq_ops.run.divide import divide
+from dq_ops.run.publish import open_targets, publish
 from dq_ops.run.recorder import Recorder
 from dq_ops.run.waivers import Waivers, memories
+from dq_ops.run.whole_table import MergedBadRows, WholeTable
+from dq_ops.run.workspace import Workspace
 from dq_ops.suite.model import SuiteLike, as_suite
-
-NOWHERE = Destinations()
 
 
 @dataclass(frozen=True)
@@ -32,51 +28,61 @@ class Finished:
     """The good rows and the bad, if they were asked for and every row could be judged."""
 
 
+def verb_for(keywords: Mapping[str, Any]) -> Verb:
+    """`publish` if there is a target, and otherwise `check`."""
+    has_target = keywords.get("good_to") is not None or keywords.get("bad_to") is not None
+    return "publish" if has_target else "check"
+
+
 def run(
+    verb: Verb,
     data: object,
     given_suite: SuiteLike,
-    options: Options,
-    to: Destinations = NOWHERE,
+    keywords: Mapping[str, Any],
+    caller_takes: Literal["both", "good"] = "both",
     watching: Callable[[], AbstractContextManager[object]] = nullcontext,
 ) -> Finished:
-    """`watching` surrounds the reading of the data, and may raise DataChangedError."""
-    with delivering(data, given_suite, options, [to.good_to, to.bad_to]) as delivery:
+    """`caller_takes` says which of a split's frames are used. `watching` may raise DataChangedError."""
+    options, wrong_keyword = Options.read(keywords, verb)
+    with delivering(data, given_suite, options) as delivery:
         suite = as_suite(given_suite)
-        given_waivers = Waiver.listed(options.get("waivers") or ())
         recorder = Recorder(data, suite, options)
-        workspace = Workspace(options, writable=to.stay_in_database(data), merges=not to.want_rows)
-
         with recorder.recording_errors():
-            with showing_progress(), workspace:
+            if wrong_keyword:
+                raise wrong_keyword
+
+            with showing_progress(), Workspace(data, suite, options, hands_back_rows=verb == "split") as workspace:
                 with watching():
                     # Open
-                    workspace.load(data, suite, budgeted=suite.max_bad_rate is not None, frozen=to.want_rows)
+                    workspace.open()
                     recorder.open(workspace)
-                    whole = None if options.get("states") is None else WholeTable.open(workspace, suite)
-                    targets = open_targets(to, workspace)
+                    whole = None if options.states is None else WholeTable.open(workspace)
+                    targets = open_targets(workspace)
 
                     # Check
                     check = Check(workspace, suite, recorder.timeline, MergedBadRows if whole else BadRows)
                     check.run()
 
                 # Waive
-                report = Waivers(given_waivers, check, to.keep_bad_rows).apply(check.report(recorder.partition))
-                report = recorder.annotate(report)
+                keeps_bad_rows = caller_takes == "both" or options.bad_to is not None
+                report = Waivers(options.waivers, check, keeps_bad_rows).apply(check.report(recorder.partition))
+                report = report.noting(recorder.notes())
                 if whole:
                     report = whole.annotate(report, check)
 
                 frames = None
-                if to.want_rows:
+                if workspace.wants_rows:
                     # Divide
                     announce("dividing the rows")
-                    division = divide(check, wants_good=to.hand_back is not None or not report.blocked)
-                    if to.hand_back and check.every_row_judged:
-                        frames = division.frames()
+                    divided = divide(check, wants_good=verb == "split" or not report.blocked)
+                    if verb == "split" and check.every_row_judged:
+                        frames = divided.rows.frames()
+                    workspace.reads.close()
 
                     # Publish
                     announce("writing the rows")
                     recorder.before_publishing()
-                    report = write(report, division, targets)
+                    report = publish(report.noting(divided.notes), divided.rows, targets)
 
             # Record, now that a database has committed too
             if whole:
@@ -84,7 +90,5 @@ def run(
             recorder.record(report, memories(check, report))
 
             # Deliver. Lineage comes first, since it never raises.
-            job = options.get("lineage", True)
-            if job is not False:
-                emit(report, job if isinstance(job, Job) else Job(f"dq-ops.{report.suite}"))
+            emit(report, options.lineage)
             return Finished(delivery.send(report), frames)

@@ -7,13 +7,14 @@ from datetime import date, datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from dq_ops.engine.check import Check
 from dq_ops.model.errors import did_you_mean
 from dq_ops.model.past import Memory
-from dq_ops.model.report import BUILT_IN, Report, Result
+from dq_ops.model.report import BUILT_IN, Result
 from dq_ops.model.values import as_ordinal
 from dq_ops.model.waiver import Waiver
+from dq_ops.reporters.views import Report
 from dq_ops.rules.metric import MeasuredRule
+from dq_ops.run.check import Check
 
 WOULD_DROP = "its rows would be dropped; give the gate a `bad_to`, or the waiver `load_rows`"
 
@@ -47,7 +48,7 @@ class Waivers:
             f"a waiver names {rule!r}, which is no rule of this suite{did_you_mean(rule, known)}" for rule in unknown
         ]
         results = [self._waived(result) for result in report.results]
-        return report.model_copy(update={"results": results, "notes": [*report.notes, *notes]})
+        return report.model_copy(update={"results": results}).noting(notes)
 
     def _waived(self, result: Result) -> Result:
         obstacles = []
@@ -65,7 +66,7 @@ class Waivers:
 
     def _obstacle(self, waiver: Waiver, result: Result) -> str | None:
         has_expired = waiver.expires is not None and waiver.expires <= self.check.context.clock
-        if has_expired or waiver.partition not in (None, self.check.workspace.partition):
+        if has_expired or waiver.partition not in (None, self.check.workspace.options.partition):
             return "its waiver has expired, or is not for this partition"
         if waiver.up_to is not None and not self._is_within(waiver, result):
             share = f" of {waiver.out_of:,}" if waiver.out_of else ""

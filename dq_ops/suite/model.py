@@ -12,11 +12,12 @@ from pydantic import BeforeValidator, Field, PrivateAttr, SerializeAsAny, Strict
 from dq_ops.model.errors import SuiteError
 from dq_ops.model.report import BUILT_IN
 from dq_ops.model.settings import Keyword, TableSettings
-from dq_ops.model.storage import without_secrets
 from dq_ops.model.values import Number, Value
 from dq_ops.rules.base import Rule, rule_class
 from dq_ops.rules.metric import MetricRule
 from dq_ops.rules.values import ParsesAs
+from dq_ops.sql.table import is_wildcard
+from dq_ops.storage.secrets import without_secrets
 from dq_ops.suite import yaml
 from dq_ops.suite.problems import ProblemAt, explain
 from dq_ops.suite.writer import write
@@ -96,6 +97,15 @@ class Suite(TableSettings):
         ]
 
     @property
+    def known_rules(self) -> list[Rule]:
+        """`all_rules` with each `for_each` spelled out, unless wildcards or a clash of names leave its results open."""
+        rules = self.all_rules
+        if any(is_wildcard(name) for rule in rules for name in rule.for_each):
+            return rules
+        expanded = [one for rule in rules for one in rule.expand(())]
+        return expanded if len({rule.label for rule in expanded}) == len(expanded) else rules
+
+    @property
     def hash(self) -> str:
         """It changes when the suite's meaning does, and not with its layout."""
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True, warnings=False).encode()).hexdigest()[:16]
@@ -157,3 +167,15 @@ def read_settings(path: "str | os.PathLike[str]") -> TableSettings:
         return TableSettings.model_validate(data)
     except ValidationError as error:
         raise SuiteError(explain(error, Suite, data, document.place)) from None
+
+
+def read_suite(given: Any) -> TableSettings:
+    """A suite, or only those of its keys that say how to read a table."""
+    if isinstance(given, str | os.PathLike) and "rules" not in yaml.read(given).data:
+        return read_settings(given)
+    if given is None or (isinstance(given, Mapping) and not given.keys() & {"rule", "rules"}):
+        try:
+            return TableSettings.model_validate(given or {})
+        except ValidationError as error:
+            raise SuiteError(explain(error, TableSettings, given)) from None
+    return given if isinstance(given, TableSettings) else as_suite(given)

@@ -12,8 +12,9 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from dq_ops.model.errors import DataNotFoundError, SuiteError
-from dq_ops.model.storage import open_store, storage_errors, without_secrets
 from dq_ops.model.values import parse_number
+from dq_ops.storage.secrets import without_secrets
+from dq_ops.storage.stores import open_store, storage_errors
 from dq_ops.suite.problems import Location
 
 MOST_BYTES = 5 * 2**20

@@ -36,7 +36,7 @@ print(*sys.modules)
         "dq_ops.model",
         "dq_ops.model.errors",
         "dq_ops.model.retries",
-        "dq_ops.model.storage",
+        "dq_ops.storage.stores",
         "dq_ops.model.text",
     }
     assert {name.partition(".")[0] for name in added} <= {

@@ -1,0 +1,127 @@
+"""The contract of an engine: it runs queries in its dialect, and divides rows into good and bad."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dq_ops.backends.source import Source
+from dq_ops.planner.compiler import Compiler
+from dq_ops.sql.dialect import Dialect
+from dq_ops.sql.facts import Total
+
+REASONS = "dq_failed_rules"
+
+
+@dataclass(frozen=True)
+class Marking:
+    """One query that settles each row of the data, so that no row is both good and bad.
+
+    Beside the data's columns c0, c1 and so on, it has:
+    - `good`, which is never NULL;
+    - `reasons`, the names of the rules that a bad row fails, and otherwise NULL;
+    - t0, t1 and so on, for each column that is published in another type;
+    - `changed`, the position of a column whose value that type would change in a good row, and otherwise -1.
+    """
+
+    sql: str
+    names: Sequence[str]
+    typed: Sequence[int]
+
+    @property
+    def good_columns(self) -> list[str]:
+        return [f"t{position}" if position in self.typed else f"c{position}" for position in range(len(self.names))]
+
+    @property
+    def kept_in_bad(self) -> list[int]:
+        """A quarantine that is checked again gets new reasons in place of its old ones."""
+        return [position for position, name in enumerate(self.names) if name != REASONS]
+
+    @property
+    def bad_columns(self) -> list[str]:
+        return [*(f"c{position}" for position in self.kept_in_bad), "reasons"]
+
+    @property
+    def bad_names(self) -> list[str]:
+        return [*(self.names[position] for position in self.kept_in_bad), REASONS]
+
+    @property
+    def needed_sql(self) -> str:
+        """The query, with only the columns that the good and the bad rows need."""
+        columns = dict.fromkeys([*self.good_columns, *self.bad_columns, "good", "changed"])
+        return f"SELECT {', '.join(columns)} FROM ({self.sql}) t"
+
+
+class Division(ABC):
+    """The rows of a Marking, which stay the same however often they are read."""
+
+    @abstractmethod
+    def good(self) -> Source: ...
+
+    @abstractmethod
+    def bad(self) -> Source: ...
+
+    @abstractmethod
+    def highest_changed(self) -> int | None:
+        """Of the column `changed`."""
+
+    def frames(self) -> tuple[Any, Any]:
+        """The good rows and the bad, for the caller of `split`."""
+        return self.good().to_arrow().to_pandas(), self.bad().to_arrow().to_pandas()
+
+
+class Engine(ABC):
+    """A query that it rejects raises RuleError. Its own error texts may quote a cell, so only their kind is passed on.
+
+    The methods that give None are ways to go faster, which an engine need not have.
+    """
+
+    dialect: Dialect
+
+    def __init__(self) -> None:
+        self.tables: dict[str, str] = {}
+        """The SQL for each source, whose columns are c0, c1 and so on."""
+
+    @abstractmethod
+    def attach(self, name: str, source: Source, frozen: bool = False) -> Source:
+        """Make a source readable as `tables[name]`, and return it as this engine holds it.
+
+        Once `frozen`, its rows stay the same whatever happens to the original.
+        """
+
+    @abstractmethod
+    def fetch(self, sql: str) -> list[tuple[Any, ...]]: ...
+
+    @abstractmethod
+    def divide(self, marking: Marking) -> Division:
+        """The data was attached `frozen`."""
+
+    def to_frame(self, sql: str, names: Sequence[str]) -> Any:
+        """All of a query's rows, as this engine's kind of frame."""
+        import pandas as pd
+
+        return pd.DataFrame(self.fetch(sql), columns=list(names))
+
+    def row_position(self) -> str:
+        """The SQL for a row's place in the data, from 0."""
+        return "row_number() OVER () - 1"
+
+    def keep(self, sql: str) -> str | None:
+        """Hold a query's rows for the rest of the run, and give the SQL for them."""
+        return None
+
+    def keep_few(self, sql: str, names: Sequence[str]) -> str | None:
+        """`keep`, for the repeated keys of a grouping in which they should be rare."""
+        return self.keep(sql)
+
+    def stream(self, sql: str) -> Iterable[Any] | None:
+        """Arrow batches, if the rows are in this process anyway."""
+        return None
+
+    def prepare(self, compiler: Compiler, totals: Sequence[Total]) -> None:
+        """Work out parts of these totals in some quicker way, and enter them in `compiler.given`."""
+        return
+
+    def collisions(self, sql: Callable[[], str]) -> Sequence[int] | None:
+        """The hashes that a query gives more than once, if they are few and quick to find."""
+        return None

@@ -1,0 +1,191 @@
+"""Which of the first rows of a CSV file or a sheet is the header. A wrong guess loses a row, so doubt is refused."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from difflib import get_close_matches
+from itertools import pairwise
+from typing import NamedTuple
+
+from dq_ops.backends.files.limits import MOST_COLUMNS
+from dq_ops.backends.files.listing import File
+from dq_ops.backends.files.scan import Header, damaged
+from dq_ops.model.settings import CsvOptions, TableSettings
+from dq_ops.model.values import show_all
+from dq_ops.sql.table import is_wildcard, matching
+
+HEAD_ROWS = 200
+LONGEST_TITLE = 20
+BLANK = " \t\xa0\x1a\ufeff"
+# What values look like and names do not. The first that matches is a cell's kind.
+KINDS = {
+    "date": r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[T ].*)?",
+    "number": r"[+-]?\d[\d.,]*",
+    "email": r"[^@\s]+@[^@\s]+\.\w+",
+    "url": r"\w+://\S+",
+    "uuid": r"(?i:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})",
+    "phone": r"[+(]?\d(?:[ ()-]{0,2}\d){8,}",
+    "code": r"[A-Z]{1,4}-?\d{5,}\w*",
+    "boolean": r"(?i:true|false)",
+}
+KIND = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in KINDS.items()))
+YEAR = r"(19|20)\d\d"
+NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "?", "\\n", "unknown"}
+NO_HEADER = "set csv.header to the columns' names, or to true if it is the header, or csv.skip_rows if it is a title"
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip(BLANK)) for cell in self.cells)
+
+
+def folded(cells: Sequence[str]) -> list[str]:
+    return [cell.strip(BLANK + '"').casefold() for cell in cells]
+
+
+def kind_of(cell: str) -> str:
+    found = KIND.fullmatch(cell.strip())
+    return str(found.lastgroup) if found else "text"
+
+
+def _is_empty(cell: str) -> bool:
+    return cell.strip(BLANK).lower() in NO_VALUE
+
+
+def _under(position: int, rows: Sequence[Row]) -> list[str]:
+    return [cell for row in rows for cell in row.cells[position : position + 1] if not _is_empty(cell)]
+
+
+def column_kinds(rows: Sequence[Row], width: int) -> list[str]:
+    """For each column, the kind of most of its values, or else text."""
+    found = []
+    for position in range(width):
+        kinds = Counter(map(kind_of, _under(position, rows)))
+        found.append(next((kind for kind, count in kinds.items() if 2 * count > kinds.total()), "text"))
+    return found
+
+
+def _unlike(row: Row, below: Sequence[Row]) -> int:
+    """How many of its cells are unlike the numbers, dates or the like under them."""
+    kinds = column_kinds(below, len(row.cells))
+    return sum(
+        not _is_empty(cell) and kind not in ("text", kind_of(cell)) for cell, kind in zip(row.cells, kinds, strict=True)
+    )
+
+
+def _alike(row: Row, below: Sequence[Row]) -> int:
+    """How many are like them. Years are common as column names, so a year is like other years only."""
+    count = 0
+    for position, (cell, kind) in enumerate(zip(row.cells, column_kinds(below, len(row.cells)), strict=True)):
+        if _is_year(cell):
+            count += kind == "number" and all(map(_is_year, _under(position, below)))
+        else:
+            count += kind == kind_of(cell) != "text"
+    return count
+
+
+def _is_year(cell: str) -> bool:
+    return bool(re.fullmatch(YEAR, cell.strip()))
+
+
+def _holds_values(row: Row) -> bool:
+    return any(kind_of(cell) in ("number", "date") and not _is_year(cell) for cell in row.cells)
+
+
+def _could_be_names(row: Row) -> bool:
+    names = [name for name in folded(row.cells) if name]
+    return len(set(names)) == len(names) and not _holds_values(row)
+
+
+def _looks_like_data(row: Row, below: Sequence[Row]) -> bool:
+    unlike = _unlike(row, below)
+    has_values = _holds_values(row) or any(kind_of(cell) in ("email", "uuid", "phone") for cell in row.cells)
+    return (has_values and not unlike) or _alike(row, below) >= max(unlike, 1)
+
+
+def _rival(rows: Sequence[Row], at: int) -> Row | None:
+    """A later row that could as well be the header: the last one of words alone, above columns of values."""
+    width = len(rows[at].cells)
+    first_values = next((n for n in range(at + 1, len(rows[:LONGEST_TITLE])) if _holds_values(rows[n])), 0)
+    if first_values <= at + 1:
+        return None
+    rival, below = rows[first_values - 1], rows[first_values:]
+    if len(rival.cells) != width or rival.filled < rows[at].filled or not _could_be_names(rival):
+        return None
+    if folded(rival.cells) == folded(rows[at].cells):
+        return None
+    # One word among numbers, right under a header on the first line, is only a bad value.
+    is_set_apart = at > 0 or rival.line > rows[at].line + 1
+    return rival if _unlike(rival, below) >= (1 if is_set_apart else 2) else None
+
+
+def _first_full(rows: Sequence[Row]) -> int:
+    """The position of the first row that spans the table."""
+    width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+    most = max(row.filled for row in rows if len(row.cells) == width)
+    for at, (row, below) in enumerate(pairwise([*rows[:LONGEST_TITLE], Row(0, [])])):
+        ends_a_title = below.line > row.line + 1 and below.filled > row.filled and not _holds_values(below)
+        if len(row.cells) == width and 2 * row.filled > most and not ends_a_title:
+            return at
+    return 0
+
+
+def likely_header(rows: Sequence[Row], options: CsvOptions) -> int:
+    """Its position among rows that are not blank: the first, unless those above it are clearly a title."""
+    if options.skip_rows is not None or options.headerless or not (at := _first_full(rows)):
+        return 0
+    title, header, below = rows[:at], rows[at], rows[at + 1 :]
+    set_apart = header.line > title[-1].line + 1 and all(kind_of(row.cells[0]) != "number" for row in title)
+    short = all(2 * row.filled <= header.filled for row in title)
+    # Any one of these signs alone is also found in files that are merely damaged.
+    return at if _could_be_names(header) and sum([set_apart, short, _unlike(header, below) > 0]) >= 2 else 0
+
+
+def find_header(file: File, head: Sequence[Row], options: CsvOptions) -> Header:
+    rows = [row for row in head if row.filled]
+    if isinstance(options.header, tuple):
+        return Header(0, list(options.header), is_stated=True)
+    if not rows:
+        raise damaged(file, (options.skip_rows or 0) + 1, "there is no header, and no row")
+    at = likely_header(rows, options)
+    header, below = rows[at], rows[at + 1 :]
+    if len(header.cells) > MOST_COLUMNS:
+        raise damaged(file, header.line, f"there are over {MOST_COLUMNS:,} columns")
+    if options.header is False:
+        return Header(0, [f"column_{number}" for number in range(1, len(header.cells) + 1)], is_stated=True)
+    if options.header is None and _looks_like_data(header, below):
+        raise damaged(file, header.line, f"this looks like data and not like a header; {NO_HEADER}")
+    if options.skip_rows is None:
+        fix = "set csv.skip_rows to the lines above the header"
+        is_padded = header.cells[0].strip() and not header.cells[-1].strip()
+        if is_padded and not at and _first_full(rows):
+            raise damaged(file, header.line, f"this may be a title; {fix}")
+        if (at or options.header is None) and (rival := _rival(rows, at)):
+            raise damaged(file, header.line, f"either this or line {rival.line} could be the header; {fix}")
+    return Header(header.line, header.cells, bool(options.header), _unlike(header, below) > 0)
+
+
+def _is_among(name: str, cells: Sequence[str]) -> bool:
+    root = re.split(r"[.\[]", name)[0]
+    is_misspelt = get_close_matches(name.casefold(), folded(cells), cutoff=0.8)
+    return bool(matching(name, cells) or matching(root, cells) or is_misspelt)
+
+
+def is_confirmed(file: File, header: Header, suite: TableSettings, partition_keys: Sequence[str]) -> bool:
+    """Whether its cells are known to be names. In a file of words alone, only the suite can tell."""
+    if header.is_stated:
+        return True
+    named = [name for name in suite.named_columns() if not matching(name, partition_keys)]
+    if any(_is_among(name, header.cells) for name in named) or suite.words_in_sql() & set(folded(header.cells)):
+        return True
+    wanted = [name for name in named if not is_wildcard(name)]
+    if not wanted:
+        return header.stands_out
+    if set(suite.sensitive) & set(wanted) or not header.stands_out:
+        problem = f"this has none of the suite's columns ({show_all(sorted(wanted), 3)}), so it may be data"
+        raise damaged(file, header.line, f"{problem}; {NO_HEADER}")
+    return False

@@ -1,0 +1,95 @@
+"""Which files a path, folder, glob or URL stands for."""
+
+import re
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import unquote
+
+from dq_ops.backends.files.table_formats import possible_roots, refuse_any_managed
+from dq_ops.backends.files.walking import Walk, is_marker
+from dq_ops.model.errors import DataNotFoundError
+from dq_ops.model.values import show_all
+from dq_ops.storage.secrets import without_secrets
+from dq_ops.storage.stores import is_local, legible, open_store, storage_errors
+
+HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    """For messages."""
+    local: Path
+    partition: Mapping[str, str | None]
+    """From the folders named key=value below the path that was given."""
+    notes: tuple[str, ...] = ()
+    """What was done to read it."""
+
+    def copy_in(self, scratch: Path, *notes: str) -> "File":
+        """The same file under a new local path, which the caller writes."""
+        return replace(self, local=scratch / f"{uuid.uuid4().hex}{self.local.suffix}", notes=(*self.notes, *notes))
+
+
+def left_out_note(names: Sequence[str]) -> list[str]:
+    if not names:
+        return []
+    return [f"left out, since a name in its path starts with _ or a dot: {show_all(sorted(map(legible, names)))}"]
+
+
+def _walk(url: object) -> Walk:
+    name = without_secrets(url)
+    with storage_errors(url):
+        store, path = open_store(url)
+        store.invalidate_cache()
+        if store.isfile(path):
+            walk = Walk(store, path.rpartition("/")[0], name)
+            walk.add_file(path)
+        elif store.isdir(path):
+            walk = Walk(store, path.rstrip("/"), name)
+            walk.add_folder(path)
+        else:
+            walk = Walk(store, re.split(r"[*?\[]", path)[0].rpartition("/")[0], name)
+            walk.add_glob(path)
+    # A table that a glob only passes by is no concern of ours.
+    roots = [root for root in possible_roots(walk.seen) if any(file.startswith(f"{root}/") for file in walk.files)]
+    refuse_any_managed(store, [walk.root, *roots, *walk.links], name)
+    if not walk.files:
+        left_out = "".join(f"; {note}" for note in _notes(walk))
+        raise DataNotFoundError(f"{name}: no such file, and no data file in such a folder{left_out}")
+    return walk
+
+
+def _notes(walk: Walk) -> list[str]:
+    notes = left_out_note([walk.relative(path) for path in walk.hidden if not is_marker(walk.relative(path))])
+    if walk.repeats:
+        repeats = show_all([legible(walk.relative(path)) for path in walk.repeats])
+        notes.append(f"left out, as a link to what is read already: {repeats}")
+    return notes
+
+
+def find(url: object) -> tuple[Any, str, list[str]]:
+    """The file system, the folder that the files are below, and their paths."""
+    walk = _walk(url)
+    return walk.store, walk.root, sorted(walk.files)
+
+
+def local_files(url: object, scratch: Path) -> tuple[list[File], list[str]]:
+    """The files, and notes on what was left out. Remote ones are copied, so that every query reads the same bytes."""
+    walk = _walk(url)
+    store, paths = walk.store, sorted(walk.files)
+    files = []
+    for number, path in enumerate(paths):
+        relative = PurePosixPath(walk.relative(path))
+        pairs = (map(unquote, folder.split("=", 1)) for folder in relative.parts[:-1] if "=" in folder)
+        partition = {key: None if value == HIVE_NULL else value for key, value in pairs}
+        in_place = is_local(store) and legible(path) == path
+        local = Path(path) if in_place else scratch / str(number) / legible(relative.name)
+        if not in_place:
+            with storage_errors(url):
+                local.parent.mkdir()
+                store.get_file(path, str(local))
+        files.append(File(legible(without_secrets(url) if len(paths) == 1 else str(relative)), local, partition))
+    return files, _notes(walk)

@@ -1,0 +1,171 @@
+"""Whether rows fit a table: the same columns, in types that change no value."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dq_ops.backends.postgresql.casts import Cast, literal, printed
+from dq_ops.backends.postgresql.catalog import TableColumn, TableName, columns_of, identifier
+from dq_ops.backends.postgresql.connection import Database
+from dq_ops.backends.postgresql.errors import PrivilegeError, RefusedRowsError
+from dq_ops.backends.target import PARTITION_COLUMN
+from dq_ops.model.errors import DataError, RuleError
+from dq_ops.model.values import show_all
+from dq_ops.rules.across_rows import Unique
+from dq_ops.sql.table import DATA, Context, find_name, matching
+
+LONGEST_NAME = 63
+
+
+def refuse_unfit_names(names: Sequence[str]) -> None:
+    if PARTITION_COLUMN in names:
+        raise DataError(f"the data has a column named {PARTITION_COLUMN}, which marks our loads; rename it")
+    unfit = [name for name in names if not 0 < len(name.encode()) <= LONGEST_NAME or "\0" in name]
+    if unfit:
+        raise DataError(f"a column's name must have 1 to {LONGEST_NAME} bytes; rename {show_all(unfit)}")
+    repeated = sorted({name for name in names if names.count(name) > 1})
+    if repeated:
+        raise DataError(f"several columns are named {show_all(repeated)}; rename all but one")
+
+
+def _objection(database: Database, source: str, casts: Sequence[Cast]) -> str | None:
+    """None if every value reads back unchanged. Otherwise, any more that can be said of why not."""
+    if not casts:
+        return None
+    is_changed = " OR ".join(f"({cast.is_changed})" for cast in casts)
+    try:
+        return "" if database.value(f"SELECT EXISTS (SELECT FROM {source} WHERE {is_changed})") else None
+    except RefusedRowsError as error:  # by a domain
+        return f", constraint {error.constraint or 'NOT NULL'}"
+    except RuleError:
+        return ""
+
+
+class Label:
+    """A partition's name in the table's column for it, which may be of any type."""
+
+    def __init__(self, database: Database, label: str, column: TableColumn) -> None:
+        # 1.1 and 1.10 are two partitions, while a moment has several spellings.
+        is_moment = column.base in ("date", "timestamp", "timestamptz")
+        cast = Cast("c0", _as_text(column), column, as_written=not is_moment)
+        if _objection(database, f"(SELECT CAST({literal(label)} AS TEXT)) AS s(c0)", [cast]) is not None:
+            raise DataError(
+                f"its column {PARTITION_COLUMN} is of type {column.declared}, which cannot hold the partition "
+                f"{label!r} unchanged; make the column text"
+            )
+        self.value = f"CAST({literal(label)} AS {column.declared})"
+        # The first test can use an index. The second tells apart what the type or its collation holds equal.
+        same_text = f"{printed(PARTITION_COLUMN, column)} = {printed(self.value, column)}"
+        self.condition = f"{PARTITION_COLUMN} = {self.value} AND {same_text}"
+
+
+class Fitting:
+    """`source` is the rows, with columns named by position, and `given` describes those columns."""
+
+    def __init__(self, database: Database, table: TableName, source: str, given: Sequence[TableColumn]) -> None:
+        self.database = database
+        self.table = table
+        self.source = source
+        self.given = given
+
+    def into_table(self, context: Context, fills_itself: bool) -> dict[TableColumn, str]:
+        """With `fills_itself`, a trigger or a view may supply the columns that the rows lack."""
+        columns = self._columns()
+        casts = self._casts(columns)
+        filled = {cast.wanted for cast in casts}
+        unfilled = [c.name for c in columns if c not in filled and c.may_insert and not c.has_default]
+        self._refuse_differences(casts, [] if fills_itself else unfilled)
+        if context.schemas[DATA].decimal != ".":
+            casts = [replace(cast, point_is_decimal=False) for cast in casts]
+        problems = self._unfit(casts) or self._merging(casts, _unique_columns(context))
+        if problems:
+            names = show_all([cast.wanted.name for cast in problems])
+            types = "; ".join(f"{cast.wanted.declared}{detail}" for cast, detail in problems.items())
+            raise DataError(
+                f"it cannot hold the values of {names} unchanged ({types}). "
+                "Widen the type, or declare the column's type and format under the suite's `columns`"
+            )
+        return {cast.wanted: cast.stored for cast in casts}
+
+    def into_quarantine(self) -> dict[TableColumn, str]:
+        """A column that cannot hold a value as it was written becomes text."""
+        if not self.database.value(f"SELECT EXISTS (SELECT FROM {self.source})"):
+            return {}
+        casts = [replace(cast, as_written=True) for cast in self._casts(self._columns())]
+        self._refuse_differences(casts, [])
+        values = {cast.wanted: cast.stored for cast in casts}
+        for cast in self._unfit(casts):
+            del values[cast.wanted]
+            values[self._widened(cast.wanted)] = printed(cast.value, cast.given)
+        return values
+
+    def _columns(self) -> list[TableColumn]:
+        return [column for column in columns_of(self.database, self.table.sql) if column.name != PARTITION_COLUMN]
+
+    def _casts(self, columns: Sequence[TableColumn]) -> list[Cast]:
+        """For each of the given columns that the table has. No two get the same, and an exact name comes first."""
+        given_names = {column.name for column in self.given}
+        exact = {column.name: column for column in columns if column.name in given_names}
+        others = [column for column in columns if column.name not in given_names]
+        casts = []
+        for position, column in enumerate(self.given):
+            wanted = exact.get(column.name)
+            if wanted is None:
+                found = find_name(column.name, [other.name for other in others])
+                wanted = None if found is None else others.pop(found)
+            if wanted is not None:
+                casts.append(Cast(f"c{position}", column, wanted))
+        return casts
+
+    def _refuse_differences(self, casts: Sequence[Cast], unfilled: Sequence[str]) -> None:
+        placed = {cast.given for cast in casts}
+        unplaced = [column.name for column in self.given if column not in placed]
+        differences = []
+        if unplaced:
+            differences.append(f"The table has no column {show_all(unplaced)}; add it to the table")
+        if unfilled:
+            differences.append(f"The data has no column {show_all(unfilled)}; add it, or give it a default")
+        if differences:
+            raise DataError(". ".join(["its columns differ from the data's", *differences]))
+        denied = [cast.wanted.name for cast in casts if not cast.wanted.may_insert]
+        if denied:
+            raise PrivilegeError(f"the role lacks the INSERT privilege on {show_all(denied)}")
+
+    def _unfit(self, casts: Sequence[Cast]) -> dict[Cast, str]:
+        needed = [cast for cast in casts if cast.is_needed]
+        if _objection(self.database, self.source, needed) is None:
+            return {}
+        objections = {cast: _objection(self.database, self.source, [cast]) for cast in needed}
+        return {cast: objection for cast, objection in objections.items() if objection is not None}
+
+    def _merging(self, casts: Sequence[Cast], unique: Sequence[str]) -> dict[Cast, str]:
+        """Two spellings of one value, such as 1.0 and 1.00, passed as unique and would be stored as duplicates."""
+        problems = {}
+        for cast in casts:
+            if cast.parses_text and any(matching(name, [cast.given.name]) for name in unique):
+                stored = printed(cast.stored, cast.wanted) if cast.wanted.base in ("", "json") else cast.stored
+                merges = f"count(DISTINCT {stored}) < count(DISTINCT {printed(cast.value, cast.given)})"
+                if self.database.value(f"SELECT {merges} FROM {self.source}"):
+                    problems[cast] = ", in which unique values would become duplicates"
+        return problems
+
+    def _widened(self, column: TableColumn) -> TableColumn:
+        name = identifier(column.name)
+        statement = f"ALTER TABLE {self.table.sql} ALTER {name} TYPE text"
+        try:
+            self.database.rows(f"{statement} USING {printed(name, column)}")
+        except (PrivilegeError, RuleError) as error:
+            raise DataError(
+                f"{column.name} must become text to hold these bad rows, but {error}. "
+                f"As the table's owner, and with no view on that column, run {statement}"
+            ) from None
+        return _as_text(column)
+
+
+def _as_text(column: TableColumn) -> TableColumn:
+    return replace(column, declared="text", base="text", unsized="text", sized="text", is_array=False)
+
+
+def _unique_columns(context: Context) -> list[str]:
+    """Names and wildcards."""
+    rules = [rule for rule in getattr(context.settings, "rules", ()) if isinstance(rule, Unique)]
+    return [name for rule in rules for name in (*rule.columns, *rule.for_each)]

@@ -1,0 +1,97 @@
+"""A table or a view in PostgreSQL, as a source."""
+
+import re
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from dq_ops.backends.postgresql import catalog
+from dq_ops.backends.postgresql.connection import Database
+from dq_ops.backends.postgresql.fetching import fetch
+from dq_ops.backends.source import BATCH, Source, positional
+from dq_ops.model.errors import DataError, DataNotFoundError, RuleError
+from dq_ops.model.values import show_all
+from dq_ops.sql import types
+from dq_ops.sql.types import Type
+
+TYPES = {
+    **dict.fromkeys(("int2", "int4", "int8"), types.INTEGER),
+    "float4": types.FLOAT32,
+    "float8": types.DOUBLE,
+    **dict.fromkeys(("numeric", "money"), types.ANY_DECIMAL),
+    **dict.fromkeys(("text", "varchar", "bpchar"), types.TEXT),
+    "bool": types.BOOLEAN,
+    "bytea": Type("binary"),
+    "date": types.DATE,
+    "time": types.TIME,
+    "timestamp": types.WALL_CLOCK,
+    "timestamptz": types.INSTANT,
+    "interval": types.DURATION,
+}
+# The text of a whole array would show the padding and the currency sign that its items are read without.
+ARRAYS_READ_AS = {"bpchar": "TEXT[]", "money": "NUMERIC[]"}
+# In any other, the server's lengths, patterns or order would not go by Unicode's characters.
+CHECKED_ENCODINGS = ("UTF8", "LATIN1")
+
+
+class TableSource(Source):
+    def __init__(self, database: Database, table: str, accept_row_security: Sequence[str] = ()) -> None:
+        found = catalog.resolve(database, table)
+        if found is None:
+            raise DataNotFoundError(f"{database.address} has no table {table}")
+        catalog.refuse_hidden_rows(database, found, accept_row_security)
+        self.database = database
+        self.engine_name = "postgresql" if database.encoding in CHECKED_ENCODINGS else None
+        self.qualified = found.sql
+        self.dataset = f"{database.address}.{found}"
+        self._table = found
+        self.columns = catalog.columns_of(database, found.sql)
+        self.names = [column.name for column in self.columns]
+        self._granted = {position: column for position, column in enumerate(self.columns) if column.may_select}
+        if not self._granted:
+            self.require_every_column()
+
+    @property
+    def sql(self) -> str:
+        """The columns that the role may read, named by position."""
+        values = []
+        for position, column in self._granted.items():
+            value = f"c{position}"
+            if column.is_array and column.base in ARRAYS_READ_AS:
+                value = f"CAST({value} AS {ARRAYS_READ_AS[column.base]}) AS {value}"
+            values.append(value)
+        return f"(SELECT {', '.join(values)} FROM {self.qualified} AS s({', '.join(positional(len(self.names)))}))"
+
+    def require_every_column(self) -> None:
+        denied = [column.name for column in self.columns if not column.may_select]
+        if denied:
+            raise DataError(f"the role lacks the SELECT privilege on {show_all(denied)} of {self.dataset}")
+
+    def type_of(self, position: int) -> Type:
+        if position not in self._granted:
+            raise RuleError(f"the role lacks the SELECT privilege on {self.names[position]}")
+        return _portable_type(self.columns[position])
+
+    def type_names(self) -> dict[str, str]:
+        return {column.name: _portable_type(column).kind for column in self.columns}
+
+    def places(self) -> frozenset[str]:
+        return catalog.places_of(self.database, self._table)
+
+    def read(self) -> pa.RecordBatchReader:
+        return self.to_arrow().to_reader(BATCH)
+
+    def to_arrow(self, limit: int | None = None) -> pa.Table:
+        if limit is None:  # the rows themselves are wanted, not a ref's keys
+            self.require_every_column()
+        return fetch(self.database, self.sql, self._granted, self.type_of, limit)
+
+
+def _portable_type(column: catalog.TableColumn) -> Type:
+    type = TYPES.get(column.base, Type("other"))
+    sized = re.fullmatch(r"numeric\((\d+),(\d+)\)", column.sized)
+    if sized:
+        digits, scale = map(int, sized.groups())
+        if scale <= digits <= types.MOST_DIGITS:
+            type = Type("decimal", digits, scale)
+    return Type("array", item=type) if column.is_array else type

@@ -1,0 +1,116 @@
+"""The contract of a source: a table's name, its columns and its rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dq_ops.model.errors import DataError
+from dq_ops.model.settings import TableSettings
+from dq_ops.sql.types import Type
+
+BATCH = 250_000
+MOST_MOVED = 1_000_000
+FIRST_ROWS = 100
+
+
+@dataclass(frozen=True)
+class ParquetFiles:
+    """On this machine, all with one schema."""
+
+    paths: Sequence[Path]
+    schema: pa.Schema
+
+
+class Source(ABC):
+    """A subclass sets `names`, and defines `type_of` and `read`."""
+
+    names: Sequence[str]
+    dataset: str | None = None
+    """Its address, without credentials."""
+    engine_name: str | None = None
+    """The engine that holds its rows. With none, it is checked in process."""
+    notes: Sequence[str] = ()
+    hints: Mapping[str, str] = MappingProxyType({})
+    """By column: why its text may be unreadable, and the suite key that settles it. No hint holds a cell value."""
+    header_in_doubt = False
+    """Whether the names may be the cells of a first row, which no report may list."""
+    all_text = False
+    """Whether its columns have no types of their own, as in CSV."""
+    omits_empty_columns = False
+    """Whether a column that has no value is absent, as in JSON."""
+    decimal = "."
+    thousands: str | None = None
+
+    @abstractmethod
+    def type_of(self, position: int) -> Type: ...
+
+    @abstractmethod
+    def read(self) -> pa.RecordBatchReader:
+        """Every row, with every column."""
+
+    def batches(self, columns: Sequence[int] | None = None, where: pc.Expression | None = None) -> pa.RecordBatchReader:
+        """Some columns of the rows that meet a filter. A source that can skip the rest unread overrides this."""
+        rows = self.read()
+        if columns is None and where is None:
+            return rows
+        positions = range(len(rows.schema)) if columns is None else columns
+        kept = (batch if where is None else batch.filter(where) for batch in rows)
+        schema = pa.schema([rows.schema.field(position) for position in positions])
+        return pa.RecordBatchReader.from_batches(schema, (batch.select(positions) for batch in kept))
+
+    def to_arrow(self, limit: int | None = None) -> pa.Table:
+        """The rows, or at least the first `limit` of them."""
+        rows = self.batches()
+        found, count = [], 0
+        for batch in rows:
+            found.append(batch)
+            count += len(batch)
+            if limit is not None and count >= limit:
+                break
+        return pa.Table.from_batches(found, rows.schema)
+
+    def moved(self, name: str) -> pa.Table:
+        """All the rows, for an engine other than the one that holds them."""
+        table = self.to_arrow(MOST_MOVED + 1)
+        if len(table) > MOST_MOVED:
+            raise DataError(f"{name} is on another engine and has over {MOST_MOVED:,} rows; load it beside the data")
+        return table
+
+    def places(self) -> frozenset[str]:
+        """Where its rows are stored, in one spelling, so that no target is put over them."""
+        return frozenset()
+
+    def parquet_files(self) -> ParquetFiles | None:
+        """Files that hold just its rows, if an engine may read those by itself."""
+        return None
+
+    def example(self, name: str) -> str:
+        """One of a text column's first values, if that is cheap to get. It serves only to guess with."""
+        return ""
+
+    def confirm_header(self, suite: TableSettings) -> None:
+        """Hold a header that was only assumed against the columns that the suite names."""
+        return
+
+    def type_names(self) -> dict[str, str]:
+        return {name: self.type_of(position).kind for position, name in enumerate(self.names)}
+
+    def read_like(self, other: "Source") -> None:
+        """Take over the name of the source that these rows came from, and its way of writing values."""
+        self.dataset, self.notes, self.hints = other.dataset, other.notes, other.hints
+        self.header_in_doubt, self.omits_empty_columns = other.header_in_doubt, other.omits_empty_columns
+        self.all_text, self.decimal, self.thousands = other.all_text, other.decimal, other.thousands
+
+
+def first_text(column: pa.Array | pa.ChunkedArray) -> str:
+    return next((value for value in column[:FIRST_ROWS].to_pylist() if isinstance(value, str)), "")
+
+
+def positional(count: int) -> list[str]:
+    """Engines see columns by position, since they disagree on case, quoting and repeated names."""
+    return [f"c{position}" for position in range(count)]

@@ -1,0 +1,115 @@
+"""The `spark` engine: SQL on the caller's session, with no UDF, no view left behind and no setting changed."""
+
+import uuid
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession, functions
+
+from dq_ops.backends.engine import Division, Engine, Marking
+from dq_ops.backends.source import Source, positional
+from dq_ops.backends.spark.dialect import Spark
+from dq_ops.backends.spark.errors import spark_errors
+from dq_ops.backends.spark.loading import Loaded
+from dq_ops.backends.spark.source import SparkSource
+from dq_ops.model.errors import DataError
+from dq_ops.sql.table import DATA
+
+FEW_PARTITIONS = 8
+MARK = "\x00"  # around the name of a frame in SQL text; no literal can hold it, since such text is written in hex
+
+
+def frozen_copy(frame: DataFrame) -> DataFrame:
+    """Unlike a cache, a checkpoint is never recomputed: if an executor is lost, the job fails instead of changing."""
+    with spark_errors():
+        return frame.localCheckpoint(eager=True)
+
+
+@dataclass(frozen=True)
+class SparkDivision(Division):
+    marked: DataFrame
+    marking: Marking
+    scratch: Path
+
+    def frames(self) -> tuple[DataFrame, DataFrame]:
+        good = self.marked.where("good").select(*self.marking.good_columns)
+        bad = self.marked.where("reasons IS NOT NULL").select(*self.marking.bad_columns)
+        return good.toDF(*self.marking.names), bad.toDF(*self.marking.bad_names)
+
+    def good(self) -> Source:
+        return SparkSource(self.frames()[0], self.scratch)
+
+    def bad(self) -> Source:
+        return SparkSource(self.frames()[1], self.scratch)
+
+    def highest_changed(self) -> int | None:
+        with spark_errors():
+            highest: int | None = self.marked.selectExpr("max(changed)").collect()[0][0]
+        return highest
+
+
+class SparkEngine(Engine):
+    dialect = Spark()
+
+    def __init__(self, session: SparkSession, scratch: Path, cleanup: ExitStack) -> None:
+        super().__init__()
+        self.session, self._scratch, self._cleanup = session, scratch, cleanup
+        self._frames: dict[str, DataFrame] = {}
+
+    def view(self, frame: DataFrame) -> str:
+        """The SQL for a frame that only we hold."""
+        self._frames[name := f"frame{len(self._frames)}"] = frame
+        return f"{MARK}{name}{MARK}"
+
+    def _table(self, frame: DataFrame) -> str:
+        # Spark uncaches a frame when a view of it is dropped, so the view is of one that only we hold.
+        return self.view(frame.withColumn("dq_run", functions.lit(uuid.uuid4().hex)))
+
+    def attach(self, name: str, source: Source, frozen: bool = False) -> Source:
+        with spark_errors():
+            held = source if isinstance(source, SparkSource) else Loaded(name, source, self.session, self._scratch)
+        if frozen and isinstance(held, Loaded) and held.refused:
+            raise DataError("; ".join(held.refused.values()))
+        frame = frozen_copy(held.frame) if frozen else held.frame
+        self.tables[name] = self._table(frame.toDF(*positional(len(held.names))))
+        return held
+
+    def frame(self, sql: str) -> DataFrame:
+        parts = sql.replace("{", "{{").replace("}", "}}").split(MARK)
+        text = "".join(f"{{{part}}}" if position % 2 else part for position, part in enumerate(parts))
+        return self.session.sql(text, None, **{name: self._frames[name] for name in parts[1::2] or self._frames})
+
+    def fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        with spark_errors():
+            return [tuple(row) for row in self.frame(sql).collect()]
+
+    def to_frame(self, sql: str, names: Sequence[str]) -> DataFrame:
+        frame = self.frame(sql).toDF(*names)
+        return frozen_copy(frame) if any(self._scratch.iterdir()) else frame  # scratch files end with the run
+
+    def divide(self, marking: Marking) -> Division:
+        with spark_errors():
+            return SparkDivision(frozen_copy(self.frame(marking.needed_sql)), marking, self._scratch)
+
+    def row_position(self) -> str:
+        """A window over all the rows would bring them to one machine."""
+        counted = f"SELECT p, count(*) FROM (SELECT spark_partition_id() AS p FROM {self.tables[DATA]} t) GROUP BY p"
+        sizes = dict(self.fetch(counted))
+        starts = accumulate((sizes.get(partition, 0) for partition in range(max(sizes, default=0))), initial=0)
+        return f"array({', '.join(map(str, starts))})[spark_partition_id()] + monotonically_increasing_id() % {2**33}"
+
+    def keep_few(self, sql: str, names: Sequence[str]) -> str:
+        # Spark does not merge the small partitions of what it persists, and each costs a task in every later query.
+        return self.keep(sql, f"REPARTITION({FEW_PARTITIONS})")
+
+    def keep(self, sql: str, hint: str = "REBALANCE") -> str:
+        """Once it is counted Spark knows its size, and broadcasts a small one instead of shuffling the data."""
+        with spark_errors():
+            kept = self.frame(f"SELECT /*+ {hint} */ * FROM ({sql})").persist()
+            self._cleanup.callback(kept.unpersist)
+            kept.count()
+        return self._table(kept)

@@ -1,0 +1,128 @@
+"""A folder that Spark itself writes. Spark has no commit that can wait, so it is written when its turn comes."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+from urllib.parse import quote, unquote
+
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession, functions
+
+from dq_ops.backends.engine import REASONS
+from dq_ops.backends.source import Source
+from dq_ops.backends.spark.errors import spark_errors
+from dq_ops.backends.spark.fitting import column_named, conformed, frame_for_target, unfit_columns
+from dq_ops.backends.spark.sessions import shares_our_disk
+from dq_ops.backends.target import (
+    PART,
+    PARTITION_COLUMN,
+    Load,
+    Target,
+    another_schema,
+    earlier_load,
+    folder_beside,
+    other_layout,
+    refuse_other_columns,
+)
+from dq_ops.model.errors import DataError, DqError
+from dq_ops.storage.places import place_of
+from dq_ops.storage.secrets import without_secrets
+
+HADOOP_SCHEMES = ("s3a", "hdfs", "viewfs", "dbfs", "wasb", "wasbs", "abfss")
+TABLE_LOGS = "{_delta_log/[0-9]*,_spark_metadata/[0-9]*,.hoodie/hoodie.properties,metadata/*.metadata.json}"
+CSV_AS_WRITTEN = {"header": True, "escape": '"', "ignoreLeadingWhiteSpace": False, "ignoreTrailingWhiteSpace": False}
+CSV_TIMES = {
+    "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",  # by default Spark cuts them to milliseconds
+    "timestampNTZFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
+}
+
+
+def only_spark_can_write(url: str, session: SparkSession) -> bool:
+    return url.partition(":")[0] in HADOOP_SCHEMES or not shares_our_disk(session)
+
+
+def _glob_escaped(url: str) -> str:
+    return re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", url)
+
+
+def _files(session: SparkSession, pattern: str) -> list[str]:
+    """Asked of Spark, since only it may be able to reach the store."""
+    with spark_errors():
+        try:
+            found = session.read.format("binaryFile").option("recursiveFileLookup", "true").load(pattern).inputFiles()
+        except PySparkException as error:
+            if error.getCondition() == "PATH_NOT_FOUND":
+                return []
+            raise
+    return sorted(map(unquote, found))
+
+
+class SparkFolderTarget(Target):
+    """A subfolder for each partition. It is written directly, since S3A's committers reject a dynamic overwrite."""
+
+    def __init__(self, url: str, load: Load, session: SparkSession) -> None:
+        self.url, self.name, self.load = url.rstrip("/"), without_secrets(url), load
+        self.session = session
+        self.is_csv = self.url.lower().endswith(".csv")
+        # Spark undoes one layer of quoting when it reads a folder's name as a value.
+        self.subfolder = f"{PARTITION_COLUMN}={quote(quote(load.label, safe=''), safe='')}"
+
+    def places(self) -> frozenset[str]:
+        return frozenset([place_of(self.url)])
+
+    def quarantine(self) -> object:
+        return folder_beside(self.url)
+
+    def holds_partition(self) -> bool:
+        return bool(_files(self.session, f"{_glob_escaped(self.url)}/{self.subfolder}"))
+
+    def _refuse_managed(self) -> None:
+        folder = self.url
+        while re.search(r"[^/]/[^/]", folder):
+            with suppress(DqError):  # a parent may be closed to this role
+                if _files(self.session, f"{_glob_escaped(folder)}/{TABLE_LOGS}"):
+                    break
+            folder = posixpath.dirname(folder)
+        else:
+            return
+        raise DataError(
+            f"{self.name} belongs to a Delta, Iceberg or Hudi table or to a stream's sink, "
+            "whose readers would not see plain files; publish to a folder of its own, or to a dq.SparkTable"
+        )
+
+    def _claim(self) -> str | None:
+        """Returns a file of another partition, if there is one."""
+        self._refuse_managed()
+        files = _files(self.session, _glob_escaped(self.url))
+        if any(posixpath.basename(file).startswith(PART) for file in files):
+            raise other_layout(self.name)
+        ours = [file for file in files if f"/{PARTITION_COLUMN}=" in file]
+        if ours and self.load.needs_empty_target:
+            raise earlier_load(self.name)
+        return next((file for file in reversed(ours) if f"/{self.subfolder}/" not in file), None)
+
+    def _like(self, neighbour: str, rows: DataFrame) -> DataFrame:
+        reader, path = self.session.read, _glob_escaped(neighbour)
+        theirs = reader.csv(path, header=True, escape='"') if self.is_csv else reader.parquet(path)
+        refuse_other_columns(self.name, rows.columns, theirs.columns)
+        if self.is_csv:
+            return rows.select(*map(column_named, theirs.columns))
+        if unfit := unfit_columns(rows, theirs.schema):
+            raise another_schema(self.name, "; ".join(unfit))
+        return conformed(rows, theirs.schema)
+
+    @contextmanager
+    def staged(self, given: Source) -> Iterator[None]:
+        rows = frame_for_target(given)
+        neighbour = self._claim()
+        with spark_errors():
+            if neighbour and not self.load.is_quarantine:
+                rows = self._like(neighbour, rows)
+            if self.is_csv and REASONS in rows.columns:
+                rows = rows.withColumn(REASONS, functions.array_join(REASONS, ","))
+        yield
+        options: dict[str, Any] = CSV_AS_WRITTEN | CSV_TIMES if self.is_csv else {}
+        with spark_errors():
+            rows.write.save(f"{self.url}/{self.subfolder}", "csv" if self.is_csv else "parquet", "overwrite", **options)

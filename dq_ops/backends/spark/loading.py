@@ -1,0 +1,115 @@
+"""Files, frames and tables on their way into Spark. Files go through our own readers, so that counts agree."""
+
+import re
+import uuid
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from dq_ops.backends.arrow import converted, is_list, leaves, normalised
+from dq_ops.backends.source import ParquetFiles, Source, positional
+from dq_ops.backends.spark.sessions import shares_our_disk
+from dq_ops.backends.spark.source import SparkSource
+from dq_ops.model.errors import RuleError
+from dq_ops.sql.types import NULL, Type
+
+READ_ALIKE = (pa.bool_(), pa.float32(), pa.float64(), pa.string(), pa.large_string(), pa.binary(), pa.date32())
+
+
+class Loaded(SparkSource):
+    def __init__(self, name: str, original: Source, session: SparkSession, scratch: Path) -> None:
+        self.original = original
+        self.refused: dict[int, str] = {}
+        """Why Spark does not have a column's values. Only the rules that read it suffer."""
+        super().__init__(self._load(name, session, scratch), scratch)
+        self.read_like(original)
+
+    def _load(self, name: str, session: SparkSession, scratch: Path) -> DataFrame:
+        original, local = self.original, shares_our_disk(session)
+        files = original.parquet_files() if local else None
+        if files and (stored := _schema_in_place(files)):
+            paths = (re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", path.resolve().as_posix()) for path in files.paths)
+            return _read(session, stored, *paths)
+        table = original.to_arrow() if local else original.moved(name)
+        if not table.column_names:
+            return session.range(len(table)).select()
+        table = pa.table(
+            list(map(self._convert, range(table.num_columns), table.columns)), positional(table.num_columns)
+        )
+        if not local:
+            schema = from_arrow_schema(table.schema, prefer_timestamp_ntz=True)
+            return session.createDataFrame(table, schema).toDF(*original.names)
+        pq.write_table(table, path := scratch / f"{uuid.uuid4().hex}.parquet", row_group_size=250_000)
+        return _read(session, table.schema, str(path)).toDF(*original.names)
+
+    def _convert(self, position: int, column: pa.ChunkedArray) -> pa.Array:
+        try:
+            plain = normalised(column)
+            return converted(plain, _spark_type(plain.type))
+        except pa.ArrowException:
+            self.refused[position] = f"Spark cannot hold {self.original.names[position]} ({column.type}) unchanged"
+            return pa.nulls(len(column), pa.string())
+
+    def type_of(self, position: int) -> Type:
+        if position in self.refused:
+            raise RuleError(self.refused[position])
+        return _with_nulls(super().type_of(position), self.original.type_of(position))
+
+    def type_names(self) -> dict[str, str]:
+        return self.original.type_names()
+
+
+def _read(session: SparkSession, schema: pa.Schema, *paths: str) -> DataFrame:
+    """With our types, and not those that the session's settings or the file's writer would choose."""
+    types = from_arrow_schema(schema, prefer_timestamp_ntz=True)
+    return session.read.schema(types).parquet(*(f"file:{path}" for path in paths))
+
+
+def _with_nulls(held: Type, original: Type) -> Type:
+    """Spark holds what never had a value as text, but a path into it must still find nothing instead of failing."""
+    if original == NULL or held.kind != original.kind:
+        return NULL if original == NULL else held
+    inner = dict(original.fields)
+    fields = tuple((name, _with_nulls(type, inner.get(name, type))) for name, type in held.fields)
+    return replace(held, item=held.item and _with_nulls(held.item, original.item or held.item), fields=fields)
+
+
+def _spark_type(type: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(type):
+        return _spark_type(type.value_type)
+    if pa.types.is_struct(type):
+        return pa.struct([field.with_type(_spark_type(field.type)) for field in type])
+    if pa.types.is_map(type):
+        return pa.map_(_spark_type(type.key_type), _spark_type(type.item_type))
+    if is_list(type):
+        return pa.list_(_spark_type(type.value_type))
+    if pa.types.is_timestamp(type):
+        return pa.timestamp("us", type.tz)
+    if pa.types.is_unsigned_integer(type):
+        return pa.decimal128(20, 0) if type == pa.uint64() else pa.int64()
+    if pa.types.is_null(type) or pa.types.is_time(type) or type in (pa.large_string(), pa.string_view()):
+        return pa.string()
+    if pa.types.is_fixed_size_binary(type) or type in (pa.large_binary(), pa.binary_view()):
+        return pa.binary()
+    return pa.date32() if pa.types.is_date(type) else type
+
+
+def _is_read_alike(leaf: pa.DataType) -> bool:
+    if pa.types.is_timestamp(leaf):
+        return bool(leaf.unit == "us")
+    return leaf in READ_ALIKE or pa.types.is_signed_integer(leaf) or pa.types.is_decimal128(leaf)
+
+
+def _schema_in_place(files: ParquetFiles) -> pa.Schema | None:
+    """The files' schema, if Spark's own reader sees in them what ours does."""
+    if any(path.name[0] in "._" or ":" in path.name for path in files.paths):
+        return None
+    if len({name.lower() for name in files.schema.names}) < len(files.schema):
+        return None
+    if not all(_is_read_alike(leaf) for type in files.schema.types for leaf in leaves(type)):
+        return None
+    return pa.schema({field.name: _spark_type(field.type) for field in files.schema})

@@ -1,0 +1,102 @@
+"""The contract of a target: it stages rows, and commits them all at once."""
+
+import re
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Literal
+
+from dq_ops.backends.source import Source
+from dq_ops.model.errors import DataError
+from dq_ops.model.values import show_all
+
+PARTITION_COLUMN = "dq_partition"
+NO_PARTITION = "all"
+PART = "part-dq-"
+"""How the name of a partition's file starts."""
+QUARANTINE = "_dq_bad"  # readers pass over names that start with _
+
+Mode = Literal["replace", "append", "upsert"]
+
+
+@dataclass(frozen=True)
+class Load:
+    """What a run asks of one target."""
+
+    partition: str | None
+    overwrite: bool
+    is_quarantine: bool
+    beside: "Target | None" = None
+    """Of a quarantine that the user did not name: the target of the good rows. It is to be as private as that."""
+    mode: Mode = "replace"
+
+    @property
+    def label(self) -> str:
+        """What marks this load's rows in the target."""
+        return self.partition or NO_PARTITION
+
+    @property
+    def needs_empty_target(self) -> bool:
+        """Without a partition, a rerun cannot be told from the next day's load."""
+        return self.partition is None and not self.overwrite
+
+
+def earlier_load(target: str) -> DataError:
+    return DataError(
+        f"{target} holds an earlier load, and this run has no `partition`. To keep both, give each load a `partition` "
+        "(--partition). To replace the last load that had none, pass overwrite=True (--overwrite)"
+    )
+
+
+def other_layout(target: str) -> DataError:
+    return DataError(
+        f"{target} holds partitions in another layout, since a Spark cluster writes a subfolder for each and other "
+        "engines a file; a rerun would double its rows, so publish to a folder of its own"
+    )
+
+
+def another_schema(target: str, difference: str) -> DataError:
+    return DataError(
+        f"{target} holds other partitions, and could no longer be read as one table: {difference}; "
+        "make the columns agree, as with the suite's `columns`, or publish to a new folder"
+    )
+
+
+def refuse_other_columns(target: str, ours: list[str], theirs: list[str]) -> None:
+    if sorted(ours) == sorted(theirs):
+        return
+    new = [name for name in ours if name not in theirs]
+    absent = [name for name in theirs if name not in ours]
+    differences = [f"these rows {verb} {show_all(names)}" for verb, names in (("add", new), ("lack", absent)) if names]
+    raise another_schema(target, " and ".join(differences) or "a column is repeated")
+
+
+class Target(ABC):
+    """It is opened for one Load, before the check, and must create nothing until `staged`."""
+
+    name: str
+    """Its address, without credentials."""
+    modes: tuple[Mode, ...] = ("replace",)
+
+    def places(self) -> frozenset[str]:
+        """Where its rows are stored, spelt as a source spells it."""
+        return frozenset()
+
+    @abstractmethod
+    def quarantine(self) -> object:
+        """The address or the object, as a user would give it, of the target beside it for bad rows."""
+
+    @abstractmethod
+    def holds_partition(self) -> bool:
+        """Whether an earlier run of this partition left rows here."""
+
+    @abstractmethod
+    def staged(self, rows: Source) -> AbstractContextManager[None]:
+        """Write the rows where no reader sees them, and make them visible if the block ends without an error."""
+
+
+def folder_beside(url: str) -> str:
+    """Where the bad rows of a file or a folder go."""
+    if re.fullmatch(r"(\w+://[^/]+|(.*/)?\.\.?)/*", url):  # a bucket or `.` has no name to stand beside
+        return f"{url.rstrip('/')}/{QUARANTINE}"
+    return re.sub(r"([^/]+/*)$", rf"{QUARANTINE}/\1", url)

@@ -1,1 +1,0 @@
-"""Runs a suite on data."""

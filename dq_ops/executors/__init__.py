@@ -1,1 +1,0 @@
-"""Each executor runs SQL on one engine."""

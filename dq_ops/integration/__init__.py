@@ -1,0 +1,31 @@
+"""What the CLI and an orchestrator's integration may import, beside `dq_ops` itself.
+
+This module is light enough for parsing a DAG. Those below it are for the time when a task runs.
+"""
+
+from dq_ops.model.retries import without_useless_retries
+from dq_ops.model.text import printable, prose
+from dq_ops.options import Keyword, Options, Verb, keywords_of, listed, saved_to
+from dq_ops.progress import listening
+from dq_ops.reporters.links import is_on_the_web, link_to
+from dq_ops.storage.places import Folder
+from dq_ops.storage.scratch import remove_temporary_files
+from dq_ops.storage.secrets import without_secrets
+
+__all__ = [
+    "Folder",
+    "Keyword",
+    "Options",
+    "Verb",
+    "is_on_the_web",
+    "keywords_of",
+    "link_to",
+    "listed",
+    "listening",
+    "printable",
+    "prose",
+    "remove_temporary_files",
+    "saved_to",
+    "without_secrets",
+    "without_useless_retries",
+]

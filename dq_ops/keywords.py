@@ -1,0 +1,70 @@
+"""Each verb's keywords, for editors and type checkers. `make generated` writes this from options.py."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+from typing import Any, TypedDict
+
+from dq_ops.model.job import Job
+from dq_ops.model.waiver import Waiver
+
+
+class SuggestKeywords(TypedDict, total=False):
+    params: Mapping[str, Any] | None
+    """The value of each :name in SQL."""
+    now: date | str | None
+    """In place of the clock."""
+    engine: str | int | None
+    """pandas or spark; by default, the one that holds the data."""
+    spark: Any
+    """The session for the engine spark."""
+    timeout: timedelta | str | float | None
+    """For each query in a database."""
+
+
+class ProfileKeywords(SuggestKeywords, total=False):
+    dataset: str | None
+    """The data's name in reports and in lineage."""
+    report_to: Any
+    """Save the report, in the format of the suffix."""
+
+
+class ScanKeywords(ProfileKeywords, total=False):
+    refs: Mapping[str, Any] | None
+    """The other tables that rules name."""
+
+
+class MeasureKeywords(SuggestKeywords, total=False):
+    refs: Mapping[str, Any] | None
+    """The other tables that rules name."""
+    partition: str | int | None
+    """Labels the run, for the history, waivers and publishing."""
+    dataset: str | None
+    """The data's name in reports and in lineage."""
+    states: Any
+    """Judge the whole table, from these stored states."""
+
+
+class SplitKeywords(ScanKeywords, total=False):
+    partition: str | int | None
+    """Labels the run, for the history, waivers and publishing."""
+    run_id: str | int | None
+    """By default a new UUID."""
+    waivers: Sequence[Waiver | Mapping[str, Any]] | Waiver | Mapping[str, Any] | str | None
+    """Failures that somebody has accepted."""
+    history: Any
+    """An SQLite file or a PostgreSQL URL."""
+    report_url: str | int | None
+    """The saved report's web address, for alerts."""
+    alert_to: Any
+    """An SMTP or webhook URL to tell of a blocked run."""
+    lineage: bool | Job | None
+    """False to send none, or the job to report as."""
+
+
+class PublishKeywords(SplitKeywords, total=False):
+    pass
+
+
+class CheckKeywords(SplitKeywords, total=False):
+    states: Any
+    """Judge the whole table, from these stored states."""

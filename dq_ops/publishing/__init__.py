@@ -1,1 +1,0 @@
-"""Write, audit, publish: rows appear all at once, or not at all."""

@@ -1,0 +1,87 @@
+"""Which rows of a checked table are good, and which are bad."""
+
+from dataclasses import dataclass
+
+from dq_ops.backends import Division, Marking
+from dq_ops.model.errors import DataError, SuiteError
+from dq_ops.run import declared
+from dq_ops.run.check import Check
+from dq_ops.sql.aggregates import count_if
+from dq_ops.sql.expr import TRUE, Expr, any_of, case, lit
+from dq_ops.sql.relations import Input
+from dq_ops.sql.table import DATA, find_name
+from dq_ops.sql.types import TEXT, Type
+
+UNCHANGED = -1
+
+
+@dataclass(frozen=True)
+class Divided:
+    rows: Division
+    notes: list[str]
+
+
+def divide(check: Check, wants_good: bool) -> Divided:
+    """Without `wants_good` only the bad rows are of use, and nothing about the good ones is refused."""
+    wants_good = wants_good and check.every_row_judged
+    may_load, notes = _may_load(check) if wants_good else (TRUE, [])
+    typed, changed = _typed_columns(check) if wants_good else ({}, lit(UNCHANGED))
+
+    flags = check.bad_rows.flags() if check.row_count is not None else {}
+    failed = Expr("array", Type("array", item=TEXT), *(lit(name).only(flag) for name, flag in flags.items()))
+    is_bad = any_of(flags.values())
+    is_good = ~is_bad & may_load
+    values = {
+        "reasons": Expr("compact", failed.type, failed).only(is_bad),
+        "good": is_good,
+        "changed": case((is_good, changed), otherwise=UNCHANGED),
+    }
+    values |= {f"t{position}": value for position, value in typed.items()}
+
+    workspace = check.workspace
+    names = workspace.sources[DATA].names
+    rows = workspace.engine.divide(Marking(workspace.planner.compiler.extend(Input(DATA), values), names, list(typed)))
+    position = rows.highest_changed() if typed else None
+    if position is not None and position != UNCHANGED:
+        raise DataError(
+            f"typing {names[position]!r} as `columns` says would lose a value of a good row, or some of its digits: "
+            "an integer has 64 bits, a number about 15 digits, and a timestamp microseconds; "
+            "declare the column as text to keep its values as they are"
+        )
+    return Divided(rows, notes)
+
+
+def _may_load(check: Check) -> tuple[Expr, list[str]]:
+    """Rows outside the suite's `where` were not checked, so the suite must say what becomes of them."""
+    suite, workspace = check.suite, check.workspace
+    if suite.where is None:
+        return TRUE, []
+    ((total,),) = workspace.engine.fetch(workspace.planner.compiler.select(Input(DATA), [count_if()]))
+    outside = total - check.row_count
+    if not outside:
+        return TRUE, []
+    rows = f"{outside:,} row{'s are' if outside > 1 else ' is'} outside the suite's `where`"
+    if suite.unselected == "drop":
+        return check.table.in_suite, [f"{rows}, and left out"]
+    if suite.unselected == "keep":
+        return TRUE, [f"{rows}, and passed on unchecked"]
+    raise SuiteError(
+        f"{rows}, and so not checked; add `unselected: drop` to the suite to leave such rows out, "
+        "or `unselected: keep` to pass them on unchecked"
+    )
+
+
+def _typed_columns(check: Check) -> tuple[dict[int, Expr], Expr]:
+    """The declared columns in their types, by position, and the position of one whose value that changes in a row."""
+    typed = {}
+    changes = []
+    for name in check.suite.columns:
+        position = find_name(name, check.table.schema.names)
+        if position is None:
+            continue
+        column = check.table.column(name)
+        value = declared.typed(column)
+        if value is not None:
+            typed[position] = value
+            changes.append((declared.is_changed(column, value), position))
+    return typed, case(*changes, otherwise=UNCHANGED)

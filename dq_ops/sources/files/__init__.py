@@ -1,1 +1,0 @@
-"""Files, folders and globs, local or behind fsspec."""

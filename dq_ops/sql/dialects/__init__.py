@@ -1,1 +1,0 @@
-"""How each engine spells the primitives."""

@@ -1,0 +1,69 @@
+"""Paths and URLs, through fsspec."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from dq_ops.model.errors import DataError, DataNotFoundError, DqError, OutageError
+from dq_ops.storage.drafts import can_rename, drafted
+from dq_ops.storage.secrets import without_secrets
+
+
+def open_store(url: object, options: Mapping[str, Any] | None = None) -> tuple[Any, str]:
+    """The file system and the path in it. A path object that has a file system of its own keeps it."""
+    import fsspec
+
+    if hasattr(url, "fs") and hasattr(url, "path"):
+        return url.fs, url.path
+    with storage_errors(url):
+        try:
+            store, path = fsspec.url_to_fs(str(url), **(options or {}))
+        except (ImportError, ValueError) as error:
+            raise DataError(f"cannot open {without_secrets(url)}: {without_secrets(error)}") from None
+    return store, path
+
+
+@contextmanager
+def storage_errors(url: object) -> Iterator[None]:
+    """Each store raises errors of its own; callers need only know whether to try again."""
+    name = without_secrets(url)
+    try:
+        yield
+    except DqError:
+        raise
+    except FileNotFoundError:
+        raise DataNotFoundError(f"{name}: no such file") from None
+    except Exception as error:
+        raise OutageError(f"{name}: {type(error).__name__}: {without_secrets(error)}") from None
+
+
+def read_whole(url: object, options: Mapping[str, Any] | None = None) -> bytes:
+    with storage_errors(url):
+        store, path = open_store(url, options)
+        return bytes(store.cat_file(path))
+
+
+def put_whole(store: Any, path: str, content: str | bytes) -> None:
+    """Write a small file so that a reader sees all of it or none."""
+    content = content.encode() if isinstance(content, str) else content
+    if not can_rename(store):
+        store.pipe_file(path, content)
+        return
+    with drafted(store, path) as draft:
+        draft.local.write_bytes(content)
+        draft.stage()
+        draft.commit()
+
+
+def is_local(store: Any) -> bool:
+    return "file" in store.protocol
+
+
+def legible(path: str) -> str:
+    """A name need not be UTF-8 on disk, but it must be for DuckDB and in a report."""
+    return path.encode(errors="replace").decode()
+
+
+def dataset_name(url: object) -> str:
+    store, path = open_store(url)
+    return legible(path) if is_local(store) else without_secrets(url)
