@@ -217,9 +217,9 @@ target = dq.SqlTable(target, url) if kind == "table" else target
 def run(fatal_step):
     steps = iter(range(10**9))
     def trace(frame, event, _):
-        if not any(part in frame.f_code.co_filename for part in ("/publishing/", "/drafts.py")):
+        if not any(part in frame.f_code.co_filename for part in ("/target.py", "/replacing.py", "/publish.py", "/drafts.py")):
             return None
-        writing = frame.f_code.co_name in ("staged", "_insert", "write", "commit", "_note_digest")
+        writing = frame.f_code.co_name in ("staged", "run", "publish", "commit", "_note_digest")
         if event == "line" and writing and next(steps) == fatal_step:
             os.kill(os.getpid(), signal.SIGKILL)
         return trace
