@@ -7,9 +7,10 @@ import tempfile
 import uuid
 from pathlib import Path
 
-import manual
 import pytest
-from support import Engine, free_port
+from support import Engine, free_port, manual
+
+pytest.register_assert_rewrite("support.cases")
 
 # Tiny jobs gain nothing from the optimising compiler, or from a concurrent collector.
 JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC"
@@ -104,6 +105,29 @@ def engines(request, tmp_path):
 @pytest.fixture(params=["pandas", "file", "spark", "postgresql"])
 def engine(request, engines):
     return engines(request.param)
+
+
+@pytest.fixture
+def scans(monkeypatch):
+    """The real queries that read the checked table, once for each time that they do."""
+    from dq_ops.backends.local.engine import LocalEngine
+    from dq_ops.backends.postgresql.engine import PostgreSqlEngine
+    from dq_ops.backends.spark.engine import SparkEngine
+
+    seen = []
+
+    def recorded(method):
+        def record(executor, sql):
+            seen.extend([sql] * sql.count(f"{executor.tables['data']} t"))
+            return method(executor, sql)
+
+        return record
+
+    for executor in (LocalEngine, PostgreSqlEngine):
+        monkeypatch.setattr(executor, "fetch", recorded(executor.fetch))
+    monkeypatch.setattr(LocalEngine, "stream", recorded(LocalEngine.stream))
+    monkeypatch.setattr(SparkEngine, "frame", recorded(SparkEngine.frame))
+    return seen
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 from collections import Counter
 
 import pytest
-from receivers import PASSWORD, mail_server, webhook
 from support import free_port
+from support.receivers import PASSWORD, mail_server, webhook
 
 
 @pytest.fixture

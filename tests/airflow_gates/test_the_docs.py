@@ -6,7 +6,7 @@ import shutil
 from contextlib import closing
 
 import pytest
-from manual import DAY, EXAMPLES, blocks, copy_files
+from support.manual import DAY, EXAMPLES, blocks, copy_files
 
 GIVEN = """
 import os

@@ -1,6 +1,6 @@
 import dagster as dg
 import pytest
-from dagster_gates.runs import Deployment
+from support.dagster_runs import Deployment
 
 
 def pytest_itemcollected(item):

@@ -4,8 +4,8 @@ import sys
 import dagster as dg
 import pandas as pd
 import pytest
-from dagster_gates.runs import BAD, GOOD, POSITIVE, SUITE, UNIQUE, checks, failure, metadata, report, source, verdicts
 from support import arrow_table, free_port, to_postgres
+from support.dagster_runs import BAD, GOOD, POSITIVE, SUITE, UNIQUE, checks, failure, metadata, report, source, verdicts
 
 import dq_ops as dq
 from dagster_integration import build_asset_checks

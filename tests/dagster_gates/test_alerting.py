@@ -2,8 +2,8 @@ import dagster as dg
 import pytest
 from dagster._core.definitions.job_base import InMemoryJob
 from dagster._core.execution.api import execute_run
-from dagster_gates.runs import BAD, GOOD, SUITE, failure, source
-from receivers import webhook
+from support.dagster_runs import BAD, GOOD, SUITE, failure, source
+from support.receivers import webhook
 
 from dagster_integration import build_asset_checks, checked_asset
 

@@ -1,7 +1,7 @@
 import dagster as dg
 import pandas as pd
 import pytest
-from dagster_gates.runs import BAD, GOOD, POSITIVE, SUITE, checks, failure, metadata, report, source, verdicts
+from support.dagster_runs import BAD, GOOD, POSITIVE, SUITE, checks, failure, metadata, report, source, verdicts
 
 import dq_ops as dq
 from dagster_integration import DataQualityHistory, build_asset_checks, checked_asset

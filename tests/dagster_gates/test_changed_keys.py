@@ -5,7 +5,7 @@ from types import ModuleType
 
 import dagster as dg
 import pytest
-from dagster_gates.runs import BAD, DAYS, FIRST, GOOD, SUITE, checks, source, verdicts
+from support.dagster_runs import BAD, DAYS, FIRST, GOOD, SUITE, checks, source, verdicts
 
 import dq_ops as dq
 from dagster_integration import build_asset_checks, checked_asset

@@ -4,16 +4,16 @@ import uuid
 
 import dagster as dg
 import pytest
-from dagster_gates.runs import BAD, FIRST, SECOND, checks, metadata
-from receivers import webhook
 from support import arrow_table, to_postgres
+from support.dagster_runs import BAD, FIRST, SECOND, checks, metadata
+from support.receivers import webhook
 
 import dq_ops as dq
 from dq_ops.rules.base import RULES
 
 ASSETS = """
 import dagster as dg
-from dagster_gates.runs import BAD, DAYS, FIRST, GOOD, SECOND, source
+from support.dagster_runs import BAD, DAYS, FIRST, GOOD, SECOND, source
 
 orders = source({FIRST: GOOD, SECOND: BAD}, partitions_def=DAYS)
 known = source(GOOD[:3], "known")

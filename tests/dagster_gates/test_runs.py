@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import dagster as dg
 import pytest
-from dagster_gates.runs import BAD, DAYS, FIRST, GOOD, SECOND, SUITE, checks, failure, metadata, source, verdicts
+from support.dagster_runs import BAD, DAYS, FIRST, GOOD, SECOND, SUITE, checks, failure, metadata, source, verdicts
 
 import dq_ops as dq
 from dagster_integration import build_asset_checks, checked_asset

@@ -6,16 +6,16 @@ import uuid
 import dagster as dg
 import pandas as pd
 import pytest
-from dagster_gates.runs import FIRST, checks, source
-from manual import DAY, blocks, copy_files, example_frame
+from support.dagster_runs import FIRST, checks, source
+from support.manual import DAY, blocks, copy_files, example_frame
 
 import dagster_integration
 import dq_ops as dq
 
 DAYS = dg.DailyPartitionsDefinition(start_date=DAY, end_date="2013-02-09")
 SHOP = """
-from dagster_gates.runs import DAYS, source
-from manual import example_frame
+from support.dagster_runs import DAYS, source
+from support.manual import example_frame
 
 orders = source(example_frame(), key_prefix="shop", partitions_def=DAYS)
 customers = source(example_frame("customers"), "customers", key_prefix="shop")

@@ -2,8 +2,8 @@
 
 import shutil
 
-import pinned
 import pytest
+from support import pinned
 
 import dq_ops as dq
 from dq_ops.rules.base import RULES

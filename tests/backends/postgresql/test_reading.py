@@ -7,8 +7,8 @@ import psycopg
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from scratch_database import ANY_ROWS, BUDGET, HAS_ID, emptied_database, new_database
 from support import frame
+from support.scratch_database import ANY_ROWS, BUDGET, HAS_ID, emptied_database, new_database
 
 import dq_ops as dq
 

@@ -6,28 +6,6 @@ import pyarrow as pa
 import pytest
 
 import dq_ops as dq
-from dq_ops.backends.local.engine import LocalEngine
-from dq_ops.backends.postgresql.engine import PostgreSqlEngine
-from dq_ops.backends.spark.engine import SparkEngine
-
-
-@pytest.fixture
-def scans(monkeypatch):
-    """The real queries that read the checked table, once for each time that they do."""
-    seen = []
-
-    def recorded(method):
-        def record(executor, sql):
-            seen.extend([sql] * sql.count(f"{executor.tables['data']} t"))
-            return method(executor, sql)
-
-        return record
-
-    for executor in (LocalEngine, PostgreSqlEngine):
-        monkeypatch.setattr(executor, "fetch", recorded(executor.fetch))
-    monkeypatch.setattr(LocalEngine, "stream", recorded(LocalEngine.stream))
-    monkeypatch.setattr(SparkEngine, "frame", recorded(SparkEngine.frame))
-    return seen
 
 
 def scan_rules(most):

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 import pytest
-from browser import chromium
+from support.browser import chromium
 from typer.testing import CliRunner
 
 import dq_ops as dq

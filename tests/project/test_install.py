@@ -63,5 +63,5 @@ def test_the_wheel_runs_with_no_extra(run, tmp_path, monkeypatch):
 
 
 def test_frames_on_pandas_2(run):
-    done = run("pytest", "--noconftest", "-p", "no:cacheprovider", ROOT / "tests/test_frames.py")
+    done = run("pytest", "--noconftest", "-p", "no:cacheprovider", ROOT / "tests/backends/local/test_frames.py")
     assert done.returncode == 0, done.stdout[-3000:]

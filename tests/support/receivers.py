@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
+
 from support import free_port
 
 PASSWORD = "CANARY-p@ss/word"

@@ -15,7 +15,7 @@ from psycopg import sql
 
 import dq_ops as dq
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 FROM_TEXT = {
     "decimal": (pa.decimal128(30, 4), Decimal),
     "date": (pa.date32(), date.fromisoformat),

@@ -4,9 +4,8 @@ import uuid
 from dataclasses import dataclass
 from functools import cache
 
-from support import query
-
 import dq_ops as dq
+from support import query
 
 HAS_ID = [dq.NotNull(column="id")]
 ANY_ROWS = [dq.RowCount(min=0)]

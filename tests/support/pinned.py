@@ -1,7 +1,7 @@
 """The suite and the data behind the states in stored/every-rule.
 
-`python tests/pinned.py NAME` pins Monday's states there as NAME-typed and NAME-text. Never pin over what a
-release stored. Those named `released` list no meanings, and are found by the shape of their expressions.
+In tests/, `python -m support.pinned NAME` pins Monday's states there as NAME-typed and NAME-text. Never pin over
+what a release stored. Those named `released` list no meanings, and are found by the shape of their expressions.
 """
 
 import sys
@@ -13,8 +13,9 @@ from pyarrow import csv
 from ruamel.yaml import YAML
 
 import dq_ops as dq
+from support import ROOT
 
-FOLDER = Path(__file__).with_name("stored") / "every-rule"
+FOLDER = ROOT / "tests/stored/every-rule"
 FORMS = ("typed", "text")
 TAKE_NO_GROUPS = ("column_count", "schema", "distribution")
 

@@ -12,6 +12,7 @@ import fsspec
 import pandas as pd
 import psycopg
 import pyarrow as pa
+
 from support import ROOT, to_postgres
 
 EXAMPLES = ROOT / "docs/examples"

@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 import pandas as pd
 import pytest
-from receivers import PASSWORD, mail_server, webhook
 from support import free_port
+from support.receivers import PASSWORD, mail_server, webhook
 
 import dq_ops as dq
 

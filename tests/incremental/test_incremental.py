@@ -11,12 +11,11 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
 
-import oracle
 import pandas as pd
 import pyarrow as pa
 import pytest
-from support import ROOT, free_port
-from test_properties import draw
+from support import ROOT, free_port, oracle
+from support.random_suites import draw
 from typer.testing import CliRunner
 
 import dq_ops as dq

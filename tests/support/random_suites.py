@@ -1,15 +1,13 @@
-"""Random tables and rules: every engine agrees with the oracle, and good and bad make up the input."""
+"""Random tables and rules, with what the oracle says of them."""
 
-import os
 import random
 from datetime import datetime
 from decimal import Decimal
 
-import oracle
 import pyarrow as pa
 import pytest
 
-import dq_ops as dq
+from support import oracle
 
 POOLS = {
     "i": (pa.int64(), [-2, -1, 0, 1, 2, 3, 4, 2**53 + 1]),
@@ -25,8 +23,6 @@ POOLS = {
 NUMERIC = ["i", "j", "f", "m", "n", "u"]
 METRICS = ["min_value", "max_value", "sum", "mean", "median", "quantile", "variance", "stddev"]
 FREQUENCIES = ["distinct_count", "distinctness", "uniqueness", "unique_value_ratio", "entropy"]
-SEEDS = {"pandas": 20, "file": 6, "postgresql": 10, "spark": 3}
-MORE = int(os.environ.get("DQ_TEST_SEEDS", "0"))
 
 
 def draw_table(rng):
@@ -122,27 +118,3 @@ def draw(seed):
         rules.append(rule)
         wanted.append(fields)
     return table, ref, {"key": ["id"], "missing_values": ["NA"], "rules": rules}, wanted, reasons
-
-
-def rows_of(frame):
-    table = frame.toArrow() if hasattr(frame, "toArrow") else pa.Table.from_pandas(frame, preserve_index=False)
-    return table.to_pylist()
-
-
-@pytest.mark.parametrize(("name", "seed"), [(name, seed) for name, n in SEEDS.items() for seed in range(MORE or n)])
-def test_engines_agree_with_the_oracle(name, seed, engines):
-    table, ref, suite, wanted, reasons = draw(f"{name}-{seed}")
-    engine = engines(name)
-    data, refs = engine.load(table), {"other": engine.load(ref)}
-
-    good, bad, report = dq.split(data, suite, refs=refs)
-
-    # A table's rows have to leave the database to be split, so it is checked in place too.
-    for each in [report, *([dq.check(data, suite, refs=refs)] if name in ("file", "postgresql") else [])]:
-        for rule, result, fields in zip(suite["rules"], each.results, wanted, strict=False):
-            assert {key: getattr(result, key) for key in fields} == fields, (rule, result.message)
-        assert each.bad_row_count == len(reasons)
-    good, bad = rows_of(good), rows_of(bad)
-    assert {row["id"]: row.pop("dq_failed_rules") for row in bad} == reasons
-    in_order = sorted(map(oracle.clean, good + bad), key=lambda row: row["id"])
-    assert in_order == sorted(map(oracle.clean, table.to_pylist()), key=lambda row: row["id"])

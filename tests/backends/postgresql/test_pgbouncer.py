@@ -10,8 +10,8 @@ from pathlib import Path
 import psycopg
 import pytest
 import sqlalchemy
-from scratch_database import BUDGET, Scratch, new_database
 from support import frame, free_port
+from support.scratch_database import BUDGET, Scratch, new_database
 
 import dq_ops as dq
 

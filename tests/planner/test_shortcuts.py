@@ -9,8 +9,8 @@ import pandas as pd
 import psycopg
 import pyarrow as pa
 import pytest
-from test_cases import CASES, run_case
-from test_properties import draw
+from support.cases import CASES, run_case
+from support.random_suites import draw
 
 import dq_ops as dq
 from dq_ops.backends.local import engine as duckdb

@@ -3,13 +3,12 @@
 import logging
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
 from pyspark.logger import PySparkLogger
-from support import free_port
-from test_cases import CASES, run_case
+from support import ROOT, free_port
+from support.cases import CASES, run_case
 
 import dq_ops as dq
 
@@ -32,7 +31,7 @@ import pandas as pd
 from pyspark.sql import SparkSession
 from pyspark.sql.connect.client import DefaultChannelBuilder
 from support import Engine
-from test_cases import CASES, run_case
+from support.cases import CASES, run_case
 import dq_ops as dq
 
 mode, port, folder, *names = sys.argv[1:]
@@ -89,7 +88,7 @@ def test_with_ansi_off_and_other_settings(name, awkward, engines):
 )
 def test_elsewhere(mode, cases, tmp_path):
     command = [sys.executable, "-c", ELSEWHERE, mode, str(free_port()), str(tmp_path), *cases]
-    done = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True, timeout=240)
+    done = subprocess.run(command, cwd=ROOT / "tests", capture_output=True, text=True, timeout=240)
     assert done.returncode == 0, done.stderr[-3000:]
 
 

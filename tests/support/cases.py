@@ -1,4 +1,4 @@
-"""Small inputs with their right results, on every engine.
+"""The cases in tests/cases, and how one is run.
 
 A case has `data` (columns; `types` where they cannot be inferred) or `csv` (a file's text), `rules`, and optionally
 `suite` (more suite keys), `refs`, `params`, `now` and `not_on`. `expect` gives fields of the first results, in order;
@@ -6,22 +6,14 @@ A case has `data` (columns; `types` where they cannot be inferred) or `csv` (a f
 """
 
 import json
-from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
 import dq_ops as dq
+from support import ROOT
 
-CASES = [
-    case for path in sorted(Path(__file__).with_name("cases").glob("*.yml")) for case in YAML(typ="safe").load(path)
-]
-RUNS = [
-    pytest.param(case, engine, id=f"{engine}-{case['case']}")
-    for engine in ("pandas", "file", "spark", "postgresql")
-    for case in CASES
-    if engine not in case.get("not_on", []) and ("csv" not in case or engine in ("file", "spark"))
-]
+CASES = [case for path in sorted((ROOT / "tests/cases").glob("*.yml")) for case in YAML(typ="safe").load(path)]
 
 
 def like(wanted):
@@ -51,8 +43,3 @@ def run_case(case, engine):
         )
     assert {key: report[key] for key in case.get("report", {})} == like(case.get("report", {}))
     assert not [secret for secret in case.get("absent", []) if secret in text]
-
-
-@pytest.mark.parametrize(("case", "name"), RUNS)
-def test_case(case, name, engines):
-    run_case(case, engines(name))

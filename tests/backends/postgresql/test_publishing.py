@@ -6,8 +6,8 @@ from decimal import Decimal
 import pandas as pd
 import pyarrow as pa
 import pytest
-from scratch_database import ANY_ROWS, BUDGET, HAS_ID, emptied_database, new_database
 from support import frame, write
+from support.scratch_database import ANY_ROWS, BUDGET, HAS_ID, emptied_database, new_database
 
 import dq_ops as dq
 from dq_ops.backends.postgresql import target as postgresql

@@ -8,8 +8,7 @@ from random import Random
 import numpy as np
 import pandas as pd
 import pytest
-from test_cost import scans  # noqa: F401
-from test_profile import load, orders
+from support.orders import load, orders
 from typer.testing import CliRunner
 
 import dq_ops as dq
@@ -65,7 +64,7 @@ def test_four_weeks_of_flights(days, form, tmp_path):
     assert [fault for fault, data in spoilt.items() if not blocking(given(data), suite)] == []
 
 
-def test_every_engine_gives_one_suite(engine, scans):  # noqa: F811
+def test_every_engine_gives_one_suite(engine, scans):
     frame = orders().assign(market=["NA", "ZA"] * 200, age=["NA", "31"] * 200)
     suite = dq.suggest(load(engine, frame))
     assert len(scans) == 4  # the count, the sample, all the figures and rules, and the key

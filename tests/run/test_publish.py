@@ -217,7 +217,7 @@ target = dq.SqlTable(target, url) if kind == "table" else target
 def run(fatal_step):
     steps = iter(range(10**9))
     def trace(frame, event, _):
-        if not any(part in frame.f_code.co_filename for part in ("/target.py", "/replacing.py", "/publish.py", "/drafts.py")):
+        if not frame.f_code.co_filename.endswith(("/target.py", "/replacing.py", "/publish.py", "/drafts.py")):
             return None
         writing = frame.f_code.co_name in ("staged", "run", "publish", "commit", "_note_digest")
         if event == "line" and writing and next(steps) == fatal_step:

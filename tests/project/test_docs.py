@@ -14,8 +14,8 @@ import uuid
 from pathlib import Path
 
 import pytest
-from manual import EXAMPLES, PAGES, blocks, copy_files, example_frame, example_table
 from support import ROOT
+from support.manual import EXAMPLES, PAGES, blocks, copy_files, example_frame, example_table
 
 import dq_ops as dq
 from dq_ops.reporters.reference import described, reference
