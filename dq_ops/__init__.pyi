@@ -7,11 +7,15 @@ from .api import snapshot as snapshot
 from .api import split as split
 from .api import store_state as store_state
 from .backends.spark.table import SparkTable as SparkTable
-from .explore.profiling.profile import profile as profile
-from .explore.profiling.suggest import suggest as suggest
+from .explore.profile import profile as profile
 from .explore.scanning.result import Scan as Scan
 from .explore.scanning.scan import scan as scan
+from .explore.suggesting.suggest import suggest as suggest
 from .incremental.store import States as States
+from .learning.data_classes import register_data_class as register_data_class
+from .learning.series import Series as Series
+from .learning.strategies import Strategy as Strategy
+from .learning.strategies import register_strategy as register_strategy
 from .model.errors import DataChangedError as DataChangedError
 from .model.errors import DataError as DataError
 from .model.errors import DataNotFoundError as DataNotFoundError
@@ -47,7 +51,6 @@ from .rules.across_tables import Query as Query
 from .rules.anomaly import Anomaly as Anomaly
 from .rules.base import Rule as Rule
 from .rules.base import register as register
-from .rules.data_classes import register_data_class as register_data_class
 from .rules.distribution import Distribution as Distribution
 from .rules.frequencies import DistinctCount as DistinctCount
 from .rules.frequencies import Distinctness as Distinctness
@@ -79,7 +82,6 @@ from .rules.resemblance import ResemblesHistory as ResemblesHistory
 from .rules.row import RowRule as RowRule
 from .rules.schema import ColumnCount as ColumnCount
 from .rules.schema import Schema as Schema
-from .rules.series import Series as Series
 from .rules.statistics import Aggregate as Aggregate
 from .rules.statistics import AvgLength as AvgLength
 from .rules.statistics import Correlation as Correlation
@@ -94,8 +96,6 @@ from .rules.statistics import Sum as Sum
 from .rules.statistics import TypeShare as TypeShare
 from .rules.statistics import ValueShare as ValueShare
 from .rules.statistics import Variance as Variance
-from .rules.strategies import Strategy as Strategy
-from .rules.strategies import register_strategy as register_strategy
 from .rules.suspects import NotSuspect as NotSuspect
 from .rules.values import InRange as InRange
 from .rules.values import InSet as InSet

@@ -10,6 +10,8 @@ from typing import Annotated, Any, Self, cast
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, SerializeAsAny, StrictInt, model_validator
 
+from dq_ops.learning.series import Series
+from dq_ops.learning.strategies import Band, Robust, Strategy, as_strategy
 from dq_ops.model.errors import RuleError
 from dq_ops.model.past import Memory
 from dq_ops.model.report import FailedGroup
@@ -18,8 +20,6 @@ from dq_ops.rules.base import Outcome, Rule, register, rule_class
 from dq_ops.rules.groups import MOST_GROUPS, Groups, GroupVerdict, Scope
 from dq_ops.rules.metric import Metric, MetricRule, finish
 from dq_ops.rules.row import RowRule
-from dq_ops.rules.series import Series
-from dq_ops.rules.strategies import Band, Robust, Strategy, as_strategy
 from dq_ops.sql.expr import FALSE, lit
 from dq_ops.sql.table import Table
 

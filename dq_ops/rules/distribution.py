@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
+from dq_ops.learning.snapshots import FEW_VALUES, SMALLEST_SHARE, SO_FAR, Snapshot, take
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.model.report import Status
 from dq_ops.model.settings import Keyword
@@ -14,7 +15,6 @@ from dq_ops.model.values import Number, Value, show
 from dq_ops.rules.base import Outcome, register
 from dq_ops.rules.groups import Scope
 from dq_ops.rules.metric import Metric, MetricRule
-from dq_ops.rules.snapshots import FEW_VALUES, SMALLEST_SHARE, SO_FAR, Snapshot, take
 from dq_ops.sql.aggregates import count_if, greatest, total
 from dq_ops.sql.column import Column, aligned
 from dq_ops.sql.expr import FALSE, Expr, case, coalesce, lit

@@ -1,11 +1,11 @@
 """Metrics of how often each value occurs. Rules on the same columns share one frequency table."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 from pydantic import StrictBool, model_validator
 
+from dq_ops.learning.value_counts import ValueCounts
 from dq_ops.model.values import Ordinal, show_all
 from dq_ops.rules.base import Members, Outcome, as_tuples, register, samples
 from dq_ops.rules.groups import Scope, is_member
@@ -13,30 +13,19 @@ from dq_ops.rules.metric import MeasuredRule, Metric, MetricRule
 from dq_ops.rules.values import WithValues
 from dq_ops.sql.aggregates import count_if, greatest, total, total_count
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import FALSE, Expr, all_of, any_of, case
+from dq_ops.sql.expr import FALSE, Expr, all_of, case
 from dq_ops.sql.operators import cast, ln
-from dq_ops.sql.relations import grouped, lookup, window
+from dq_ops.sql.relations import window
 from dq_ops.sql.table import Table
 from dq_ops.sql.types import DOUBLE, INTEGER
 
 
-class Frequencies:
-    """A row for each value in each group. Missing has a row too, so that a group with no values still exists."""
+class Frequencies(ValueCounts):
+    """Value counts that a metric is taken over."""
 
-    def __init__(self, table: Table, columns: Sequence[Column]) -> None:
-        self.rows = grouped(table.selected_rows, [*table.group_keys, *(column.key for column in columns)])
-        keys, width = self.rows.key_outputs, len(table.groups)
-        self.columns = [column.at(key) for column, key in zip(columns, keys[width:], strict=True)]
-        self.count = self.rows.output(count_if())
-        self.present = any_of(~column.missing for column in self.columns)
-        self.scope = Scope(self.rows, keys[:width], count_if())
-        self.values = total_count(self.count.only(self.present))
-        self.distinct = count_if(self.present)
-        self.once = count_if(self.present & self.count.eq(1))
-
-    def of_group(self, aggregate: Expr) -> Expr:
-        """An aggregate over the values of a group, as a column of this table."""
-        return lookup(grouped(self.rows, self.scope.keys), self.scope.keys, aggregate)
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.rows, self.group_keys, count_if())
 
 
 class _OfKeys(MetricRule):

@@ -7,14 +7,9 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
-from dq_ops.model.errors import RuleError
-from dq_ops.model.report import Dimension
-from dq_ops.model.settings import Keyword
-from dq_ops.model.values import Count, OneOrMore, show_all
-from dq_ops.rules.base import Outcome, register
-from dq_ops.rules.batch_profile import as_text, format_of, text_format
-from dq_ops.rules.census import Census, among, census_of, once
-from dq_ops.rules.conventions import (
+from dq_ops.learning.batch_summary import as_text, format_of, text_format
+from dq_ops.learning.census import Census, among, census_of, once
+from dq_ops.learning.conventions import (
     PLACEHOLDER,
     STYLES,
     Style,
@@ -24,7 +19,12 @@ from dq_ops.rules.conventions import (
     placeholders,
     real_values,
 )
-from dq_ops.rules.data_classes import data_class, find_class
+from dq_ops.learning.data_classes import data_class, find_class
+from dq_ops.model.errors import RuleError
+from dq_ops.model.report import Dimension
+from dq_ops.model.settings import Keyword
+from dq_ops.model.values import Count, OneOrMore, show_all
+from dq_ops.rules.base import Outcome, register
 from dq_ops.rules.row import RowRule, RowTest
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.column import Column

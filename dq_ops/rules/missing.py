@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
+from dq_ops.learning.conventions import BLANK
 from dq_ops.model.settings import Keyword
 from dq_ops.model.values import Ordinal
 from dq_ops.rules.base import register
@@ -10,8 +11,6 @@ from dq_ops.rules.row import RowRule
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import TRUE, Expr, all_of, any_of
 from dq_ops.sql.table import Table
-
-BLANK = r"[\s\x85\xa0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]*"
 
 
 class _OnEveryRow(RowRule):

@@ -6,11 +6,11 @@ from typing import Annotated, Self
 
 from pydantic import Field, StrictInt, ValidationError, model_validator
 
+from dq_ops.learning.batch_summary import Profile, take_profile
+from dq_ops.learning.deviations import FEWEST_BATCHES, Batch, Comparison
 from dq_ops.model.errors import RuleError
 from dq_ops.model.past import Memory
 from dq_ops.rules.base import Outcome, Rule, register
-from dq_ops.rules.batch_profile import Profile, take_profile
-from dq_ops.rules.deviations import FEWEST_BATCHES, Batch, Comparison
 from dq_ops.sql.column import Column
 from dq_ops.sql.table import Table
 

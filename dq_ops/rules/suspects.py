@@ -6,16 +6,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
+from dq_ops.learning.census import census_of, once, sizes_of
+from dq_ops.learning.conventions import BLANK, find_type
+from dq_ops.learning.dependence import Pairs
+from dq_ops.learning.fingerprint import Fingerprint, number_fences
 from dq_ops.model.settings import ColumnType, Keyword
 from dq_ops.model.values import OneOrMore, Value
 from dq_ops.rules.base import as_tuples, register
-from dq_ops.rules.census import census_of, once, sizes_of
-from dq_ops.rules.conventions import find_type
-from dq_ops.rules.dependence import Pairs
-from dq_ops.rules.fingerprint import Fingerprint, number_fences
 from dq_ops.rules.groups import is_member
 from dq_ops.rules.learned import LearnedRule, Lesson, NothingLearnedError
-from dq_ops.rules.missing import BLANK
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, TRUE, Expr, all_of
 from dq_ops.sql.operators import is_finite

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import Field, StrictInt
 
+from dq_ops.learning.snapshots import take
 from dq_ops.model.errors import RuleError
 from dq_ops.model.values import plain
 from dq_ops.rules.base import Rule
 from dq_ops.rules.frequencies import Frequencies
-from dq_ops.rules.snapshots import take
 from dq_ops.sql.aggregates import count_if, greatest, least
 from dq_ops.sql.expr import Expr, case
 from dq_ops.sql.operators import is_finite

@@ -19,9 +19,9 @@ from typer.testing import CliRunner
 import dq_ops as dq
 from dq_ops.cli import app
 from dq_ops.explore.scanning import correlated
+from dq_ops.learning import census
+from dq_ops.learning.data_classes import DATA_CLASSES
 from dq_ops.progress import listening
-from dq_ops.rules import census
-from dq_ops.rules.data_classes import DATA_CLASSES
 
 ROWS = 400
 CITIES = {"San Francisco": "CA", "Phoenix": "AZ", "Tucson": "AZ", "Austin": "TX", "Boston": "MA", "Fresno": "CA"}

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from dq_ops.explore.scanning.scoring import cell_tests, issue_of
+from dq_ops.learning.batch_summary import TAG, as_text, part
 from dq_ops.model.errors import DataError
 from dq_ops.model.report import MASK
 from dq_ops.options import Options
 from dq_ops.planner.compiler import Compiler
 from dq_ops.progress import announce, showing_progress
 from dq_ops.rules.base import Rule
-from dq_ops.rules.batch_profile import TAG, as_text, part
 from dq_ops.rules.learned import LearnedRule, Lesson
 from dq_ops.rules.row import RowRule
 from dq_ops.run.workspace import Workspace

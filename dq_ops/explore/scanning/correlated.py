@@ -7,10 +7,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from dq_ops.explore.scanning.survey import Surveyed
-from dq_ops.rules.batch_profile import part
-from dq_ops.rules.census import MOST_VALUES, Census, count_values, draw, sizes_of
-from dq_ops.rules.conventions import placeholders
-from dq_ops.rules.dependence import FEWEST_OF_KEY, LARGE_KEY, Dependence
+from dq_ops.learning.batch_summary import part
+from dq_ops.learning.census import MOST_VALUES, Census, count_values, draw, sizes_of
+from dq_ops.learning.conventions import placeholders
+from dq_ops.learning.dependence import FEWEST_OF_KEY, LARGE_KEY, Dependence
 from dq_ops.rules.learned import FEWEST_VALUES
 from dq_ops.rules.suspects import magnitude
 from dq_ops.sql.expr import Expr, coalesce, concat

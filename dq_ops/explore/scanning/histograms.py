@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dq_ops.explore.scanning.survey import Surveyed
+from dq_ops.learning.census import count_bins, scaled
 from dq_ops.model.profile import Bin, Frequency
 from dq_ops.model.values import plain
-from dq_ops.rules.census import count_bins, scaled
 from dq_ops.rules.suspects import magnitude
 from dq_ops.sql.aggregates import greatest, least
 from dq_ops.sql.expr import FALSE, Expr, lit

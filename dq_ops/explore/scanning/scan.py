@@ -12,6 +12,7 @@ from dq_ops.explore.scanning.cells import flagged_cells
 from dq_ops.explore.scanning.result import Scan
 from dq_ops.explore.scanning.survey import Surveyed, readable_columns, survey
 from dq_ops.keywords import ScanKeywords
+from dq_ops.learning.census import sizes_of
 from dq_ops.model.errors import RuleError, SuiteError, did_you_mean
 from dq_ops.model.scan import ColumnScan, Finding, Issue
 from dq_ops.model.settings import TableSettings
@@ -21,7 +22,6 @@ from dq_ops.progress import announce, showing_progress
 from dq_ops.reporters.delivery import files_only
 from dq_ops.rules.across_rows import Unique
 from dq_ops.rules.base import Rule
-from dq_ops.rules.census import sizes_of
 from dq_ops.rules.learned import FEWEST_VALUES, ConsistentMissing
 from dq_ops.rules.row import RowRule
 from dq_ops.rules.suspects import NotSuspect, Sign, magnitude

@@ -7,16 +7,16 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from dq_ops.explore.profiling.values import IDENTIFIER, Values
+from dq_ops.learning.census import Census, census_of
+from dq_ops.learning.conventions import BLANK, established, find_formats, find_style, real_values
+from dq_ops.learning.data_classes import DATA_CLASSES, ValueClass, find_class, name_words
+from dq_ops.learning.sampled import IDENTIFIER, Values
 from dq_ops.model.errors import RuleError
 from dq_ops.model.settings import ColumnType
 from dq_ops.rules.across_rows import Unique
 from dq_ops.rules.base import Rule
-from dq_ops.rules.census import Census, census_of
-from dq_ops.rules.conventions import established, find_formats, find_style, real_values
-from dq_ops.rules.data_classes import DATA_CLASSES, ValueClass, find_class, name_words
 from dq_ops.rules.learned import FEWEST_VALUES, Capitalization, ConsistentMissing, DataClass, Format
-from dq_ops.rules.missing import BLANK, NotBlank, NotNull
+from dq_ops.rules.missing import NotBlank, NotNull
 from dq_ops.rules.suspects import type_of
 from dq_ops.rules.values import ParsesAs
 from dq_ops.sql.aggregates import count_if

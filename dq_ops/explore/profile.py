@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from dq_ops.explore.profiling import across
-from dq_ops.explore.profiling.sample import Sample, basic_figures, draw
-from dq_ops.explore.profiling.values import Array, Values
+from dq_ops.explore.sample import Sample, basic_figures, draw
 from dq_ops.keywords import ProfileKeywords
+from dq_ops.learning import across
+from dq_ops.learning.sampled import Array, Values
 from dq_ops.model.errors import RuleError
 from dq_ops.model.profile import Bin, ColumnProfile, Frequency
 from dq_ops.model.settings import TableSettings

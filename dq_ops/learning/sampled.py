@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dq_ops.explore.profiling.privacy import CLUES, looks_personal, mentions_a_person
+from dq_ops.learning.conventions import TIME_FORMATS
+from dq_ops.learning.data_classes import ValueClass, find_class, name_words
+from dq_ops.learning.privacy import CLUES, looks_personal, mentions_a_person
 from dq_ops.model.formats import OFFSET, compile_format
 from dq_ops.model.settings import ColumnType
 from dq_ops.model.values import PLAIN_NUMBER, Scalar
-from dq_ops.rules.conventions import TIME_FORMATS
-from dq_ops.rules.data_classes import ValueClass, find_class, name_words
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.operators import is_finite

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from dq_ops.explore.profiling.batches import ENOUGH, Batches, Suggestion, Z, suggestion, trend
-from dq_ops.explore.profiling.values import Array, Values
-from dq_ops.rules.data_classes import name_words
+from dq_ops.explore.suggesting.batches import ENOUGH, Batches, Suggestion, Z, suggestion, trend
+from dq_ops.learning.data_classes import name_words
+from dq_ops.learning.sampled import Array, Values
 
 NATURAL = {
     "year|yr": (1000, 2999), "quarter|qtr": (1, 4), "month": (0, 12), "week": (0, 53), "weekday|dow": (0, 7),

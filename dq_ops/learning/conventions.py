@@ -4,12 +4,11 @@ import re
 from collections import Counter, defaultdict
 from typing import Literal
 
+from dq_ops.learning.batch_summary import text_format
+from dq_ops.learning.census import Census
 from dq_ops.model.formats import OFFSET, compile_format
 from dq_ops.model.settings import ColumnType
 from dq_ops.model.values import PLAIN_NUMBER
-from dq_ops.rules.batch_profile import text_format
-from dq_ops.rules.census import Census
-from dq_ops.rules.missing import BLANK
 from dq_ops.sql.column import Column
 from dq_ops.sql.parsing import ISO_DATE, ISO_TIME, WHOLE_NUMBER
 
@@ -19,6 +18,7 @@ NEARLY_ALL = 0.97
 ESTABLISHED = 5
 """A value in so many rows, and never spelt another way, is a category and no slip."""
 
+BLANK = r"[\s\x85\xa0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]*"
 PLACEHOLDER = (
     rf"{BLANK}|\s*(?:[-?.*_/#\u2013\u2014]+|\\N|(?i:#?n[/.]a\.?|[<(\[]?(?:null|nan|undefined|blank|empty)[>)\]]?"
     r"|<na>|nat|tb[adc]|x{3,12}|#(?:value|ref|div/0|num|null)!|#name\?))\s*"

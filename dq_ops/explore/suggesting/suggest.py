@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack, get_args
 
-from dq_ops.explore.profiling import table_rules
-from dq_ops.explore.profiling.batches import ENOUGH, Batches, Suggestion, floor_share, percent, suggestion, wilson_low
-from dq_ops.explore.profiling.number_rules import number_rules
-from dq_ops.explore.profiling.sample import Sample, basic_figures, draw
-from dq_ops.explore.profiling.text_rules import text_rules
-from dq_ops.explore.profiling.values import Values
+from dq_ops.explore.sample import Sample, basic_figures, draw
+from dq_ops.explore.suggesting import table_rules
+from dq_ops.explore.suggesting.batches import ENOUGH, Batches, Suggestion, floor_share, percent, suggestion, wilson_low
+from dq_ops.explore.suggesting.number_rules import number_rules
+from dq_ops.explore.suggesting.text_rules import text_rules
 from dq_ops.keywords import SuggestKeywords
+from dq_ops.learning.sampled import Values
 from dq_ops.model.errors import DataError, RuleError, SuiteError
 from dq_ops.model.settings import ColumnType, TableSettings
 from dq_ops.model.values import show_all

@@ -13,8 +13,8 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
+from dq_ops.learning.batch_summary import TAG, each_of, part
 from dq_ops.model.errors import RuleError
-from dq_ops.rules.batch_profile import TAG, each_of, part
 from dq_ops.sql.aggregates import count_if, greatest, least
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr, case, concat, lit

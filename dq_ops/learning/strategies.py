@@ -8,9 +8,9 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import Field, StrictInt, model_serializer, model_validator
 
+from dq_ops.learning.series import Series, expectation, levels
 from dq_ops.model.errors import RuleError, did_you_mean
 from dq_ops.model.values import Strict
-from dq_ops.rules.series import Series, expectation, levels
 
 VOLUME_TOLERANCE, OTHER_TOLERANCE = 0.2, 0.01
 Band = tuple[float, float]

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 import pyarrow.compute as pc
 
-from dq_ops.explore.profiling.batches import (
+from dq_ops.explore.suggesting.batches import (
     ENOUGH,
     Batches,
     Suggestion,
@@ -17,7 +17,7 @@ from dq_ops.explore.profiling.batches import (
     rule_name,
     suggestion,
 )
-from dq_ops.explore.profiling.values import Array, Values, matches
+from dq_ops.learning.sampled import Array, Values, matches
 
 MOST_LISTED, LONGEST_LISTED = 30, 60
 FEWEST_CODES = 10

@@ -6,10 +6,9 @@ import string
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from dq_ops.model.values import PLAIN_NUMBER
-from dq_ops.rules.batch_profile import SYMPTOMS, format_of
-from dq_ops.rules.census import LONGEST, Bin, Census, among
-from dq_ops.rules.conventions import (
+from dq_ops.learning.batch_summary import SYMPTOMS, format_of
+from dq_ops.learning.census import LONGEST, Bin, Census, among
+from dq_ops.learning.conventions import (
     DOUBTFUL_WORD,
     ESTABLISHED,
     MOST,
@@ -18,6 +17,7 @@ from dq_ops.rules.conventions import (
     find_formats,
     real_values,
 )
+from dq_ops.model.values import PLAIN_NUMBER
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, Expr, any_of
 from dq_ops.sql.members import is_among

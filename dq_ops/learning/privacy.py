@@ -2,7 +2,7 @@
 
 import re
 
-from dq_ops.rules.data_classes import DATA_CLASSES, name_words
+from dq_ops.learning.data_classes import DATA_CLASSES, name_words
 
 PERSONAL = (
     r"\b(?:e ?mail|\w*phone|mobile|ssn|passport|password|passwd|secret|token|salary|income|wage|gender|sex|race|"

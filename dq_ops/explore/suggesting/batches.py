@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dq_ops.explore.profiling.sample import Sample
-from dq_ops.explore.profiling.values import Array, Values
+from dq_ops.explore.sample import Sample
+from dq_ops.learning.sampled import Array, Values
 from dq_ops.rules.base import Rule, rule_class
 from dq_ops.sql.types import DAY
 

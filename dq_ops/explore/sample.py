@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.explore.profiling.values import Array, Values
+from dq_ops.learning.census import Census
+from dq_ops.learning.conventions import DOUBTFUL_WORD, PLACEHOLDER, placeholders
+from dq_ops.learning.sampled import Array, Values
 from dq_ops.model.errors import RuleError, SuiteError, did_you_mean
 from dq_ops.model.settings import ColumnType
 from dq_ops.model.values import parse_number
 from dq_ops.progress import announce
-from dq_ops.rules.census import Census
-from dq_ops.rules.conventions import DOUBTFUL_WORD, PLACEHOLDER, placeholders
 from dq_ops.run.workspace import Workspace
 from dq_ops.sql.aggregates import count_if, greatest, least
 from dq_ops.sql.column import Column

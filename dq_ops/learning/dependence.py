@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dq_ops.rules.conventions import PLACEHOLDER
+from dq_ops.learning.conventions import PLACEHOLDER
 from dq_ops.sql.aggregates import count_if, greatest, total
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr, all_of

@@ -5,8 +5,7 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from dq_ops.explore.profiling import across
-from dq_ops.explore.profiling.batches import (
+from dq_ops.explore.suggesting.batches import (
     ENOUGH,
     Batches,
     Suggestion,
@@ -17,7 +16,8 @@ from dq_ops.explore.profiling.batches import (
     suggestion,
     wilson_low,
 )
-from dq_ops.explore.profiling.values import Values
+from dq_ops.learning import across
+from dq_ops.learning.sampled import Values
 
 MOST_DEPENDENCIES, WIDEST_FINGERPRINT = 3, 8
 

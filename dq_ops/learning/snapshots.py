@@ -10,9 +10,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from dq_ops.learning.value_counts import ValueCounts
 from dq_ops.model.errors import RuleError
 from dq_ops.model.values import Strict
-from dq_ops.rules.frequencies import Frequencies
 from dq_ops.sql.aggregates import least, total_count
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr, case
@@ -92,7 +92,7 @@ def take(column: Column) -> tuple[Snapshot | None, int]:
     if column.sensitive:  # only the power of two is kept
         power = Expr("float_floor", DOUBLE, ln(abs(x)) / math.log(2) + 1e-9) + 1100
         x = case((x > 0, power), (x < 0, -power), (x.eq(0), 0))
-    values = Frequencies(table, [Column(table, x.only(is_finite(x)))])
+    values = ValueCounts(table, [Column(table, x.only(is_finite(x)))])
     count, point = values.count.only(values.present), values.columns[0].value
     below = window(Expr("float_sum", DOUBLE, cast(count, DOUBLE)), [], [(point, False)], SO_FAR) - count
     share = Expr("float_floor", DOUBLE, below * POINTS / values.of_group(values.values))
@@ -107,7 +107,7 @@ def take(column: Column) -> tuple[Snapshot | None, int]:
 
 def _categories(column: Column) -> Snapshot | None:
     table, digits = column.table, 2 if column.sensitive else 3
-    buckets = Frequencies(table, [Column(table, Expr("substring", TEXT, Expr("md5", TEXT, column.text), 1, digits))])
+    buckets = ValueCounts(table, [Column(table, Expr("substring", TEXT, Expr("md5", TEXT, column.text), 1, digits))])
     found = table.facts.rows(buckets.rows, buckets.present, [buckets.columns[0].value, buckets.count], 16**digits)
     counts = tuple(sorted((int(bucket, 16), count) for bucket, count in found))
     return Snapshot(kind="buckets" if column.sensitive else "categories", counts=counts) if counts else None

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from dq_ops.explore.profiling.values import Array, Values
+from dq_ops.learning.sampled import Array, Values
 from dq_ops.model.profile import Correlation, Dependency, Predictability
 
 KEY_PARTS, WIDEST_KEY, MOST_KEYS = 10, 4, 5

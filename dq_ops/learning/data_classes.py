@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib import import_module
 
+from dq_ops.learning.batch_summary import part
 from dq_ops.model.errors import RuleError, did_you_mean
 from dq_ops.model.patterns import check_pattern
-from dq_ops.rules.batch_profile import part
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import TRUE, Expr, concat
 from dq_ops.sql.members import is_among

@@ -1,1 +1,0 @@
-"""What an unknown table holds, and a suite for it."""
