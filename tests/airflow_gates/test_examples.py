@@ -1,3 +1,4 @@
+import pytest
 import shutil
 import sqlite3
 from contextlib import closing
@@ -48,6 +49,7 @@ def test_staging_swap_keeps_the_old_table_when_the_export_is_cut_short(airflow, 
         database.execute("DROP TABLE planes, planes_staging")
 
 
+@pytest.mark.spark
 def test_spark_backfill_hands_its_job_the_run_and_the_stored_waivers(airflow, workdir):
     waiver = {"rule": "not_null_dep_time", "partition": "2013-02-07", "reason": "a storm", "by": "ana"}
     airflow.variable("dq_waivers.spark_backfill", [waiver, waiver | {"partition": "2013-02-08", "by": "ben"}])

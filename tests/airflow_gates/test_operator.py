@@ -297,6 +297,7 @@ def test_a_stored_waiver_passes_one_rule_of_one_task_for_one_partition(airflow):
     assert f"set the Variable dq_waivers.{airflow.dag_id}.other_task" in run.log
 
 
+@pytest.mark.spark
 def test_spark_on_a_local_session_and_through_a_connect_connection(airflow):
     airflow.connection("cluster", {"conn_type": "spark_connect", "host": "127.0.0.1", "port": (port := free_port())})
     run = airflow.run(f"""

@@ -90,6 +90,7 @@ def test_a_table_with_a_ref_beside_it(run, postgres):
     assert "CANARY" not in done.stdout + done.stderr
 
 
+@pytest.mark.spark
 def test_spark_starts_by_itself(run):
     done = run(*CHECK, "--param", "first=1", "--engine", "spark", "--format", "json")
     report = json.loads(done.stdout)

@@ -61,6 +61,7 @@ def test_only_good_rows_are_passed_on_and_the_rest_are_kept(deployment, tmp_path
     assert (bad["id"].tolist(), list(bad["dq_failed_rules"][0])) == ([2], ["positive"])
 
 
+@pytest.mark.spark
 def test_good_rows_of_a_spark_frame_are_a_spark_frame(deployment, engines):
     deployment.run(orders_of(engines("spark").load(BAD.to_dict("list")), LENIENT, good_rows_only=True))
     assert sorted(row.id for row in deployment.stored["orders"].collect()) == [1, 3, 4]

@@ -247,6 +247,7 @@ def test_groups_elements_and_the_budget_are_of_the_whole_table(states):
     assert [group.group for group in report.results[1].groups] == [{"g": "b"}]
 
 
+@pytest.mark.postgresql
 def test_keys_of_any_type_meet_across_engines(engines, states):
     columns = {"real": pa.array([0.1], pa.float32()), "whole": pa.array([Decimal(7)], pa.decimal128(5, 0))}
     table = pa.table(columns | {"day": [date(2026, 1, 5)], "flag": [True], "secret": columns["real"]})

@@ -18,7 +18,9 @@ from support import ROOT
 from support.manual import EXAMPLES, PAGES, blocks, copy_files, example_frame, example_table
 
 import dq_ops as dq
+from dq_ops.backends import registry
 from dq_ops.reporters.reference import described, reference
+from dq_ops.rules import base
 from dq_ops.rules.base import RULES
 
 OPTIONS = {
@@ -101,11 +103,19 @@ class Reader:
         patch = self.fixture("monkeypatch")
         patch.syspath_prepend(Path.cwd())
         patch.setitem(sys.modules, target.partition(":")[0], types.SimpleNamespace(**self.names))
-        registered = dq.rules.base.RULES.pop(name)
-        assert dq.rules.base.rule_class(name) is registered
+        if group == registry.ENTRY_POINT:
+            patch.setattr(registry, "backends", registry.backends.__wrapped__)  # without its cache
+            return
+        registered = base.RULES.pop(name)
+        assert base.rule_class(name) is registered
 
 
-@pytest.mark.parametrize("page", [*filter(runnable, PAGES)], ids=lambda page: page.stem)
+def page_parameter(page):
+    streams = any("writeStream" in block.text for block in runnable(page))
+    return pytest.param(page, id=page.stem, marks=[pytest.mark.spark] if streams else [])
+
+
+@pytest.mark.parametrize("page", [page_parameter(page) for page in PAGES if runnable(page)])
 def test_a_page(page, site, request, tmp_path, monkeypatch):
     copy_files(tmp_path)
     monkeypatch.chdir(tmp_path)

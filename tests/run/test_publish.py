@@ -20,6 +20,7 @@ import dq_ops as dq
 SUITE = {"max_bad_rate": 0.5, "rules": [{"rule": "in_range", "name": "positive", "column": "x", "min": 0}]}
 FOLDERS = ["folder", "csv folder", "s3 folder", "table"]
 FILES = ["parquet", "csv", "s3 parquet", "s3 csv"]
+TABLE = pytest.param("table", marks=pytest.mark.postgresql)
 
 
 def frame(*values):
@@ -83,7 +84,7 @@ def test_a_rerun_replaces_only_its_own_partition(kind, place):
     assert good.values() == [2, 3]
 
 
-@pytest.mark.parametrize("kind", [*FILES, "table"])
+@pytest.mark.parametrize("kind", [*FILES, TABLE])
 def test_other_rows_are_removed_only_when_asked(kind, place):
     good, bad = place(kind), place(kind)
     if kind == "table":
@@ -155,6 +156,7 @@ def test_values_and_types_survive(tmp_path, postgres):
         ("timestamp(0)", "2026-01-01 23:59:59.9"),
     ],
 )
+@pytest.mark.postgresql
 def test_a_table_that_would_change_a_value_is_refused(type, value, place):
     good = place("table")
     query(good.target.connection, f"CREATE TABLE {good.target.table} (x {type}, dq_partition text)")
@@ -163,6 +165,7 @@ def test_a_table_that_would_change_a_value_is_refused(type, value, place):
     assert good.values() == []
 
 
+@pytest.mark.postgresql
 def test_a_naive_time_is_stored_in_the_suites_zone(place):
     good = place("table")
     query(good.target.connection, f"CREATE TABLE {good.target.table} (x timestamptz, dq_partition text)")
@@ -171,7 +174,7 @@ def test_a_naive_time_is_stored_in_the_suites_zone(place):
     assert good.values() == [pd.Timestamp("2026-01-01 17:00Z")]
 
 
-@pytest.mark.parametrize("kind", ["folder", "csv", "table"])
+@pytest.mark.parametrize("kind", ["folder", "csv", TABLE])
 def test_without_bad_to_no_row_is_lost(kind, place):
     good = place(kind)
     report = dq.publish(frame(1, -1), SUITE, good_to=good.target)
@@ -187,6 +190,7 @@ def test_a_partition_with_an_empty_column_can_be_read_with_the_others(tmp_path):
     assert pd.read_parquet(tmp_path)["note"].dropna().tolist() == ["a"]
 
 
+@pytest.mark.postgresql
 def test_concurrent_reruns_do_not_double_rows(place):
     good = place("table")
     with ThreadPoolExecutor(4) as pool:
@@ -194,7 +198,7 @@ def test_concurrent_reruns_do_not_double_rows(place):
     assert good.values() == [1, 2]
 
 
-@pytest.mark.parametrize("kind", ["table", "parquet"])
+@pytest.mark.parametrize("kind", [TABLE, "parquet"])
 def test_from_a_table(kind, place, postgres):
     source = to_postgres(arrow_table({"x": ["1", "2", "-3"]}), postgres)
     good, bad = place(kind), place(kind)
@@ -235,7 +239,7 @@ for line in sys.stdin:
 """
 
 
-@pytest.mark.parametrize("kind", ["parquet", "csv", "s3 folder", "table"])
+@pytest.mark.parametrize("kind", ["parquet", "csv", "s3 folder", TABLE])
 def test_a_kill_at_any_step_leaves_the_old_target_or_the_new(kind, place):
     good = place(kind)
     dq.publish(frame(1, 2), SUITE, good_to=good.target, partition="p")
@@ -276,7 +280,7 @@ def test_an_unreachable_target_raises_and_publishes_nothing(place):
     assert good.values() is None
 
 
-@pytest.mark.parametrize("kind", ["folder", "csv", "s3 parquet", "table"])
+@pytest.mark.parametrize("kind", ["folder", "csv", "s3 parquet", TABLE])
 def test_from_spark(kind, place, spark):
     good, bad = place(kind), place(kind)
     data = spark.range(-1, 3, numPartitions=2).selectExpr("id AS x", "TIMESTAMP '2026-01-01 00:00:00Z' AS `at, when`")

@@ -86,6 +86,7 @@ def test_with_ansi_off_and_other_settings(name, awkward, engines):
 @pytest.mark.parametrize(
     ("mode", "cases"), [("connect", SENSITIVE), ("cluster", SENSITIVE[-2:])], ids=["connect", "cluster"]
 )
+@pytest.mark.spark
 def test_elsewhere(mode, cases, tmp_path):
     command = [sys.executable, "-c", ELSEWHERE, mode, str(free_port()), str(tmp_path), *cases]
     done = subprocess.run(command, cwd=ROOT / "tests", capture_output=True, text=True, timeout=240)
@@ -143,6 +144,7 @@ def test_a_frame_that_cannot_be_computed_never_passes_and_leaks_nothing(spark):
     assert "CANARY" not in f"{raised.value} {report.to_json()}"
 
 
+@pytest.mark.spark
 def test_a_file_that_vanishes_is_an_outage(engines):
     data = (engine := engines("spark")).load({"x": [1]})
     next(engine.folder.glob("*.parquet")).unlink()
