@@ -1,4 +1,5 @@
-# The learned rules. See test_cases.py for the format.
+# The rules of dq_ops/rules/learned.py.
+# The format is described in tests/support/cases.py.
 - case: data classes check lists, layouts and check digits
   data:
     email: [a@example.org, "b@example", "c d@example.org", null]
