@@ -1,16 +1,13 @@
 """Whether data has finished arriving. The sensor and its trigger both ask here; nothing here parses a row."""
 
-import hashlib
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from airflow_provider.locations import as_path
 from dq_ops import DataChangedError, DataError, DataNotFoundError, SuiteError
 from dq_ops.integration import without_secrets
-from dq_ops.integration.files import find, open_store, storage_errors
 
 
 @dataclass
@@ -43,12 +40,10 @@ class Arrival:
         """Since the last look."""
         if self.path is None:
             return False
+        from dq_ops.integration.files import fingerprint  # parsing a DAG needs no reader
+
         before, self.fingerprint = self.fingerprint, None
-        store, _, paths = self._find()
-        with storage_errors(self.path):
-            self.fingerprint = hashlib.sha256(
-                repr([(path, _version(store, path)) for path in paths]).encode()
-            ).hexdigest()
+        self.fingerprint = fingerprint(as_path(self.path))
         if self.fingerprint != before:
             self.since = time.time()
         return self.fingerprint != before
@@ -71,31 +66,11 @@ class Arrival:
         if is_changed:
             raise DataChangedError("the data changed while it was being checked")
 
-    def _find(self) -> tuple[Any, str, list[str]]:
-        return find(as_path(self.path))
-
     def _is_marked(self, marker: str) -> bool:
-        with storage_errors(marker):
-            if marker.startswith("/") or "://" in marker:
-                store, path = open_store(as_path(marker))
-            elif self.path is None or not marker:
-                raise SuiteError("`marker` must be a full path or URL, or the name of a file in the data's folder")
-            else:
-                store, folder, _ = self._find()
-                path = f"{folder}/{marker}"
-            store.invalidate_cache()
-            return bool(store.exists(path))
+        from dq_ops.integration.files import exists, is_in_folder_of
 
-
-def _version(store: Any, path: str) -> str:
-    """fsspec takes a file on the web to never change, and a server's dates are only to the second, if it gives any."""
-    if "http" not in store.protocol:
-        return str(store.ukey(path))
-    headers = store.info(path)
-    if etag := headers.get("ETag"):
-        return f"{etag} {headers['size']}"
-    with store.open(path, block_size=0) as content:
-        digest = hashlib.sha256()
-        while block := content.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
+        if marker.startswith("/") or "://" in marker:
+            return exists(as_path(marker))
+        if self.path is None or not marker:
+            raise SuiteError("`marker` must be a full path or URL, or the name of a file in the data's folder")
+        return is_in_folder_of(as_path(self.path), marker)

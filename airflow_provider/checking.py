@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NoReturn
 from airflow.sdk import Context
 
 import dq_ops as dq
-from airflow_provider.connections import connection_of, history_of
+from airflow_provider.connections import history_of, spark_session
 from airflow_provider.keywords import CHECKING, argument_for, taking, templated
 from airflow_provider.locations import PostgresTable, call, is_path, resolve, resolve_target
 from airflow_provider.reporting import ReportingOperator
@@ -102,7 +102,7 @@ class CheckingOperator(ReportingOperator):
         recipients(self.alert_to)  # to refuse a wrong address now; the alert waits for the task's end
         given = {keyword: self._argument(keyword, context) for keyword in self.run_keywords}
         if self.spark_conn_id:
-            given["spark"] = connection_of(self.spark_conn_id, "spark_connect")
+            given["spark"] = spark_session(self.spark_conn_id)
         elif given["spark"]:
             given["spark"] = call(given["spark"], context)
         if self.history_conn_id:

@@ -9,18 +9,25 @@ from airflow.sdk import Connection
 from dq_ops import SuiteError
 
 
-def connection_of(conn_id: str, kind: str | None = None) -> Any:
-    """What the backend for this type of Connection takes: a database's URL, or an engine's session."""
+def _through_backend(found: Connection, kind: str) -> Any:
     from dq_ops.integration.running import Login, connect
 
-    found = Connection.get(conn_id)
-    kind = kind or found.conn_type or "postgres"
     return connect(Login(kind, found.host, found.port, found.schema, found.login, found.password, found.extra_dejson))
+
+
+def database_url(conn_id: str) -> Any:
+    """What a dq.SqlTable takes as its connection, from the backend for this type of Connection."""
+    found = Connection.get(conn_id)
+    return _through_backend(found, found.conn_type or "postgres")
+
+
+def spark_session(conn_id: str) -> Any:
+    return _through_backend(Connection.get(conn_id), "spark_connect")
 
 
 def history_of(conn_id: str) -> Any:
     found = Connection.get(conn_id)
-    return Path(found.host or found.schema or "") if found.conn_type == "sqlite" else connection_of(conn_id)
+    return Path(found.host or found.schema or "") if found.conn_type == "sqlite" else database_url(conn_id)
 
 
 def alert_reporter(conn_id: str, emails: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from airflow.sdk import ObjectStoragePath
 
-from airflow_provider.connections import connection_of
+from airflow_provider.connections import database_url
 from dq_ops import SuiteError
 from dq_ops.integration import Folder, keywords_of
 
@@ -102,5 +102,5 @@ def resolve(given: Any, context: Mapping[str, Any], conn_id: str | None = None) 
     if isinstance(given, PostgresTable):
         from dq_ops import SqlTable
 
-        return SqlTable(given.table, connection_of(given.conn_id))
+        return SqlTable(given.table, database_url(given.conn_id))
     return as_path(given, conn_id)

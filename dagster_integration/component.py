@@ -1,6 +1,7 @@
 """`build_asset_checks` for defs.yaml."""
 
 import importlib
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -114,7 +115,7 @@ class DataQualityComponent(dg.Component, RunKeywords, dg.Resolvable):
 
 
 def _beside(context: dg.ComponentLoadContext, path: str) -> str:
-    if "://" in path:
+    if re.match(r"\w\w+:", path):  # a URL, or some backend's own kind of address
         return path
     return str(context.path / path) + ("/" if path.endswith("/") else "")  # `orders.csv/` is a folder
 

@@ -1,17 +1,21 @@
 """Long work says what it is doing, to whoever listens. What it says holds no cell value."""
 
 import os
-import shutil
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
 from dq_ops.model.text import printable
 
-QUIET_FOR, REDRAW_EVERY = 2.0, 0.5  # seconds
+if TYPE_CHECKING:
+    from rich.live import Live
+
+QUIET_FOR = 2.0  # seconds
+WIDTH = 60
 Listener = Callable[[str], None]
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
@@ -48,22 +52,46 @@ def showing_progress() -> Iterator[None]:
     if _listener.get() or not _is_watched():
         yield
         return
-    steps, done, start = ["starting"], threading.Event(), time.monotonic()
-
-    def draw() -> None:
-        line = ""
-        with suppress(OSError, ValueError):  # the terminal has gone
-            while not done.wait(REDRAW_EVERY if line else QUIET_FOR):
-                text = f"dq-ops: {time.monotonic() - start:.0f} s, {printable(steps[-1])}"
-                line = text.ljust(len(line))[: shutil.get_terminal_size().columns - 1]
-                print(f"\r{line}", end="", file=sys.stderr, flush=True)
-            if line:
-                print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)
-
-    (drawer := threading.Thread(target=draw, daemon=True)).start()
+    line = _ProgressLine()
+    timer = threading.Timer(QUIET_FOR, line.show)
+    timer.daemon = True
+    timer.start()
     try:
-        with listening(steps.append):
+        with listening(line.set_step):
             yield
     finally:
-        done.set()
-        drawer.join()
+        timer.cancel()
+        timer.join()
+        line.hide()
+
+
+class _ProgressLine:
+    def __init__(self) -> None:
+        self._step = "starting"
+        self._started = time.monotonic()
+        self._live: Live | None = None
+
+    def set_step(self, step: str) -> None:
+        self._step = step
+
+    def show(self) -> None:
+        from rich.console import Console  # most runs end before it is needed
+        from rich.live import Live
+        from rich.text import Text
+
+        def line() -> Text:
+            text = f"dq-ops: {time.monotonic() - self._started:.0f} s, {printable(self._step)}" if self._step else ""
+            return Text(text.ljust(WIDTH), no_wrap=True, overflow="crop")  # a notebook can only write over a line
+
+        console = Console(stderr=True, force_terminal=True, force_interactive=True, force_jupyter=False)
+        self._live = Live(
+            console=console, get_renderable=line, transient=True, redirect_stdout=False, redirect_stderr=False
+        )
+        with suppress(OSError, ValueError):  # the terminal has gone
+            self._live.start(refresh=True)
+
+    def hide(self) -> None:
+        self._step = ""
+        if self._live:
+            with suppress(OSError, ValueError):
+                self._live.stop()

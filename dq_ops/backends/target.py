@@ -42,6 +42,7 @@ class Load:
 
 
 def earlier_load(target: str) -> DataError:
+    """To raise when a load `needs_empty_target`, and the target is not."""
     return DataError(
         f"{target} holds an earlier load, and this run has no `partition`. To keep both, give each load a `partition` "
         "(--partition). To replace the last load that had none, pass overwrite=True (--overwrite)"

@@ -83,20 +83,11 @@ def refuse_to_lose(inputs: Collection[object], *outputs: str | None) -> None:
 
 
 def refuse_to_replace(*urls: str | None) -> None:
-    from dq_ops.integration.files import open_store, storage_errors
+    from dq_ops.integration.files import exists
 
     for url in filter(None, urls):
-        with storage_errors(url):
-            store, path = open_store(url)
-            if store.exists(path):
-                raise dq.SuiteError(f"{without_secrets(url)} exists; pass --overwrite to replace it")
-
-
-def save(url: str, content: str | bytes) -> None:
-    from dq_ops.integration.files import open_store, put_whole, storage_errors
-
-    with storage_errors(url):
-        put_whole(*open_store(url), content)
+        if exists(url):
+            raise dq.SuiteError(f"{without_secrets(url)} exists; pass --overwrite to replace it")
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:

@@ -17,7 +17,6 @@ from dq_ops.cli.arguments import (
     located,
     refuse_to_lose,
     refuse_to_replace,
-    save,
     with_keywords_of,
 )
 from dq_ops.integration import without_secrets
@@ -71,6 +70,8 @@ def suggest(
     **given: Any,
 ) -> None:
     """Write a suite for a table, with the evidence for each rule."""
+    from dq_ops.integration.files import save
+
     load_plugins(plugin)
     refuse_to_lose([data], output)
     if not overwrite:

@@ -18,7 +18,6 @@ from dq_ops.cli.arguments import (
     pairs,
     refuse_to_lose,
     refuse_to_replace,
-    save,
     with_keywords_of,
 )
 
@@ -47,6 +46,7 @@ def scan(
     **given: Any,
 ) -> None:
     """Find problems with no rules given, and score the table."""
+    from dq_ops.integration.files import save
     from dq_ops.integration.tools import read_suite, spreadsheet_cell
 
     load_plugins(plugin)

@@ -1,7 +1,51 @@
 """Looking for files and saving them, with no row parsed."""
 
+import hashlib
+from typing import Any
+
 from dq_ops.backends.files.listing import find
 from dq_ops.storage.places import is_part_of
 from dq_ops.storage.stores import open_store, put_whole, storage_errors
 
-__all__ = ["find", "is_part_of", "open_store", "put_whole", "storage_errors"]
+__all__ = ["exists", "fingerprint", "is_in_folder_of", "is_part_of", "save"]
+
+
+def exists(url: object) -> bool:
+    with storage_errors(url):
+        store, path = open_store(url)
+        store.invalidate_cache()
+        return bool(store.exists(path))
+
+
+def is_in_folder_of(data: object, name: str) -> bool:
+    """Whether the folder that the data's files are below has a file of this name."""
+    store, folder, _ = find(data)
+    with storage_errors(data):
+        return bool(store.exists(f"{folder}/{name}"))
+
+
+def save(url: object, content: str | bytes) -> None:
+    with storage_errors(url):
+        put_whole(*open_store(url), content)
+
+
+def fingerprint(data: object) -> str:
+    """It changes when any of the data's files does."""
+    store, _, paths = find(data)
+    with storage_errors(data):
+        versions = [(path, _version(store, path)) for path in paths]
+    return hashlib.sha256(repr(versions).encode()).hexdigest()
+
+
+def _version(store: Any, path: str) -> str:
+    """fsspec takes a file on the web to never change, and a server's dates are only to the second, if it gives any."""
+    if "http" not in store.protocol:
+        return str(store.ukey(path))
+    headers = store.info(path)
+    if etag := headers.get("ETag"):
+        return f"{etag} {headers['size']}"
+    with store.open(path, block_size=0) as content:
+        digest = hashlib.sha256()
+        while block := content.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()

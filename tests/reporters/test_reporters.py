@@ -212,7 +212,8 @@ def test_progress_shows_only_for_long_work_on_a_terminal(on_terminal, quiet_for,
         while b"end" not in drawn:
             drawn += screen.read(10_000)
         monkeypatch.undo()
-    assert re.fullmatch(r"(\rdq-ops: \d+ s, [\w :]+)+\r +\rend\s+" if shown else r"end\s+", drawn.decode())
+    erased = r"(?s).*dq-ops: \d+ s, [\w :]+.*\x1b\[2Kend\s+"
+    assert re.fullmatch(erased if shown else r"end\s+", drawn.decode())
 
 
 def test_jupyter_shows_progress_and_then_the_page(tmp_path, monkeypatch):
@@ -227,6 +228,6 @@ def test_jupyter_shows_progress_and_then_the_page(tmp_path, monkeypatch):
     finally:
         client.stop_channels()
         kernel.shutdown_kernel(now=True)
-    assert "\rdq-ops: " in "".join(message["text"] for message in messages if message.get("name") == "stderr")
+    assert "dq-ops: " in "".join(message["text"] for message in messages if message.get("name") == "stderr")
     shown, returned = (message["data"]["text/html"] for message in messages if "data" in message)
     assert shown == returned and "<h1>Blocked</h1>" in shown and "<html" not in shown
