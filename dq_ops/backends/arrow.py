@@ -85,7 +85,8 @@ def retyped(type: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> 
     if is_.is_struct(type):
         return pa.struct([field.with_type(retyped(field.type, change)) for field in type])
     if is_.is_map(type):
-        key, item = retyped(type.key_type, change), retyped(type.item_type, change)
+        key = retyped(type.key_type, change)
+        item = retyped(type.item_type, change)
         return type if (key, item) == (type.key_type, type.item_type) else pa.map_(key, item)
     if is_list(type):
         item = retyped(type.value_type, change)

@@ -12,7 +12,9 @@ class ArrowSource(Source):
     """Converts only the columns that rules read."""
 
     def __init__(self, table: pa.Table) -> None:
-        self.table, self.names, self.row_count = table, table.column_names, len(table)
+        self.table = table
+        self.names = table.column_names
+        self.row_count = len(table)
         self.loaded: dict[int, Array] = {}
 
     def convert(self, position: int) -> Array:

@@ -14,7 +14,7 @@ class FilesBackend(Backend):
         from dq_ops.backends.files.source import FileSource
         from dq_ops.backends.local.connection import connection_of
 
-        return FileSource(given, session.settings.format, csv, connection_of(session), session.scratch)
+        return FileSource.open(given, session.settings.format, csv, connection_of(session), session.scratch)
 
     def target(self, given: object, session: Session, load: Load) -> Target | None:
         if not is_path(given):

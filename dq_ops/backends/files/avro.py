@@ -1,7 +1,6 @@
 """Avro, rewritten as Parquet with the types of its own schema."""
 
 import json
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -50,9 +49,11 @@ def _type(schema: Any, named: dict[str, Any]) -> pa.DataType | None:
         case {"logicalType": logical} if logical in (*LOGICAL_TYPES, "uuid"):
             found = LOGICAL_TYPES.get(logical)
         case {"type": "array", "items": items}:
-            found = (item := _type(items, named)) and pa.list_(item)
+            item = _type(items, named)
+            found = item and pa.list_(item)
         case {"type": "map", "values": values}:
-            found = (item := _type(values, named)) and pa.map_(pa.string(), item)
+            item = _type(values, named)
+            found = item and pa.map_(pa.string(), item)
         case {"type": "record", "fields": fields}:
             types = {field["name"]: _type(field["type"], named) for field in fields}
             found = pa.struct(types) if types and None not in types.values() else None
@@ -90,4 +91,4 @@ def as_parquet(file: File, scratch: Path) -> File:
         as_text = _rewrite(file, copy.local)
     except Exception:  # each codec raises errors of its own, and their texts may quote values
         raise DataError(f"{file.name} is not a whole Avro file of records, or its codec is not installed") from None
-    return replace(copy, notes=(*copy.notes, f"read as text: {show_all(as_text)}")) if as_text else copy
+    return copy.with_notes(f"read as text: {show_all(as_text)}") if as_text else copy

@@ -1,6 +1,5 @@
 """CSV and TSV. Every column is read as text, and strictly: DuckDB's sniffer would change values and drop rows."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
@@ -8,13 +7,13 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from dq_ops.backends.files.dialect import CsvFile, without_footer
-from dq_ops.backends.files.header import folded
+from dq_ops.backends.files.csv_file import CsvFile, without_footer
+from dq_ops.backends.files.header import Header, folded
 from dq_ops.backends.files.limits import LONGEST_LINE
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.notation import decimal_mark, has_marks, hints_for, marked_shapes, shapes_of
+from dq_ops.backends.files.read_plan import ReadPlan
 from dq_ops.backends.files.rows import EMPTY_ROWS, TOTALS
-from dq_ops.backends.files.scan import Header, Scan
 from dq_ops.backends.files.text import as_utf8
 from dq_ops.backends.local.connection import path_list, quote
 from dq_ops.backends.source import positional
@@ -39,13 +38,13 @@ def _same_headers(files: Sequence[File], headers: Sequence[Header]) -> None:
         )
 
 
-def text_scan(
+def read_text(
     files: Sequence[File],
     headers: Sequence[Header],
     delimiter: str = ",",
     quote_mark: str = '"',
     has_header: bool = True,
-) -> Scan:
+) -> ReadPlan:
     _same_headers(files, headers)
     names = headers[0].cells
     columns = ", ".join(f"'{name}': 'VARCHAR'" for name in positional(len(names)))
@@ -58,51 +57,58 @@ def text_scan(
         f"delim = {quote(delimiter)}, header = {has_header}, columns = {{{columns}}})"
     )
     values = [f"nullif({name}, '')" for name in positional(len(names))]
-    return Scan(sql, names, files, values, all_text=True, header=headers[0])
+    return ReadPlan(sql, names, files, values, all_text=True, header=headers[0])
 
 
-def scan(files: Sequence[File], options: CsvOptions, scratch: Path) -> Scan:
+def read(files: Sequence[File], options: CsvOptions, scratch: Path) -> ReadPlan:
     decoded = [as_utf8(file, options.encoding, scratch) for file in files]
-    texts = [CsvFile(without_footer(file, options.skip_footer, scratch), options) for file in decoded]
-    headers, first = [text.header for text in texts], texts[0]
-    if all(text.dialect == first.dialect and text.is_plain() for text in texts):
+    texts = [CsvFile.open(without_footer(file, options.skip_footer, scratch), options) for file in decoded]
+    headers = [text.header for text in texts]
+    first = texts[0]
+    if all(text.layout == first.layout and text.is_plain() for text in texts):
         in_place = [text.file for text in texts]
-        found = text_scan(in_place, headers, first.dialect.delimiter, first.dialect.quote, not options.headerless)
+        found = read_text(in_place, headers, first.layout.delimiter, first.layout.quote, not options.headerless)
     else:
-        found = text_scan([text.body().written(scratch) for text in texts], headers)
-    return replace(
-        found,
-        delimiter=first.dialect.delimiter,
-        find_damage=lambda: [deque(text.body(), maxlen=0) for text in texts],
-    )
+        found = read_text([text.body().written(scratch) for text in texts], headers)
+
+    def find_damage() -> None:
+        for text in texts:
+            for _ in text.body():  # it raises at the damage
+                pass
+
+    return replace(found, delimiter=first.layout.delimiter, find_damage=find_damage)
 
 
-def _without_padding(scan: Scan, connection: DuckDBPyConnection) -> Scan:
+def _without_padding(plan: ReadPlan, connection: DuckDBPyConnection) -> ReadPlan:
     """Spreadsheets save columns that have neither a name nor a value."""
-    columns = list(zip(scan.names, scan.values, strict=True))
+    columns = list(zip(plan.names, plan.values, strict=True))
     unnamed = [value for name, value in columns if not name.strip()]
-    any_value = f"SELECT 1 FROM {scan.sql} WHERE coalesce({', '.join(unnamed)}) IS NOT NULL LIMIT 1"
+    any_value = f"SELECT 1 FROM {plan.sql} WHERE coalesce({', '.join(unnamed)}) IS NOT NULL LIMIT 1"
     if len(unnamed) in (0, len(columns)) or connection.execute(any_value).fetchall():
-        return scan
-    names, values = zip(*(column for column in columns if column[0].strip()), strict=True)
-    return replace(scan, names=names, values=values, notes=[f"empty columns with no name left out: {len(unnamed):,}"])
+        return plan
+    names = [name for name, _ in columns if name.strip()]
+    values = [value for name, value in columns if name.strip()]
+    return replace(plan, names=names, values=values, notes=[f"empty columns with no name left out: {len(unnamed):,}"])
 
 
-def with_notation(scan: Scan, options: CsvOptions, connection: DuckDBPyConnection) -> Scan:
-    """The scan with its decimal mark, and with hints for the columns that may be misread."""
-    scan = _without_padding(scan, connection)
-    is_open = bool(scan.delimiter) and options.decimal is None and options.thousands != ","
-    semicolons = is_open and scan.delimiter == ";"
-    columns = shapes_of(connection, scan.sql, scan.values)
+def with_notation(plan: ReadPlan, options: CsvOptions, connection: DuckDBPyConnection) -> ReadPlan:
+    """The plan with its decimal mark, and with hints for the columns that may be misread."""
+    plan = _without_padding(plan, connection)
+    may_guess = bool(plan.delimiter) and options.decimal is None and options.thousands != ","
+    semicolons = may_guess and plan.delimiter == ";"
+    columns = shapes_of(connection, plan.sql, plan.values)
     if semicolons and not has_marks(columns):  # a late 1.250 must not be read as 1.25 for want of looking
-        late = marked_shapes(connection, scan.sql, scan.values)
+        late = marked_shapes(connection, plan.sql, plan.values)
         columns = [first + more for first, more in zip(columns, late, strict=True)]
-    decimal = decimal_mark(scan.files[0].name, columns, semicolons) if is_open else options.decimal or "."
-    noted = {note for file in scan.files for note in file.notes}
+    decimal: str = options.decimal or "."
+    if may_guess:
+        decimal = decimal_mark(plan.files[0].name, columns, semicolons)
+    noted = {note for file in plan.files for note in file.notes}
+    doubts = sorted(noted & {EMPTY_ROWS, TOTALS})
     hints = {}
-    for name, column in zip(scan.names, columns, strict=True):
-        doubts = noted & {EMPTY_ROWS, TOTALS}
-        if found := [*hints_for(column, decimal, options), *sorted(doubts)]:
+    for name, column in zip(plan.names, columns, strict=True):
+        found = [*hints_for(column, decimal, options), *doubts]
+        if found:
             hints[name] = "; ".join(found)
     notes = ["numbers are read with a decimal comma"] if decimal == "," else []
-    return replace(scan, decimal=decimal, hints=hints, notes=[*scan.notes, *notes])
+    return replace(plan, decimal=decimal, thousands=options.thousands, hints=hints, notes=[*plan.notes, *notes])

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from datetime import date, time
 from functools import partial
 from itertools import islice
@@ -10,13 +9,13 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from dq_ops.backends.files.delimited import text_scan
+from dq_ops.backends.files.delimited import read_text
 from dq_ops.backends.files.header import HEAD_ROWS, Row, find_header
 from dq_ops.backends.files.limits import MOST_CELLS
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.packing import ZIP, first_bytes, open_zip
+from dq_ops.backends.files.read_plan import ReadPlan
 from dq_ops.backends.files.rows import Body
-from dq_ops.backends.files.scan import Scan
 from dq_ops.model.errors import DataError, did_you_mean
 from dq_ops.model.settings import CsvOptions
 from dq_ops.model.values import show_all
@@ -30,18 +29,27 @@ RECALCULATE = b'fullCalcOnLoad="1"'
 DIGITS = 15
 
 
+def _column_number(letters: bytes) -> int:
+    """A is 1, and AA is 27."""
+    number = 0
+    for letter in letters:
+        number = number * 26 + letter - ord("A") + 1
+    return number
+
+
 def _vet(file: File) -> None:
     """Calamine sets memory aside for the whole span of a sheet, and reads a formula with no result as empty."""
     with open_zip(file) as archive:
         parts = [name for name in archive.namelist() if name.lower().endswith(".xml")]
         is_stale = any(RECALCULATE in archive.read(name) for name in parts if "workbook" in name.lower())
         for xml in map(archive.read, parts):
-            letters, rows = set(), 0
+            letters = set()
+            rows = 0
             for cell in re.finditer(FILLED_CELL, xml):
                 letters.add(cell[1])
                 rows = max(rows, int(cell[2]))
-            columns = (sum((letter - 64) * 26**at for at, letter in enumerate(reversed(each))) for each in letters)
-            if rows * max(columns, default=0) > MOST_CELLS:
+            columns = max(map(_column_number, letters), default=0)
+            if rows * columns > MOST_CELLS:
                 raise DataError(f"{file.name} has a sheet that spans over {MOST_CELLS:,} cells; save it as CSV")
             formula = re.search(UNCALCULATED, xml)
             if is_stale and not formula:
@@ -56,7 +64,8 @@ def _sheet(file: File, workbook: CalamineWorkbook, wanted: str | None) -> Calami
     sheets = [each for each in workbook.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     names = [each.name for each in sheets]
     if wanted is not None:
-        if not (named := [name for name in names if name.strip().casefold() == wanted.strip().casefold()]):
+        named = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+        if not named:
             hint = did_you_mean(wanted, names) or f"; it has {show_all(names)}"
             raise DataError(f"{file.name} has no sheet {wanted!r}{hint}")
         return load(named[0])
@@ -115,14 +124,18 @@ def _body(file: File, options: CsvOptions) -> Body:
     except CalamineError:
         raise DataError(f"{file.name} is not a whole Excel workbook, or it needs a password") from None
     unread = f", and not {show_all(others)}; csv.sheet chooses another" if others else ""
-    file = replace(file, notes=(*file.notes, f"read from the sheet {sheet.name!r}{unread}"))
+    file = file.with_notes(f"read from the sheet {sheet.name!r}{unread}")
     if options.skip_footer:
-        file = replace(file, notes=(*file.notes, f"lines left out at the end: {options.skip_footer:,}"))
+        file = file.with_notes(f"lines left out at the end: {options.skip_footer:,}")
     head = list(islice((row for row in _rows(sheet, options) if row.filled), HEAD_ROWS))
     return Body(file, find_header(file, head, options), _rows(sheet, options), options)
 
 
-def scan(files: Sequence[File], options: CsvOptions, scratch: Path) -> Scan:
-    bodies = (_body(file, options) for file in files)  # one workbook in memory at a time
-    copies, headers = zip(*((body.written(scratch), body.header) for body in bodies), strict=True)
-    return text_scan(copies, headers)
+def read(files: Sequence[File], options: CsvOptions, scratch: Path) -> ReadPlan:
+    copies = []
+    headers = []
+    for file in files:  # one workbook in memory at a time
+        body = _body(file, options)
+        copies.append(body.written(scratch))
+        headers.append(body.header)
+    return read_text(copies, headers)

@@ -7,9 +7,9 @@ from difflib import get_close_matches
 from itertools import pairwise
 from typing import NamedTuple
 
+from dq_ops.backends.files.damage import damaged
 from dq_ops.backends.files.limits import MOST_COLUMNS
 from dq_ops.backends.files.listing import File
-from dq_ops.backends.files.scan import Header, damaged
 from dq_ops.model.settings import CsvOptions, TableSettings
 from dq_ops.model.values import show_all
 from dq_ops.sql.table import is_wildcard, matching
@@ -32,6 +32,16 @@ KIND = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in KINDS.i
 YEAR = r"(19|20)\d\d"
 NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "?", "\\n", "unknown"}
 NO_HEADER = "set csv.header to the columns' names, or to true if it is the header, or csv.skip_rows if it is a title"
+
+
+class Header(NamedTuple):
+    line: int
+    """0 if the file has none."""
+    cells: list[str]
+    is_stated: bool = False
+    """Whether the suite says that these are the names."""
+    stands_out: bool = False
+    """Whether it has words where the rows below it have numbers, dates or the like."""
 
 
 class Row(NamedTuple):
@@ -113,14 +123,16 @@ def _rival(rows: Sequence[Row], at: int) -> Row | None:
     first_values = next((n for n in range(at + 1, len(rows[:LONGEST_TITLE])) if _holds_values(rows[n])), 0)
     if first_values <= at + 1:
         return None
-    rival, below = rows[first_values - 1], rows[first_values:]
+    rival = rows[first_values - 1]
+    below = rows[first_values:]
     if len(rival.cells) != width or rival.filled < rows[at].filled or not _could_be_names(rival):
         return None
     if folded(rival.cells) == folded(rows[at].cells):
         return None
     # One word among numbers, right under a header on the first line, is only a bad value.
     is_set_apart = at > 0 or rival.line > rows[at].line + 1
-    return rival if _unlike(rival, below) >= (1 if is_set_apart else 2) else None
+    words_needed = 1 if is_set_apart else 2
+    return rival if _unlike(rival, below) >= words_needed else None
 
 
 def _first_full(rows: Sequence[Row]) -> int:
@@ -136,13 +148,19 @@ def _first_full(rows: Sequence[Row]) -> int:
 
 def likely_header(rows: Sequence[Row], options: CsvOptions) -> int:
     """Its position among rows that are not blank: the first, unless those above it are clearly a title."""
-    if options.skip_rows is not None or options.headerless or not (at := _first_full(rows)):
+    if options.skip_rows is not None or options.headerless:
         return 0
-    title, header, below = rows[:at], rows[at], rows[at + 1 :]
+    at = _first_full(rows)
+    if at == 0:
+        return 0
+    title = rows[:at]
+    header = rows[at]
+    below = rows[at + 1 :]
     set_apart = header.line > title[-1].line + 1 and all(kind_of(row.cells[0]) != "number" for row in title)
     short = all(2 * row.filled <= header.filled for row in title)
     # Any one of these signs alone is also found in files that are merely damaged.
-    return at if _could_be_names(header) and sum([set_apart, short, _unlike(header, below) > 0]) >= 2 else 0
+    signs = [set_apart, short, _unlike(header, below) > 0]
+    return at if _could_be_names(header) and sum(signs) >= 2 else 0
 
 
 def find_header(file: File, head: Sequence[Row], options: CsvOptions) -> Header:
@@ -152,7 +170,8 @@ def find_header(file: File, head: Sequence[Row], options: CsvOptions) -> Header:
     if not rows:
         raise damaged(file, (options.skip_rows or 0) + 1, "there is no header, and no row")
     at = likely_header(rows, options)
-    header, below = rows[at], rows[at + 1 :]
+    header = rows[at]
+    below = rows[at + 1 :]
     if len(header.cells) > MOST_COLUMNS:
         raise damaged(file, header.line, f"there are over {MOST_COLUMNS:,} columns")
     if options.header is False:
@@ -164,9 +183,10 @@ def find_header(file: File, head: Sequence[Row], options: CsvOptions) -> Header:
         is_padded = header.cells[0].strip() and not header.cells[-1].strip()
         if is_padded and not at and _first_full(rows):
             raise damaged(file, header.line, f"this may be a title; {fix}")
-        if (at or options.header is None) and (rival := _rival(rows, at)):
+        rival = _rival(rows, at) if at or options.header is None else None
+        if rival:
             raise damaged(file, header.line, f"either this or line {rival.line} could be the header; {fix}")
-    return Header(header.line, header.cells, bool(options.header), _unlike(header, below) > 0)
+    return Header(header.line, header.cells, is_stated=bool(options.header), stands_out=_unlike(header, below) > 0)
 
 
 def _is_among(name: str, cells: Sequence[str]) -> bool:

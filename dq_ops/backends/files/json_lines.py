@@ -6,15 +6,16 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 
-from dq_ops.backends.files.json_records import TOO_DEEP, as_lines, check_lines, is_lines, with_exact_numbers
-from dq_ops.backends.files.limits import MOST_COLUMNS, MOST_DEPTH
+from dq_ops.backends.files.damage import require_same_columns
+from dq_ops.backends.files.json_records import as_lines, check_lines, is_lines, with_exact_numbers
+from dq_ops.backends.files.limits import MOST_COLUMNS, MOST_DEPTH, TOO_DEEP
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.notation import DATE_HINT, shapes_of
-from dq_ops.backends.files.scan import Scan, same_columns
+from dq_ops.backends.files.read_plan import ReadPlan
 from dq_ops.backends.files.text import as_utf8
 from dq_ops.backends.local.connection import path_list, quote
 from dq_ops.model.errors import DataError
@@ -37,7 +38,7 @@ SURVEY = f"""
 
 
 @dataclass(frozen=True)
-class Types:
+class JsonTypes:
     """From DuckDB's description of the records. Text holds what no one type can hold unchanged."""
 
     long_keys: Collection[str]
@@ -76,64 +77,86 @@ def _unquoted(key: str) -> str:
 def _agree(files: Sequence[File], keys: dict[int, set[str]]) -> list[str]:
     """Writers leave out fields that are null, so a file may lack some. One that also has others is another table."""
     widest = max(keys, key=lambda number: len(keys[number]))
-    for number in (number for number in keys if not keys[number] <= keys[widest]):
-        same_columns([files[widest], files[number]], [list(keys[widest]), list(keys[number])])
+    for number in keys:
+        if not keys[number] <= keys[widest]:
+            require_same_columns([files[widest], files[number]], [list(keys[widest]), list(keys[number])])
     absent = sorted(keys[widest] - set.intersection(*keys.values()))
     return [f"absent from some files, and so missing there: {show_all(absent)}"] if absent else []
 
 
-def _survey(files: Sequence[File], connection: duckdb.DuckDBPyConnection) -> list[Any]:
-    """A row for all the files, then one for each."""
-    paths = f"{path_list(file.local for file in files)}, hive_partitioning = false"
+class Survey(NamedTuple):
+    """A row of SURVEY."""
+
+    file_index: int
+    """NULL in the row for all the files."""
+    structure: str
+    all_objects: bool
+    records: int
+    long_keys: list[str]
+    beyond_64_bits: bool
+    has_long_fractions: bool
+
+
+def _paths(files: Sequence[File]) -> str:
+    return f"{path_list(file.local for file in files)}, hive_partitioning = false"
+
+
+def _survey(files: Sequence[File], connection: duckdb.DuckDBPyConnection) -> list[Survey]:
+    """One for all the files, then one for each."""
     query = (
-        f"SELECT file_index, {SURVEY} FROM read_ndjson_objects({paths}) "
+        f"SELECT file_index, {SURVEY} FROM read_ndjson_objects({_paths(files)}) "
         "GROUP BY ROLLUP (file_index) ORDER BY file_index NULLS FIRST"
     )
-    return connection.execute(query).fetchall()
+    return [Survey(*row) for row in connection.execute(query).fetchall()]
 
 
-def _scan(files: Sequence[File], connection: duckdb.DuckDBPyConnection, scratch: Path) -> Scan:
-    survey = _survey(files, connection)
-    has_long_fractions = survey[0][-1]
-    if has_long_fractions:
+def _keys(survey: Survey) -> set[str]:
+    structure = json.loads(survey.structure)
+    return set(structure) if isinstance(structure, dict) else set()
+
+
+def _read_lines(files: Sequence[File], connection: duckdb.DuckDBPyConnection, scratch: Path) -> ReadPlan:
+    whole, *by_file = _survey(files, connection)
+    if whole.has_long_fractions:
         files = [with_exact_numbers(file, scratch) for file in files]
-        survey = _survey(files, connection)
-    (_, found, all_objects, count, long_keys, is_huge, _), *by_file = survey
-    paths = f"{path_list(file.local for file in files)}, hive_partitioning = false"
-    if not count:
-        return Scan("(SELECT NULL WHERE false)", [], files)
-    if not all_objects or not isinstance(structure := json.loads(found), dict):
+        whole, *by_file = _survey(files, connection)
+    if not whole.records:
+        return ReadPlan("(SELECT NULL WHERE false)", [], files)
+    structure = json.loads(whole.structure) if whole.all_objects else None
+    if not isinstance(structure, dict):
         check_lines(files)
         raise DataError(f"{files[0].name}: its records have no fields")
     if len(structure) > MOST_COLUMNS:
         raise DataError(f"{files[0].name} has over {MOST_COLUMNS:,} columns")
-    if odd := _unusable(structure):
+    odd = _unusable(structure)
+    if odd:
         raise DataError(f"{files[0].name} has keys that are empty or differ only in letter case: {show_all(odd)}")
-    by_number = {number: json.loads(each) for number, each, *_ in by_file}
-    notes = _agree(files, {number: set(each if isinstance(each, dict) else ()) for number, each in by_number.items()})
-    if count == 1 and (lists := [name for name, inner in structure.items() if isinstance(inner, list)]):
+    notes = _agree(files, {survey.file_index: _keys(survey) for survey in by_file})
+    lists = [name for name, inner in structure.items() if isinstance(inner, list)]
+    if whole.records == 1 and lists:
         notes.append(f"the file is one object, and so one row; rules reach into its lists as {lists[0]}[*].field")
-    typing = Types({_unquoted(key) for key in long_keys}, is_huge)
+    typing = JsonTypes({_unquoted(key) for key in whole.long_keys}, whole.beyond_64_bits)
     types = {name: typing.of(inner, name) for name, inner in structure.items()}
-    if as_text := [name for name, type in types.items() if type == "VARCHAR" and structure[name] != "VARCHAR"]:
+    as_text = [name for name, type in types.items() if type == "VARCHAR" and structure[name] != "VARCHAR"]
+    if as_text:
         notes.append(f"read as text, since no one type holds their values: {show_all(as_text)}")
     columns = ", ".join(f"{quote(name)}: {quote(type)}" for name, type in types.items())
-    return Scan(f"read_ndjson({paths}, columns = {{{columns}}})", list(types), files, notes=notes)
+    return ReadPlan(f"read_ndjson({_paths(files)}, columns = {{{columns}}})", list(types), files, notes=notes)
 
 
-def _date_hints(scan: Scan, connection: duckdb.DuckDBPyConnection) -> dict[str, str]:
-    if not scan.names:
+def _date_hints(plan: ReadPlan, connection: duckdb.DuckDBPyConnection) -> dict[str, str]:
+    if not plan.names:
         return {}
-    values = [f"CAST(#{number} AS VARCHAR)" for number in range(1, len(scan.names) + 1)]
-    columns = shapes_of(connection, scan.sql, values)
-    return {name: DATE_HINT for name, column in zip(scan.names, columns, strict=True) if column["date"]}
+    values = [f"CAST(#{number} AS VARCHAR)" for number in range(1, len(plan.names) + 1)]
+    columns = shapes_of(connection, plan.sql, values)
+    return {name: DATE_HINT for name, column in zip(plan.names, columns, strict=True) if column["date"]}
 
 
-def scan(files: Sequence[File], options: CsvOptions, scratch: Path, connection: duckdb.DuckDBPyConnection) -> Scan:
+def read(files: Sequence[File], options: CsvOptions, scratch: Path, connection: duckdb.DuckDBPyConnection) -> ReadPlan:
     texts = [as_utf8(file, options.encoding, scratch) for file in files]
     lines = [file if is_lines(file) else as_lines(file, scratch) for file in texts]
     try:
-        found = _scan(lines, connection, scratch)
+        found = _read_lines(lines, connection, scratch)
         return replace(found, hints=_date_hints(found, connection), find_damage=lambda: check_lines(lines))
     except duckdb.Error:
         check_lines(lines)

@@ -3,24 +3,22 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from dq_ops.backends.files.limits import LONGEST_RECORD, MOST_DEPTH
+from dq_ops.backends.files.damage import damaged
+from dq_ops.backends.files.limits import LONGEST_RECORD, TOO_DEEP, TOO_LARGE
 from dq_ops.backends.files.listing import File
-from dq_ops.backends.files.scan import damaged
 
 SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 STRING_OR_NUMBER = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d+(?:\.\d+)?(?:[eE][+-]?\d{1,9})?)')
 EXACT_NUMBERS = "fields with a number that a double would round are read as text"
-TOO_LARGE = f"a record is larger than {LONGEST_RECORD >> 20} MB"
-TOO_DEEP = f"a record is nested more than {MOST_DEPTH} deep"
 
 
 def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(record := dict(pairs)) < len(pairs):
+    record = dict(pairs)
+    if len(record) < len(pairs):
         raise KeyError
     return record
 
@@ -37,8 +35,10 @@ def _records(file: File, text: str, first_line: int = 1) -> Iterator[str]:
     def refuse(position: int, problem: str) -> Exception:
         return damaged(file, first_line + text.count("\n", 0, min(position, len(text.rstrip()))), problem)
 
-    in_array = text.startswith("[", at := after_space(0))
-    at = after_space(at + in_array)
+    at = after_space(0)
+    in_array = text.startswith("[", at)
+    if in_array:
+        at = after_space(at + 1)
     while at < len(text) and not (in_array and text[at] == "]"):
         if text[at] != "{":
             raise refuse(at, "JSON has no comments" if text[at] in "/#" else "each record must be a JSON object")
@@ -54,7 +54,8 @@ def _records(file: File, text: str, first_line: int = 1) -> Iterator[str]:
             raise refuse(at, TOO_LARGE)
         yield text[at:end]
         at = after_space(end)
-        at = after_space(at + text.startswith(",", at))
+        if text.startswith(",", at):
+            at = after_space(at + 1)
     if in_array and text[at:].strip() != "]":
         raise refuse(at, "the array is not closed, or text follows it; is the file cut?")
 
@@ -102,7 +103,7 @@ def with_exact_numbers(file: File, scratch: Path) -> File:
     copy = file.copy_in(scratch)
     with file.local.open(encoding="utf-8") as lines, copy.local.open("w", encoding="utf-8") as target:
         target.writelines(STRING_OR_NUMBER.sub(quoted, line) for line in lines)
-    return replace(copy, notes=(*copy.notes, *notes))
+    return copy.with_notes(*notes)
 
 
 def as_lines(file: File, scratch: Path) -> File:

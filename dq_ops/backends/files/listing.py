@@ -28,6 +28,9 @@ class File:
     notes: tuple[str, ...] = ()
     """What was done to read it."""
 
+    def with_notes(self, *notes: str) -> "File":
+        return replace(self, notes=(*self.notes, *notes))
+
     def copy_in(self, scratch: Path, *notes: str) -> "File":
         """The same file under a new local path, which the caller writes."""
         return replace(self, local=scratch / f"{uuid.uuid4().hex}{self.local.suffix}", notes=(*self.notes, *notes))
@@ -79,17 +82,20 @@ def find(url: object) -> tuple[Any, str, list[str]]:
 def local_files(url: object, scratch: Path) -> tuple[list[File], list[str]]:
     """The files, and notes on what was left out. Remote ones are copied, so that every query reads the same bytes."""
     walk = _walk(url)
-    store, paths = walk.store, sorted(walk.files)
+    store = walk.store
+    paths = sorted(walk.files)
     files = []
     for number, path in enumerate(paths):
         relative = PurePosixPath(walk.relative(path))
         pairs = (map(unquote, folder.split("=", 1)) for folder in relative.parts[:-1] if "=" in folder)
         partition = {key: None if value == HIVE_NULL else value for key, value in pairs}
-        in_place = is_local(store) and legible(path) == path
-        local = Path(path) if in_place else scratch / str(number) / legible(relative.name)
-        if not in_place:
+        if is_local(store) and legible(path) == path:
+            local = Path(path)
+        else:
+            local = scratch / str(number) / legible(relative.name)
             with storage_errors(url):
                 local.parent.mkdir()
                 store.get_file(path, str(local))
-        files.append(File(legible(without_secrets(url) if len(paths) == 1 else str(relative)), local, partition))
+        name = without_secrets(url) if len(paths) == 1 else str(relative)
+        files.append(File(legible(name), local, partition))
     return files, _notes(walk)

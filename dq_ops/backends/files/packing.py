@@ -109,11 +109,14 @@ def _unzip(file: File, scratch: Path) -> list[File]:
         hidden = [member for member in members if is_hidden(member.filename)]
         notes = left_out_note([each.filename for each in hidden if each.file_size and not is_marker(each.filename)])
         copies = []
-        for member in (member for member in members if not is_hidden(member.filename)):
+        for member in members:
+            if is_hidden(member.filename):
+                continue
             inner = replace(file, name=f"{file.name}/{member.filename}", local=Path(member.filename))
-            copies.append(inner.copy_in(scratch, "unpacked from a zip", *notes))
-            with archive.open(member) as packed, copies[-1].local.open("wb") as target:
+            copy = inner.copy_in(scratch, "unpacked from a zip", *notes)
+            with archive.open(member) as packed, copy.local.open("wb") as target:
                 shutil.copyfileobj(packed, target)
+            copies.append(copy)
     if not copies:
         raise DataError(f"{file.name} holds no data file")
     return copies

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -20,98 +21,36 @@ SPARK_VERSION = b"org.apache.spark.version"
 OLD_CALENDAR = (b"org.apache.spark.legacyDateTime", b"org.apache.spark.legacyINT96")
 INTERVAL = np.dtype([("months", "<u4"), ("days", "<u4"), ("milliseconds", "<u4")])
 # From these on, Spark's old calendar and its zones agree with everyone else's.
-FIRST_SAFE_DAY, FIRST_SAFE_TIME = date(1582, 10, 15), datetime(1900, 1, 1)
+FIRST_SAFE_DAY = date(1582, 10, 15)
+FIRST_SAFE_TIME = datetime(1900, 1, 1)
 
 
+@dataclass(frozen=True, eq=False)
 class ParquetFile:
-    def __init__(self, file: File) -> None:
-        self.file = file
-        self.nanosecond_columns: set[str] = set()
-        """Those of INT96 timestamps that microseconds would round."""
-        self.interval_columns: set[str] = set()
+    file: File
+    schema: pa.Schema
+    nanosecond_columns: set[str]
+    """Those of INT96 timestamps that microseconds would round."""
+    interval_columns: set[str]
+
+    @classmethod
+    def open(cls, file: File) -> Self:
         try:
-            with self._open() as reader:
-                metadata, stored = reader.metadata, reader.schema_arrow
+            with _reader(file) as reader:
+                metadata = reader.metadata
+                stored = reader.schema_arrow
         except DataError:
             raise DataError(f"{file.name} is not a whole Parquet file") from None
         if not checksums_hold(file.local, metadata):
             raise DataError(f"{file.name} is damaged: a page does not match its checksum")
-        self._marks = metadata.metadata or {}
+        marks = metadata.metadata or {}
         descriptions = map(metadata.schema.column, range(metadata.num_columns))
-        self.schema = pa.schema([self._field(field, descriptions) for field in stored], stored.metadata)
-        self._refuse_old_calendar()
-
-    @contextmanager
-    def _open(self, int96_unit: str = "us") -> Iterator[pq.ParquetFile]:
-        """Arrow's own unit for INT96 is the nanosecond, in which the year 9999 wraps round to 1816."""
-        try:
-            with pq.ParquetFile(
-                self.file.local,
-                coerce_int96_timestamp_unit=int96_unit,
-                page_checksum_verification=True,
-                pre_buffer=False,
-            ) as reader:
-                yield reader
-        except (pa.ArrowException, OSError):
-            raise DataError(f"{self.file.name}: the file is damaged") from None
-
-    def _field(self, stored: pa.Field, descriptions: Iterator[Any]) -> pa.Field:
-        """With the types that Arrow leaves as bytes, or without their zone."""
-
-        def leaf_type(leaf: pa.DataType) -> pa.DataType:
-            description, *_ = [next(descriptions) for _ in leaves(getattr(leaf, "storage_type", leaf))]
-            if description.physical_type == "INT96" and pa.types.is_timestamp(leaf):
-                return pa.timestamp("ns" if self._has_nanoseconds(stored.name) else "us", "UTC")
-            if description.converted_type == "ENUM":
-                return pa.string()
-            if description.converted_type == "INTERVAL" and leaf == stored.type:
-                self.interval_columns.add(stored.name)
-                has_months = any(_interval_parts(part)["months"].any() for part in self._stored(stored.name))
-                return pa.string() if has_months else pa.duration("ms")
-            return leaf
-
-        return stored.with_type(retyped(stored.type, leaf_type))
-
-    def _stored(self, name: str, int96_unit: str = "us") -> Iterator[pa.Array]:
-        with self._open(int96_unit) as reader:
-            for batch in reader.iter_batches(BATCH, columns=[name]):
-                yield from map(batch.column, batch.schema.get_all_field_indices(name))
-
-    def _timestamps(self, name: str, int96_unit: str) -> Iterator[pa.Array]:
-        for part in self._stored(name, int96_unit):
-            yield from (leaf for leaf in leaf_arrays(part) if pa.types.is_timestamp(leaf.type))
-
-    def _has_nanoseconds(self, name: str) -> bool:
-        if SPARK_VERSION in self._marks:  # Spark has none to write
-            return False
-        if not any((_ticks(part) % 1000).any() for part in self._timestamps(name, "ns")):
-            return False
-        has_nanoseconds = has_far_years = False
-        for micros, nanos in zip(self._timestamps(name, "us"), self._timestamps(name, "ns"), strict=True):
-            if micros.type != nanos.type:
-                has_nanoseconds |= (_ticks(micros) * 1000 != _ticks(nanos)).any()  # both sides wrap alike
-                has_far_years |= (_ticks(micros) != _ticks(nanos) // 1000).any()
-        if has_nanoseconds and has_far_years:
-            raise DataError(
-                f"{self.file.name}: {name} has both nanoseconds and years outside 1677 to 2262, and no type holds "
-                "both; to round it to microseconds, read it with Spark and pass the frame"
-            )
-        if has_nanoseconds:
-            self.nanosecond_columns.add(name)
-        return bool(has_nanoseconds)
-
-    def _refuse_old_calendar(self) -> None:
-        is_spark_2 = self._marks.get(SPARK_VERSION, b"").startswith(b"2.")
-        if not is_spark_2 and not any(mark in self._marks for mark in OLD_CALENDAR):
-            return
-        for field in self.schema:
-            if any(map(pa.types.is_temporal, leaves(field.type))):
-                found = (leaf for part in self._stored(field.name) for leaf in leaf_arrays(part))
-                if any(map(_is_ancient, found)):
-                    raise DataError(
-                        f"{self.file.name}: {field.name} has early dates in Spark's old calendar, which other "
-                        "readers shift by days; read it with Spark and pass the frame"
-                    )
+        finder = _TypeFinder(file, descriptions, is_from_spark=SPARK_VERSION in marks)
+        schema = pa.schema([finder.corrected(field) for field in stored], stored.metadata)
+        is_from_spark_2 = marks.get(SPARK_VERSION, b"").startswith(b"2.")
+        if is_from_spark_2 or any(mark in marks for mark in OLD_CALENDAR):
+            _refuse_early_dates(file, schema)
+        return cls(file, schema, finder.nanosecond_columns, finder.interval_columns)
 
     def _decoded(self, stored: Array, field: pa.Field) -> Array:
         if field.name in self.interval_columns:
@@ -121,12 +60,12 @@ class ParquetFile:
     def column(self, name: str) -> Iterator[Array]:
         """One column, a part at a time."""
         field = self.schema.field(self.schema.names.index(name))
-        for part in self._stored(name, "ns" if name in self.nanosecond_columns else "us"):
+        for part in _stored(self.file, name, "ns" if name in self.nanosecond_columns else "us"):
             yield self._decoded(part, field)
 
     def tables(self) -> Iterator[pa.Table]:
         """All the rows, a row group at a time."""
-        with self._open() as reader, self._open("ns") as in_nanoseconds:
+        with _reader(self.file) as reader, _reader(self.file, "ns") as in_nanoseconds:
             for group in range(reader.num_row_groups):
                 columns = reader.read_row_group(group).columns
                 for name in self.nanosecond_columns:
@@ -136,6 +75,91 @@ class ParquetFile:
                     if any(leaf in (pa.string(), pa.large_string()) for leaf in leaves(column.type)):
                         column.validate(full=True)  # unlike DuckDB, Arrow takes any bytes for UTF-8
                 yield table
+
+
+class _TypeFinder:
+    """Finds the types that Arrow leaves as bytes, or without their zone. It is given a file's fields in order."""
+
+    def __init__(self, file: File, descriptions: Iterator[Any], is_from_spark: bool) -> None:
+        self._file = file
+        self._descriptions = descriptions
+        """Parquet's own, one for each leaf."""
+        self._is_from_spark = is_from_spark
+        self.nanosecond_columns: set[str] = set()
+        self.interval_columns: set[str] = set()
+
+    def corrected(self, stored: pa.Field) -> pa.Field:
+        return stored.with_type(retyped(stored.type, lambda leaf: self._leaf_type(stored, leaf)))
+
+    def _leaf_type(self, stored: pa.Field, leaf: pa.DataType) -> pa.DataType:
+        storage = getattr(leaf, "storage_type", leaf)  # an extension type may be stored as several leaves
+        description, *_ = [next(self._descriptions) for _ in leaves(storage)]
+        if description.physical_type == "INT96" and pa.types.is_timestamp(leaf):
+            if self._is_from_spark or not _has_nanoseconds(self._file, stored.name):  # Spark has none to write
+                return pa.timestamp("us", "UTC")
+            self.nanosecond_columns.add(stored.name)
+            return pa.timestamp("ns", "UTC")
+        if description.converted_type == "ENUM":
+            return pa.string()
+        if description.converted_type == "INTERVAL" and leaf == stored.type:
+            self.interval_columns.add(stored.name)
+            has_months = any(_interval_parts(part)["months"].any() for part in _stored(self._file, stored.name))
+            return pa.string() if has_months else pa.duration("ms")
+        return leaf
+
+
+@contextmanager
+def _reader(file: File, int96_unit: str = "us") -> Iterator[pq.ParquetFile]:
+    """Arrow's own unit for INT96 is the nanosecond, in which the year 9999 wraps round to 1816."""
+    try:
+        with pq.ParquetFile(
+            file.local,
+            coerce_int96_timestamp_unit=int96_unit,
+            page_checksum_verification=True,
+            pre_buffer=False,
+        ) as reader:
+            yield reader
+    except (pa.ArrowException, OSError):
+        raise DataError(f"{file.name}: the file is damaged") from None
+
+
+def _stored(file: File, name: str, int96_unit: str = "us") -> Iterator[pa.Array]:
+    with _reader(file, int96_unit) as reader:
+        for batch in reader.iter_batches(BATCH, columns=[name]):
+            yield from map(batch.column, batch.schema.get_all_field_indices(name))
+
+
+def _timestamps(file: File, name: str, int96_unit: str) -> Iterator[pa.Array]:
+    for part in _stored(file, name, int96_unit):
+        yield from (leaf for leaf in leaf_arrays(part) if pa.types.is_timestamp(leaf.type))
+
+
+def _has_nanoseconds(file: File, name: str) -> bool:
+    if not any((_ticks(part) % 1000).any() for part in _timestamps(file, name, "ns")):
+        return False
+    has_nanoseconds = False
+    has_far_years = False
+    for micros, nanos in zip(_timestamps(file, name, "us"), _timestamps(file, name, "ns"), strict=True):
+        if micros.type != nanos.type:
+            has_nanoseconds |= (_ticks(micros) * 1000 != _ticks(nanos)).any()  # both sides wrap alike
+            has_far_years |= (_ticks(micros) != _ticks(nanos) // 1000).any()
+    if has_nanoseconds and has_far_years:
+        raise DataError(
+            f"{file.name}: {name} has both nanoseconds and years outside 1677 to 2262, and no type holds "
+            "both; to round it to microseconds, read it with Spark and pass the frame"
+        )
+    return bool(has_nanoseconds)
+
+
+def _refuse_early_dates(file: File, schema: pa.Schema) -> None:
+    for field in schema:
+        if any(map(pa.types.is_temporal, leaves(field.type))):
+            found = (leaf for part in _stored(file, field.name) for leaf in leaf_arrays(part))
+            if any(map(_is_ancient, found)):
+                raise DataError(
+                    f"{file.name}: {field.name} has early dates in Spark's old calendar, which other "
+                    "readers shift by days; read it with Spark and pass the frame"
+                )
 
 
 def _ticks(timestamps: pa.Array) -> Any:

@@ -12,12 +12,19 @@ from typing import BinaryIO
 import pyarrow.parquet as pq
 
 # A page's header is a struct in Thrift's compact protocol. These are its kinds of field, and two of its field ids.
-STOP, TRUE, FALSE, I16, I32, I64, BINARY, STRUCT = 0, 1, 2, 4, 5, 6, 8, 12
-STORED_SIZE, CHECKSUM = 3, 4
+STOP = 0
+BOOLEANS = (1, 2)
+INTEGERS = (4, 5, 6)
+BINARY = 8
+STRUCT = 12
+
+STORED_SIZE = 3
+CHECKSUM = 4
 
 
 def _byte(content: BinaryIO) -> int:
-    if not (found := content.read(1)):
+    found = content.read(1)
+    if not found:
         raise ValueError("the file ends inside a page")
     return found[0]
 
@@ -44,13 +51,13 @@ def _integers(content: BinaryIO) -> dict[int, int]:
     while (byte := _byte(content)) != STOP:
         step, kind = divmod(byte, 16)
         field = field + step if step else _integer(content)
-        if kind in (I16, I32, I64):
+        if kind in INTEGERS:
             found[field] = _integer(content)
         elif kind == BINARY:
             content.seek(_varint(content), 1)
         elif kind == STRUCT:
             _integers(content)
-        elif kind not in (TRUE, FALSE):
+        elif kind not in BOOLEANS:
             raise ValueError("this is no page header")
     return found
 
@@ -58,7 +65,9 @@ def _integers(content: BinaryIO) -> dict[int, int]:
 def _pages(content: BinaryIO, metadata: pq.FileMetaData) -> Iterator[tuple[int | None, int]]:
     """The checksum and the size of each page, with the file at its first byte."""
     for group in map(metadata.row_group, range(metadata.num_row_groups)):
-        for chunk in map(group.column, range(group.num_columns if group.num_rows else 0)):
+        if not group.num_rows:
+            continue
+        for chunk in map(group.column, range(group.num_columns)):
             position = min(offset for offset in (chunk.dictionary_page_offset, chunk.data_page_offset) if offset)
             end = position + chunk.total_compressed_size
             while position < end:

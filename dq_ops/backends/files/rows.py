@@ -4,14 +4,13 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
-from dq_ops.backends.files.header import BLANK, Row, folded
+from dq_ops.backends.files.damage import damaged
+from dq_ops.backends.files.header import BLANK, Header, Row, folded
 from dq_ops.backends.files.listing import File
-from dq_ops.backends.files.scan import Header, damaged
 from dq_ops.backends.source import positional
 from dq_ops.model.errors import DataError
 from dq_ops.model.settings import CsvOptions
@@ -31,18 +30,24 @@ class Body:
     """The rows under a header."""
 
     def __init__(self, file: File, header: Header, rows: Iterable[Row], options: CsvOptions) -> None:
-        self.file, self.header, self.rows, self.options = file, header, iter(rows), options
+        self.file = file
+        self.header = header
+        self.rows = iter(rows)
+        self.options = options
         self._totals: Row | None = None
         self.notes: set[str] = set()
         self.skipped = 0
 
     def __iter__(self) -> Iterator[list[str]]:
-        width, names = len(self.header.cells), folded(self.header.cells)
+        width = len(self.header.cells)
+        names = folded(self.header.cells)
         last: list[str] = []
         last_line = 0
         for line, cells in self.rows:
-            if line <= self.header.line:
-                self.notes |= {f"the header is on line {self.header.line}"} if line < self.header.line else set()
+            if line == self.header.line:
+                continue
+            if line < self.header.line:
+                self.notes.add(f"the header is on line {self.header.line}")
             elif not "".join(cells).strip(BLANK):
                 yield from self._blank(cells)
             elif len(cells) != width:
@@ -50,18 +55,22 @@ class Body:
             elif self.header.line and folded(cells[:1]) == names[:1] and folded(cells) == names:
                 raise damaged(self.file, line, "the header is repeated; were two files joined?")
             else:
-                last, last_line = cells, line
+                last = cells
+                last_line = line
                 yield cells
-        if re.fullmatch(TOTALS_LABEL, next(filter(None, folded(last)), "")):
+        label = next((cell for cell in folded(last) if cell), "")
+        if re.fullmatch(TOTALS_LABEL, label):
             self.notes.add(TOTALS)
             self._totals = Row(last_line, last)
 
     def _blank(self, cells: list[str]) -> Iterator[list[str]]:
         """A database writes a row of NULLs as bare delimiters, so only what cannot be such a row is spacing."""
-        width, wanted = len(self.header.cells), self.options.blank_rows
+        width = len(self.header.cells)
+        wanted = self.options.blank_rows
         could_be_row = max(len(cells), 1) == width
         if wanted == "keep" or (could_be_row and wanted is None):
-            self.notes |= set() if wanted else {EMPTY_ROWS}
+            if wanted is None:
+                self.notes.add(EMPTY_ROWS)
             yield cells if len(cells) == width else [""] * width
         else:
             self.skipped += 1
@@ -106,4 +115,4 @@ class Body:
         if self._totals and self.options.skip_footer is None:
             self._refuse_totals(self._totals, copy)
         skipped = [f"blank rows left out: {self.skipped:,}"] if self.skipped else []
-        return replace(copy, notes=(*copy.notes, *sorted(self.notes), *skipped))
+        return copy.with_notes(*sorted(self.notes), *skipped)

@@ -37,7 +37,10 @@ VERSION_KEYS = ("size", "ino", "mtime", "ETag", "etag", "generation", "created",
 
 class FileTarget(Target):
     def __init__(self, url: object, store: Any, root: str, is_folder: bool, load: Load) -> None:
-        self.url, self.store, self.root, self.is_folder = url, store, root, is_folder
+        self.url = url
+        self.store = store
+        self.root = root
+        self.is_folder = is_folder
         self.load = load
         self.name = dataset_name(url)
         self.is_csv = root.lower().endswith(".csv")

@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from dq_ops.backends.files.damage import damaged
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.packing import first_bytes
-from dq_ops.backends.files.scan import damaged
 from dq_ops.model.errors import DataError
 
 BLOCK = 2**18
@@ -43,13 +43,15 @@ def _is_utf8(file: File) -> bool:
 
 
 def _undecodable(file: File, encoding: str) -> DataError:
-    line, problem = 1, f"this is not {encoding} text"
+    line = 1
+    problem = f"this is not {encoding} text"
     with suppress(UnicodeError), file.local.open(encoding=encoding, errors="replace") as text:
         for block in iter(partial(text.read, BLOCK), ""):
             bad = re.search("[\0\ufffd]", block)
             line += block.count("\n", 0, bad.start() if bad else None)
             if bad:
-                problem = "this holds a zero byte" if bad[0] == "\0" else problem
+                if bad[0] == "\0":
+                    problem = "this holds a zero byte"
                 break
     fix = "the file is damaged, or else set csv.encoding (Excel on Western Windows saves cp1252)"
     return damaged(file, line, f"{problem}; {fix}")
@@ -67,9 +69,9 @@ def as_utf8(file: File, stated: str | None, scratch: Path) -> File:
     try:
         with (
             file.local.open(encoding=encoding, newline="") as text,
-            copy.local.open("w", -1, "utf-8", newline="") as to,
+            copy.local.open("w", encoding="utf-8", newline="") as target,
         ):
-            shutil.copyfileobj(text, to)
+            shutil.copyfileobj(text, target)
     except UnicodeError:
         raise _undecodable(file, encoding) from None
     if not _is_utf8(copy):

@@ -39,7 +39,9 @@ class Entry(NamedTuple):
 
 class Walk:
     def __init__(self, store: Any, root: str, name: str) -> None:
-        self.store, self.root, self._name = store, root, name
+        self.store = store
+        self.root = root
+        self._name = name
         protocols = {store.protocol} if isinstance(store.protocol, str) else set(store.protocol)
         self._is_local = "file" in protocols
         self._is_flat = bool(protocols & FLAT_STORES)
@@ -119,7 +121,8 @@ class Walk:
         if not entry.is_folder:
             self.files.add(entry.path)
             return
-        for inner in self._all_below(entry.path) if self._is_flat else self._entries(entry.path):
+        entries = self._all_below(entry.path) if self._is_flat else self._entries(entry.path)
+        for inner in entries:
             self._add(inner)
 
     def _follow_links(self) -> None:
@@ -155,9 +158,10 @@ class Walk:
         return os.path.realpath(path) if self._is_local else path
 
     def _is_below_link(self, path: str) -> bool:
-        return self._is_local and self._real(path) != os.path.normpath(
-            f"{self._real(self.root or '/')}/{self.relative(path)}"
-        )
+        if not self._is_local:
+            return False
+        without_links = os.path.normpath(f"{self._real(self.root or '/')}/{self.relative(path)}")
+        return self._real(path) != without_links
 
     def _is_broken(self, entry: Entry) -> bool:
         return entry.is_link and not Path(entry.path).exists()

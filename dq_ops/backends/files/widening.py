@@ -26,7 +26,8 @@ def common_type(one: pa.DataType, other: pa.DataType) -> pa.DataType:
         return common_type(one, other.value_type)
     if is_.is_nested(one):
         return _common_nested(one, other)
-    ours, theirs = portable_type(one), portable_type(other)
+    ours = portable_type(one)
+    theirs = portable_type(other)
     if ours.numeric and theirs.numeric:
         return _common_number(one, other)
     if ours.kind != theirs.kind or ours.zoned != theirs.zoned:

@@ -32,7 +32,8 @@ def _are_alike(ours: pa.DataType, theirs: pa.DataType) -> bool:
     """Whether a cast would only store the same kind of value in another way. It never parses or prints one."""
     if pa.types.is_null(ours) or ours == theirs:
         return True
-    first, second = portable_type(ours), portable_type(theirs)
+    first = portable_type(ours)
+    second = portable_type(theirs)
     if first.numeric and second.numeric:
         return True
     if (first.kind, first.zoned) != (second.kind, second.zoned):
@@ -100,7 +101,9 @@ def _text_of(value: Any, name: str) -> str:
 
 def _as_text(batch: pa.RecordBatch, any_bytes: bool) -> pa.RecordBatch:
     """What Arrow's writer would refuse, or write as a bare count."""
-    unfit = {"array", "struct", "map", "duration", "other", *(["binary"] if any_bytes else [])}
+    unfit = {"array", "struct", "map", "duration", "other"}
+    if any_bytes:
+        unfit.add("binary")
     for position, field in enumerate(batch.schema):
         if portable_type(field.type).kind in unfit:
             values = batch.column(position).to_pylist()

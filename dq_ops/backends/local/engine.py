@@ -76,8 +76,10 @@ class LocalEngine(Engine):
                     self._register(view)
             yield
         except (duckdb.Error, pa.ArrowException, OSError) as error:
-            for file in [file for file in self._files if file.named_in(error)] or self._files:
-                if damage := file.damage(error):
+            named = [file for file in self._files if file.named_in(error)]
+            for file in named or self._files:
+                damage = file.damage(error)
+                if damage:
                     raise damage from None
             kind = type(error).__name__.removesuffix("Exception")
             if isinstance(error, OUTAGES):
@@ -97,7 +99,8 @@ class LocalEngine(Engine):
         return self._to_arrow(sql).rename_columns(names).to_pandas(integer_object_nulls=True)
 
     def keep(self, sql: str) -> str:
-        self.fetch(f"CREATE TEMP TABLE {(table := f'kept{next(self._numbers)}')} AS {sql}")
+        table = f"kept{next(self._numbers)}"
+        self.fetch(f"CREATE TEMP TABLE {table} AS {sql}")
         return table
 
     def prepare(self, compiler: Compiler, totals: Sequence[Total]) -> None:
@@ -106,10 +109,12 @@ class LocalEngine(Engine):
                 values = [total.value for total in totals if base(total.relation) == Input(name)]
                 wanted = text_columns.by_text_column(values, compiler.given[name])
                 with ThreadPoolExecutor(pa.cpu_count()) as pool:
-                    for found in pool.map(partial(self._worked_out, view), wanted, wanted.values()):
-                        for expr, values in found.items():
-                            compiler.give(name, expr, column := self._given_names[expr])
-                            self._given[view][column] = values
+                    by_column = list(pool.map(partial(self._worked_out, view), wanted, wanted.values()))
+                for found in by_column:
+                    for expr, worked_out in found.items():
+                        column = self._given_names[expr]
+                        compiler.give(name, expr, column)
+                        self._given[view][column] = worked_out
                 self._register(view)
 
     def _worked_out(self, view: str, column: Expr, exprs: Sequence[Expr]) -> text_columns.Columns:
@@ -125,16 +130,21 @@ class LocalEngine(Engine):
 
     def collisions(self, sql: Callable[[], str]) -> Sequence[int] | None:
         """Sorting plain numbers takes a tenth of the time of grouping them."""
-        held, ((memory,),) = bytearray(), self.fetch("SELECT parse_formatted_bytes(current_setting('memory_limit'))")
+        memory = self.fetch("SELECT parse_formatted_bytes(current_setting('memory_limit'))")[0][0]
+        held = bytearray()
         self.fetch("RESET max_streaming_buffer_size")
         with self._running(), self.connection.sql(sql()).to_arrow_reader(1 << 17) as reader:
             for batch in reader:
                 held += batch.column(0).to_numpy().data
                 if len(held) > memory / 4:  # a grouping can spill to disk
                     return None
-        (hashes := np.frombuffer(held, np.int64)).sort()
+        hashes = np.frombuffer(held, np.int64)
+        hashes.sort()
         repeats = hashes[1:] == hashes[:-1]
-        return np.unique(hashes[1:][repeats]).tolist() if np.count_nonzero(repeats) <= MOST_COLLISIONS else None
+        if np.count_nonzero(repeats) > MOST_COLLISIONS:
+            return None
+        repeated: list[int] = np.unique(hashes[1:][repeats]).tolist()
+        return repeated
 
     def stream(self, sql: str) -> Iterator[pa.RecordBatch]:
         """DuckDB works ahead until its buffer is full, so a small one lets the reader stop early."""

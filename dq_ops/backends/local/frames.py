@@ -16,7 +16,9 @@ class FrameSource(ArrowSource):
     """The frame's columns, then the named levels of its index."""
 
     def __init__(self, frame: pd.DataFrame) -> None:
-        self.frame, self.row_count, self.loaded = frame, len(frame), {}
+        self.frame = frame
+        self.row_count = len(frame)
+        self.loaded = {}
         columns = [_name(label) for label in frame.columns]
         self._levels = [
             n for n, name in enumerate(frame.index.names) if name is not None and _name(name) not in columns
@@ -24,7 +26,8 @@ class FrameSource(ArrowSource):
         self.names = [*columns, *(_name(frame.index.names[level]) for level in self._levels)]
 
     def _values(self, position: int) -> "pd.Series[Any] | pd.Index[Any]":
-        if position < (width := len(self.frame.columns)):
+        width = len(self.frame.columns)
+        if position < width:
             return self.frame.iloc[:, position]
         return self.frame.index.get_level_values(self._levels[position - width])
 
@@ -56,7 +59,8 @@ def _to_arrow(values: "pd.Series[Any] | pd.Index[Any]") -> Array:
     if isinstance(dtype, pd.CategoricalDtype):
         codes = pd.Categorical(values).codes
         categories = _to_arrow(dtype.categories)
-        categories = categories.combine_chunks() if isinstance(categories, pa.ChunkedArray) else categories
+        if isinstance(categories, pa.ChunkedArray):
+            categories = categories.combine_chunks()
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), categories)
     if isinstance(dtype, pd.SparseDtype):
         return _to_arrow(pd.Series(values.to_numpy()))
@@ -82,5 +86,7 @@ def rows_where(frame: pd.DataFrame, keep: Any) -> pd.DataFrame:
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         columns = dict(zip(largest_first, pool.map(masked, largest_first), strict=True))
     rows = pd.DataFrame({position: columns[position] for position in positions}, pd.RangeIndex(keep.sum()), copy=False)
-    rows.index, rows.columns, rows.attrs = frame.index[keep], frame.columns, dict(frame.attrs)
+    rows.index = frame.index[keep]
+    rows.columns = frame.columns
+    rows.attrs = dict(frame.attrs)
     return rows

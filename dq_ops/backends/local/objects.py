@@ -33,11 +33,15 @@ def _boxed(values: Any) -> Any:
     return values if isinstance(values, np.ndarray) else np.fromiter(values, dtype=object, count=len(values))
 
 
+def _kind_of(cls: type) -> str:
+    return next((kind for base, kind in KINDS if issubclass(cls, base)), "other")
+
+
 def from_objects(given: Any) -> pa.Array:
     values = _boxed(given)
     missing = pd.isna(values)
     present = values[~missing]
-    kinds = {next((kind for base, kind in KINDS if issubclass(cls, base)), "other") for cls in set(map(type, present))}
+    kinds = {_kind_of(cls) for cls in set(map(type, present))}
     if not kinds:
         return pa.nulls(len(values))
     if kinds == {"text"}:
@@ -45,8 +49,12 @@ def from_objects(given: Any) -> pa.Array:
     array = None
     with suppress(pa.ArrowException, OverflowError, TypeError):
         array = _typed(present, kinds)
-    array = pa.array(map(_text, present), pa.large_string()) if array is None else array
-    return array.take(pa.array(np.cumsum(~missing) - 1, mask=missing)) if missing.any() else array
+    if array is None:
+        array = pa.array(map(_text, present), pa.large_string())
+    if not missing.any():
+        return array
+    positions = np.cumsum(~missing) - 1  # among the values that are present
+    return array.take(pa.array(positions, mask=missing))
 
 
 def _typed(values: Any, kinds: set[str]) -> pa.Array | None:
@@ -56,10 +64,13 @@ def _typed(values: Any, kinds: set[str]) -> pa.Array | None:
         return pa.array([value if isinstance(value, Decimal) else Decimal(int(value)) for value in values])
     if kinds <= {"integer", "float"}:
         exact = all(isinstance(value, float | np.floating) or abs(value) <= 2**53 for value in values)
-        return pa.array([float(str(v)) if isinstance(v, np.float32) else float(v) for v in values]) if exact else None
+        if not exact:
+            return None
+        return pa.array([float(str(value)) if isinstance(value, np.float32) else float(value) for value in values])
     if "timestamp" in kinds and kinds <= {"timestamp", "date"}:
         moments = [pd.Timestamp(value) for value in values]
-        if len(zoned := {moment.tzinfo is not None for moment in moments}) > 1:
+        zoned = {moment.tzinfo is not None for moment in moments}
+        if len(zoned) > 1:
             return None
         unit = "ns" if any(moment.nanosecond for moment in moments) else "us"
         return pa.array(moments, pa.timestamp(unit, "UTC" if zoned.pop() else None))

@@ -52,7 +52,8 @@ class PostgreSqlBackend(Backend):
         with needs_extra("postgres"):
             from dq_ops.backends.postgresql.source import TableSource
             from dq_ops.backends.postgresql.transactions import database_of, rows_stay_inside
-        table = TableSource(database_of(session, given.connection), given.table, session.settings.accept_row_security)
+        database = database_of(session, given.connection)
+        table = TableSource.open(database, given.table, session.settings.accept_row_security)
         if given is session.data and session.wants_rows and not rows_stay_inside(session):
             table.engine_name = None  # its rows are wanted elsewhere, and must be checked as they arrive there
         return table
@@ -71,4 +72,4 @@ class PostgreSqlBackend(Backend):
             return None
         with needs_extra("postgres"):
             from dq_ops.backends.postgresql.target import TableTarget
-        return TableTarget(given, load, session)
+        return TableTarget.open(given, load, session)

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dq_ops.backends.engine import Division, Engine, Marking
 from dq_ops.backends.in_memory import ArrowSource
-from dq_ops.backends.postgresql.connection import Database
+from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.dialect import PostgreSql
 from dq_ops.backends.postgresql.errors import PrivilegeError
 from dq_ops.backends.postgresql.selection import DatabaseDivision

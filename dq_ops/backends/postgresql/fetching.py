@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from dq_ops.backends.postgresql.catalog import TableColumn
-from dq_ops.backends.postgresql.connection import Database
+from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.dialect import PostgreSql
 from dq_ops.model.errors import DataError
 from dq_ops.sql.types import ANY_DECIMAL, MOST_DIGITS, Type

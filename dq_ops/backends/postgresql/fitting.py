@@ -1,11 +1,12 @@
 """Whether rows fit a table: the same columns, in types that change no value."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 from dq_ops.backends.postgresql.casts import Cast, literal, printed
 from dq_ops.backends.postgresql.catalog import TableColumn, TableName, columns_of, identifier
-from dq_ops.backends.postgresql.connection import Database
+from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.errors import PrivilegeError, RefusedRowsError
 from dq_ops.backends.target import PARTITION_COLUMN
 from dq_ops.model.errors import DataError, RuleError
@@ -40,10 +41,17 @@ def _objection(database: Database, source: str, casts: Sequence[Cast]) -> str | 
         return ""
 
 
+@dataclass(frozen=True)
 class Label:
     """A partition's name in the table's column for it, which may be of any type."""
 
-    def __init__(self, database: Database, label: str, column: TableColumn) -> None:
+    value: str
+    """As SQL."""
+    condition: str
+    """Selects the partition's rows."""
+
+    @classmethod
+    def fitted(cls, database: Database, label: str, column: TableColumn) -> Self:
         # 1.1 and 1.10 are two partitions, while a moment has several spellings.
         is_moment = column.base in ("date", "timestamp", "timestamptz")
         cast = Cast("c0", _as_text(column), column, as_written=not is_moment)
@@ -52,10 +60,10 @@ class Label:
                 f"its column {PARTITION_COLUMN} is of type {column.declared}, which cannot hold the partition "
                 f"{label!r} unchanged; make the column text"
             )
-        self.value = f"CAST({literal(label)} AS {column.declared})"
+        value = f"CAST({literal(label)} AS {column.declared})"
         # The first test can use an index. The second tells apart what the type or its collation holds equal.
-        same_text = f"{printed(PARTITION_COLUMN, column)} = {printed(self.value, column)}"
-        self.condition = f"{PARTITION_COLUMN} = {self.value} AND {same_text}"
+        same_text = f"{printed(PARTITION_COLUMN, column)} = {printed(value, column)}"
+        return cls(value, f"{PARTITION_COLUMN} = {value} AND {same_text}")
 
 
 class Fitting:

@@ -5,7 +5,7 @@ from contextlib import contextmanager, nullcontext
 
 from dq_ops.backends.postgresql.casts import printed
 from dq_ops.backends.postgresql.catalog import TableColumn, TableName, identifier
-from dq_ops.backends.postgresql.connection import Database
+from dq_ops.backends.postgresql.database import Database
 from dq_ops.model.errors import DataError
 from dq_ops.model.values import show_all
 
@@ -47,12 +47,15 @@ class Replacement:
         followers = self.database.rows(FOLLOWERS, [[table.sql for table in self.tables]])
         old_count = self.database.value(f"SELECT count(*) FROM {self.partition_rows}")
         if old_count:
-            with self._sparing_other_rows(old_count, followers) if is_indirect or followers else nullcontext():
+            may_spread = is_indirect or followers
+            guard = self._sparing_other_rows(old_count, followers) if may_spread else nullcontext()
+            with guard:
                 self.database.rows(f"DELETE FROM {self.partition_rows}")
         if values:
             names = ", ".join(identifier(column.name) for column in values)
             insert = f"INSERT INTO {self.table.sql} ({names}) SELECT {', '.join(values.values())} FROM {source}"
-            with self._sparing_other_rows(0, []) if is_indirect else nullcontext():
+            guard = self._sparing_other_rows(0, []) if is_indirect else nullcontext()
+            with guard:
                 self.database.rows(insert)
         # What is deferred is tried now, while the other target can still be withdrawn.
         with self.database.savepoint(undone=True):

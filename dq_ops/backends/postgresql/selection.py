@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from dq_ops.backends.engine import Division, Marking
-from dq_ops.backends.postgresql.connection import Database
+from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.source import Source
 from dq_ops.model.errors import DataError
 from dq_ops.sql.types import Type

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from typing import Self
 
 import pyarrow as pa
 
 from dq_ops.backends.postgresql import catalog
-from dq_ops.backends.postgresql.connection import Database
+from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.fetching import fetch
 from dq_ops.backends.source import BATCH, Source, positional
 from dq_ops.model.errors import DataError, DataNotFoundError, RuleError
@@ -35,21 +36,26 @@ CHECKED_ENCODINGS = ("UTF8", "LATIN1")
 
 
 class TableSource(Source):
-    def __init__(self, database: Database, table: str, accept_row_security: Sequence[str] = ()) -> None:
-        found = catalog.resolve(database, table)
-        if found is None:
-            raise DataNotFoundError(f"{database.address} has no table {table}")
-        catalog.refuse_hidden_rows(database, found, accept_row_security)
+    def __init__(self, database: Database, table: catalog.TableName, columns: Sequence[catalog.TableColumn]) -> None:
         self.database = database
+        self._table = table
+        self.columns = columns
         self.engine_name = "postgresql" if database.encoding in CHECKED_ENCODINGS else None
-        self.qualified = found.sql
-        self.dataset = f"{database.address}.{found}"
-        self._table = found
-        self.columns = catalog.columns_of(database, found.sql)
-        self.names = [column.name for column in self.columns]
-        self._granted = {position: column for position, column in enumerate(self.columns) if column.may_select}
-        if not self._granted:
-            self.require_every_column()
+        self.qualified = table.sql
+        self.dataset = f"{database.address}.{table}"
+        self.names = [column.name for column in columns]
+        self._granted = {position: column for position, column in enumerate(columns) if column.may_select}
+
+    @classmethod
+    def open(cls, database: Database, name: str, accept_row_security: Sequence[str]) -> Self:
+        table = catalog.resolve(database, name)
+        if table is None:
+            raise DataNotFoundError(f"{database.address} has no table {name}")
+        catalog.refuse_hidden_rows(database, table, accept_row_security)
+        source = cls(database, table, catalog.columns_of(database, table.sql))
+        if not source._granted:
+            source.require_every_column()
+        return source
 
     @property
     def sql(self) -> str:

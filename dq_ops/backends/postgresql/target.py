@@ -2,28 +2,26 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
-from weakref import WeakKeyDictionary
+from typing import Self
 
 from dq_ops.backends.postgresql import catalog
 from dq_ops.backends.postgresql.casts import literal
 from dq_ops.backends.postgresql.catalog import TableColumn, TableName, identifier
-from dq_ops.backends.postgresql.connection import Database
+from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.errors import LockTimeoutError, RefusedRowsError
 from dq_ops.backends.postgresql.fitting import LONGEST_NAME, Fitting, Label, refuse_unfit_names
 from dq_ops.backends.postgresql.replacing import Replacement, has_machinery
 from dq_ops.backends.postgresql.selection import Selection
-from dq_ops.backends.postgresql.transactions import database_of, rows_stay_inside
-from dq_ops.backends.postgresql.upload import Upload
+from dq_ops.backends.postgresql.transactions import target_transaction
+from dq_ops.backends.postgresql.upload import upload
 from dq_ops.backends.session import Session
 from dq_ops.backends.source import Source, positional
 from dq_ops.backends.target import PARTITION_COLUMN, Load, Target, earlier_load
 from dq_ops.model.errors import DataError, OutageError, RuleError
 from dq_ops.model.sql_table import SqlTable
 
-PATIENCE = "10s"  # for a lock that this same run may hold
 # A unique index is enforced like a constraint, without being listed as one.
 CONSTRAINED_COLUMNS = """
 SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(%s) AND (
@@ -41,8 +39,6 @@ FROM pg_class bad, aclexplode(bad.relacl), pg_class good
 WHERE bad.oid = to_regclass(%s) AND good.oid = to_regclass(%s) AND grantee <> bad.relowner
     AND (good.relrowsecurity OR NOT has_table_privilege(grantee, good.oid, 'SELECT'))
 """
-# For each run, the target that has staged its rows and not yet committed them: its connection and transaction.
-_staging: WeakKeyDictionary[Session, tuple[Any, Database]] = WeakKeyDictionary()
 
 
 def quarantine_name(table: str) -> str:
@@ -58,33 +54,22 @@ def quarantine_name(table: str) -> str:
 
 
 class TableTarget(Target):
-    def __init__(self, given: SqlTable, load: Load, session: Session) -> None:
+    def __init__(
+        self, given: SqlTable, load: Load, session: Session, table: TableName, name: str, places: frozenset[str]
+    ) -> None:
         self.given = given
         self.load = load
         self.session = session
-        with self._transaction(writable=False) as database:
-            self.table = catalog.resolve(database, given.table) or _new_table(database, given.table)
-            self.name = f"{database.address}.{self.table}"
-            self._places = catalog.places_of(database, self.table)
+        self.table = table
+        self.name = name
+        self._places = places
 
-    @contextmanager
-    def _transaction(self, writable: bool) -> Iterator[Database]:
-        """Targets on one connection share a transaction, so they commit together and cannot wait for each other."""
-        if rows_stay_inside(self.session):
-            yield database_of(self.session, self.given.connection)
-            return
-        other = _staging.get(self.session)
-        if other and other[0] == self.given.connection:
-            yield other[1]
-            return
-        with ExitStack() as stack:
-            database = Database(self.given.connection, stack, self.session.options.timeout, writable)
-            if other and catalog.identities(database) & catalog.identities(other[1]):
-                database.set("lock_timeout", PATIENCE)  # the server cannot see that the holder is waiting for us
-            if writable and not other:
-                _staging[self.session] = (self.given.connection, database)
-                stack.callback(_staging.pop, self.session)
-            yield database
+    @classmethod
+    def open(cls, given: SqlTable, load: Load, session: Session) -> Self:
+        with target_transaction(session, given.connection, writable=False) as database:
+            table = catalog.resolve(database, given.table) or _new_table(database, given.table)
+            places = catalog.places_of(database, table)
+        return cls(given, load, session, table, f"{database.address}.{table}", places)
 
     def places(self) -> frozenset[str]:
         return self._places
@@ -93,16 +78,17 @@ class TableTarget(Target):
         return replace(self.given, table=quarantine_name(self.given.table))
 
     def holds_partition(self) -> bool:
-        with self._transaction(writable=False) as database, self._explained(database):
+        transaction = target_transaction(self.session, self.given.connection, writable=False)
+        with transaction as database, self._explained(database):
             column = _partition_column(catalog.columns_of(database, self.table.sql))
             if column is None:
                 return False
             self._prepare(database)
-            return self._has_rows(database, Label(database, self.load.label, column).condition)
+            return self._has_rows(database, Label.fitted(database, self.load.label, column).condition)
 
     @contextmanager
     def staged(self, rows: Source) -> Iterator[None]:
-        with self._transaction(writable=True) as database:
+        with target_transaction(self.session, self.given.connection, writable=True) as database:
             with self._explained(database), database.savepoint():
                 self._write(database, rows)
             yield
@@ -144,7 +130,7 @@ class TableTarget(Target):
             self._refuse_other_rows(database, columns)
         if not isinstance(rows, Selection):
             with rows.batches() as reader:
-                rows = Upload(database, columns, any_value=self.load.is_quarantine).send(reader)
+                rows = upload(database, reader, columns, any_value=self.load.is_quarantine)
         refuse_unfit_names(rows.names)
         source = f"({rows.sql}) AS s({', '.join(positional(len(rows.names)))})"
         if not exists:
@@ -154,7 +140,7 @@ class TableTarget(Target):
         ours = "TRUE"
         column = _partition_column(columns)
         if column is not None:
-            label = Label(database, self.load.label, column)
+            label = Label.fitted(database, self.load.label, column)
             values[column] = label.value
             ours = label.condition
         Replacement(database, self.table, tables, ours).run(source, values)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from dq_ops.backends.arrow import as_json, normalised, portable_type
 from dq_ops.backends.postgresql.catalog import TableColumn
-from dq_ops.backends.postgresql.connection import Database
+from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.engine import stored_type
 from dq_ops.backends.postgresql.selection import Selection
 from dq_ops.model.errors import DataError
@@ -23,16 +23,23 @@ class _UnfitError(Exception):
     """Says what a column holds that PostgreSQL cannot."""
 
 
-class Upload:
+def upload(
+    database: Database, rows: pa.RecordBatchReader, destination: Sequence[TableColumn], any_value: bool
+) -> Selection:
     """With `any_value`, a column that PostgreSQL cannot hold as it is becomes text. Otherwise it is refused."""
+    return _Upload(database, database.temporary_name(), _codec(database), destination, any_value).send(rows)
 
-    def __init__(self, database: Database, destination: Sequence[TableColumn], any_value: bool) -> None:
+
+class _Upload:
+    def __init__(
+        self, database: Database, table: str, codec: str, destination: Sequence[TableColumn], any_value: bool
+    ) -> None:
         self.database = database
+        self.table = table
+        self.codec = codec
         self.destination = destination
         self.any_value = any_value
-        self.table = database.temporary_name()
         self.types: list[str] = []
-        self.codec = _codec(database)
 
     def send(self, reader: pa.RecordBatchReader) -> Selection:
         self.types = [self._column_type(field) for field in reader.schema]

@@ -3,7 +3,6 @@
 import uuid
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,9 @@ from pyspark.sql import DataFrame, SparkSession, functions
 from dq_ops.backends.engine import Division, Engine, Marking
 from dq_ops.backends.source import Source, positional
 from dq_ops.backends.spark.dialect import Spark
+from dq_ops.backends.spark.division import SparkDivision
 from dq_ops.backends.spark.errors import spark_errors
-from dq_ops.backends.spark.loading import Loaded
+from dq_ops.backends.spark.loading import LoadedSource, load
 from dq_ops.backends.spark.source import SparkSource
 from dq_ops.model.errors import DataError
 from dq_ops.sql.table import DATA
@@ -29,40 +29,20 @@ def frozen_copy(frame: DataFrame) -> DataFrame:
         return frame.localCheckpoint(eager=True)
 
 
-@dataclass(frozen=True)
-class SparkDivision(Division):
-    marked: DataFrame
-    marking: Marking
-    scratch: Path
-
-    def frames(self) -> tuple[DataFrame, DataFrame]:
-        good = self.marked.where("good").select(*self.marking.good_columns)
-        bad = self.marked.where("reasons IS NOT NULL").select(*self.marking.bad_columns)
-        return good.toDF(*self.marking.names), bad.toDF(*self.marking.bad_names)
-
-    def good(self) -> Source:
-        return SparkSource(self.frames()[0], self.scratch)
-
-    def bad(self) -> Source:
-        return SparkSource(self.frames()[1], self.scratch)
-
-    def highest_changed(self) -> int | None:
-        with spark_errors():
-            highest: int | None = self.marked.selectExpr("max(changed)").collect()[0][0]
-        return highest
-
-
 class SparkEngine(Engine):
     dialect = Spark()
 
     def __init__(self, session: SparkSession, scratch: Path, cleanup: ExitStack) -> None:
         super().__init__()
-        self.session, self._scratch, self._cleanup = session, scratch, cleanup
+        self.session = session
+        self._scratch = scratch
+        self._cleanup = cleanup
         self._frames: dict[str, DataFrame] = {}
 
     def view(self, frame: DataFrame) -> str:
         """The SQL for a frame that only we hold."""
-        self._frames[name := f"frame{len(self._frames)}"] = frame
+        name = f"frame{len(self._frames)}"
+        self._frames[name] = frame
         return f"{MARK}{name}{MARK}"
 
     def _table(self, frame: DataFrame) -> str:
@@ -71,8 +51,8 @@ class SparkEngine(Engine):
 
     def attach(self, name: str, source: Source, frozen: bool = False) -> Source:
         with spark_errors():
-            held = source if isinstance(source, SparkSource) else Loaded(name, source, self.session, self._scratch)
-        if frozen and isinstance(held, Loaded) and held.refused:
+            held = source if isinstance(source, SparkSource) else load(name, source, self.session, self._scratch)
+        if frozen and isinstance(held, LoadedSource) and held.refused:
             raise DataError("; ".join(held.refused.values()))
         frame = frozen_copy(held.frame) if frozen else held.frame
         self.tables[name] = self._table(frame.toDF(*positional(len(held.names))))
@@ -81,7 +61,8 @@ class SparkEngine(Engine):
     def frame(self, sql: str) -> DataFrame:
         parts = sql.replace("{", "{{").replace("}", "}}").split(MARK)
         text = "".join(f"{{{part}}}" if position % 2 else part for position, part in enumerate(parts))
-        return self.session.sql(text, None, **{name: self._frames[name] for name in parts[1::2] or self._frames})
+        names = parts[1::2] or list(self._frames)  # given no frame, Spark would leave the doubled braces as they are
+        return self.session.sql(text, None, **{name: self._frames[name] for name in names})
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
         with spark_errors():

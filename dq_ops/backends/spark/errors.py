@@ -17,7 +17,8 @@ REFUSALS = ("0A", "21", "22", "42", "54")
 @contextmanager
 def _unlogged() -> Iterator[None]:
     """PySpark logs the cell that a query failed on, whatever the session's log level."""
-    thread, logger = threading.get_ident(), PySparkLogger.getLogger("SQLQueryContextLogger")
+    thread = threading.get_ident()
+    logger = PySparkLogger.getLogger("SQLQueryContextLogger")
 
     def is_anothers(record: logging.LogRecord) -> bool:
         return record.thread != thread
@@ -38,7 +39,8 @@ def spark_errors() -> Iterator[None]:
         if not type(error).__module__.startswith(("pyspark", "py4j", "grpc")):
             raise
         found = re.search(r"\[([A-Z_.]{4,})\].*?SQLSTATE: (\w{5})", str(error), re.DOTALL)
-        kind, state = (found[1], found[2] or "") if found else (type(error).__name__, "")
+        kind = found[1] if found else type(error).__name__
+        state = found[2] if found else ""
         if state.startswith(REFUSALS) and not kind.startswith(("PATH_", "FAILED_READ")):
             raise RuleError(f"the engine refused it: {kind}") from None
         raise OutageError(f"Spark failed: {kind}; its own log has the details") from None

@@ -26,7 +26,8 @@ def unfit_columns(rows: DataFrame, schema: StructType) -> list[str]:
     """Those with a value that does not come back from the schema's type as it was. Only numbers are ever cast."""
     unfit = []
     for field in rows.schema:
-        wanted, value = schema[field.name].dataType, column_named(field.name)
+        wanted = schema[field.name].dataType
+        value = column_named(field.name)
         if wanted.simpleString() == field.dataType.simpleString():
             continue
         is_changed = value.isNotNull()

@@ -14,7 +14,7 @@ from dq_ops.backends.engine import REASONS
 from dq_ops.backends.source import Source
 from dq_ops.backends.spark.errors import spark_errors
 from dq_ops.backends.spark.fitting import column_named, conformed, frame_for_target, unfit_columns
-from dq_ops.backends.spark.sessions import shares_our_disk
+from dq_ops.backends.spark.sessions import glob_escaped, shares_our_disk
 from dq_ops.backends.target import (
     PART,
     PARTITION_COLUMN,
@@ -43,10 +43,6 @@ def only_spark_can_write(url: str, session: SparkSession) -> bool:
     return url.partition(":")[0] in HADOOP_SCHEMES or not shares_our_disk(session)
 
 
-def _glob_escaped(url: str) -> str:
-    return re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", url)
-
-
 def _files(session: SparkSession, pattern: str) -> list[str]:
     """Asked of Spark, since only it may be able to reach the store."""
     with spark_errors():
@@ -63,7 +59,9 @@ class SparkFolderTarget(Target):
     """A subfolder for each partition. It is written directly, since S3A's committers reject a dynamic overwrite."""
 
     def __init__(self, url: str, load: Load, session: SparkSession) -> None:
-        self.url, self.name, self.load = url.rstrip("/"), without_secrets(url), load
+        self.url = url.rstrip("/")
+        self.name = without_secrets(url)
+        self.load = load
         self.session = session
         self.is_csv = self.url.lower().endswith(".csv")
         # Spark undoes one layer of quoting when it reads a folder's name as a value.
@@ -76,26 +74,25 @@ class SparkFolderTarget(Target):
         return folder_beside(self.url)
 
     def holds_partition(self) -> bool:
-        return bool(_files(self.session, f"{_glob_escaped(self.url)}/{self.subfolder}"))
+        return bool(_files(self.session, f"{glob_escaped(self.url)}/{self.subfolder}"))
 
-    def _refuse_managed(self) -> None:
+    def _is_managed(self) -> bool:
         folder = self.url
         while re.search(r"[^/]/[^/]", folder):
             with suppress(DqError):  # a parent may be closed to this role
-                if _files(self.session, f"{_glob_escaped(folder)}/{TABLE_LOGS}"):
-                    break
+                if _files(self.session, f"{glob_escaped(folder)}/{TABLE_LOGS}"):
+                    return True
             folder = posixpath.dirname(folder)
-        else:
-            return
-        raise DataError(
-            f"{self.name} belongs to a Delta, Iceberg or Hudi table or to a stream's sink, "
-            "whose readers would not see plain files; publish to a folder of its own, or to a dq.SparkTable"
-        )
+        return False
 
     def _claim(self) -> str | None:
         """Returns a file of another partition, if there is one."""
-        self._refuse_managed()
-        files = _files(self.session, _glob_escaped(self.url))
+        if self._is_managed():
+            raise DataError(
+                f"{self.name} belongs to a Delta, Iceberg or Hudi table or to a stream's sink, "
+                "whose readers would not see plain files; publish to a folder of its own, or to a dq.SparkTable"
+            )
+        files = _files(self.session, glob_escaped(self.url))
         if any(posixpath.basename(file).startswith(PART) for file in files):
             raise other_layout(self.name)
         ours = [file for file in files if f"/{PARTITION_COLUMN}=" in file]
@@ -104,12 +101,14 @@ class SparkFolderTarget(Target):
         return next((file for file in reversed(ours) if f"/{self.subfolder}/" not in file), None)
 
     def _like(self, neighbour: str, rows: DataFrame) -> DataFrame:
-        reader, path = self.session.read, _glob_escaped(neighbour)
+        reader = self.session.read
+        path = glob_escaped(neighbour)
         theirs = reader.csv(path, header=True, escape='"') if self.is_csv else reader.parquet(path)
         refuse_other_columns(self.name, rows.columns, theirs.columns)
         if self.is_csv:
             return rows.select(*map(column_named, theirs.columns))
-        if unfit := unfit_columns(rows, theirs.schema):
+        unfit = unfit_columns(rows, theirs.schema)
+        if unfit:
             raise another_schema(self.name, "; ".join(unfit))
         return conformed(rows, theirs.schema)
 

@@ -1,7 +1,7 @@
 """Files, frames and tables on their way into Spark. Files go through our own readers, so that counts agree."""
 
-import re
 import uuid
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from dq_ops.backends.arrow import converted, is_list, leaves, normalised
 from dq_ops.backends.source import ParquetFiles, Source, positional
-from dq_ops.backends.spark.sessions import shares_our_disk
+from dq_ops.backends.spark.sessions import glob_escaped, shares_our_disk
 from dq_ops.backends.spark.source import SparkSource
 from dq_ops.model.errors import RuleError
 from dq_ops.sql.types import NULL, Type
@@ -20,39 +20,15 @@ from dq_ops.sql.types import NULL, Type
 READ_ALIKE = (pa.bool_(), pa.float32(), pa.float64(), pa.string(), pa.large_string(), pa.binary(), pa.date32())
 
 
-class Loaded(SparkSource):
-    def __init__(self, name: str, original: Source, session: SparkSession, scratch: Path) -> None:
-        self.original = original
-        self.refused: dict[int, str] = {}
-        """Why Spark does not have a column's values. Only the rules that read it suffer."""
-        super().__init__(self._load(name, session, scratch), scratch)
+class LoadedSource(SparkSource):
+    """Another source's rows, in Spark."""
+
+    def __init__(self, frame: DataFrame, scratch: Path, original: Source, refused: dict[int, str]) -> None:
+        super().__init__(frame, scratch)
         self.read_like(original)
-
-    def _load(self, name: str, session: SparkSession, scratch: Path) -> DataFrame:
-        original, local = self.original, shares_our_disk(session)
-        files = original.parquet_files() if local else None
-        if files and (stored := _schema_in_place(files)):
-            paths = (re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", path.resolve().as_posix()) for path in files.paths)
-            return _read(session, stored, *paths)
-        table = original.to_arrow() if local else original.moved(name)
-        if not table.column_names:
-            return session.range(len(table)).select()
-        table = pa.table(
-            list(map(self._convert, range(table.num_columns), table.columns)), positional(table.num_columns)
-        )
-        if not local:
-            schema = from_arrow_schema(table.schema, prefer_timestamp_ntz=True)
-            return session.createDataFrame(table, schema).toDF(*original.names)
-        pq.write_table(table, path := scratch / f"{uuid.uuid4().hex}.parquet", row_group_size=250_000)
-        return _read(session, table.schema, str(path)).toDF(*original.names)
-
-    def _convert(self, position: int, column: pa.ChunkedArray) -> pa.Array:
-        try:
-            plain = normalised(column)
-            return converted(plain, _spark_type(plain.type))
-        except pa.ArrowException:
-            self.refused[position] = f"Spark cannot hold {self.original.names[position]} ({column.type}) unchanged"
-            return pa.nulls(len(column), pa.string())
+        self.original = original
+        self.refused = refused
+        """Why Spark does not have a column's values. Only the rules that read it suffer."""
 
     def type_of(self, position: int) -> Type:
         if position in self.refused:
@@ -63,6 +39,42 @@ class Loaded(SparkSource):
         return self.original.type_names()
 
 
+def load(name: str, original: Source, session: SparkSession, scratch: Path) -> LoadedSource:
+    is_local = shares_our_disk(session)
+    files = original.parquet_files() if is_local else None
+    if files:
+        schema = _schema_in_place(files)
+        if schema:
+            paths = [glob_escaped(path.resolve().as_posix()) for path in files.paths]
+            return LoadedSource(_read(session, schema, *paths), scratch, original, refused={})
+
+    table = original.to_arrow() if is_local else original.moved(name)
+    if not table.column_names:
+        return LoadedSource(session.range(len(table)).select(), scratch, original, refused={})
+    table, refused = _in_spark_types(table, original.names)
+    if is_local:
+        path = scratch / f"{uuid.uuid4().hex}.parquet"
+        pq.write_table(table, path, row_group_size=250_000)
+        frame = _read(session, table.schema, str(path))
+    else:
+        frame = session.createDataFrame(table, from_arrow_schema(table.schema, prefer_timestamp_ntz=True))
+    return LoadedSource(frame.toDF(*original.names), scratch, original, refused)
+
+
+def _in_spark_types(table: pa.Table, names: Sequence[str]) -> tuple[pa.Table, dict[int, str]]:
+    """The table with columns named by position, and the reason for each column that was left empty."""
+    columns = []
+    refused = {}
+    for position, column in enumerate(table.columns):
+        try:
+            plain = normalised(column)
+            columns.append(converted(plain, _spark_type(plain.type)))
+        except pa.ArrowException:
+            refused[position] = f"Spark cannot hold {names[position]} ({column.type}) unchanged"
+            columns.append(pa.nulls(len(column), pa.string()))
+    return pa.table(columns, positional(len(columns))), refused
+
+
 def _read(session: SparkSession, schema: pa.Schema, *paths: str) -> DataFrame:
     """With our types, and not those that the session's settings or the file's writer would choose."""
     types = from_arrow_schema(schema, prefer_timestamp_ntz=True)
@@ -71,11 +83,16 @@ def _read(session: SparkSession, schema: pa.Schema, *paths: str) -> DataFrame:
 
 def _with_nulls(held: Type, original: Type) -> Type:
     """Spark holds what never had a value as text, but a path into it must still find nothing instead of failing."""
-    if original == NULL or held.kind != original.kind:
-        return NULL if original == NULL else held
+    if original == NULL:
+        return NULL
+    if held.kind != original.kind:
+        return held
     inner = dict(original.fields)
     fields = tuple((name, _with_nulls(type, inner.get(name, type))) for name, type in held.fields)
-    return replace(held, item=held.item and _with_nulls(held.item, original.item or held.item), fields=fields)
+    item = held.item
+    if item and original.item:
+        item = _with_nulls(item, original.item)
+    return replace(held, item=item, fields=fields)
 
 
 def _spark_type(type: pa.DataType) -> pa.DataType:

@@ -1,5 +1,6 @@
 """Spark sessions, and what can be told of one."""
 
+import re
 from typing import Any
 from urllib.parse import quote
 
@@ -43,3 +44,8 @@ def stream_id(batch: DataFrame) -> str | None:
     if "connect" in type(batch).__module__:
         raise SuiteError("under Spark Connect, give foreach_batch a `stream` name that no other checkpoint has used")
     return batch.sparkSession.sparkContext.getLocalProperty("sql.streaming.queryId")
+
+
+def glob_escaped(url: str) -> str:
+    """Spark reads every path as a glob."""
+    return re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", url)

@@ -52,7 +52,8 @@ class SparkSource(Source):
     def __init__(self, frame: DataFrame, scratch: Path) -> None:
         if frame.isStreaming:
             raise DataError("a stream has no end to check; gate each batch with dq.foreach_batch")
-        self.frame, self._fields = frame, frame.schema.fields
+        self.frame = frame
+        self._fields = frame.schema.fields
         self._scratch = scratch
         self.names = [field.name for field in self._fields]
 

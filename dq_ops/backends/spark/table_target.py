@@ -20,8 +20,10 @@ from dq_ops.storage.places import place_of
 
 class SparkTableTarget(Target):
     def __init__(self, table: str, load: Load, engine: SparkEngine) -> None:
-        self.name, self.load = table, load
-        self.engine, self.session = engine, engine.session
+        self.name = table
+        self.load = load
+        self.engine = engine
+        self.session = engine.session
         self.label = quote(load.label, safe="")
 
     def places(self) -> frozenset[str]:
@@ -29,7 +31,9 @@ class SparkTableTarget(Target):
         catalog = self.session.catalog
         with spark_errors():
             parts = self.name.replace("`", "").lower().split(".")
-            whole = [catalog.currentCatalog(), catalog.currentDatabase()][: max(3 - len(parts), 0)] + parts
+            defaults = [catalog.currentCatalog(), catalog.currentDatabase()]
+            left_out = max(3 - len(parts), 0)
+            whole = defaults[:left_out] + parts
             files = self.session.table(self.name).inputFiles() if catalog.tableExists(self.name) else []
         return frozenset([f"spark:{'.'.join(whole)}", *(place_of(unquote(file)) for file in files)])
 
@@ -59,7 +63,8 @@ class SparkTableTarget(Target):
         schema = stored.drop(PARTITION_COLUMN).schema
         if set(schema.names) != set(rows.columns):
             raise DataError(f"{self.name} does not have the same columns as the rows for it")
-        if unfit := unfit_columns(rows, schema):
+        unfit = unfit_columns(rows, schema)
+        if unfit:
             raise DataError(f"{self.name} cannot hold these values unchanged: {'; '.join(unfit)}")
 
         rows = conformed(rows, schema)

@@ -79,7 +79,7 @@ def by_name(cases):
 def source(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("scratch")
     with duck.connect(scratch) as connection:
-        yield lambda path, **csv: FileSource(path, None, CsvOptions(**csv), connection, scratch)
+        yield lambda path, **csv: FileSource.open(path, None, CsvOptions(**csv), connection, scratch)
 
 
 EUROPEAN = separated_by(";").replace("1.5", "1,5")

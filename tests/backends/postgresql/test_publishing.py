@@ -10,7 +10,7 @@ from support import frame, write
 from support.scratch_database import ANY_ROWS, BUDGET, HAS_ID, emptied_database, new_database
 
 import dq_ops as dq
-from dq_ops.backends.postgresql import target as postgresql
+from dq_ops.backends.postgresql import transactions
 from dq_ops.backends.postgresql.target import TableTarget, quarantine_name
 from dq_ops.backends.target import Load
 from dq_ops.model.settings import CsvOptions, TableSettings
@@ -348,7 +348,7 @@ def test_targets_do_not_wait_for_each_other(db, monkeypatch):
     db("CREATE TRIGGER g AFTER INSERT ON bad FOR EACH ROW EXECUTE FUNCTION f()")
     dq.publish(frame(v=[1, -1]), BUDGET, db.table(), db.table("bad"), partition="p", timeout="3s")
 
-    monkeypatch.setattr(postgresql, "PATIENCE", "50ms")
+    monkeypatch.setattr(transactions, "PATIENCE", "50ms")
     elsewhere = dq.SqlTable("bad", f"{db.url}?application_name=other")
     with pytest.raises(dq.OutageError, match="give them the same connection"):
         dq.publish(frame(v=[1, -1]), BUDGET, db.table(), elsewhere, partition="q")
@@ -358,7 +358,7 @@ def test_targets_do_not_wait_for_each_other(db, monkeypatch):
 def test_a_target_says_whether_it_holds_the_partition(db):
     with Workspace({}) as workspace:
         workspace.load(frame(id=[1]), TableSettings())
-        ours, other = (TableTarget(db.table(), Load(partition, False, True), workspace) for partition in "pq")
+        ours, other = (TableTarget.open(db.table(), Load(partition, False, True), workspace) for partition in "pq")
         assert (ours.holds_partition(), db("SELECT to_regclass('t')")) == (False, [(None,)])
         load(db, id=[1])
         assert (ours.holds_partition(), other.holds_partition()) == (True, False)
@@ -381,7 +381,8 @@ def test_places_meet_exactly_when_tables_overlap(db, postgres):
     with Workspace({}) as workspace:
         source = workspace.open(db.table("a"), TableSettings(), CsvOptions())
         places = {
-            name: TableTarget(table, Load("p", False, False), workspace).places for name, table in spellings.items()
+            name: TableTarget.open(table, Load("p", False, False), workspace).places
+            for name, table in spellings.items()
         }
     assert [name for name in places if places[name] & source.places] == ["t", "a", "view"]
     assert [name for name in places if places[name] & places["b"]] == ["t", "b"]

@@ -1,9 +1,9 @@
-"""Parquet files as one table, and how DuckDB gets the same values from them."""
+"""How DuckDB gets the same values from Parquet files as Arrow does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import reduce
 from pathlib import Path
+from typing import Self
 from uuid import uuid4
 
 import duckdb
@@ -11,63 +11,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dq_ops.backends.arrow import Array, converted, engine_type, leaves, portable_type, retyped, unreadable
-from dq_ops.backends.files.listing import File
-from dq_ops.backends.files.parquet_file import ParquetFile
-from dq_ops.backends.files.scan import Scan, same_columns
-from dq_ops.backends.files.widening import NoCommonTypeError, common_type
+from dq_ops.backends.files.parquet_table import ParquetTable
+from dq_ops.backends.files.read_plan import ReadPlan
 from dq_ops.backends.local.connection import path_list
 from dq_ops.backends.source import positional
-from dq_ops.model.errors import DataError, RuleError
+from dq_ops.model.errors import RuleError
 from dq_ops.model.values import show_all
-from dq_ops.sql.types import NULL, Type
-
-
-class ParquetTable:
-    def __init__(self, files: Sequence[File]) -> None:
-        self.files = files
-        self.parts = [ParquetFile(file) for file in files]
-        self.widened: list[str] = []
-        """The columns that have values of several types."""
-        self.schema = self.parts[0].schema
-        self.is_uniform = all(part.schema == self.schema for part in self.parts)
-        if not self.is_uniform:
-            same_columns(files, [part.schema.names for part in self.parts])
-            if len(set(self.schema.names)) < len(self.schema):
-                raise DataError(f"{files[0].name} repeats a column's name, so the other files must have its schema")
-            self.schema = pa.schema({name: self._common_type(name) for name in self.schema.names})
-
-    def _common_type(self, name: str) -> pa.DataType:
-        types = {part: part.schema.field(name).type for part in self.parts}
-        if _are_unlike(types):  # a writer makes up a type for a column that has no value
-            filled = [part for part in types if any(each.null_count < len(each) for each in part.column(name))]
-            types = {part: types[part] for part in filled or self.parts[:1]}
-        try:
-            common = reduce(common_type, types.values())
-            if _are_unlike(types):
-                self.widened.append(name)
-                for part in (part for part in types if types[part] != common):
-                    for values in part.column(name):
-                        converted(values, common)
-        except (NoCommonTypeError, pa.ArrowException):
-            examples = {type: part.file.name for part, type in reversed(types.items())}
-            found = " and ".join(f"{type} in {file}" for type, file in reversed(examples.items()))
-            raise DataError(
-                f"{name} is {found}, and no one type holds those values unchanged; "
-                "write the files with one type, or check them apart"
-            ) from None
-        return common
-
-    def tables(self, part: ParquetFile) -> Iterator[pa.Table]:
-        """The rows of one file, in the types of them all."""
-        for table in part.tables():
-            if self.is_uniform:
-                yield table
-            else:
-                yield pa.table([converted(table[field.name], field.type) for field in self.schema], schema=self.schema)
-
-
-def _are_unlike(types: dict[ParquetFile, pa.DataType]) -> bool:
-    return len(set(map(portable_type, types.values())) - {NULL}) > 1
+from dq_ops.sql.types import Type
 
 
 class ParquetView:
@@ -77,41 +27,49 @@ class ParquetView:
     """
 
     def __init__(self, table: ParquetTable, connection: duckdb.DuckDBPyConnection, scratch: Path) -> None:
-        self._table, self._connection, self._scratch = table, connection, scratch
+        self.table = table
+        self._connection = connection
+        self._scratch = scratch
         self._types = [engine_type(type) for type in table.schema.types]
         self._name = f"parquet_{uuid4().hex}"
         self._misread: set[int] = set()
         self._refused: set[int] = set()
 
-    def scan(self) -> Scan:
-        table = self._table
+    @classmethod
+    def open(cls, table: ParquetTable, connection: duckdb.DuckDBPyConnection, scratch: Path) -> Self:
+        view = cls(table, connection, scratch)
         try:
-            self._read_in_place()
+            view._read_in_place()
         except duckdb.Error:
-            self._read_copies()
-        notes = [f"the files disagree on the type of {show_all(sorted(table.widened))}, so the widest is used"]
-        columns = positional(len(table.schema))
-        return Scan(self._name, table.schema.names, table.files, columns, notes=notes if table.widened else [])
+            view._read_copies()
+        return view
+
+    def plan(self) -> ReadPlan:
+        table = self.table
+        notes = []
+        if table.widened:
+            notes.append(f"the files disagree on the type of {show_all(sorted(table.widened))}, so the widest is used")
+        return ReadPlan(self._name, table.schema.names, table.files, positional(len(table.schema)), notes=notes)
 
     def type_of(self, position: int) -> Type:
         """Every query asks for the type of each column that it reads."""
         if position in self._misread:
             self._read_copies()
         if position in self._refused:
-            raise RuleError(unreadable(self._table.schema.names[position]))
+            raise RuleError(unreadable(self.table.schema.names[position]))
         return portable_type(self._types[position])
 
     def _define(self, paths: Sequence[Path], values: Sequence[str], by_name: bool) -> None:
         selected = ", ".join(f"{value} AS c{position}" for position, value in enumerate(values))
-        query = f"SELECT {selected}, file_index FROM {_function(paths, by_name)}"
+        query = f"SELECT {selected}, file_index FROM {_read_parquet(paths, by_name)}"
         self._connection.execute(f"CREATE OR REPLACE TEMP VIEW {self._name} AS {query}")
 
     def _read_in_place(self) -> None:
-        table = self._table
+        table = self.table
         paths = [file.local for file in table.files]
         by_name = not table.is_uniform  # or else later files are cast to the first one's types
         names = {name.lower() for name in table.schema.names}
-        found = self._connection.sql(f"FROM {_function(paths, by_name)} LIMIT 0").to_arrow_table().schema.types
+        found = self._connection.sql(f"FROM {_read_parquet(paths, by_name)} LIMIT 0").to_arrow_table().schema.types
         if "file_index" in names or len(found) != len(self._types) or (by_name and len(names) < len(found)):
             self._read_copies()
             return
@@ -128,24 +86,24 @@ class ParquetView:
         self._define(paths, values, by_name)
 
     def _is_misread(self, position: int, read: pa.DataType) -> bool:
-        table = self._table
+        table = self.table
         field = table.schema.field(position)
         if any(field.name in part.nanosecond_columns for part in table.parts):
             return True
         if field.name in table.widened and field.type not in (pa.int64(), pa.float64()):
             return True
-        if pa.time64("ns") in leaves(field.type) or (
-            pa.types.is_nested(field.type) and pa.json_() in leaves(field.type)
-        ):
+        if pa.time64("ns") in leaves(field.type):
+            return True
+        if pa.types.is_nested(field.type) and pa.json_() in leaves(field.type):
             return True
         return portable_type(retyped(read, _zoneless)) != portable_type(retyped(self._types[position], _zoneless))
 
     def _read_copies(self) -> None:
         schema = pa.schema(zip(positional(len(self._types)), self._types, strict=True))
-        paths = [self._scratch / f"{uuid4().hex}.parquet" for _ in self._table.parts]
-        for part, path in zip(self._table.parts, paths, strict=True):
+        paths = [self._scratch / f"{uuid4().hex}.parquet" for _ in self.table.parts]
+        for part, path in zip(self.table.parts, paths, strict=True):
             with pq.ParquetWriter(path, schema, use_dictionary=False, write_statistics=False) as writer:
-                for table in self._table.tables(part):
+                for table in self.table.tables(part):
                     columns = list(map(self._for_engine, range(len(schema)), table.columns))
                     writer.write_table(pa.table(columns, schema=schema), row_group_size=128 * 1024)
         self._define(paths, [self._from_copy(position) for position in range(len(schema))], by_name=False)
@@ -183,7 +141,7 @@ def _zoneless(leaf: pa.DataType) -> pa.DataType:
     return pa.timestamp(leaf.unit) if pa.types.is_timestamp(leaf) else leaf
 
 
-def _function(paths: Sequence[Path], by_name: bool) -> str:
+def _read_parquet(paths: Sequence[Path], by_name: bool) -> str:
     """Statistics hide NaN unless DuckDB is told."""
     options = f"hive_partitioning = false, can_have_nan = true, union_by_name = {by_name}"
     return f"read_parquet({path_list(paths)}, {options})"

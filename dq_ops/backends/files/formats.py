@@ -1,0 +1,45 @@
+"""Which format some files are in."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+from dq_ops.backends.files.listing import File
+from dq_ops.backends.files.packing import ZIP, first_bytes
+from dq_ops.model.errors import DataError
+from dq_ops.model.settings import FileFormat
+
+SIGNATURES = {b"PAR1": "parquet", b"Obj\x01": "avro", ZIP: "excel", b"\xd0\xcf\x11\xe0": "excel"}
+SUFFIXES = {
+    "csv": ("csv", "tsv", "tab", "psv"),
+    "excel": ("xlsx", "xlsm", "xls", "xlsb", "ods"),
+    "json": ("json", "jsonl", "ndjson"),
+    "parquet": ("parquet", "pq"),
+    "avro": ("avro",),
+}
+VAGUE_SUFFIXES = ("txt", "dat")
+
+
+def _format_of(file: File, stated: FileFormat | None) -> str:
+    """By its first bytes, or else by its name, or else as the suite says."""
+    signature = first_bytes(file)[:4]
+    if signature in SIGNATURES:
+        return SIGNATURES[signature]
+    suffix = file.local.suffix.lower().removeprefix(".")
+    for format, suffixes in SUFFIXES.items():
+        if suffix in suffixes:
+            return format
+    if stated:
+        return stated
+    if suffix in VAGUE_SUFFIXES:
+        return "csv"
+    known = ", .".join(chain(*SUFFIXES.values(), VAGUE_SUFFIXES))
+    raise DataError(
+        f"{file.name} is of no format that can be read; expected .{known}, or the suite's `format`, as in format: csv"
+    )
+
+
+def common_format(address: str, files: Sequence[File], stated: FileFormat | None) -> str:
+    formats = {_format_of(file, stated) for file in files}
+    if len(formats) > 1:
+        raise DataError(f"{address} holds files of several formats; choose with a glob such as *.csv")
+    return formats.pop()
