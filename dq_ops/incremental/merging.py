@@ -13,10 +13,11 @@ from dq_ops.incremental.names import spelled
 from dq_ops.model.errors import RuleError
 from dq_ops.sql.aggregates import count_if, statistic, total_count
 from dq_ops.sql.expr import Expr, all_of
+from dq_ops.sql.primitives import Op
 from dq_ops.sql.types import DOUBLE, INTEGER, Type
 
 BINARY = Type("binary")
-EXTREMES = ("min", "max", "all", "any")
+EXTREMES: tuple[Op, ...] = ("min", "max", "all", "any")
 KLL_SIZE = 800  # a quantile is within 0.35% of its rank
 HLL_BITS = 14  # a distinct count has a standard error of 0.8%
 CHUNK = 1_000_000
@@ -49,7 +50,7 @@ def merged(aggregate: Expr, stored: Callable[[Expr], Expr]) -> Expr:
     raise cannot_merge("an exact quantile needs every value; set `approx`" if op == "quantile" else f"it uses {op}")
 
 
-def _in_python(op: str, type: Type, column: Expr, *settings: Expr) -> Expr:
+def _in_python(op: Op, type: Type, column: Expr, *settings: Expr) -> Expr:
     return Expr("sql", type, column, *settings, detail=f"merge_{op}(list({{0}}){', {1}' * len(settings)})")
 
 
@@ -71,7 +72,7 @@ def _hll(counts: Iterable[tuple[Any, int]]) -> bytes:
     return bytes(sketch.serialize_compact())
 
 
-SKETCHES: dict[str, Callable[[Iterable[tuple[Any, int]]], bytes]] = {"kll": _kll, "hll": _hll}
+SKETCHES: dict[Op, Callable[[Iterable[tuple[Any, int]]], bytes]] = {"kll": _kll, "hll": _hll}
 
 
 def _quantile(sketches: Sequence[bytes | None] | None, q: float) -> float | None:
@@ -118,7 +119,7 @@ def _correlation(moments: Moments) -> float | None:
 
 
 def define_functions(engine: LocalEngine) -> None:
-    functions: dict[str, tuple[Callable[..., Any], list[str], str]] = {
+    functions: dict[Op, tuple[Callable[..., Any], list[str], str]] = {
         "var_samp": (lambda moments: _variance(moments, 1), ["DOUBLE[][]"], "DOUBLE"),
         "var_pop": (lambda moments: _variance(moments, 0), ["DOUBLE[][]"], "DOUBLE"),
         "corr": (_correlation, ["DOUBLE[][]"], "DOUBLE"),

@@ -14,12 +14,13 @@ from dq_ops.incremental.parts import Inspector, Part, operands, steps
 from dq_ops.incremental.state import Shape, State
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.meanings import Meaning, Meanings
-from dq_ops.sql.operators import common_type
+from dq_ops.sql.operators import EXACT, common_type
 from dq_ops.sql.parsing import read_number
+from dq_ops.sql.primitives import Op
 from dq_ops.sql.types import TEXT
 
-SAME_NUMBER = ("same", "widen", "nan_to_null", "read_integer", "read_decimal", "read_float")
-SYNONYMS = {"exact_sum": "float_sum", "float%": "%", **{f"exact{op}": op for op in "+-*%"}}
+SAME_NUMBER: tuple[Op, ...] = ("same", "widen", "nan_to_null", "read_integer", "read_decimal", "read_float")
+SYNONYMS: dict[Op, Op] = {"exact_sum": "float_sum", "float%": "%", **{exact: op for op, exact in EXACT.items()}}
 Layout = tuple[str, list[int]]
 """A name that a part may have in a state, and the column of each of its keys under that name."""
 

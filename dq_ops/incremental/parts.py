@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from dq_ops.rules.freshness import CLOCK_SKEW
 from dq_ops.sql.expr import Expr, lit
+from dq_ops.sql.primitives import Op
 from dq_ops.sql.relations import Exploded, Filtered, Grouped, Input, Relation
 from dq_ops.sql.table import Context, Table
 from dq_ops.sql.times import wall_clock
 from dq_ops.sql.types import BOOLEAN
 
-ACROSS_ROWS = ("lookup", "window", "rows")
-SAME_VALUE = ("read_boolean", "case", "coalesce", "shared", "min", "max", "all", "any")
+ACROSS_ROWS: tuple[Op, ...] = ("lookup", "window", "rows")
+SAME_VALUE: tuple[Op, ...] = ("read_boolean", "case", "coalesce", "shared", "min", "max", "all", "any")
 
 
 @dataclass(frozen=True)

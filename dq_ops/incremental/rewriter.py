@@ -13,14 +13,15 @@ from dq_ops.incremental.merging import EXTREMES, cannot_merge, merged
 from dq_ops.incremental.names import ByShape
 from dq_ops.incremental.parts import Inspector, Part, steps
 from dq_ops.sql.aggregates import count_if, total_count
-from dq_ops.sql.expr import AGGREGATES, LEAVES, Expr, all_of, any_of
+from dq_ops.sql.expr import Expr, all_of, any_of
 from dq_ops.sql.facts import Need, Rows, Total
+from dq_ops.sql.primitives import AGGREGATES, LEAVES, Op
 from dq_ops.sql.relations import Exploded, Filtered, Grouped, Input, Join, Relation, Stacked, base
 from dq_ops.sql.types import BOOLEAN, Type
 
 IS_OWN = Expr("column", BOOLEAN, detail=0)
 """Whether a row of a summary comes from the partition that is being checked."""
-CONNECTIVES = {"and": all_of, "or": any_of}
+CONNECTIVES: dict[Op, Callable[[Iterable[Expr]], Expr]] = {"and": all_of, "or": any_of}
 HIDDEN = "a state holds only counts and hashes of a sensitive column"
 Convert = Callable[[Expr], Expr]
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from dq_ops.planner.shortcuts import unconverted
 from dq_ops.sql.dialect import Dialect
-from dq_ops.sql.expr import LEAVES, LIFTED, Expr, parts_of
+from dq_ops.sql.expr import Expr, parts_of
+from dq_ops.sql.primitives import LEAVES, LIFTED, READINGS
 from dq_ops.sql.relations import Exploded, Filtered, Grouped, Input, Join, Relation, Stacked, Statement
 
 FEW_COLUMNS = 4
@@ -165,4 +166,7 @@ class Compiler:
 
 def _is_computed(expr: Expr) -> bool:
     """A value that is only read is left in the engine's sight, with its statistics and indexes."""
-    return expr.op == "shared" and not (expr.args[0].op.startswith("read_") and expr.args[0].args[0].op in LEAVES)
+    if expr.op != "shared":
+        return False
+    (value,) = expr.args
+    return not (value.op in READINGS and value.args[0].op in LEAVES)

@@ -6,11 +6,12 @@ from dataclasses import replace
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.expr import FALSE, Expr
 from dq_ops.sql.operators import COMPARISONS
+from dq_ops.sql.primitives import Op
 from dq_ops.sql.relations import Filtered, Grouped, Relation, base, filtered
 from dq_ops.sql.types import BOOLEAN, INTEGER
 
-IN_ORDER = ("read_timestamp", "read_date")
-NEVER_LOST = ("same", "read_integer", "read_text", *IN_ORDER)
+IN_ORDER: tuple[Op, ...] = ("read_timestamp", "read_date")
+NEVER_LOST: tuple[Op, ...] = ("same", "read_integer", "read_text", *IN_ORDER)
 
 
 def unconverted(expr: Expr) -> Expr:
@@ -24,7 +25,7 @@ def unconverted(expr: Expr) -> Expr:
     return expr
 
 
-def _inside(expr: Expr, ops: Sequence[str]) -> Expr:
+def _inside(expr: Expr, ops: Sequence[Op]) -> Expr:
     return _inside(expr.args[0], ops) if expr.op in ops else expr
 
 

@@ -18,6 +18,7 @@ from dq_ops.sql.aggregates import count_if, greatest
 from dq_ops.sql.column import Column, aligned
 from dq_ops.sql.expr import FALSE, Expr, all_of, any_of, lit
 from dq_ops.sql.operators import is_finite
+from dq_ops.sql.primitives import Comparison
 from dq_ops.sql.relations import grouped, lookup, window
 from dq_ops.sql.table import Table
 
@@ -89,7 +90,7 @@ class NotConstant(MeasuredRule):
         counts = Frequencies(table, [column])
         return Metric(counts.distinct, scope=counts.scope)
 
-    def limits(self) -> list[tuple[str, Ordinal]]:
+    def limits(self) -> list[tuple[Comparison, Ordinal]]:
         return [(">", 1)]
 
     def describe(self, value: Any) -> str:

@@ -7,8 +7,9 @@ from pydantic import model_validator
 
 from dq_ops.model.values import Bound, Ordinal, Strict, exact, show
 from dq_ops.sql.operators import COMPARISONS
+from dq_ops.sql.primitives import Comparison
 
-OPERATORS = {"min": ">=", "gt": ">", "max": "<=", "lt": "<", "equals": "=", "not_equals": "!="}
+OPERATORS: dict[str, Comparison] = {"min": ">=", "gt": ">", "max": "<=", "lt": "<", "equals": "=", "not_equals": "!="}
 
 
 def bound_kind(bound: Ordinal) -> str:
@@ -32,7 +33,7 @@ class Range(Strict):
     lt: Bound | None = None
     """Exclusive."""
 
-    def limits(self) -> list[tuple[str, Ordinal]]:
+    def limits(self) -> list[tuple[Comparison, Ordinal]]:
         return [(op, bound) for key, op in OPERATORS.items() if (bound := getattr(self, key, None)) is not None]
 
     def limits_text(self) -> str:
@@ -46,9 +47,11 @@ class Range(Strict):
             if getattr(self, inclusive) is not None and getattr(self, exclusive) is not None:
                 raise ValueError(f"give `{inclusive}` or `{exclusive}`, not both")
         limits = {op: _sortable(bound) for op, bound in self.limits()}
-        lows, highs = ([limits[op] for op in ops if op in limits] for ops in ((">=", ">"), ("<=", "<")))
-        if "=" in limits or (lows and highs and lows[0] >= highs[0]):
-            only = limits["="] if "=" in limits else lows[0]
+        low = limits.get(">=", limits.get(">"))
+        high = limits.get("<=", limits.get("<"))
+        leaves_no_room = low is not None and high is not None and low >= high
+        if "=" in limits or leaves_no_room:
+            only = limits.get("=", low)
             if not all(COMPARISONS[op](only, bound) for op, bound in limits.items()):
                 raise ValueError(f"no value can be {self.limits_text()}; are the bounds swapped?")
         return self

@@ -15,6 +15,7 @@ from dq_ops.sql.aggregates import count_if, greatest, total, total_count
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, Expr, all_of, case
 from dq_ops.sql.operators import cast, ln
+from dq_ops.sql.primitives import Comparison
 from dq_ops.sql.relations import window
 from dq_ops.sql.table import Table
 from dq_ops.sql.types import DOUBLE, INTEGER
@@ -135,7 +136,7 @@ class _OnValueSets(MeasuredRule):
 
     default_dimension = "validity"
 
-    def limits(self) -> list[tuple[str, Ordinal]]:
+    def limits(self) -> list[tuple[Comparison, Ordinal]]:
         return [("=", 0)]
 
     def unwanted(self, counts: Frequencies) -> Expr:

@@ -15,6 +15,7 @@ from dq_ops.sql.aggregates import greatest
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import case, lit
 from dq_ops.sql.operators import floor_to
+from dq_ops.sql.primitives import Comparison
 from dq_ops.sql.table import Table
 from dq_ops.sql.types import SECOND
 
@@ -54,7 +55,7 @@ class Freshness(MeasuredRule):
     def metric(self, table: Table, column: Column) -> Metric:
         return _age(table, column)
 
-    def limits(self) -> list[tuple[str, Ordinal]]:
+    def limits(self) -> list[tuple[Comparison, Ordinal]]:
         return [("<=", _seconds(self.max_age))]
 
     def describe(self, value: Any) -> str:
@@ -84,7 +85,7 @@ class Latency(AgainstRef):
     def combine(self, ours: Any, our_per: Any, theirs: Any, their_per: Any) -> tuple[Any, Any]:
         return ours - theirs, our_per
 
-    def limits(self) -> list[tuple[str, Ordinal]]:
+    def limits(self) -> list[tuple[Comparison, Ordinal]]:
         return [("<=", _seconds(self.max_lag))]
 
     def describe(self, value: Any) -> str:

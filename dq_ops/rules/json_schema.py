@@ -14,11 +14,12 @@ from dq_ops.sql import parsing
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr, all_of, any_of, lit
 from dq_ops.sql.operators import compare
+from dq_ops.sql.primitives import Comparison
 from dq_ops.sql.types import BOOLEAN, DOUBLE, JSON, TEXT, Type
 
 TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 NOTES = ("$schema", "$id", "$comment", "title", "description", "default", "examples")
-LIMITS = {
+LIMITS: dict[str, tuple[str, Comparison]] = {
     "minimum": ("number", ">="),
     "maximum": ("number", "<="),
     "exclusiveMinimum": ("number", ">"),

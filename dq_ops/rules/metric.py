@@ -20,8 +20,9 @@ from dq_ops.rules.groups import Groups, Scope
 from dq_ops.sql import times
 from dq_ops.sql.aggregates import count_if, greatest, least
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import AGGREGATES, FALSE, Expr, all_of, case, lit
+from dq_ops.sql.expr import FALSE, Expr, all_of, case, lit
 from dq_ops.sql.operators import COMPARISONS, cast, compare, is_finite
+from dq_ops.sql.primitives import AGGREGATES, Comparison
 from dq_ops.sql.relations import Relation
 from dq_ops.sql.table import Table
 from dq_ops.sql.types import DOUBLE, FLOAT32, FarTime, Type, to_float32
@@ -73,7 +74,7 @@ class MeasuredRule(Rule):
         """It gets a Column for each of `columns`. Aggregates must leave out rows that are not `table.selected`."""
         raise NotImplementedError
 
-    def limits(self) -> list[tuple[str, Ordinal]]:
+    def limits(self) -> list[tuple[Comparison, Ordinal]]:
         raise NotImplementedError
 
     def describe(self, value: Any) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from dq_ops.learning.conventions import BLANK
+from dq_ops.learning.placeholders import BLANK
 from dq_ops.model.settings import Keyword
 from dq_ops.model.values import Ordinal
 from dq_ops.rules.base import register
@@ -11,6 +11,12 @@ from dq_ops.rules.row import RowRule
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import TRUE, Expr, all_of, any_of
 from dq_ops.sql.table import Table
+
+
+def is_not_blank(column: Column) -> Expr:
+    if column.is_text:
+        return ~column.value.matches(BLANK)
+    return ~column.missing
 
 
 class _OnEveryRow(RowRule):
@@ -32,7 +38,8 @@ class NotNull(_OnEveryRow):
     """Whether all of several columns must be there, or any one."""
 
     def good(self, *columns: Column) -> Expr:
-        return (all_of if self.require == "all" else any_of)(~column.missing for column in columns)
+        present = [~column.missing for column in columns]
+        return all_of(present) if self.require == "all" else any_of(present)
 
     def requirement(self) -> str:
         return "a value" if len(self.columns) == 1 else f"a value in {self.require} of the columns"
@@ -60,7 +67,7 @@ class NotBlank(_OnEveryRow):
     """
 
     def good(self, *columns: Column) -> Expr:
-        return all_of(~(column.value.matches(BLANK) if column.is_text else column.missing) for column in columns)
+        return all_of(map(is_not_blank, columns))
 
     def requirement(self) -> str:
         return "a value that is not blank"

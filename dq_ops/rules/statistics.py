@@ -14,6 +14,7 @@ from dq_ops.rules.bounds import bound_kind
 from dq_ops.rules.groups import is_member
 from dq_ops.rules.metric import Metric, MetricRule, over_values
 from dq_ops.rules.values import WithType, WithValues
+from dq_ops.sql import primitives
 from dq_ops.sql.aggregates import deviation, greatest, least, quantile, statistic, total
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr, all_of, any_of, case, standing_for
@@ -50,12 +51,12 @@ class _Extreme(MetricRule):
         if not column.is_rounded(reading):
             return reading
         # A number that only rounds to a bound is moved to the next double on its own side of it.
-        moved = [
-            (reading.eq(bound) & column.compare(op, bound), math.nextafter(float(bound), side))
-            for bound in bounds
-            if isinstance(bound, Numeric)
-            for op, side in ((">", math.inf), ("<", -math.inf))
-        ]
+        moved = []
+        for bound in bounds:
+            if isinstance(bound, Numeric):
+                rounds_to_it = reading.eq(bound)
+                moved.append((rounds_to_it & column.compare(">", bound), math.nextafter(float(bound), math.inf)))
+                moved.append((rounds_to_it & column.compare("<", bound), math.nextafter(float(bound), -math.inf)))
         return standing_for(reading, case(*moved, otherwise=reading).shared())
 
 
@@ -114,7 +115,7 @@ class Variance(MetricRule):
     """Divide by n, not n - 1."""
 
     def metric(self, table: Table, column: Column) -> Metric:
-        name = "var_pop" if self.population else "var_samp"
+        name: primitives.Aggregate = "var_pop" if self.population else "var_samp"
         aggregate = partial(statistic, name, extremes=column.has_extremes)
         return over_values(table, aggregate, column, column.centred, fewest=FEWEST_IN_A_SPREAD)
 

@@ -10,6 +10,7 @@ from dq_ops.model.errors import RuleError
 from dq_ops.model.values import Numeric
 from dq_ops.sql.expr import TRUE, Expr, all_of, any_of, case
 from dq_ops.sql.operators import cast, is_finite
+from dq_ops.sql.primitives import Aggregate
 from dq_ops.sql.types import DOUBLE, INTEGER, MOST_DIGITS, decimal
 
 HUGE = 1e100
@@ -80,7 +81,7 @@ def _unscaled(size: Expr, factor: float) -> Expr:
     return size
 
 
-def _at_any_scale(name: str, reals: Sequence[Expr], root: bool) -> Expr:
+def _at_any_scale(name: Aggregate, reals: Sequence[Expr], root: bool) -> Expr:
     branches = []
     for scaled in product(*map(scalings, reals)):
         result = Expr(name, DOUBLE, *(each.value for each in scaled))
@@ -92,7 +93,7 @@ def _at_any_scale(name: str, reals: Sequence[Expr], root: bool) -> Expr:
     return case(*branches)
 
 
-def _spread(name: str, values: Sequence[Expr], extremes: bool, root: bool = False) -> Expr:
+def _spread(name: Aggregate, values: Sequence[Expr], extremes: bool, root: bool = False) -> Expr:
     reals = [cast(value, DOUBLE) for value in values]
     complete = all_of(map(is_finite, reals))
     usable = [real.only(complete).shared() for real in reals]
@@ -107,7 +108,7 @@ def _spread(name: str, values: Sequence[Expr], extremes: bool, root: bool = Fals
     return case((infinite, None), (varies, result), otherwise=None if name == "corr" else of_constant)
 
 
-def statistic(name: str, *values: Expr, extremes: bool = False) -> Expr:
+def statistic(name: Aggregate, *values: Expr, extremes: bool = False) -> Expr:
     """var_samp, var_pop or corr. NULL if a value is infinite, and free of rounding noise on a constant.
 
     `extremes` is whether a column `has_extremes`, which takes several times the work.
@@ -116,7 +117,7 @@ def statistic(name: str, *values: Expr, extremes: bool = False) -> Expr:
 
 
 def deviation(value: Expr, population: bool = False, extremes: bool = False) -> Expr:
-    name = "var_pop" if population else "var_samp"
+    name: Aggregate = "var_pop" if population else "var_samp"
     if extremes:  # a double may hold the deviation, though not the variance
         return _spread(name, [value], extremes, root=True)
     return Expr("sqrt", DOUBLE, statistic(name, value))

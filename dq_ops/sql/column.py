@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
@@ -16,6 +16,7 @@ from dq_ops.sql.aggregates import count_if, greatest, is_extreme, least
 from dq_ops.sql.expr import FALSE, Expr, any_of, case, coalesce, concat, lit, null, standing_for
 from dq_ops.sql.members import is_among
 from dq_ops.sql.operators import cast, compare, is_finite
+from dq_ops.sql.primitives import Comparison
 from dq_ops.sql.types import ANY_DECIMAL, BOOLEAN, DATE, DOUBLE, INTEGER, MOST_DIGITS, NULL, TEXT, Type, decimal
 
 if TYPE_CHECKING:
@@ -29,6 +30,21 @@ LOOKS = {
     "timestamp": r" *\d{4}-\d\d-\d\d[T ]\d.*",
     "time": r" *\d\d?:\d\d.*",
 }
+
+
+@dataclass(frozen=True, eq=False)
+class Subquery:
+    """Where a column of a user's query comes from.
+
+    In the query's own clauses an expression is written out again for each use, which for a long reading comes to
+    megabytes of SQL. In the subquery that supplies the column, it is computed once.
+    """
+
+    outside: Expr
+    """The column's value as the query sees it."""
+    inside: Expr
+    export: Callable[[Expr], Expr]
+    """Adds a reading of `inside` to the subquery. It must be NULL for NULL, as an outer join makes it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +63,7 @@ class Column:
     """Rows in which a calculation met an unreadable value or divided by zero."""
     origin: "Column | None" = None
     """In a derived relation, the table's column that this comes from."""
+    subquery: Subquery | None = None
 
     @property
     def type(self) -> Type:
@@ -63,6 +80,13 @@ class Column:
     def at(self, value: Expr) -> "Column":
         """This column's values where another relation holds them."""
         return replace(self, value=value, written=None, fault=FALSE, origin=self.origin or self)
+
+    def _read_once(self, read: Callable[["Column"], Expr]) -> Expr:
+        """A long reading, left to the subquery if this is still the value that it supplies."""
+        if self.subquery is None or self.subquery.outside is not self.value:
+            return read(self)
+        inside = replace(self, value=self.subquery.inside, subquery=None)
+        return self.subquery.export(read(inside))
 
     def unreadable(self, reading: Expr) -> Expr:
         return ~self.missing & reading.is_null() if self.is_text and reading is not self.value else FALSE
@@ -141,8 +165,13 @@ class Column:
         if not self.is_text or self.value.is_literal:
             raise self._refuse("a number")
         type, has_exponents = (self.origin or self)._number_type(tight)
-        digits = numerals.without_exponent(self._digits) if has_exponents and type.exact else self._digits
-        return self._as("number", parsing.read_number(digits, type))
+        if not has_exponents:
+            return self._as("number", parsing.read_number(self._digits, type))
+        return self._as("number", self._read_once(lambda column: column._with_exponents(type)))
+
+    def _with_exponents(self, type: Type) -> Expr:
+        digits = numerals.without_exponent(self._digits) if type.exact else self._digits
+        return parsing.read_number(digits, type)
 
     def _as(self, what: str, reading: Expr) -> Expr:
         """Say what this reading of the column is, for stored states."""
@@ -162,10 +191,11 @@ class Column:
         least = decimal(1, 0) if tight else USUAL_NUMBER
         fits = parsing.fits(self._digits, least)
         odd = self._digits.only(case((fits, False), otherwise=self._digits.matches(PLAIN_NUMBER))).shared()
-        # A state has one chance to be asked. Elsewhere, only the columns that have an exponent pay for it.
-        has_exponents = self.table.facts.merged or self._most_digits(odd, tight)[1] >= MOST_DIGITS
-        whole, fraction = self._most_digits(numerals.without_exponent(odd) if has_exponents else odd, tight)
-        has_exponents = has_exponents and whole > 0  # which it is not if every number fits the least type
+        if self.table.facts.merged:
+            whole, fraction = self._stored_digits(odd, tight)
+            has_exponents = whole > 0  # it is 0 if every number fits the least type
+        else:
+            whole, fraction, has_exponents = self._most_digits(odd, tight)
         scale = max(fraction, least.scale)
         digits = max(whole, least.digits - least.scale) + scale
         if digits > WIDEST_EXACT:
@@ -174,25 +204,36 @@ class Column:
             digits += 1
         return decimal(digits, scale), has_exponents
 
-    def _most_digits(self, numbers: Expr, tight: bool) -> tuple[int, int]:
-        """Before the point and after it. An exponent counts as more than any type holds."""
-        whole = parsing.extract(numbers, r" *[+-]?(\d*).*").length()
-        exponent = numbers.matches("[eE]", whole=False)
-        fraction = case((exponent, MOST_DIGITS), otherwise=parsing.extract(numbers, r"[^.]*\.?(\d*) *").length())
+    def _most_digits(self, numbers: Expr, tight: bool) -> tuple[int, int, bool]:
+        """Before the point and after it, and whether there are exponents. Only a column with some pays for them."""
+        has_exponent = numerals.has_exponent(numbers).shared()
+        whole, fraction = numerals.digit_counts(numbers.only(~has_exponent))
+        likely = {greatest(whole): 12 if tight else 0, greatest(fraction): 6 if tight else 0, count_if(has_exponent): 0}
+        most_whole, most_fraction, exponents = (found or 0 for found in self.table.guess(likely))
+        if exponents:
+            whole, fraction = numerals.Numeral(numerals.scientific(self._digits)).digit_counts
+            more_whole, more_fraction = self.table.totals(greatest(whole), greatest(fraction))
+            most_whole = max(most_whole, more_whole or 0)
+            most_fraction = max(most_fraction, more_fraction or 0)
+        return most_whole, most_fraction, exponents > 0
+
+    def _stored_digits(self, numbers: Expr, tight: bool) -> tuple[int, int]:
+        """A state has one chance to be asked, so it allows for exponents from the start."""
+        whole, fraction = numerals.stored_digit_counts(numbers)
         beyond = "beyond one digit" if tight else "beyond the usual"
-        likely = {
-            self._as(f"whole digits {beyond}", greatest(whole)): 12 if tight else None,
-            self._as(f"decimals {beyond}", greatest(fraction)): 6 if tight else None,
-        }
-        most_whole, most_fraction = self.table.guess(likely)
+        most_whole, most_fraction = self.table.totals(
+            self._as(f"whole digits {beyond}", greatest(whole)), self._as(f"decimals {beyond}", greatest(fraction))
+        )
         return most_whole or 0, most_fraction or 0
 
     @property
     def real(self) -> Expr:
         """The number as a double, for statistics."""
-        if self.is_text and not self.value.is_literal:
-            return self._as("number", parsing.read_number(self._digits, DOUBLE))
-        return cast(self.number, DOUBLE)
+        if not self.is_text or self.value.is_literal:
+            return cast(self.number, DOUBLE)
+        if self.subquery and self.origin and self.has_extremes:  # their spread reads the number dozens of times
+            return self._read_once(lambda column: parsing.read_number(column._digits, DOUBLE))
+        return self._as("number", parsing.read_number(self._digits, DOUBLE))
 
     @property
     def centred(self) -> Expr:
@@ -238,13 +279,16 @@ class Column:
     @property
     def moment(self) -> Expr:
         """A date or a timestamp as stored; text becomes an instant."""
-        declared = self.declared or ColumnType(type="timestamp")
         if self.type.dated:
             return self.value
         if self.is_text and self.value.is_literal and isinstance(parsed := parse_time(self.value.detail), date):
             return lit(parsed)
-        if self.value.is_literal or not (self.is_text or declared.format):
+        if self.value.is_literal or not (self.is_text or (self.declared and self.declared.format)):
             raise self._refuse("a date or a timestamp")
+        return self._read_once(Column._parsed_moment)
+
+    def _parsed_moment(self) -> Expr:
+        declared = self.declared or ColumnType(type="timestamp")
         if declared.type == "date":
             day = Expr("substring", TEXT, self._iso, 1, 10) if declared.format else self._iso
             return self._as("date", parsing.read_date(day))
@@ -365,7 +409,7 @@ class Column:
             return self._digits
         return Expr("cast", TEXT, reading) if reading.type.exact else None
 
-    def _compare_readings(self, ours: Expr, op: str, other: "Column", theirs: Expr) -> Expr:
+    def _compare_readings(self, ours: Expr, op: Comparison, other: "Column", theirs: Expr) -> Expr:
         if self.is_rounded(ours) or other.is_rounded(theirs):
             our_text = self._exact_text(ours)
             their_text = other._exact_text(theirs)
@@ -373,7 +417,7 @@ class Column:
                 return numerals.compare_as_written((ours, theirs), op, (our_text, their_text))
         return compare(ours, op, theirs)
 
-    def compare(self, op: str, other: "Column | Scalar") -> Expr:
+    def compare(self, op: Comparison, other: "Column | Scalar") -> Expr:
         """NULL if either side is missing or unreadable."""
         other = other if isinstance(other, Column) else Column(self.table, lit(other))
         left, right = aligned([self, other], ordering=op not in ("=", "!="))

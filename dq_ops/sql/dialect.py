@@ -1,28 +1,38 @@
 """What the engines spell alike. A template gets the operands as {0}, {1}..., and `type` and `detail` by name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, ClassVar
 
 from dq_ops.model.errors import RuleError
 from dq_ops.model.patterns import Syntax, translate
 from dq_ops.sql.expr import Expr
+from dq_ops.sql.primitives import PRIMITIVES, Op, Primitive
 from dq_ops.sql.types import FLOAT32, INTEGER, Type
 
-INFIX = {"and": " AND ", "or": " OR ", "concat": " || ", "add_all": " + "}
-COMMON = {
-    **{op: f"({{0}} {op} {{1}})" for op in ("=", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "%")},
-    **{f"exact{op}": f"({{0}} {op} {{1}})" for op in "+-*%"},
-    **{f"read_{kind}": "{0}" for kind in ("integer", "decimal", "boolean", "binary", "array", "struct", "map")},
-    **{
-        name: f"{name}({{all}})"
-        for name in (
-            "abs", "coalesce", "exp", "floor", "greatest", "least", "length", "ln", "log10", "lower", "ltrim", "md5",
-            "power", "replace", "round", "rtrim", "sqrt", "upper",
-            "corr", "max", "min", "var_pop", "var_samp", "lag", "row_number",
-        )
-    },
+Templates = dict[Primitive, str]
+Methods = dict[Primitive, Callable[..., str]]
+
+INFIX: dict[Op, str] = {"and": " AND ", "or": " OR ", "concat": " || ", "add_all": " + "}
+OPERATORS: tuple[Primitive, ...] = ("=", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "%")
+READ_AS_STORED: tuple[Primitive, ...] = (
+    "read_integer", "read_decimal", "read_boolean", "read_binary", "read_array", "read_struct", "read_map",
+)  # fmt: skip
+CALLED_BY_NAME: tuple[Primitive, ...] = (
+    "abs", "coalesce", "exp", "floor", "greatest", "least", "length", "ln", "log10", "lower", "ltrim", "md5",
+    "power", "replace", "round", "rtrim", "sqrt", "upper",
+    "corr", "max", "min", "var_pop", "var_samp", "lag", "row_number",
+)  # fmt: skip
+COMMON: Templates = {
+    **{op: f"({{0}} {op} {{1}})" for op in OPERATORS},
+    **{op: f"{op}({{all}})" for op in CALLED_BY_NAME},
+    **dict.fromkeys(READ_AS_STORED, "{0}"),
+    "exact+": "({0} + {1})",
+    "exact-": "({0} - {1})",
+    "exact*": "({0} * {1})",
+    "exact%": "({0} % {1})",
     "same": "{0}",
     "shared": "{0}",
     "fence": "{0}",
@@ -53,7 +63,7 @@ COMMON = {
     "float_sum": "sum({0})",
     "all": "bool_and({0})",
     "any": "bool_or({0})",
-}  # fmt: skip
+}
 
 
 def unless_infinite(finite: str, far: int) -> str:
@@ -63,7 +73,10 @@ def unless_infinite(finite: str, far: int) -> str:
 
 class Dialect(ABC):
     name: ClassVar[str]
-    templates: ClassVar[dict[str, str]]
+    templates: ClassVar[Templates]
+    """They add to the common ones, or replace them."""
+    lacks: ClassVar[frozenset[Primitive]] = frozenset()
+    """A rule that needs one of these ends in an error that says so."""
     type_names: ClassVar[dict[str, str]]
     patterns: ClassVar[Syntax] = Syntax()
     most_columns: ClassVar[int] = 10**6
@@ -97,18 +110,48 @@ class Dialect(ABC):
         digits = f"{Decimal(value):f}"
         return f"({digits})" if value < 0 else digits
 
+    def methods(self) -> Methods:
+        """What no template can spell. Each method gets the expression, and then the SQL of each operand."""
+        return {
+            "and": self._infix,
+            "or": self._infix,
+            "concat": self._infix,
+            "add_all": self._infix,
+            "literal": self._literal,
+            "pattern": self._pattern,
+            "sql": self._sql,
+            "case": self._case,
+            "in": self._in,
+            "read_timestamp": self._read_timestamp,
+            "sorted_json": self._sorted_json,
+            "window": self._window,
+        }
+
+    @cached_property
+    def _methods(self) -> dict[Op, Callable[..., str]]:
+        return {op: method for op, method in self.methods().items() if op not in self.lacks}
+
+    @cached_property
+    def _templates(self) -> dict[Op, str]:
+        return {op: template for op, template in (COMMON | self.templates).items() if op not in self.lacks}
+
+    def forgotten(self) -> set[Primitive]:
+        """The primitives that it neither spells nor lists under `lacks`."""
+        return set(PRIMITIVES.difference(self._methods, self._templates, self.lacks))
+
     def spell(self, expr: Expr, args: Sequence[str]) -> str:
-        """A method `_op` spells what no template can."""
-        if expr.op in INFIX:
-            return f"({INFIX[expr.op].join(args)})"
-        if method := getattr(self, f"_{expr.op}", None):
-            return str(method(expr, *args))
+        if expr.op in self._methods:
+            return self._methods[expr.op](expr, *args)
         return self.fill(expr.op, expr, *args)
 
-    def fill(self, op: str, expr: Expr, *args: str) -> str:
-        if (template := self.templates.get(op) or COMMON.get(op)) is None:
+    def fill(self, op: Op, expr: Expr, *args: str) -> str:
+        template = self._templates.get(op)
+        if template is None:
             raise RuleError(f"{op.replace('_', ' ')} is not available on {self.name}")
         return template.format(*args, all=", ".join(args), type=self.type_name(expr.type), detail=expr.detail)
+
+    def _infix(self, expr: Expr, *args: str) -> str:
+        return f"({INFIX[expr.op].join(args)})"
 
     def _literal(self, expr: Expr) -> str:
         return self.literal(expr.detail, expr.type)
@@ -122,15 +165,17 @@ class Dialect(ABC):
     def _case(self, expr: Expr, *args: str) -> str:
         branches = " ".join(f"WHEN {when} THEN {then}" for when, then in zip(args[::2], args[1::2], strict=False))
         ends_in_null = expr.args[-1].is_literal and expr.args[-1].detail is None
-        return f"CASE {branches}{'' if ends_in_null else f' ELSE {args[-1]}'} END"
+        if ends_in_null:
+            return f"CASE {branches} END"
+        return f"CASE {branches} ELSE {args[-1]} END"
 
     def _in(self, expr: Expr, value: str) -> str:
         return f"({value} IN ({', '.join(self.literal(member, expr.args[0].type) for member in expr.detail)}))"
 
     def _read_timestamp(self, expr: Expr, value: str) -> str:
-        return self.fill(
-            "read_nanos" if expr.type.scale else "read_instant" if expr.type.zoned else "micros", expr, value
-        )
+        if expr.type.scale:
+            return self.fill("read_nanos", expr, value)
+        return self.fill("read_instant" if expr.type.zoned else "micros", expr, value)
 
     def _sorted_json(self, expr: Expr, value: str) -> str:
         return self.fill("to_json", expr, self._with_sorted_keys(expr, value, expr.args[0].type, 0))

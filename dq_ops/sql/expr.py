@@ -1,4 +1,4 @@
-"""Typed, immutable expressions. A dialect spells each `op`."""
+"""Typed, immutable expressions. primitives.py says what each `op` means, and a dialect spells it."""
 
 import threading
 from collections.abc import Collection, Hashable, Iterable, Sequence
@@ -11,14 +11,9 @@ from dq_ops.model.errors import RuleError
 from dq_ops.model.patterns import check_pattern
 from dq_ops.model.values import Scalar
 from dq_ops.sql import types
+from dq_ops.sql.primitives import AGGREGATES, LEAVES, LIFTED, Arithmetic, Comparison, Op
 from dq_ops.sql.types import BOOLEAN, DOUBLE, EPOCH, INTEGER, MOST_DIGITS, NULL, TEXT, Type
 
-LEAVES = frozenset({"column", "element", "output", "slot"})  # supplied by a relation
-LIFTED = frozenset({"shared", "window", "lookup"})  # computed once, in a projection below their users
-AGGREGATES = frozenset({
-    "count_rows", "count_if", "count_distinct", "approx_distinct", "sum_counts", "exact_sum", "float_sum",
-    "min", "max", "all", "any", "var_samp", "var_pop", "corr", "quantile", "approx_quantile",
-})  # fmt: skip
 MICROSECOND = timedelta(microseconds=1)
 
 
@@ -29,7 +24,7 @@ class Expr:
     _known: ClassVar["WeakValueDictionary[Hashable, Expr]"] = WeakValueDictionary()
     _lock = threading.Lock()
 
-    op: str
+    op: Op
     type: Type
     args: tuple["Expr", ...]
     detail: Any
@@ -39,7 +34,7 @@ class Expr:
     elements: tuple["Expr", ...]
     """The `[*]` steps that this depends on, outermost first."""
 
-    def __new__(cls, op: str, type: Type, *args: "Operand", detail: Hashable = None) -> "Expr":
+    def __new__(cls, op: Op, type: Type, *args: "Operand", detail: Hashable = None) -> "Expr":
         operands = tuple(map(lit, args))
         with cls._lock:
             if (self := cls._known.get(key := (op, type, operands, detail))) is None:
@@ -148,7 +143,7 @@ class Expr:
     def __abs__(self) -> "Expr":
         return case((self < 0, -self), otherwise=self) if self.type.exact else Expr("abs", self.type, self)
 
-    def _apply(self, op: str, other: "Operand") -> "Expr":
+    def _apply(self, op: Comparison | Arithmetic, other: "Operand") -> "Expr":
         from dq_ops.sql.operators import apply  # the operators are built of expressions
 
         return apply(self, op, lit(other))
@@ -233,7 +228,7 @@ def condition(expr: Expr) -> Expr:
     return null(BOOLEAN) if expr.type.kind == "null" else expr
 
 
-def _connect(op: str, neutral: Expr, conditions: Iterable[Expr]) -> Expr:
+def _connect(op: Op, neutral: Expr, conditions: Iterable[Expr]) -> Expr:
     parts = dict.fromkeys(p for c in map(condition, conditions) for p in (c.args if c.op == op else [c]))
     parts.pop(neutral, None)
     if (decisive := ~neutral) in parts:

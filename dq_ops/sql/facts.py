@@ -4,6 +4,7 @@ A rule is a pure function of facts. When it asks for one that is not known yet, 
 abandoned; the planner answers all rules' needs together, and runs the rule again.
 """
 
+import os
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -66,6 +67,8 @@ class Facts:
         except DqError:
             raise
         except Exception as error:  # a user's own rule must not spoil the others; its message may hold a value
+            if os.environ.get("DQ_OPS_DEBUG") and not self.guessed:
+                traceback.print_exception(error)
             place = traceback.extract_tb(error.__traceback__)[-1]
             outcome = RuleError(f"{type(error).__name__} at {Path(place.filename).name}, line {place.lineno}")
         if self.guessed:

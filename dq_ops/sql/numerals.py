@@ -4,7 +4,8 @@ from decimal import Decimal
 
 from dq_ops.sql.expr import Expr, Operand, case, concat, standing_for
 from dq_ops.sql.operators import cast, compare
-from dq_ops.sql.parsing import extract
+from dq_ops.sql.parsing import extract, replace
+from dq_ops.sql.primitives import Comparison
 from dq_ops.sql.types import BOOLEAN, DOUBLE, INTEGER, MOST_DIGITS, TEXT
 
 ZEROS = "0" * MOST_DIGITS
@@ -13,6 +14,19 @@ POINT_OFFSET = 5 * 10**8  # gives every place of the point nine digits, so that 
 
 def _part(text: Operand, start: Operand, length: Operand = 2**30) -> Expr:
     return Expr("substring", TEXT, text, start, length)
+
+
+def _piece(text: Expr, separator: str, number: int) -> Expr:
+    """To capture it with a pattern would take several times as long."""
+    return Expr("split_part", TEXT, text, separator, number)
+
+
+def _unsigned(text: Expr) -> Expr:
+    return replace(replace(text, "-", ""), "+", "").shared()
+
+
+def _starts_with_minus(text: Expr) -> Expr:
+    return Expr("position", INTEGER, text, "-").eq(1)
 
 
 def _plus(left: Operand, right: Operand) -> Expr:
@@ -31,13 +45,16 @@ class Numeral:
     """
 
     def __init__(self, text: Expr) -> None:
-        whole = extract(text, r" *[+-]?(\d*).*")
-        fraction = extract(text, r" *[+-]?\d*\.?(\d*).*").shared()
-        exponent_sign = extract(text, r"[^eE]*[eE]?(-?).*")
-        exponent_digits = extract(text, r"[^eE]*[eE]?[+-]?0*(\d{0,8}).*")
+        compact = replace(replace(text, " ", ""), "E", "e").shared()
+        mantissa = _unsigned(_piece(compact, "e", 1))
+        whole = _piece(mantissa, ".", 1)
+        fraction = _piece(mantissa, ".", 2).shared()
+        exponent_text = _piece(compact, "e", 2).shared()
+        exponent_sign = case((_starts_with_minus(exponent_text), "-"), otherwise="")
+        exponent_digits = _part(Expr("ltrim", TEXT, exponent_text, "+-0"), 1, 8)
         exponent = Expr("parse", INTEGER, concat(exponent_sign, "0", exponent_digits))
         from_first_digit = Expr("ltrim", TEXT, concat(whole, fraction), "0").shared()
-        self.is_negative = text.matches(" *-.*").shared()
+        self.is_negative = _starts_with_minus(compact).shared()
         self.digits = Expr("rtrim", TEXT, from_first_digit, "0").shared()
         self.point = _plus(_minus(from_first_digit.length(), fraction.length()), exponent).shared()
 
@@ -50,6 +67,12 @@ class Numeral:
         """Text that sorts as the absolute values do."""
         place = Expr("cast", TEXT, _plus(self.point, POINT_OFFSET))
         return case((self.digits.eq(""), ""), otherwise=concat(place, self.digits)).shared()
+
+    @property
+    def digit_counts(self) -> tuple[Expr, Expr]:
+        """Before the point and after it, once it is written out. Either may be negative."""
+        is_not_zero = self.digits.ne("")
+        return self.point.only(is_not_zero), _minus(self.digits.length(), self.point).only(is_not_zero)
 
     @property
     def written_out(self) -> Expr:
@@ -65,14 +88,37 @@ class Numeral:
         return concat(case((self.is_negative, "-"), otherwise=""), unsigned).shared()
 
 
+def scientific(text: Expr) -> Expr:
+    """NULL unless it is a number with an exponent."""
+    return text.only(text.matches(r" *[+-]?(?:\d+\.?\d*|\.\d+)[eE][+-]?\d+ *")).shared()
+
+
+def has_exponent(number: Expr) -> Expr:
+    return number.matches("[eE]", whole=False)
+
+
 def without_exponent(text: Expr) -> Expr:
     """`1.5e3` as `1500`. Other text stays as it is, and so does a number that no exact type could hold."""
-    scientific = text.only(text.matches(r" *[+-]?(?:\d+\.?\d*|\.\d+)[eE][+-]?\d+ *")).shared()
-    written_out = Numeral(scientific).written_out
+    written_out = Numeral(scientific(text)).written_out
     return standing_for(text, case((written_out.is_present(), written_out), otherwise=text).shared())
 
 
-def compare_as_written(numbers: tuple[Expr, Expr], op: str, texts: tuple[Expr, Expr]) -> Expr:
+def digit_counts(text: Expr) -> tuple[Expr, Expr]:
+    """Before the point and after it, in a number with no exponent."""
+    unsigned = _unsigned(replace(text, " ", ""))
+    return _piece(unsigned, ".", 1).length(), _piece(unsigned, ".", 2).length()
+
+
+def stored_digit_counts(text: Expr) -> tuple[Expr, Expr]:
+    """Of any number, as stored states know them. An exponent that cannot be written out counts as too many decimals."""
+    text = without_exponent(text)
+    whole, fraction = digit_counts(text)
+    whole = standing_for(extract(text, r" *[+-]?(\d*).*").length(), whole)
+    fraction = standing_for(extract(text, r"[^.]*\.?(\d*) *").length(), fraction)
+    return whole, case((has_exponent(text), MOST_DIGITS), otherwise=fraction)
+
+
+def compare_as_written(numbers: tuple[Expr, Expr], op: Comparison, texts: tuple[Expr, Expr]) -> Expr:
     """Doubles keep the order of numbers, but give several the same value. The digits settle such a tie."""
     left, right = (cast(number, DOUBLE) for number in numbers)
     tied = left.eq(right).shared()

@@ -9,6 +9,7 @@ from typing import Any
 
 from dq_ops.model.errors import RuleError
 from dq_ops.sql.expr import Expr, case, constant, lit, null
+from dq_ops.sql.primitives import Arithmetic, Comparison, Op
 from dq_ops.sql.types import (
     ANY_DECIMAL,
     BOOLEAN,
@@ -25,7 +26,7 @@ from dq_ops.sql.types import (
     to_float32,
 )
 
-COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+COMPARISONS: dict[Comparison, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -33,12 +34,16 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+MIRRORED: dict[Comparison, Comparison] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+EXACT: dict[Arithmetic, Op] = {"+": "exact+", "-": "exact-", "*": "exact*", "%": "exact%"}
 SAFE_SCALE = 6  # Spark keeps this many decimals however wide a result is
 
 
-def apply(left: Expr, op: str, right: Expr) -> Expr:
-    return compare(left, op, right) if op in COMPARISONS else calculate(left, op, right)
+def apply(left: Expr, op: Comparison | Arithmetic, right: Expr) -> Expr:
+    match op:
+        case "+" | "-" | "*" | "/" | "%":
+            return calculate(left, op, right)
+    return compare(left, op, right)
 
 
 def cast(value: Expr, type: Type) -> Expr:
@@ -84,7 +89,7 @@ def unify(*values: Expr) -> list[Expr]:
     return [convert(value) for value in values]
 
 
-def compare(left: Expr, op: str, right: Expr) -> Expr:
+def compare(left: Expr, op: Comparison, right: Expr) -> Expr:
     if any(side.is_literal and side.detail is None for side in (left, right)):
         return null(BOOLEAN)
     if left.is_literal and not right.is_literal:
@@ -102,7 +107,7 @@ def compare(left: Expr, op: str, right: Expr) -> Expr:
     return case((tied, Expr(op, BOOLEAN, cast(left, INTEGER), cast(right, INTEGER))), otherwise=near)
 
 
-def _compare_to_bound(value: Expr, op: str, bound: Fraction) -> Expr:
+def _compare_to_bound(value: Expr, op: Comparison, bound: Fraction) -> Expr:
     """Move the bound onto the grid of the value's type, so that the value itself needs no cast."""
     type, steps = value.type, bound * 10**value.type.scale
     if abs(steps) >= 10**type.digits or (steps.denominator > 1 and op in ("=", "!=")):
@@ -116,7 +121,7 @@ def is_finite(value: Expr) -> Expr:
     return abs(value) < math.inf if value.type.kind == "float" else value.is_present()
 
 
-def calculate(left: Expr, op: str, right: Expr) -> Expr:
+def calculate(left: Expr, op: Arithmetic, right: Expr) -> Expr:
     """Dividing by zero gives NULL."""
     left, right = (null(INTEGER) if side.type == NULL else side for side in (left, right))
     if not (left.type.numeric and right.type.numeric):
@@ -129,11 +134,12 @@ def calculate(left: Expr, op: str, right: Expr) -> Expr:
         return Expr("nan_to_null", DOUBLE, result)
     if op == "%" and left.type.kind == right.type.kind == "integer":
         return Expr(op, type, left, right)
-    left, right = unify(left, right) if op == "%" else (left, right)  # or DuckDB would fall back on doubles
-    return Expr(f"exact{op}", type, Expr("widen", left.type, left), Expr("widen", right.type, right))
+    if op == "%":
+        left, right = unify(left, right)  # or DuckDB would fall back on doubles
+    return Expr(EXACT[op], type, Expr("widen", left.type, left), Expr("widen", right.type, right))
 
 
-def _exact_result(left: Type, op: str, right: Type) -> Type | None:
+def _exact_result(left: Type, op: Arithmetic, right: Type) -> Type | None:
     if op == "/" or not (left.exact and right.exact):
         return None
     if ANY_DECIMAL in (left, right):
@@ -146,7 +152,7 @@ def _exact_result(left: Type, op: str, right: Type) -> Type | None:
     return decimal(min(digits, MOST_DIGITS), scale) if digits <= MOST_DIGITS or scale <= SAFE_SCALE else None
 
 
-def _calculate_time(left: Expr, op: str, right: Expr) -> Expr:
+def _calculate_time(left: Expr, op: Arithmetic, right: Expr) -> Expr:
     scale = max(left.type.scale, right.type.scale)
     match left.type.kind, op, right.type.kind:
         case ("timestamp" | "duration" | "time", "+" | "-", "duration"):

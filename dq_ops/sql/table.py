@@ -17,8 +17,9 @@ from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, TRUE, Expr, case, null
 from dq_ops.sql.facts import Facts
 from dq_ops.sql.meanings import Meaning
+from dq_ops.sql.primitives import Op
 from dq_ops.sql.relations import Input, Relation, filtered, grouped, lookup
-from dq_ops.sql.types import NULL, TEXT, Type
+from dq_ops.sql.types import NULL, TEXT, Kind, Type
 
 if TYPE_CHECKING:
     from dq_ops.sql.user.expressions import Compiled
@@ -26,6 +27,23 @@ if TYPE_CHECKING:
 
 DATA = "data"
 STEP = re.compile(r"\[\*\]|\.")
+
+READERS: dict[Kind, Op] = {
+    "integer": "read_integer",
+    "decimal": "read_decimal",
+    "float": "read_float",
+    "boolean": "read_boolean",
+    "text": "read_text",
+    "binary": "read_binary",
+    "date": "read_date",
+    "time": "read_time",
+    "timestamp": "read_timestamp",
+    "duration": "read_duration",
+    "array": "read_array",
+    "struct": "read_struct",
+    "map": "read_map",
+    "other": "read_other",
+}
 
 
 class Schema(Protocol):
@@ -87,7 +105,7 @@ def _fold(name: str) -> str:
 def readable(stored: Expr) -> Expr:
     """A stored value in the form that expressions use."""
     kind = "text" if stored.type == NULL else stored.type.kind
-    return Expr(f"read_{kind}", TEXT if kind in ("text", "other") else stored.type, stored)
+    return Expr(READERS[kind], TEXT if kind in ("text", "other") else stored.type, stored)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,11 @@ from zoneinfo import ZoneInfo
 
 from dq_ops.sql.expr import Expr, constant, lit
 from dq_ops.sql.operators import floor_to
+from dq_ops.sql.primitives import Op
 from dq_ops.sql.types import DATE, DAY, EPOCH, TIME, WALL_CLOCK, Type
 
 
-def _shift(op: str, moment: Expr, zone: str, zoned: bool) -> Expr:
+def _shift(op: Op, moment: Expr, zone: str, zoned: bool) -> Expr:
     type = Type("timestamp", scale=moment.type.scale, zoned=zoned)
     if zone == "UTC":
         return constant(moment.detail, type) if moment.is_literal else moment.retyped(type)

@@ -77,3 +77,29 @@ def test_a_million_groups_are_reduced_in_the_engine():
     result = dq.check(data, [dq.Sum(column="x", group_by="g", lt=400_000)]).results[0]
     assert result.message.startswith("600,000 of 1,000,000 groups failed")
     assert [group.value for group in result.groups] == list(range(999_999, 999_989, -1))
+
+
+QUERIES_OF_ONE_ROW = {
+    "zoned": "SELECT t FROM data WHERE strftime(t, '%Y/%m/%d %H') = '2025/12/31 22'",
+    "grouped": "SELECT year(t) AS y FROM data GROUP BY t HAVING count(*) = 2 ORDER BY date_trunc('day', t) LIMIT 5",
+    "named": "WITH d AS (SELECT * FROM data) SELECT t FROM d WHERE date_diff('month', t, DATE '2026-01-09') = 1",
+    "joined": "SELECT a.t FROM data a LEFT JOIN data b ON a.n = b.n + 1 WHERE year(b.t) IS NULL",
+    "correlated": "SELECT t FROM data a WHERE EXISTS (SELECT 1 FROM data b WHERE year(b.t) > year(a.t))",
+    "exponents": "SELECT t FROM data WHERE mixed > 9007199254740992",
+    "extremes": "SELECT 1 AS one FROM data HAVING corr(huge, tiny) BETWEEN 0.49 AND 0.51",
+}
+
+
+@pytest.mark.parametrize("name", ["pandas", "spark", "postgresql"])
+def test_a_query_reads_text_once_however_often_it_uses_it(name, engines, scans):
+    data = {
+        "n": [1, 2, 3],
+        "t": ["2026-01-01T03:00:00Z", "2026-02-01 10:00:00", "2026-02-01 10:00:00"],
+        "mixed": ["9007199254740993", "9.007199254740992e15", "-1.5"],
+        "huge": ["1e200", "2e200", "3e200"],
+        "tiny": ["1e-200", "3e-200", "2e-200"],
+    }
+    rules = [dq.Query(name=label, sql=sql) for label, sql in QUERIES_OF_ONE_ROW.items()]
+    report = dq.check(engines(name).load(data), dq.Suite(rules=rules, timezone="America/New_York"))
+    assert {label: report[label].failed for label in QUERIES_OF_ONE_ROW} == dict.fromkeys(QUERIES_OF_ONE_ROW, 1)
+    assert max(map(len, scans)) < 250_000

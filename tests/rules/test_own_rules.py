@@ -64,6 +64,21 @@ def test_a_mistake_in_own_code_is_an_error_and_never_a_pass():
     assert "CANARY" not in report.to_json()
 
 
+@pytest.mark.parametrize("debug", ["", "1"])
+def test_a_bug_shows_its_traceback_only_when_debugging(debug, monkeypatch, capsys):
+    class Buggy(dq.RowRule):
+        def good(self, column):
+            return column.number > int("CANARY")
+
+    monkeypatch.setenv("DQ_OPS_DEBUG", debug)
+    report = dq.check(pd.DataFrame({"x": ["1"]}), [Buggy(column="x"), dq.NotNull(column="x")])
+    assert [result.status for result in report.results] == ["error", "pass", "pass"]
+    assert "CANARY" not in report.to_json()
+    printed = capsys.readouterr().err
+    assert printed.count('return column.number > int("CANARY")') == int(bool(debug))
+    assert ("CANARY" in printed) == bool(debug)
+
+
 def test_an_own_rule_cannot_take_a_built_in_name():
     with pytest.raises(ValueError, match="dotted name"):
         dq.register("not_null")(MultipleOf)

@@ -2,7 +2,7 @@ import json
 from collections.abc import Mapping
 from typing import ClassVar
 
-from dq_ops.sql.dialect import Dialect, unless_infinite
+from dq_ops.sql.dialect import Dialect, Methods, Templates, unless_infinite
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.types import FAR_AWAY
 
@@ -14,7 +14,7 @@ LONG_LIST = 200
 class DuckDb(Dialect):
     name = "pandas"
     type_names: ClassVar = {"text": "VARCHAR", "float": "DOUBLE", "binary": "BLOB", "json": "JSON", "array": "{}[]"}
-    templates: ClassVar = {
+    templates: ClassVar[Templates] = {
         "micros": MICROS,
         "read_instant": MICROS,
         "read_nanos": "(CAST(epoch_ns({0}) AS DECIMAL(19, 0)) * 0.001)",
@@ -63,6 +63,9 @@ class DuckDb(Dialect):
         "approx_quantile": "approx_quantile({0}, {1})",
         "approx_distinct": "approx_count_distinct({0})",
     }
+
+    def methods(self) -> Methods:
+        return {**super().methods(), "widen": self._widen, "floor_divide": self._floor_divide, "field": self._field}
 
     def string(self, text: str) -> str:
         quoted = "'" + text.replace("'", "''") + "'"

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dq_ops.model.patterns import classes_in
-from dq_ops.sql.expr import LEAVES, Expr, parts_of
+from dq_ops.sql.expr import Expr, parts_of
+from dq_ops.sql.primitives import LEAVES, Op
 from dq_ops.sql.table import readable
 from dq_ops.sql.types import TEXT
 
@@ -17,9 +18,9 @@ FEWEST_ROWS = 100_000
 """Below this, the work saved is less than the work of setting it up."""
 PROBES, PROBE_ROWS = 8, 1024
 SLICE = 1 << 16
-NOT_OF_ONE_VALUE = LEAVES | {"lookup", "window", "rows", "draw"}
-CHEAP = ("column", "read_text", "shared", "is_null", "not")
-SEE_ONLY_SHAPE = (*CHEAP, "case", "length", "matches", "in")
+NOT_OF_ONE_VALUE: tuple[Op, ...] = (*LEAVES, "lookup", "window", "rows", "draw")
+CHEAP: tuple[Op, ...] = ("column", "read_text", "shared", "is_null", "not")
+SEE_ONLY_SHAPE: tuple[Op, ...] = (*CHEAP, "case", "length", "matches", "in")
 Columns = dict[Expr, pa.Array]
 
 

@@ -3,7 +3,7 @@ from typing import ClassVar
 
 from dq_ops.model.errors import RuleError
 from dq_ops.model.patterns import Syntax
-from dq_ops.sql.dialect import Dialect, unless_infinite
+from dq_ops.sql.dialect import Dialect, Methods, Templates, unless_infinite
 from dq_ops.sql.expr import Expr, lit
 from dq_ops.sql.types import DAY, FAR_AWAY, INTEGER, Type
 
@@ -53,7 +53,8 @@ class PostgreSql(Dialect):
         "json": "JSONB",
         "array": "{}[]",
     }
-    templates: ClassVar = {
+    lacks = frozenset(["field", "hash", "map_get", "map_values", "read_nanos", "sorted_keys", "transform"])
+    templates: ClassVar[Templates] = {
         "count_if": "count(*) FILTER (WHERE {0})",
         "widen": "CAST({0} AS NUMERIC)",
         "float%": _remainder(),
@@ -106,6 +107,9 @@ class PostgreSql(Dialect):
         "approx_quantile": "percentile_cont({1}) WITHIN GROUP (ORDER BY {0})",
         "approx_distinct": "count(DISTINCT {0})",
     }
+
+    def methods(self) -> Methods:
+        return {**super().methods(), "extract": self._extract, "parse": self._parse}
 
     def string(self, text: str) -> str:
         if "\0" in text:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from dq_ops.model.patterns import Syntax
-from dq_ops.sql.dialect import Dialect
+from dq_ops.sql.dialect import Dialect, Methods, Templates
 from dq_ops.sql.expr import Expr
 
 ORIGIN = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
@@ -47,7 +47,8 @@ class Spark(Dialect):
         "json": "VARIANT",
         "array": "ARRAY<{}>",
     }
-    templates: ClassVar = {
+    lacks = frozenset(["hash", "read_nanos"])
+    templates: ClassVar[Templates] = {
         # This form also keeps a filter from being pushed into Parquet, whose statistics hide NaN.
         "is_true": "CASE WHEN {0} THEN TRUE ELSE FALSE END",
         # Spark inlines every chain of projections, and derives a constraint for every subset of renamed columns.
@@ -113,6 +114,9 @@ class Spark(Dialect):
         "approx_quantile": "approx_percentile({0}, {1})",
         "approx_distinct": "approx_count_distinct({0}, 0.02)",
     }
+
+    def methods(self) -> Methods:
+        return {**super().methods(), "widen": self._widen, "field": self._field}
 
     def string(self, text: str) -> str:
         # Spark expands ${...} in SQL text, and what a backslash means depends on the session.

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from dq_ops.model.errors import RuleError
 from dq_ops.sql.aggregates import greatest
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import AGGREGATES, FALSE, LEAVES, Expr
+from dq_ops.sql.expr import FALSE, Expr
+from dq_ops.sql.primitives import AGGREGATES, LEAVES
 from dq_ops.sql.table import Table
 from dq_ops.sql.user.syntax import parse
 from dq_ops.sql.user.translator import Translator

@@ -14,6 +14,7 @@ from dq_ops.sql import parsing
 from dq_ops.sql.aggregates import count_if, deviation, greatest, least, quantile, statistic, total
 from dq_ops.sql.expr import Expr, case, coalesce, concat, lit, regex, standing_for
 from dq_ops.sql.operators import cast, is_finite, ln
+from dq_ops.sql.primitives import Op
 from dq_ops.sql.types import BOOLEAN, DOUBLE, INTEGER, MOST_DIGITS, TEXT, decimal
 from dq_ops.sql.user import dates
 
@@ -54,7 +55,7 @@ def _quotient(x: Expr, y: Expr) -> Expr:
     return standing_for(near, Expr("round", DOUBLE, near))
 
 
-def _real(op: str, x: Expr, domain: Expr) -> Expr:
+def _real(op: Op, x: Expr, domain: Expr) -> Expr:
     return Expr(op, DOUBLE, x.only(domain))
 
 
@@ -123,7 +124,7 @@ def _joined(separator: Expr, *parts: Expr) -> Expr:
     )
 
 
-def _pad(op: str) -> tuple[str, Callable[..., Expr]]:
+def _pad(op: Op) -> tuple[str, Callable[..., Expr]]:
     return "tct", lambda text, width, fill: Expr(op, TEXT, text, width, fill)
 
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 
 from sqlglot import exp
 
 from dq_ops.model.errors import RuleError, did_you_mean
-from dq_ops.sql.column import Column, aligned
-from dq_ops.sql.expr import AGGREGATES, FALSE, TRUE, Expr, all_of, coalesce, lit
+from dq_ops.sql.column import Column, Subquery, aligned
+from dq_ops.sql.expr import FALSE, TRUE, Expr, all_of, coalesce, lit
 from dq_ops.sql.operators import compare, unify
+from dq_ops.sql.primitives import AGGREGATES, Comparison
+from dq_ops.sql.relations import Statement
 from dq_ops.sql.table import DATA, Table, find_name
 from dq_ops.sql.types import BOOLEAN, INTEGER, NULL, Type
 from dq_ops.sql.user import functions
@@ -49,6 +52,12 @@ def _outside(column: Column, alias: str, position: int) -> Column:
     return replace(column, value=sql(f"{alias}.v{position}", type=column.type), fault=FALSE, written=None)
 
 
+def _output(value: Expr, alias: str, outputs: list[Expr]) -> Expr:
+    if value not in outputs:
+        outputs.append(value)
+    return sql(f"{alias}.v{outputs.index(value)}", type=value.type)
+
+
 @dataclass
 class _From:
     """One table of a FROM clause."""
@@ -67,6 +76,8 @@ class Query:
     unreadable: dict[tuple[Table, Expr], str] = field(default_factory=dict)
     """Rows that the query would pass over because it cannot read them, and the column at fault."""
     numbers: Iterator[int] = field(default_factory=count)
+    readings: dict[Expr, list[Expr]] = field(default_factory=dict)
+    """For a column of a FROM clause, the readings of it that its subquery supplies too."""
 
     def compile(self, text: str) -> Select:
         if not isinstance(node := parse(text), exp.Query):
@@ -75,6 +86,17 @@ class Query:
 
     def alias(self) -> str:
         return f"q{next(self.numbers)}"
+
+    def supplied(self, column: Column, alias: str, outputs: list[Expr]) -> Column:
+        """A subquery's column as the query sees it. Its `outputs` grow with what the query reads."""
+        outside = _output(column.value, alias, outputs)
+        subquery = Subquery(outside, column.value, partial(self._export, outside, alias, outputs))
+        return replace(column, value=outside, fault=FALSE, written=None, subquery=subquery)
+
+    def _export(self, column: Expr, alias: str, outputs: list[Expr], reading: Expr) -> Expr:
+        exported = _output(reading, alias, outputs)
+        self.readings.setdefault(column, []).append(exported)
+        return exported
 
     def select(self, node: exp.Expr, outer: "_Scope | None", named: dict[str, Select]) -> Select:
         if clause := node.args.get("with_"):
@@ -133,7 +155,7 @@ class _Scope(Translator):
         self._faults(columns, readings := aligned(columns))
         return readings
 
-    def compare(self, left: Column, op: str, right: Column) -> Column:
+    def compare(self, left: Column, op: Comparison, right: Column) -> Column:
         if op != "=" or not (left.is_text and right.is_text) or left.declared or right.declared:
             return super().compare(left, op, right)
         return self._derive(left.value.eq(right.value), left, right)  # as written, so that a join can hash it
@@ -158,15 +180,15 @@ class _Scope(Translator):
     def _from(self, node: exp.Expr) -> _From:
         name, alias = node.alias_or_name.casefold(), self.query.alias()
         if isinstance(node, exp.Subquery):
-            return _from_select(name, alias, self.query.select(node, self.outer, self.named))
+            return _from_select(self.query, name, alias, self.query.select(node, self.outer, self.named))
         if not isinstance(node, exp.Table) or not isinstance(node.this, exp.Identifier) or node.alias_column_names:
             raise unsupported(node)
         expect_only(node, "this", "alias")
         if node.name.casefold() in self.named:
-            return _from_select(name, alias, self.named[node.name.casefold()])
+            return _from_select(self.query, name, alias, self.named[node.name.casefold()])
         bound = list(self.table.context.schemas)
         source = node.name if (position := find_name(node.name, bound)) is None else bound[position]
-        return _from_table(name, alias, self.table if source == DATA else self.table.ref(source))
+        return _from_table(self.query, name, alias, self.table if source == DATA else self.table.ref(source))
 
     def _join(self, node: exp.Join) -> Callable[[], Expr]:
         expect_only(node, "this", "side", "kind", "on", "using")
@@ -213,14 +235,11 @@ class _Scope(Translator):
         outputs = list(self._outputs(node))
         columns = [column for column, _ in outputs]
         having, qualify = self._filter(node.args.get("having")), self._filter(node.args.get("qualify"))
-        tail: list[Expr | str] = [
-            *self._group(node.args.get("group"), outputs),
-            *([] if having is TRUE else [sql("HAVING", having)]),
-        ]
-        if limit := node.args.get("limit"):
-            if qualify is not TRUE or not isinstance(limit, exp.Limit) or not limit.expression.is_int:
-                raise unsupported(limit)
-            tail += [*self._order(node.args.get("order"), columns), f"LIMIT {int(limit.expression.name)}"]
+        limit = self._limit(node, columns, qualify)  # before the grouping, which must know of every reading
+        tail = self._group(node.args.get("group"), outputs)
+        if having is not TRUE:
+            tail.append(sql("HAVING", having))
+        tail += limit
         if distinct := node.args.get("distinct"):
             expect_only(distinct)
         joined = [join() for join in joins]
@@ -236,6 +255,15 @@ class _Scope(Translator):
             kept = ", ".join(f"v{position}" for position in range(len(values)))
             statement = sql(head, kept, "FROM (", inner, f") {self.query.alias()} WHERE v{len(values)}")
         return Select(statement, columns, [not item.is_star for _, item in outputs])
+
+    def _limit(self, node: exp.Select, columns: Sequence[Column], qualify: Expr) -> list[Expr | str]:
+        """With its ORDER BY, which without a limit changes nothing."""
+        limit = node.args.get("limit")
+        if not limit:
+            return []
+        if qualify is not TRUE or not isinstance(limit, exp.Limit) or not limit.expression.is_int:
+            raise unsupported(limit)
+        return [*self._order(node.args.get("order"), columns), f"LIMIT {int(limit.expression.name)}"]
 
     def _filter(self, clause: exp.Expr | None) -> Expr:
         """The outermost query returns the bad rows, so there a division by zero keeps its row."""
@@ -257,6 +285,9 @@ class _Scope(Translator):
         keys = [self._positional(key, [column for column, _ in outputs]) for key in clause.expressions]
         keys += [column for column, item in outputs if clause.args.get("all") and not item.find(exp.AggFunc)]
         varying = [key.key for key in keys if not key.value.is_literal]
+        # A reading follows from its column and splits no group, but engines cannot know that.
+        readings = [reading for key in varying for reading in self.query.readings.get(key, [])]
+        varying += dict.fromkeys(readings)
         return ["GROUP BY", listed(varying)] if varying else []
 
     def _order(self, clause: exp.Expr | None, columns: Sequence[Column] = ()) -> list[Expr | str]:
@@ -319,28 +350,35 @@ class _Scope(Translator):
         return self._derive(found | FALSE.only(all_of(ours.is_present() for ours, _ in pairs)), *values)
 
 
-def _from_select(name: str, alias: str, select: Select) -> _From:
-    columns = select.seen_from(alias)
-    names = [column.name for column in columns]
+def _from_select(query: Query, name: str, alias: str, select: Select) -> _From:
+    names = [column.name for column in select.columns]
+    slots = [Expr("slot", column.type, detail=position) for position, column in enumerate(select.columns)]
+    outputs = list(slots)
 
     def column(wanted: str) -> Column:
-        if (position := find_name(wanted, names)) is None:
+        position = find_name(wanted, names)
+        if position is None:
             raise RuleError(f"no column {wanted!r} in {name or 'the subquery'}{did_you_mean(wanted, names)}")
-        return columns[position]
+        return query.supplied(replace(select.columns[position], value=slots[position]), alias, outputs)
 
-    text = sql("(", select.statement, f") {alias}")
-    return _From(name, names, column, lambda wanted: find_name(wanted, names) is not None, lambda: text)
+    def text() -> Expr:
+        statement = select.statement
+        if len(outputs) > len(slots):
+            statement = Expr("rows", NULL, detail=(Statement(statement), tuple(outputs)))
+        return sql("(", statement, f") {alias}")
+
+    return _From(name, names, column, lambda wanted: find_name(wanted, names) is not None, text)
 
 
-def _from_table(name: str, alias: str, table: Table) -> _From:
-    read: dict[Expr, int] = {TRUE: 0}
+def _from_table(query: Query, name: str, alias: str, table: Table) -> _From:
+    outputs = [TRUE]
 
     def column(wanted: str) -> Column:
         origin = table.column(wanted)
-        return replace(_outside(origin, alias, read.setdefault(origin.value, len(read))), origin=origin)
+        return replace(query.supplied(origin, alias, outputs), origin=origin)
 
     def text() -> Expr:
-        return sql("(", Expr("rows", NULL, detail=(table.selected_rows, tuple(read))), f") {alias}")
+        return sql("(", Expr("rows", NULL, detail=(table.selected_rows, tuple(outputs))), f") {alias}")
 
     return _From(name, table.schema.names, column, table.has, text)
 

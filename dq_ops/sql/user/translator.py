@@ -18,14 +18,15 @@ from dq_ops.sql import times
 from dq_ops.sql.column import Column, aligned, inferred_kind
 from dq_ops.sql.expr import FALSE, TRUE, Expr, Operand, all_of, any_of, case, lit
 from dq_ops.sql.operators import calculate, cast, compare, unify
+from dq_ops.sql.primitives import Arithmetic, Comparison, Op
 from dq_ops.sql.table import Table, readable
 from dq_ops.sql.types import INTEGER, NULL, WALL_CLOCK
 from dq_ops.sql.user import dates, functions
 from dq_ops.sql.user.casts import converted
 from dq_ops.sql.user.syntax import arguments, expect_only, function_name, path_of, spelled_out, unsupported
 
-COMPARISONS = {"eq": "=", "neq": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
-ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%"}
+COMPARISONS: dict[str, Comparison] = {"eq": "=", "neq": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
+ARITHMETIC: dict[str, Arithmetic] = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%"}
 
 
 class Translator(ABC):
@@ -197,7 +198,7 @@ class Translator(ABC):
 
     _on_or = _on_and
 
-    def compare(self, left: Column, op: str, right: Column) -> Column:
+    def compare(self, left: Column, op: Comparison, right: Column) -> Column:
         readings = aligned([left, right], ordering=op not in ("=", "!="))
         return self._derive(left.compare(op, right), left, right, fault=self._faults([left, right], readings))
 
@@ -293,12 +294,13 @@ class Translator(ABC):
         columns = [self.translate(operand) for operand in arguments(node)]
         readings = aligned(columns, ordering=True)
         alike = unify(*readings)
-        best = reduce(lambda a, b: Expr(node.key, a.type, a, b), alike)
+        op: Op = "greatest" if isinstance(node, exp.Greatest) else "least"
+        best = reduce(lambda a, b: Expr(op, a.type, a, b), alike)
         return self._derive(best, *columns, fault=self._faults(columns, readings))
 
     _on_least = _on_greatest
 
-    def _quantity(self, column: Column, op: str) -> Expr:
+    def _quantity(self, column: Column, op: Arithmetic) -> Expr:
         kind = inferred_kind([column]) if column.undeclared_text and op in "+-" else column.kind
         if kind == "date":
             return times.date_of(column.moment, self.table.zone)
@@ -306,7 +308,7 @@ class Translator(ABC):
             return column.as_kind(kind)
         return column.factor if op == "*" else column.number
 
-    def _arithmetic(self, node: exp.Expr, op: str) -> Column:
+    def _arithmetic(self, node: exp.Expr, op: Arithmetic) -> Column:
         first, second = (
             (node.expression, node.this) if op == "+" and node.this.key == "interval" else node.iter_expressions()
         )
@@ -333,7 +335,7 @@ class Translator(ABC):
             raise RuleError("months and years have no fixed length; add them to a date instead")
         return self._derive(fixed, count)
 
-    def _shifted(self, column: Column, op: str, node: exp.Interval) -> Column:
+    def _shifted(self, column: Column, op: Arithmetic, node: exp.Interval) -> Column:
         months, fixed, count = self._interval(node)
         moment = reading = column.value if column.type.kind in ("time", "duration") else column.moment
         if months is not lit(0):
