@@ -1,19 +1,23 @@
 """The profile of a table, in three passes: a count, a sample, and the exact figures that the sample calls for."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
-import pandas as pd
 import pyarrow.compute as pc
 
-from dq_ops.explore.sample import Sample, basic_figures, draw
+from dq_ops.explore.sample import Sample, basic_figures, draw_sample
 from dq_ops.keywords import ProfileKeywords
-from dq_ops.learning import across
-from dq_ops.learning.sampled import Array, Values
+from dq_ops.learning.correlations import find_correlations, find_predictability
+from dq_ops.learning.dependence_search import find_dependences
+from dq_ops.learning.formats import text_format
+from dq_ops.learning.histograms import Histogram, shown_number
+from dq_ops.learning.keys import Key, find_keys
+from dq_ops.learning.sampled import Array, SampledColumn
 from dq_ops.model.errors import RuleError
-from dq_ops.model.profile import Bin, ColumnProfile, Frequency
+from dq_ops.model.profile import ColumnProfile, Dependency, Frequency
 from dq_ops.model.settings import TableSettings
 from dq_ops.model.values import plain
 from dq_ops.options import Options
@@ -28,7 +32,8 @@ from dq_ops.sql.operators import cast
 from dq_ops.sql.types import DOUBLE, INTEGER, TEXT, decode
 
 PERCENTS = (1, 5, 25, 50, 75, 95, 99)
-BINS, MOST_FREQUENT, LONGEST_FORMAT = 20, 10, 40
+MOST_FREQUENT = 10
+MOST_RELATIONS = 100
 FEWEST_PRIVATE = 5  # a format or a length that fewer different values have says too much of each
 ESTIMATED = ["data_class", "quantiles", "histogram", "frequent", "formats", "dependencies", "correlations"]
 
@@ -50,47 +55,60 @@ def profile(
     files = files_only(options)
     with Workspace(data, TableSettings.model_validate(settings or {}), options) as workspace:
         workspace.open()
-        drawn = draw(workspace, sample)
-        columns, keys = drawn.columns, across.find_keys(drawn.columns)
-        wanted = {(values, name): each for values in columns for name, each in _figures(values).items()}
-        tasks: dict[Any, Any] = drawn.totals(wanted)
-        found = drawn.run(tasks | drawn.totals({key: _distinct_rows(key) for key in keys}))
+        drawn = draw_sample(workspace, sample)
+        columns = drawn.columns
+        figures, keys = _measure(drawn, find_keys(columns))
     announce(f"describing {len(columns):,} columns")
-    figures: dict[Values, dict[str, Any]] = {values: {} for values in columns}
-    for values, name in wanted:
-        if not isinstance(figure := found[values, name], RuleError):
-            figures[values][name] = figure
-        elif name not in ("mean", "stddev"):  # these can overflow
-            raise RuleError(f"{values.name}: {figure}")
     described = [_describe(drawn, values, figures[values]) for values in columns]
     if predictability:
         announce("predicting each column from the others")
-        for column, outcome in zip(described, across.predictability(columns), strict=True):
+        for column, outcome in zip(described, find_predictability(columns), strict=True):
             column.predictability = outcome
+    described += [ColumnProfile(name=name, stored_type="other", inferred_type="unknown") for name in drawn.refused]
     announce("relating the columns")
-    dependencies = sorted((each for _, _, each in across.find_dependencies(columns)), key=lambda each: -each.strength)
     result = Profile(
         dataset=workspace.dataset,
         engine=workspace.engine.dialect.name,
         row_count=drawn.row_count,
         sample_rows=drawn.rows,
         estimated=ESTIMATED if drawn.rows < drawn.row_count else [],
-        columns=described
-        + [ColumnProfile(name=n, stored_type="other", inferred_type="unknown") for n in drawn.refused],
-        keys=[
-            tuple(values.name for values in sorted(key, key=columns.index))
-            for key in keys
-            if found[key] == drawn.row_count
-        ],
-        dependencies=dependencies[: across.MOST_LISTED],
-        correlations=across.find_correlations(columns),
+        columns=described,
+        keys=[tuple(values.name for values in sorted(key, key=columns.index)) for key in keys],
+        dependencies=_dependencies(columns)[:MOST_RELATIONS],
+        correlations=find_correlations(columns)[:MOST_RELATIONS],
     )
     for file in files:
         result.write(file)
     return result
 
 
-def _distinct_rows(key: Sequence[Values]) -> Expr:
+def _measure(sample: Sample, keys: list[Key]) -> tuple[dict[SampledColumn, dict[str, Any]], list[Key]]:
+    """In one pass over all the rows: the figures of each column, and which keys of the sample hold for the table."""
+    wanted = {(values, name): each for values in sample.columns for name, each in _figures(values).items()}
+    tasks: dict[Any, Any] = sample.totals(wanted)
+    tasks |= sample.totals({key: _distinct_rows(key) for key in keys})
+    found = sample.run(tasks)
+    figures: dict[SampledColumn, dict[str, Any]] = {values: {} for values in sample.columns}
+    for values, name in wanted:
+        figure = found[values, name]
+        if not isinstance(figure, RuleError):
+            figures[values][name] = figure
+        elif name not in ("mean", "stddev"):  # these can overflow
+            raise RuleError(f"{values.name}: {figure}")
+    return figures, [key for key in keys if found[key] == sample.row_count]
+
+
+def _dependencies(columns: Sequence[SampledColumn]) -> list[Dependency]:
+    """The strongest first."""
+    found = []
+    for key, value, dependence in find_dependences([values.codes for values in columns]):
+        if dependence.holds:
+            strength = 1 - dependence.exceptions / (dependence.rows - dependence.keys)
+            found.append(Dependency(column=columns[key].name, determines=columns[value].name, strength=strength))
+    return sorted(found, key=lambda each: -each.strength)
+
+
+def _distinct_rows(key: Sequence[SampledColumn]) -> Expr:
     """Of the rows with a whole key. It is one value, so that it shares the pass of the other figures."""
     if len(key) == 1:
         return Expr("count_distinct", INTEGER, key[0].column.key)
@@ -99,7 +117,7 @@ def _distinct_rows(key: Sequence[Values]) -> Expr:
     return Expr("count_distinct", INTEGER, concat(*parts).only(whole))
 
 
-def _figures(values: Values) -> dict[str, Expr]:
+def _figures(values: SampledColumn) -> dict[str, Expr]:
     column = values.column
     figures = basic_figures(values) | {"distinct": _distinct_rows([values])}
     if column.written is not None and column.written is not column.value:
@@ -115,25 +133,25 @@ def _figures(values: Values) -> dict[str, Expr]:
     return figures
 
 
-def _describe(sample: Sample, values: Values, figures: dict[str, Any]) -> ColumnProfile:
-    column, missing = values.column, figures["missing"]
-    spellings = {"(null)": figures.get("null", missing)} | {k[1:]: n for k, n in figures.items() if k[0] == "="}
-    spellings["(pattern)"] = missing - sum(spellings.values())
+def _describe(sample: Sample, values: SampledColumn, figures: dict[str, Any]) -> ColumnProfile:
+    column = values.column
+    missing = figures["missing"]
     described = ColumnProfile(
         name=values.name,
         stored_type=column.type.kind,
-        inferred_type="number" if figures.get("fractions") else values.type,
-        data_class=values.data_class and values.data_class.name,
+        inferred_type=values.type,
+        data_class=values.data_class.name if values.data_class else None,
         sensitive=values.sensitive,
         missing=missing,
         missing_share=missing / max(sample.row_count, 1),
-        missing_spellings={spelling: count for spelling, count in spellings.items() if count > 0},
-        time_format=values.reading.format,
-        **{name: figures[name] for name in ("unreadable", "distinct") if name in figures},
+        missing_spellings=_missing_spellings(figures),
+        unreadable=figures.get("unreadable", 0) + figures.get("fractions", 0),
+        time_format=values.time_format,
+        distinct=figures["distinct"],
         min_length=_shown_length(values, figures.get("min_length")),
         max_length=_shown_length(values, figures.get("max_length")),
     )
-    scale = (sample.row_count - missing) / max(values.present, 1)
+    scale = (sample.row_count - missing) / max(values.present, 1)  # from the sample's counts to the table's
     if column.is_text and values.present and not (values.numeric or values.is_secret_category):
         described.formats = _formats(values, scale)
     if values.sensitive:
@@ -141,24 +159,46 @@ def _describe(sample: Sample, values: Values, figures: dict[str, Any]) -> Column
     if not (column.type.nested or column.type.kind == "binary"):
         described.frequent = _commonest(values, values.counts, lambda place: _cell(values, place), scale, fewest=2)
     if figures.get("min") is not None:
-        described.min, described.max = plain(figures["min"]), plain(figures["max"])
-        described.mean, described.stddev = (_finite(figures.get(name)) for name in ("mean", "stddev"))
-        if len(numbers := values.numbers[~np.isnan(values.numbers)]):
-            quantiles = np.percentile(numbers, PERCENTS)
-            described.quantiles = {f"{p}%": _shown(values, q) for p, q in zip(PERCENTS, quantiles, strict=True)}
-            described.histogram = _histogram(values, numbers, scale)
+        described.min = plain(figures["min"])
+        described.max = plain(figures["max"])
+        described.mean = _finite(figures.get("mean"))
+        described.stddev = _finite(figures.get("stddev"))
+        _add_distribution(described, values, scale)
     return described
 
 
-def _formats(values: Values, scale: float) -> list[Frequency]:
-    by_format = pd.Series(values.counts).groupby([shape[:LONGEST_FORMAT] for shape in values.shapes.tolist()])
-    rows = by_format.sum()
-    if values.sensitive:
-        rows = rows[by_format.size() >= FEWEST_PRIVATE]
-    return _commonest(values, rows.to_numpy(), rows.index.__getitem__, scale)
+def _missing_spellings(figures: dict[str, Any]) -> dict[str, int]:
+    spellings = {"(null)": figures.get("null", figures["missing"])}
+    spellings |= {name.removeprefix("="): count for name, count in figures.items() if name.startswith("=")}
+    spellings["(pattern)"] = figures["missing"] - sum(spellings.values())
+    return {spelling: count for spelling, count in spellings.items() if count > 0}
 
 
-def _shown_length(values: Values, length: int | None) -> int | None:
+def _add_distribution(described: ColumnProfile, values: SampledColumn, scale: float) -> None:
+    numbers = values.numbers[~np.isnan(values.numbers)]
+    if not len(numbers):
+        return
+    type = values.typed.type
+    for percent, quantile in zip(PERCENTS, np.percentile(numbers, PERCENTS), strict=True):
+        described.quantiles[f"{percent}%"] = shown_number(quantile, type)
+    histogram = Histogram(float(numbers.min()), float(numbers.max()), values.is_whole, type)
+    counts, _ = np.histogram(numbers, histogram.edges)
+    described.histogram = histogram.bins(round(count * scale) for count in counts)
+
+
+def _formats(values: SampledColumn, scale: float) -> list[Frequency]:
+    rows: Counter[str] = Counter()
+    different_values: Counter[str] = Counter()
+    for format, count in zip(map(text_format, values.distinct.tolist()), values.counts.tolist(), strict=True):
+        rows[format] += count
+        different_values[format] += 1
+    shown = sorted(rows)
+    if values.sensitive:  # letters outside ASCII stand for themselves in a format
+        shown = [format for format in shown if different_values[format] >= FEWEST_PRIVATE and format.isascii()]
+    return _commonest(values, np.array([rows[format] for format in shown]), shown.__getitem__, scale)
+
+
+def _shown_length(values: SampledColumn, length: int | None) -> int | None:
     if length is None or not (values.sensitive and values.column.is_text):
         return length
     if values.is_secret_category:
@@ -171,32 +211,15 @@ def _finite(number: float | None) -> float | None:
     return number if number is not None and math.isfinite(number) else None
 
 
-def _cell(values: Values, place: int) -> Any:
+def _cell(values: SampledColumn, place: int) -> Any:
     return plain(decode(values.distinct[place].as_py(), values.column.type))
 
 
-def _shown(values: Values, number: float) -> Any:
-    return plain(float(number) if values.numeric else decode(int(number), values.typed.type))
-
-
-def _commonest(values: Values, counts: Array, label: Any, scale: float, fewest: int = 1) -> list[Frequency]:
+def _commonest(
+    values: SampledColumn, counts: Array, label: Callable[[int], Any], scale: float, fewest: int = 1
+) -> list[Frequency]:
     return [
         Frequency(value=label(int(place)), count=round(counts[place] * scale), share=counts[place] / values.present)
         for place in np.argsort(-counts, kind="stable")[:MOST_FREQUENT]
         if counts[place] >= fewest
-    ]
-
-
-def _histogram(values: Values, numbers: Array, scale: float) -> list[Bin]:
-    """Equal ranges. Whole numbers get whole ranges, or some bins would span more of them than others."""
-    low, high = numbers.min(), numbers.max()
-    if values.type in ("integer", "date") and high - low < 2**53:
-        edges = low + np.arange(BINS + 1) * math.ceil((high - low + 1) / BINS)
-        edges = edges[: np.searchsorted(edges, high, "right") + 1]
-    else:
-        edges = np.unique(np.append(low + np.arange(BINS) * (high / BINS - low / BINS), high))
-    edges = edges if len(edges) > 1 else np.array([low, high])
-    return [
-        Bin(low=_shown(values, start), high=_shown(values, end), count=round(count * scale))
-        for start, end, count in zip(edges, edges[1:], np.histogram(numbers, edges)[0], strict=False)
     ]

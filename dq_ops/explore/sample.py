@@ -1,7 +1,6 @@
 """One bounded random sample of a table, drawn in the engine, and exact figures over all its rows."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.learning.census import Census
-from dq_ops.learning.conventions import DOUBTFUL_WORD, PLACEHOLDER, placeholders
-from dq_ops.learning.sampled import Array, Values
+from dq_ops.explore.tasks import ask, run_tasks
+from dq_ops.learning.census import LONGEST
+from dq_ops.learning.placeholders import DOUBTFUL_WORD, PLACEHOLDER, find_placeholders
+from dq_ops.learning.sampled import Array, SampledColumn
 from dq_ops.model.errors import RuleError, SuiteError, did_you_mean
 from dq_ops.model.settings import ColumnType
 from dq_ops.model.values import parse_number
@@ -28,7 +28,6 @@ from dq_ops.sql.types import DOUBLE, TEXT, Type
 
 Key = TypeVar("Key")
 CELLS, FEWEST_ROWS, MOST_ROWS = 1_500_000, 10_000, 100_000
-LONGEST = 200
 LONGEST_PLACEHOLDER = 16
 MAYBE_MISSING = re.compile(f"{PLACEHOLDER}|{DOUBTFUL_WORD}")
 SENTINELS = (-999, -9999, -99999)
@@ -41,7 +40,7 @@ class Sample:
     table: Table
     """Its settings have the spellings of missing that were found."""
     row_count: int
-    columns: list[Values]
+    columns: list[SampledColumn]
     refused: list[str]
     """Columns that the engine cannot read."""
 
@@ -51,9 +50,7 @@ class Sample:
 
     def run(self, tasks: Mapping[Key, Callable[[], Any]]) -> dict[Key, Any]:
         """What each task returns, or the RuleError that it raises. They share their passes."""
-        done: dict[Key, Any] = {}
-        self.workspace.planner.run(tasks, done)
-        return done
+        return run_tasks(self.workspace, tasks)
 
     def totals(self, aggregates: Mapping[Key, Expr]) -> dict[Key, Callable[[], Any]]:
         def total(aggregate: Expr) -> Any:
@@ -62,15 +59,16 @@ class Sample:
         return {key: partial(total, aggregate) for key, aggregate in aggregates.items()}
 
 
-def basic_figures(values: Values) -> dict[str, Expr]:
+def basic_figures(values: SampledColumn) -> dict[str, Expr]:
     """The aggregates that both a profile and a suggestion want of a column."""
-    column, typed = values.column, values.typed
+    column = values.column
+    typed = values.typed
     figures = {"missing": count_if(column.missing)}
     if typed is not column.value:
         figures["unreadable"] = count_if(~column.missing & typed.is_null())
     if column.is_text and values.type == "integer":
         figures["fractions"] = count_if(typed.is_present() & ~column.reads_as(INTEGERS))
-    if values.reading.numbers is not None:
+    if values.distinct_numbers is not None:
         figures |= {"min": least(typed), "max": greatest(typed)}
     return figures
 
@@ -88,8 +86,10 @@ def _columns(table: Table, real: Mapping[str, set[str]]) -> tuple[list[Column], 
     refused = []
 
     def read(name: str) -> Column:
-        kept = tuple(each for each in table.context.settings.missing_values if each not in real.get(name, ()))
-        return (replace(table, missing_values=kept) if real.get(name) else table).column(name)
+        if not real.get(name):
+            return table.column(name)
+        kept = tuple(each for each in table.context.settings.missing_values if each not in real[name])
+        return replace(table, missing_values=kept).column(name)
 
     for position, name in enumerate(table.schema.names):
         try:
@@ -116,40 +116,54 @@ def _fetched(column: Column) -> Expr:
     return column.real if column.type.kind in ("float", "decimal") else value
 
 
-def _spelt(values: Values, spellings: list[str]) -> Array:
+def _hidden_by(values: SampledColumn, spellings: list[str]) -> Array:
     """Which of the distinct values these `missing_values` would hide."""
     if values.column.is_text:
         return np.asarray(pc.is_in(values.distinct, pa.array(spellings, pa.string())))
-    numbers = [number for text in spellings if (number := parse_number(text)) is not None]
-    return np.isin(values.reading.numbers, numbers) if values.numeric else np.zeros(len(values.counts), bool)  # type: ignore[arg-type]
+    if not values.numeric or values.distinct_numbers is None:
+        return np.zeros(len(values.counts), bool)
+    numbers = [float(number) for number in map(parse_number, spellings) if number is not None]
+    return np.isin(values.distinct_numbers, numbers)
 
 
-def _spellings(values: Values) -> list[str]:
-    """What stands for a missing value in this column."""
-    if not values.present:
+def _spellings_of_missing(values: SampledColumn) -> list[str]:
+    placeholders = _placeholders(values) if values.column.is_text and values.present else []
+    if placeholders:
+        values = values.without(_hidden_by(values, placeholders), values.column)
+    return placeholders + _sentinels(values)
+
+
+def _placeholders(values: SampledColumn) -> list[str]:
+    """Every short value is looked at, since a census may lack a rare one."""
+    short = np.asarray(pc.utf8_length(values.distinct)) <= LONGEST_PLACEHOLDER
+    written = zip(values.distinct.filter(short).tolist(), values.counts[short].tolist(), strict=True)
+    likely = {text: count for text, count in written if MAYBE_MISSING.fullmatch(text)}
+    if not likely:
         return []
-    found: list[str] = []
+    return find_placeholders(replace(values.census, counts=values.census.counts | likely))
+
+
+def _sentinels(values: SampledColumn) -> list[str]:
+    """A number such as -999, far below all the others, as it is written."""
+    numbers = values.distinct_numbers
+    if not values.numeric or numbers is None:
+        return []
+    lowest = np.fmin.reduce(numbers)
+    if lowest not in SENTINELS or (numbers[numbers != lowest] < lowest / 4).any():
+        return []
     if values.column.is_text:
-        short = np.asarray(pc.utf8_length(values.distinct)) <= LONGEST_PLACEHOLDER
-        written = zip(values.distinct.filter(short).tolist(), values.counts[short].tolist(), strict=True)
-        likely = {text: count for text, count in written if MAYBE_MISSING.fullmatch(text)}
-        counts = Counter(dict(values.texts) | likely)
-        found = placeholders(Census(dict(counts.most_common()), counts.total(), len(counts))) if likely else []
-        values = values.without(_spelt(values, found), values.column) if found else values
-    if values.numeric and (numbers := values.reading.numbers) is not None:
-        for sentinel in (each for each in SENTINELS if each == np.fmin.reduce(numbers)):
-            if not (numbers[numbers != sentinel] < sentinel / 4).any():
-                spelt = values.distinct.filter(numbers == sentinel).tolist()
-                found += spelt if values.column.is_text else [str(sentinel)]
-    return found
+        return list(values.distinct.filter(numbers == lowest).tolist())
+    return [str(int(lowest))]
 
 
-def _with_missing(values: Values, column: Column, spellings: list[str]) -> Values:
+def _with_missing(values: SampledColumn, column: Column, spellings: list[str]) -> SampledColumn:
     """The sample as the engine will read it under these `missing_values`, which skip a column read by position."""
-    return values if column.written is None else values.without(_spelt(values, spellings), column)
+    if column.written is None:
+        return values
+    return values.without(_hidden_by(values, spellings), column)
 
 
-def draw(workspace: Workspace, rows: int | None, real: Mapping[str, set[str]] | None = None) -> Sample:
+def draw_sample(workspace: Workspace, rows: int | None, real: Mapping[str, set[str]] | None = None) -> Sample:
     """Two passes: one counts the rows, and one keeps each with the same chance.
 
     `real` has, by column, what is a value there though it spells missing elsewhere, as NA does among countries.
@@ -159,34 +173,46 @@ def draw(workspace: Workspace, rows: int | None, real: Mapping[str, set[str]] | 
     for name in workspace.context.unknown_sensitive:
         hint = did_you_mean(name, workspace.context.schemas[DATA].names)
         raise SuiteError(f"`sensitive` names {name!r}, which is no column{hint}")
-    table, real = Table(workspace.context), dict(real or {})
+    real = dict(real or {})
+    sample = _fetch(workspace, rows, real)
+
+    settings = workspace.context.settings
+    spellings = {values: _spellings_of_missing(values) for values in sample.columns}
+    new = sorted({text for own in spellings.values() for text in own if text not in settings.missing_values})
+    if not new:
+        return sample
+    for values, own in spellings.items():
+        is_real = ~_hidden_by(values, own)
+        real_here = {text for text in new if _hidden_by(values, [text])[is_real].any()}
+        real[values.name] = real.get(values.name, set()) | real_here
+    settings = settings.model_copy(update={"missing_values": (*settings.missing_values, *new)})
+    workspace.context = replace(workspace.context, settings=settings)
+    if settings.where:  # it may select other rows now
+        return draw_sample(workspace, rows, real)
+
+    table = Table(workspace.context)
+    columns, _ = _columns(table, real)
+    sampled = [
+        _with_missing(values, column, [text for text in new if text not in real[values.name]])
+        for values, column in zip(sample.columns, columns, strict=True)
+    ]
+    return replace(sample, table=table, columns=sampled)
+
+
+def _fetch(workspace: Workspace, rows: int | None, real: Mapping[str, set[str]]) -> Sample:
+    table = Table(workspace.context)
     columns, refused = _columns(table, real)
-    empty = Sample(workspace, table, 0, [], refused)
     # The suite's `where` may need facts of its own, so it is compiled afresh in each round.
-    (count,) = empty.run({"rows": lambda: Table(workspace.context).totals(count_if())[0]}).values()
-    if isinstance(count, RuleError):
-        raise count
+    (count,) = ask(workspace, lambda: Table(workspace.context).totals(count_if()))
     wanted = rows or min(max(CELLS // max(len(columns), 1), FEWEST_ROWS), MOST_ROWS)
     announce(f"sampling {min(wanted, count):,} of {count:,} rows")
-    kept = table.rows if count <= wanted else filtered(table.rows, Expr("draw", DOUBLE).shared() < wanted / count)
+    kept = table.rows
+    if count > wanted:
+        kept = filtered(kept, Expr("draw", DOUBLE).shared() < wanted / count)
     fetched = workspace.engine.fetch(workspace.planner.compiler.select(kept, [_fetched(each) for each in columns]))
     announce(f"reading the types of {len(columns):,} columns")
-    cells = zip(*fetched, strict=True) if fetched else [()] * len(columns)
-    sampled = [Values.of(column, _array(each)) for column, each in zip(columns, cells, strict=False)]
-    settings, spellings = workspace.context.settings, {values: _spellings(values) for values in sampled}
-    if found := sorted({each for own in spellings.values() for each in own if each not in settings.missing_values}):
-        for values, own in spellings.items():
-            shown = ~_spelt(values, own)
-            real[values.name] = {*real.get(values.name, ()), *(t for t in found if _spelt(values, [t])[shown].any())}
-        settings = settings.model_copy(update={"missing_values": (*settings.missing_values, *found)})
-        workspace.context = replace(workspace.context, settings=settings)
-        if settings.where:  # it may select other rows now
-            return draw(workspace, rows, real)
-        table = Table(workspace.context)
-        sampled = [
-            _with_missing(values, column, [each for each in found if each not in real[values.name]])
-            for values, column in zip(sampled, _columns(table, real)[0], strict=True)
-        ]
+    by_column = zip(*fetched, strict=True) if fetched else [()] * len(columns)
+    sampled = [SampledColumn.of(column, _array(cells)) for column, cells in zip(columns, by_column, strict=False)]
     return Sample(workspace, table, count, sampled, refused)
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib import import_module
 
-from dq_ops.learning.batch_summary import part
+from dq_ops.learning.census import MOST
+from dq_ops.learning.stacking import substring
 from dq_ops.model.errors import RuleError, did_you_mean
 from dq_ops.model.patterns import check_pattern
 from dq_ops.sql.column import Column
@@ -16,7 +17,7 @@ from dq_ops.sql.members import is_among
 from dq_ops.sql.parsing import replace, substitute
 from dq_ops.sql.types import INTEGER, TEXT
 
-LEAST_SHARE = 0.6
+MOST_TRIED = 300
 ENOUGH_MEMBERS = 20  # so many distinct codes from one list are no coincidence
 
 
@@ -64,14 +65,20 @@ class ValueClass:
         if not self.judges_values:
             raise RuleError(f"the class {self.name} describes a whole column, and cannot judge a value")
         column.table.depends_on("class", self._pattern, self._members, self.separators)
-        text = substitute(column.text, self.separators, "").shared() if self.separators else column.text
+        text = column.text
+        if self.separators:
+            text = substitute(text, self.separators, "").shared()
         fits = text.matches(self._pattern).shared() if self._pattern else TRUE
-        fits &= is_among(text, list(self._members), "UTC", lenient=False) if self.values else TRUE
-        return (self.checksum.expression(text.only(fits).shared()) if self.checksum else fits).is_true()
+        if self.values:
+            fits &= is_among(text, list(self._members), "UTC", lenient=False)
+        if self.checksum:
+            fits = self.checksum.expression(text.only(fits).shared())
+        return fits.is_true()
 
     def accepts(self, text: str) -> bool:
         """`holds`, for one value in Python."""
-        text = re.sub(self.separators, "", text, flags=re.ASCII) if self.separators else text
+        if self.separators:
+            text = re.sub(self.separators, "", text, flags=re.ASCII)
         if self._pattern and not re.fullmatch(self._pattern, text, re.ASCII):
             return False
         if self.checksum and not self.checksum.accepts(text):
@@ -110,56 +117,70 @@ def register_data_class(
     """
     if not re.fullmatch(r"[a-z_][a-z0-9_]*(\.[a-z0-9_]+)+", name):
         raise ValueError(f"give your data class a dotted name in lower case, such as acme.{name.lower()}")
-    members = None if values is None else [values] if isinstance(values, str) else [str(value) for value in values]
+    if isinstance(values, str):
+        values = [values]
+    members = None if values is None else [str(value) for value in values]
     if not (pattern or members or named) or members == []:
         raise ValueError("a data class needs a `pattern`, some `values` or `named`")
-    pattern, named = pattern and check_pattern(pattern), named and check_pattern(named)
+    for given in filter(None, (pattern, named)):
+        check_pattern(given)
     DATA_CLASSES[name] = ValueClass(name, personal, pattern, partial(list, members) if members else None, named)
 
 
-def find_class(column: str, values: Mapping[str, int] | Iterable[str]) -> ValueClass | None:
-    """The class of a column, from its name and a sample of its values as text, or their counts.
+def find_class(column: str, counts: Mapping[str, int]) -> ValueClass | None:
+    """The class of a column, from its name and the counts of its values as text.
 
     Most of the values must be of the class. Of classes that fit equally well, a user's own wins.
     """
-    counts = dict(values) if isinstance(values, Mapping) else dict.fromkeys(values, 1)
-    probe = dict(list(counts.items())[:: len(counts) // 300 + 1])
-    found: dict[str, tuple[bool, float, bool]] = {}
+    tried = dict(list(counts.items())[:: len(counts) // MOST_TRIED + 1])
+    merits: dict[str, tuple[float, bool]] = {}
     for name, each in DATA_CLASSES.items():
-        named = each.is_named_by(column)
+        is_users = "." in name
         if not each.judges_values:
-            found |= {name: (False, 0, "." in name)} if named else {}
+            if each.is_named_by(column):
+                merits[name] = (0, is_users)
             continue
-        unnamed = each.named and not named
-        if unnamed and not each.telling:
-            continue
-        fitting = [text for text in probe if not unnamed or re.fullmatch(each.telling or "", text)]
-        if len(fitting) < (ENOUGH_MEMBERS if unnamed and each.values else 1):
-            continue
-        fitting = [text for text in fitting if each.accepts(text)]
-        share = sum(probe[text] for text in fitting) / sum(probe.values())
-        # A short code is in some list by chance, so without the name there must be many of them, and few others.
-        by_chance = unnamed and each.values and len(fitting) < max(ENOUGH_MEMBERS, 0.8 * len(probe))
-        if share >= LEAST_SHARE and not by_chance:
-            found[name] = (True, round(share, 2), "." in name)
-    return DATA_CLASSES[max(found, key=found.__getitem__)] if found else None
+        share = _share_of_class(each, column, tried)
+        if share >= MOST:
+            merits[name] = (round(share, 2), is_users)
+    if not merits:
+        return None
+    return DATA_CLASSES[max(merits, key=merits.__getitem__)]
+
+
+def _share_of_class(kind: ValueClass, column: str, counts: Mapping[str, int]) -> float:
+    """Of the rows. It is 0 where the class needs the column's name, and the values leave a doubt."""
+    candidates = list(counts)
+    fewest = 1.0
+    if kind.named and not kind.is_named_by(column):
+        if not kind.telling:
+            return 0
+        candidates = list(filter(re.compile(kind.telling).fullmatch, counts))
+        if kind.values:  # a short code is in some list by chance, so there must be many of them, and few others
+            fewest = max(ENOUGH_MEMBERS, 0.8 * len(counts))
+    if len(candidates) < fewest:
+        return 0
+    fitting = list(filter(kind.accepts, candidates))
+    if len(fitting) < fewest:
+        return 0
+    return sum(counts[text] for text in fitting) / sum(counts.values())
 
 
 def _alternating(weighted: str, digits: Expr) -> Expr:
     """The digits add up to a multiple of ten, with every second from the right counted as its place in `weighted`."""
     padded = Expr("left_pad", TEXT, digits, 20, "0").shared()
     places = [
-        Expr("position", INTEGER, string.digits if n % 2 else weighted, part(padded, n + 1, 1)) for n in range(20)
+        Expr("position", INTEGER, string.digits if n % 2 else weighted, substring(padded, n + 1, 1)) for n in range(20)
     ]
     return (Expr("add_all", INTEGER, *places) % 10).eq(0)  # places count from 1, which adds 20
 
 
 def _modulo_97(iban: Expr) -> Expr:
-    digits = concat(part(iban, 5, 30), part(iban, 1, 4))
+    digits = concat(substring(iban, 5, 30), substring(iban, 1, 4))
     for value, letter in enumerate(string.ascii_uppercase, 10):
         digits = replace(digits, letter, str(value))
     padded = Expr("left_pad", TEXT, digits, 75, "0").shared()
-    parts = [Expr("parse", INTEGER, part(padded, 61 - power, 15)) for power in range(0, 75, 15)]
+    parts = [Expr("parse", INTEGER, substring(padded, 61 - power, 15)) for power in range(0, 75, 15)]
     terms = [Expr("*", INTEGER, piece, pow(10, 15 * n, 97)) for n, piece in enumerate(parts)]
     return (Expr("add_all", INTEGER, *terms) % 97).eq(1)
 

@@ -1,9 +1,13 @@
-"""Whether some columns nearly determine another, and which rows then break the pattern."""
+"""Whether some columns, the key, nearly determine another, and which rows then break the pattern.
+
+`Dependence.holds` is the one verdict. Its sums are taken inside the engine by `PairCounts`, or of a sample in
+`dependence_search`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dq_ops.learning.conventions import PLACEHOLDER
+from dq_ops.learning.placeholders import PLACEHOLDER
 from dq_ops.sql.aggregates import count_if, greatest, total
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr, all_of
@@ -12,6 +16,8 @@ from dq_ops.sql.relations import filtered, grouped, lookup, window
 from dq_ops.sql.types import DOUBLE, INTEGER
 
 FEWEST_OF_KEY, LARGE_KEY = 3, 8
+WEAKEST = 0.25
+"""Below this strength no dependence holds."""
 
 
 @dataclass(frozen=True)
@@ -19,75 +25,106 @@ class Dependence:
     """Sums over the keys that have enough rows. An exception is a row that lacks its key's commonest value."""
 
     keys: int
-    large: int
+    large_keys: int
     """The keys with so many rows that their share of exceptions means something."""
     rows: float
     exceptions: float
-    squares: float
-    """Of each key's exceptions, over its rows."""
+    squared_exceptions: float
+    """For each key, the square of its exceptions over its rows."""
     agreeing: float
     """The rows that another row of their key can be expected to agree with."""
-    crowding: float
-    """The squares of the keys' rows."""
+    squared_rows: float
     chance: float
     """That any two rows agree."""
 
     @property
     def strength(self) -> float:
         """Cohen's kappa: 0 if the key tells nothing, 1 if it tells all."""
-        return (self.agreeing / self.rows - self.chance) / (1 - self.chance) if self.rows and self.chance < 1 else 0
+        if not self.rows or self.chance >= 1:
+            return 0
+        return (self.agreeing / self.rows - self.chance) / (1 - self.chance)
 
     @property
     def is_even(self) -> bool:
         """Whether the exceptions fall evenly on the keys, as errors do. True ones gather in a few keys."""
-        if self.keys < 4 or not 0 < (rate := self.exceptions / self.rows) < 0.35:
+        if self.keys < 4:
             return False
-        dispersion = (self.squares - rate * self.exceptions) / (rate * (1 - rate)) / (self.keys - 1)
-        return bool(dispersion <= 1.2 + 3 * (2 / self.keys) ** 0.5)
+        rate = self.exceptions / self.rows
+        if not 0 < rate < 0.35:
+            return False
+        chi_square = (self.squared_exceptions - rate * self.exceptions) / (rate * (1 - rate))
+        return bool(chi_square / (self.keys - 1) <= 1.2 + 3 * (2 / self.keys) ** 0.5)
 
     @property
     def is_noisy(self) -> bool:
-        """The fewer rows the keys have, or the more of them one key has, the less their evenness proves."""
-        is_thin = 4 * self.large < self.keys or self.rows**2 < 3.5 * self.crowding
-        weakest = 0.8 if is_thin else 0.25 if self.rows >= 40 * self.large >= 320 else 0.5
+        """Whether it holds but for errors."""
+        # The fewer rows the keys have, or the more of them one key has, the less their evenness proves.
+        if 4 * self.large_keys < self.keys or self.rows**2 < 3.5 * self.squared_rows:
+            weakest = 0.8
+        elif self.large_keys >= 8 and self.rows >= 40 * self.large_keys:
+            weakest = WEAKEST
+        else:
+            weakest = 0.5
         return self.is_even and self.strength >= weakest
 
     @property
     def holds(self) -> bool:
-        return self.keys > 1 and (self.is_noisy or (self.strength >= 0.9 and self.exceptions <= 0.02 * self.rows))
+        is_nearly_exact = self.strength >= 0.9 and self.exceptions <= 0.02 * self.rows
+        return self.keys > 1 and (is_nearly_exact or self.is_noisy)
 
 
-class Pairs:
-    """The count of each key with each value of the last column. A placeholder is no key."""
+class PairCounts:
+    """In the engine, the count of each key with each value of the last column. A placeholder is no key."""
 
     def __init__(self, columns: Sequence[Column]) -> None:
-        self.table, self.values = columns[0].table, [column.key for column in columns]
+        self.table = columns[0].table
+        self.values = [column.key for column in columns]
         self.rows = grouped(self.table.selected_rows, self.values)
         *self.keys, self.last = self.rows.key_outputs
         self.count = self.rows.output(count_if())
-        texts = [key for key, column in zip(self.keys, columns, strict=False) if column.is_text]
+        text_keys = [key for key, column in zip(self.keys, columns, strict=False) if column.is_text]
         self.usable = all_of(key.is_present() for key in self.rows.key_outputs)
-        self.usable &= all_of(~text.matches(PLACEHOLDER).is_true() for text in texts)
+        self.usable &= all_of(~key.matches(PLACEHOLDER).is_true() for key in text_keys)
 
     def dependence(self) -> tuple[Dependence, int]:
         """And how many rows have all the columns."""
-        pairs, count = filtered(self.rows, self.usable), cast(self.count, DOUBLE)
-        keys, lasts = grouped(pairs, self.keys), grouped(pairs, [self.last])
-        rows, top, alike = (keys.output(each) for each in (total(count), greatest(count), total(count * (count - 1))))
-        of_last = lasts.output(total(count))
-        overall = total(of_last), total(of_last * of_last)
-        self.table.facts.prefetch(lasts, *overall)
-        terms = (rows, rows - top, (rows - top) * (rows - top) / rows, alike / (rows - 1), rows * rows)
-        sums = (count_if(), count_if(rows >= LARGE_KEY), *map(total, terms))
-        found = self.table.facts.totals(filtered(keys, rows >= FEWEST_OF_KEY), *sums)
-        everything, squares = self.table.facts.totals(lasts, *overall)
-        chance = squares / everything**2 if everything else 1
-        return Dependence(*(value or 0 for value in found), chance), int(everything or 0)  # type: ignore[call-arg]
+        facts = self.table.facts
+        pairs = filtered(self.rows, self.usable)
+        count = cast(self.count, DOUBLE)
+
+        by_value = grouped(pairs, [self.last])
+        rows_of_value = by_value.output(total(count))
+        overall = (total(rows_of_value), total(rows_of_value * rows_of_value))
+        facts.prefetch(by_value, *overall)
+
+        by_key = grouped(pairs, self.keys)
+        rows = by_key.output(total(count))
+        exceptions = rows - by_key.output(greatest(count))
+        agreeing_pairs = by_key.output(total(count * (count - 1)))
+        sums = {
+            "keys": count_if(),
+            "large_keys": count_if(rows >= LARGE_KEY),
+            "rows": total(rows),
+            "exceptions": total(exceptions),
+            "squared_exceptions": total(exceptions * exceptions / rows),
+            "agreeing": total(agreeing_pairs / (rows - 1)),
+            "squared_rows": total(rows * rows),
+        }
+        totals = facts.totals(filtered(by_key, rows >= FEWEST_OF_KEY), *sums.values())
+        found = {name: value or 0 for name, value in zip(sums, totals, strict=True)}
+        all_rows, squares = facts.totals(by_value, *overall)
+        chance = squares / all_rows**2 if all_rows else 1
+        return Dependence(**found, chance=chance), int(all_rows or 0)
 
     def is_exception(self, noisy: bool) -> Expr:
         """Where the exceptions are not mere noise, only one that is far rarer than its key's usual value is suspect."""
         count = self.count.only(self.usable)
-        top, rows = (window(Expr(op, INTEGER, count), self.keys) for op in ("max", "exact_sum"))
-        rare = (count * 2 <= top) if noisy else (count * 20 <= top) | (count.eq(1) & (top >= 4) & (rows - top).eq(1))
-        suspect = rare & (top * 2 >= rows) & (top >= FEWEST_OF_KEY)
-        return lookup(self.rows, self.values, count_if(), having=suspect).is_present()
+        usual = window(Expr("max", INTEGER, count), self.keys)
+        rows = window(Expr("exact_sum", INTEGER, count), self.keys)
+        if noisy:
+            is_rare = count * 2 <= usual
+        else:
+            is_the_only_exception = count.eq(1) & (usual >= 4) & (rows - usual).eq(1)
+            is_rare = (count * 20 <= usual) | is_the_only_exception
+        is_suspect = is_rare & (usual * 2 >= rows) & (usual >= FEWEST_OF_KEY)
+        return lookup(self.rows, self.values, count_if(), having=is_suspect).is_present()

@@ -1,4 +1,4 @@
-"""The statistics in which a column's profile is unlike its earlier ones.
+"""The statistics in which a column's summary is unlike its earlier ones.
 
 Nearly all are shares of rows. A share is off if neither chance nor its usual swings between batches explain it.
 """
@@ -13,7 +13,7 @@ from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from dq_ops.learning.batch_summary import DATES, NUMBERS, SENSITIVE_POWERS, SYMPTOMS, TRAITS, ColumnProfile
+from dq_ops.learning.batch_summary import DATES, NUMBERS, SENSITIVE_POWERS, SYMPTOMS, TRAITS, ColumnSummary
 
 # In standard deviations. How values are written seldom changes by itself, while what they say does.
 FORM, CONTENT = 4.5, 9.0
@@ -25,8 +25,8 @@ FEWEST_BATCHES = 4
 CALENDAR = {"year", "yr", "quarter", "month", "week", "weekday", "day", "date", "dow"}
 
 
-class Batch(NamedTuple):
-    column: ColumnProfile
+class ColumnInBatch(NamedTuple):
+    column: ColumnSummary
     rows: int
     waived: bool = False
 
@@ -42,12 +42,13 @@ class Share(NamedTuple):
     def surprise(self, other: "Share") -> float:
         """The root of the G statistic, which stays true to few rows and to shares near nothing."""
         pooled = (self.hits + other.hits) / (self.of + other.of)
-        cells = [(s.hits, s.of * pooled) for s in (self, other)]
-        cells += [(s.of - s.hits, s.of * (1 - pooled)) for s in (self, other)]
-        return math.sqrt(max(2 * sum(seen * math.log(seen / due) for seen, due in cells if seen > 0), 0))
+        seen_and_due = [(each.hits, each.of * pooled) for each in (self, other)]
+        seen_and_due += [(each.of - each.hits, each.of * (1 - pooled)) for each in (self, other)]
+        statistic = 2 * sum(seen * math.log(seen / due) for seen, due in seen_and_due if seen > 0)
+        return math.sqrt(max(statistic, 0))
 
 
-Reading = Callable[[Batch], tuple[float, float]]
+Counting = Callable[[ColumnInBatch], tuple[float, float]]
 """The rows that count, and of how many. A batch in which that is none has no say."""
 
 
@@ -87,28 +88,35 @@ def _caution(batches: int) -> float:
     return 1 + 4 / batches
 
 
-def _place(size: str) -> float:
+def _edge_of(size: str) -> float:
     """The end of a power of two that is nearer to zero."""
     return 0 if size == "0" else math.copysign(2.0 ** min(int(size[1:]), 1023), float(f"{size[0]}1"))
 
 
+@dataclass(frozen=True)
 class Comparison:
     """One column in this batch and in the earlier ones, the oldest first."""
 
-    def __init__(self, name: str, now: Batch, past: Sequence[Batch], sensitive: bool) -> None:
-        self.name, self.now, self.past, self.sensitive = name, now, past, sensitive
-        self.filled = [batch.column for batch in past if batch.column.present]
+    name: str
+    now: ColumnInBatch
+    past: Sequence[ColumnInBatch]
+    sensitive: bool
+
+    @cached_property
+    def filled(self) -> list[ColumnSummary]:
+        """The column in the earlier batches in which it had values."""
+        return [batch.column for batch in self.past if batch.column.present]
 
     def deviations(self) -> list[Deviation]:
         """The worst of each family of statistics, if it is off; the worst of all first."""
         families = [self._completeness()]
         if self.now.column.present and self.filled:
             families += [self._traits(), self._novelty("formats"), self._distinctness(), self._numbers()]
-            families += [self._ladder("sizes"), self._ladder("lengths"), self._values()]
+            families += [self._tails("sizes"), self._tails("lengths"), self._values()]
         worst = [max(family, key=lambda each: each.excess, default=None) for family in families]
         return sorted((each for each in worst if each and each.excess > 1), key=lambda each: -each.excess)
 
-    def _usually(self, test: Callable[[ColumnProfile], bool]) -> bool:
+    def _usually(self, test: Callable[[ColumnSummary], bool]) -> bool:
         return 2 * sum(map(test, self.filled)) > len(self.filled)
 
     @cached_property
@@ -128,21 +136,33 @@ class Comparison:
     def _counts_up(self) -> bool:
         """Like an id, it moves on by more than its own spread from batch to batch."""
         levels = [(column.level, column.spread or 0) for column in self.filled if column.level is not None]
-        steps = [(after - before) for (before, spread), (after, _) in pairwise(levels) if abs(after - before) > spread]
-        return max(sum(step > 0 for step in steps), sum(step < 0 for step in steps)) > 0.8 * max(len(levels) - 1, 1)
+        steps = [after - before for (before, spread), (after, _) in pairwise(levels) if abs(after - before) > spread]
+        rises = sum(step > 0 for step in steps)
+        falls = sum(step < 0 for step in steps)
+        return max(rises, falls) > 0.8 * max(len(levels) - 1, 1)
 
     @cached_property
-    def _frequent(self) -> list[Reading]:
+    def _frequent(self) -> list[Counting]:
         """The share of each value that was frequent of late."""
-        recent = [] if self._calendar else self.filled[-FEWEST_BATCHES:]
-        keys = {key for c in recent for key, count in c.tallies.get("values", {}).items() if count >= c.present / 20}
+        if self._calendar:
+            return []
+        keys = set()
+        for column in self.filled[-FEWEST_BATCHES:]:
+            keys |= {key for key, count in column.tallies.get("values", {}).items() if count >= column.present / 20}
         return [partial(_tallied, "values", {key}) for key in sorted(keys)]
 
     @cached_property
     def _clumping(self) -> float:
         """Where rows come in runs of one value, as the lines of an order do, several rows are one piece of evidence."""
-        shares = ([share for batch in self.past if (share := Share(*read(batch))).of] for read in self._frequent)
-        return statistics.median([_dispersion(each) for each in shares] or [1])
+        dispersions = []
+        for count_rows in self._frequent:
+            dispersions.append(_dispersion([share for share, _ in self._past_shares(count_rows)]))
+        return statistics.median(dispersions or [1])
+
+    def _past_shares(self, count_rows: Counting) -> list[tuple[Share, bool]]:
+        """Of the earlier batches that have a say, each with whether it was waived."""
+        shares = [(Share(*count_rows(batch)), batch.waived) for batch in self.past]
+        return [(share, waived) for share, waived in shares if share.of]
 
     def _batches_with(self, tally: str) -> Counter[str]:
         return Counter(key for column in self.filled for key in column.tallies.get(tally, {}))
@@ -152,21 +172,25 @@ class Comparison:
         return sum(count == 1 for count in self._batches_with(tally).values()) < CLOSED * len(self.filled)
 
     def _share(
-        self, statistic: str, limit: float, read: Reading, rising: bool = False, clumps: bool = False
+        self, statistic: str, limit: float, count_rows: Counting, rising: bool = False, clumps: bool = False
     ) -> Iterator[Deviation]:
-        now = Share(*read(self.now))
-        past = [(share, batch.waived) for batch in self.past if (share := Share(*read(batch))).of]
+        """How far one share is off. With `rising` only a rise counts; with `clumps`, rows may come in runs."""
+        now = Share(*count_rows(self.now))
+        past = self._past_shares(count_rows)
         if not now.of or len(past) < min(FEWEST_BATCHES, len(self.past)):
             return
         values = [share.value for share, _ in past]
-        if (0 if rising else min(values) - LEAST_CHANGE) <= now.value <= max(values) + LEAST_CHANGE:
+        lowest = 0 if rising else min(values) - LEAST_CHANGE
+        if lowest <= now.value <= max(values) + LEAST_CHANGE:
             return
         usual = [share for share, waived in past if not waived] or [share for share, _ in past]
         pool = _pooled(usual)
-        variance = max(_dispersion(usual) * _caution(len(usual)) ** 2, math.sqrt(self._clumping) if clumps else 1)
+        least_variance = math.sqrt(self._clumping) if clumps else 1
+        variance = max(_dispersion(usual) * _caution(len(usual)) ** 2, least_variance)
         # What chance does not explain does not shrink with more rows, so it weighs more in a larger batch.
         limit *= math.sqrt(1 + max(variance - 1, 0) * max(now.of * len(usual) / pool.of, 0.5))
-        limit *= UNHEARD_OF if pool.hits == 0 and not clumps else 1
+        if pool.hits == 0 and not clumps:
+            limit *= UNHEARD_OF
         accepted = [share for share, waived in past if waived and share.surprise(pool) > limit * NEARLY]
         surprise = min(now.surprise(other) for other in [pool, *accepted])
         yield Deviation(surprise / limit, statistic, _percent(now.value), _span(values, _percent))
@@ -175,17 +199,20 @@ class Comparison:
         return self._share("missing values", FORM, lambda batch: (batch.rows - batch.column.present, batch.rows))
 
     def _traits(self) -> Iterator[Deviation]:
-        def read(trait: str, batch: Batch) -> tuple[float, float]:
+        def count_rows(trait: str, batch: ColumnInBatch) -> tuple[float, float]:
             return batch.column.traits.get(trait, 0), batch.column.present
 
         varied = not (self._calendar or self._closed("values"))
-        for trait in [NUMBERS, DATES, *([] if self.now.column.kind == "number" else TRAITS)]:
-            yield from self._share(trait, FORM, partial(read, trait), clumps=varied and trait not in SYMPTOMS)
+        traits = [NUMBERS, DATES]
+        if self.now.column.kind != "number":
+            traits += TRAITS
+        for trait in traits:
+            yield from self._share(trait, FORM, partial(count_rows, trait), clumps=varied and trait not in SYMPTOMS)
 
     def _distinctness(self) -> Iterator[Deviation]:
-        def distinct(batch: Batch) -> tuple[float, float]:
+        def distinct(batch: ColumnInBatch) -> tuple[float, float]:
             comparable = 0.5 <= batch.column.present / self.now.column.present <= 2  # more rows repeat more
-            return batch.column.distinct, batch.column.present * comparable
+            return batch.column.distinct, batch.column.present if comparable else 0
 
         yield from self._share("distinct values", FORM, distinct)
         if not self._calendar:
@@ -195,40 +222,42 @@ class Comparison:
         """Each batch is held against all the other earlier ones, which tells how much is new as a rule."""
         batches_with = self._batches_with(tally)
 
-        def new(batch: Batch) -> list[int]:
-            own = batch is not self.now
+        def new(batch: ColumnInBatch) -> list[int]:
+            own = 0 if batch is self.now else 1
             return [count for key, count in batch.column.tallies.get(tally, {}).items() if batches_with[key] == own]
 
-        def listed(batch: Batch) -> int:
+        def listed(batch: ColumnInBatch) -> int:
             return sum(batch.column.tallies.get(tally, {}).values())
 
-        def commonest(batch: Batch) -> tuple[float, float]:
-            return max(new(batch), default=0), listed(batch) and batch.column.present
+        def commonest(batch: ColumnInBatch) -> tuple[float, float]:
+            return max(new(batch), default=0), batch.column.present if listed(batch) else 0
 
         closed = self._closed("values")
         judged = partial(self._share, limit=FORM, rising=True, clumps=not (self._calendar or closed))
-        yield from judged(f"the commonest of the new {tally}", read=commonest)
+        yield from judged(f"the commonest of the new {tally}", count_rows=commonest)
         if tally != "values" or closed or not self._numeric:  # measurements drift into new values
-            yield from judged(f"new {tally}", read=lambda batch: (sum(new(batch)), listed(batch)))
+            yield from judged(f"new {tally}", count_rows=lambda batch: (sum(new(batch)), listed(batch)))
 
     def _values(self) -> Iterator[Deviation]:
         if self._calendar:
             return
         yield from self._novelty("values")
-        yield from () if self._numeric else self._novelty("initials")
-        for read in self._frequent:
-            yield from self._share("one frequent value", CONTENT, read, clumps=True)
+        if not self._numeric:
+            yield from self._novelty("initials")
+        for count_rows in self._frequent:
+            yield from self._share("one frequent value", CONTENT, count_rows, clumps=True)
 
-    def _ladder(self, tally: str) -> Iterator[Deviation]:
+    def _tails(self, tally: str) -> Iterator[Deviation]:
         """The share of values beyond each power of two."""
-        known = {_place(key) for column in self.filled for key in column.tallies.get(tally, {})}
-        places = {key: _place(key) for c in (self.now.column, *self.filled) for key in c.tallies.get(tally, {})}
+        known = {_edge_of(key) for column in self.filled for key in column.tallies.get(tally, {})}
+        places = {key: _edge_of(key) for c in (self.now.column, *self.filled) for key in c.tallies.get(tally, {})}
         if not known or self._numeric != (tally == "sizes"):
             return
-        noun, moves = "numbers" if tally == "sizes" else "lengths", self._calendar or self._counts_up
+        noun = "numbers" if tally == "sizes" else "lengths"
+        moves = self._calendar or self._counts_up
         step = 2**SENSITIVE_POWERS if self.sensitive else 2
 
-        def beyond(sign: int, edge: float, batch: Batch) -> tuple[float, float]:
+        def beyond(sign: int, edge: float, batch: ColumnInBatch) -> tuple[float, float]:
             """Earlier batches count from one power nearer, since the least drift can cross a power."""
             start = edge if batch is self.now else min(edge * step, edge / step)
             return _tallied(tally, {key for key, place in places.items() if sign * place >= start}, batch)
@@ -237,7 +266,7 @@ class Comparison:
             end = max(sign * place for place in known)
             if moves:  # it may well reach the next powers, and a day or a month starts again
                 end = max(end * 2, 32) if sign > 0 else max(end, 0)
-            for edge in sorted({sign * _place(key) for key in self.now.column.tallies.get(tally, {})}):
+            for edge in sorted({sign * _edge_of(key) for key in self.now.column.tallies.get(tally, {})}):
                 if edge > max(end * step, end / step):
                     yield from self._share(f"very {word} {noun}", FORM, partial(beyond, sign, edge), rising=True)
                 elif not moves:
@@ -245,22 +274,23 @@ class Comparison:
 
     def _numbers(self) -> Iterator[Deviation]:
         if self._numeric and not self._calendar and not self._counts_up:
-            yield from self._average(
-                "typical number", lambda c: c.level, lambda y: math.copysign(math.expm1(abs(y)), y)
-            )
-            yield from self._average("relative spread", lambda c: c.spread, float)
+            yield from self._average("typical number", lambda column: column.level, _from_logarithm)
+            yield from self._average("relative spread", lambda column: column.spread, float)
 
     def _average(
-        self, statistic: str, read: Callable[[ColumnProfile], float | None], unscaled: Callable[[float], float]
+        self, statistic: str, figure: Callable[[ColumnSummary], float | None], unscaled: Callable[[float], float]
     ) -> Iterator[Deviation]:
-        now, past = read(self.now.column), [(v, b.waived) for b in self.past if (v := read(b.column)) is not None]
+        now = figure(self.now.column)
+        figures = [(figure(batch.column), batch.waived) for batch in self.past]
+        past = [(value, waived) for value, waived in figures if value is not None]
         usual = [value for value, waived in past if not waived]
         if now is None or len(usual) < FEWEST_BATCHES:
             return
         spread = statistics.fmean(column.spread for column in self.filled if column.spread is not None)
         chance = 1.25 * spread * math.sqrt(1 / self.now.column.present + 0.001) + 1e-9
         swing = math.hypot(statistics.stdev(usual) * _caution(len(usual)), chance)
-        gap = min(abs(now - other) for other in [statistics.fmean(usual), *(v for v, waived in past if waived)])
+        accepted = [statistics.fmean(usual), *(value for value, waived in past if waived)]
+        gap = min(abs(now - other) for other in accepted)
 
         def show(value: float) -> str:
             return f"{unscaled(value):,.4g}"
@@ -268,6 +298,10 @@ class Comparison:
         yield Deviation(gap / swing / CONTENT, statistic, show(now), _span([value for value, _ in past], show))
 
 
-def _tallied(tally: str, keys: set[str], batch: Batch) -> tuple[float, float]:
+def _from_logarithm(level: float) -> float:
+    return math.copysign(math.expm1(abs(level)), level)
+
+
+def _tallied(tally: str, keys: set[str], batch: ColumnInBatch) -> tuple[float, float]:
     counts = batch.column.tallies.get(tally, {})
     return sum(counts[key] for key in keys & counts.keys()), batch.column.present if counts else 0

@@ -1,8 +1,12 @@
-"""Signs of personal data that no data class sees: in a column's name, and inside its text."""
+"""Whether a column looks personal: by its data class, by its name, or by what its text holds."""
 
 import re
 
-from dq_ops.learning.data_classes import DATA_CLASSES, name_words
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dq_ops.learning.data_classes import DATA_CLASSES, ValueClass, name_words
+from dq_ops.sql.column import Column
 
 PERSONAL = (
     r"\b(?:e ?mail|\w*phone|mobile|ssn|passport|password|passwd|secret|token|salary|income|wage|gender|sex|race|"
@@ -19,20 +23,36 @@ PERSON = (
 CLUES = ("@", r"\d{3}[ -]?\d\d", r"\d\.\d+\.\d")
 """Only text with one of these can mention a person."""
 SPACED_NUMBER = r"\+\d[\d ()-]{7,}\d|\b\d{4}(?:[ -]\d{3,4}){3}\b"
+FULL_NAME = r"^\p{Lu}\p{Ll}+,?(?: \p{Lu}\.?)? \p{Lu}[\p{L}'-]*\p{Ll}$"
+MOST_SEARCHED = 200
 
 
-def looks_personal(name: str, is_text: bool = True) -> bool:
-    """By the column's name alone. Only as text is a `customer` or an `owner` somebody's name."""
-    return bool(re.search(f"{PERSONAL}|{PERSON}" if is_text else PERSONAL, name_words(name)))
+def is_sensitive(column: Column, data_class: ValueClass | None, texts: pa.Array | None) -> bool:
+    """Declared so, or personal. `texts` are the distinct values of a column that is not numbers or dates."""
+    words = name_words(column.name)
+    if column.sensitive or (data_class and data_class.personal) or re.search(PERSONAL, words):
+        return True
+    if texts is None:
+        return False
+    if re.search(PERSON, words):  # only as text is a `customer` or an `owner` somebody's name
+        return True
+    if len(texts) > 2 and pc.match_substring_regex(texts, FULL_NAME).true_count > 0.8 * len(texts):
+        return True
+    for clue in CLUES:
+        likely = texts.filter(pc.match_substring_regex(texts, clue))
+        if any(map(_mentions_a_person, likely[:: len(likely) // MOST_SEARCHED + 1].tolist())):
+            return True
+    return False
 
 
-def mentions_a_person(text: str) -> bool:
+def _mentions_a_person(text: str) -> bool:
     """Whether it holds an address or a number that could be nothing but personal."""
-    parts = {text, *re.findall(SPACED_NUMBER, text), *(p.strip(".") for p in re.split(r"[\s\"'<>(),;=]+|: ", text))}
-    return any(
-        each.accepts(part)
-        for each in DATA_CLASSES.values()
-        if each.personal and each.judges_values and (each.telling or not each.named)
-        for part in parts
-        if not each.telling or re.fullmatch(each.telling, part)
-    )
+    words = [word.strip(".") for word in re.split(r"[\s\"'<>(),;=]+|: ", text)]
+    parts = {text, *re.findall(SPACED_NUMBER, text), *words}
+    for each in DATA_CLASSES.values():
+        needs_the_name = each.named and not each.telling
+        if not each.personal or not each.judges_values or needs_the_name:
+            continue
+        if any(each.accepts(part) for part in parts if not each.telling or re.fullmatch(each.telling, part)):
+            return True
+    return False

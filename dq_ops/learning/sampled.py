@@ -1,8 +1,7 @@
-"""The sampled values of one column, and what they turn out to be."""
+"""The sampled rows of one column, held in this process, and what its values turn out to be."""
 
-import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,39 +11,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dq_ops.learning.conventions import TIME_FORMATS
+from dq_ops.learning.census import FEWEST_VALUES, LONGEST, MOST_VALUES, Census
+from dq_ops.learning.column_types import find_type, number_pattern, time_pattern, typed_value
 from dq_ops.learning.data_classes import ValueClass, find_class, name_words
-from dq_ops.learning.privacy import CLUES, looks_personal, mentions_a_person
-from dq_ops.model.formats import OFFSET, compile_format
+from dq_ops.learning.identifiers import is_meant_as_key, is_named_as_identifier
+from dq_ops.learning.privacy import is_sensitive
 from dq_ops.model.settings import ColumnType
-from dq_ops.model.values import PLAIN_NUMBER, Scalar
+from dq_ops.model.values import Scalar
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr
-from dq_ops.sql.operators import is_finite
-from dq_ops.sql.parsing import ISO_DATE, ISO_TIME, WHOLE_NUMBER
 
 Array = NDArray[Any]
-MOSTLY = 0.9
-PROBED = 1000
 FEWEST_UNGUESSABLE = 20
-IDENTIFIER = r"\b(?:\w*uid|id|key|no|nr|number|ref|reference|sku|serial|account|token|hash|rownames|index)$|^id\b"
-FULL_NAME = r"\p{Lu}\p{Ll}+,?(?: \p{Lu}\.?)? \p{Lu}[\p{L}'-]*\p{Ll}"
 
 
 def matches(texts: pa.Array, pattern: str) -> Array:
     return np.asarray(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
 
 
-@dataclass(frozen=True)
-class Reading:
-    type: str
-    numbers: Array | None = None
-    """For each distinct value, or NaN. Times are as in expressions: days for a date, microseconds for the rest."""
-    format: str | None = None
-
-
 @dataclass(frozen=True, eq=False)
-class Values:
+class SampledColumn:
     column: Column
     distinct: pa.Array
     """Sorted, so that nothing depends on the order of the rows."""
@@ -52,14 +38,15 @@ class Values:
     """For each row, its place in `distinct`, or -1 where it is missing."""
 
     @classmethod
-    def of(cls, column: Column, cells: pa.Array) -> "Values":
+    def of(cls, column: Column, cells: pa.Array) -> "SampledColumn":
         distinct = pc.unique(cells).drop_null().sort()
         return cls(column, distinct, np.asarray(pc.index_in(cells, distinct).fill_null(-1)))
 
-    def without(self, dropped: Array, column: Column) -> "Values":
+    def without(self, dropped: Array, column: Column) -> "SampledColumn":
         """With these of the distinct values taken as missing."""
-        places = np.append(np.where(dropped, -1, np.cumsum(~dropped) - 1), -1).astype(self.codes.dtype)
-        return Values(column, self.distinct.filter(pa.array(~dropped)), places[self.codes])
+        new_places = np.where(dropped, -1, np.cumsum(~dropped) - 1)
+        codes = np.append(new_places, -1).astype(self.codes.dtype)[self.codes]
+        return SampledColumn(column, self.distinct.filter(pa.array(~dropped)), codes)
 
     @property
     def name(self) -> str:
@@ -88,71 +75,39 @@ class Values:
         return float(self.counts[chosen].sum() / max(self.present, 1))
 
     @cached_property
-    def texts(self) -> Counter[str]:
-        """The counts of an even spread of the distinct values, and of the commonest."""
+    def census(self) -> Census:
+        """As the engine takes one of a whole table. It is empty unless the values are text or whole numbers."""
         if not (self.column.is_text or self.type == "integer"):
-            return Counter()
-        spread = np.arange(0, len(self.counts), len(self.counts) // PROBED + 1)
-        places = np.union1d(spread, np.argsort(-self.counts, kind="stable")[:20])
-        written = (value if isinstance(value, str) else f"{value:.0f}" for value in self.distinct.take(places).tolist())
-        return Counter(dict(zip(written, self.counts[places].tolist(), strict=True)))
+            return Census()
+        places = np.arange(len(self.counts))
+        if len(places) > MOST_VALUES:
+            # The values of evenly spaced rows, so that each is taken with a chance in proportion to its count.
+            rows = (np.arange(MOST_VALUES) + 0.5) * self.present / MOST_VALUES
+            places = np.unique(np.searchsorted(np.cumsum(self.counts), rows))
+        places = places[np.argsort(-self.counts[places], kind="stable")]
+        counts: Counter[str] = Counter()
+        for value, count in zip(self.distinct.take(places).tolist(), self.counts[places].tolist(), strict=True):
+            counts[value[:LONGEST] if isinstance(value, str) else f"{value:.0f}"] += count
+        return Census(dict(counts), self.present, len(self.counts))
 
     @cached_property
-    def reading(self) -> Reading:
-        stored, declared = self.column.type, self.column.declared
-        if not self.present:
-            return Reading("unknown")
-        if self.column.is_text:
-            return Reading("text") if declared and declared.type == "text" else self._read_text()
-        if not (stored.numeric or stored.dated or stored.kind in ("time", "duration")):
-            return Reading(stored.kind)
-        numbers = _finite(np.asarray(self.distinct.cast(pa.float64(), safe=False)))
-        if not stored.numeric:
-            return Reading(stored.kind, numbers)
-        return Reading("number" if (numbers % 1 > 0).any() else "integer", numbers)
-
-    def _read_text(self) -> Reading:
-        texts, source = pc.utf8_trim(self.distinct, " "), self.column.table.schema
-        digits = pc.replace_substring(texts, source.thousands, "") if source.thousands else texts
-        digits = pc.replace_substring(digits, source.decimal, ".")
-        fits = matches(digits, PLAIN_NUMBER)
-        if (
-            source.thousands or source.decimal != "."
-        ):  # the marks must be in their places, as in 31.01.2026 they are not
-            groups = rf"(?:{re.escape(source.thousands or '')}\d{{3}})*"
-            fits = fits & matches(texts, rf"[+-]?\d*{groups}(?:[{source.decimal}]\d*)?(?:[eE].*)?")
-        if self.share(fits) >= MOSTLY:
-            # With a leading zero or more digits than a number holds, it is a code.
-            if self.share(matches(digits, r"0\d+|\+?\d{19,}")) > 0.01:
-                return Reading("text")
-            numbers = _finite(np.asarray(pc.if_else(fits, digits, "nan").cast(pa.float64())))
-            return Reading("integer" if matches(digits, WHOLE_NUMBER)[fits].all() else "number", numbers)
-        if self.share(matches(texts, "(?i:true|false)")) >= MOSTLY:
-            return Reading("boolean")
-        if self.share(fits := matches(texts, f"{ISO_DATE}(?:[T ]{ISO_TIME}(?: ?(?:{OFFSET}))?)?")) >= MOSTLY:
-            return self._read_times(texts, fits, None, timed=not matches(texts, ISO_DATE)[fits].all())
-        if self.share(matches(texts, r"(?s)\{.*\}|\[.*\]|[\[{].{200,}")) >= MOSTLY:
-            return Reading("json")
-        declared = self.column.declared and self.column.declared.format
-        if self.share(matches(texts, r"\w+[ ./-]\w+,?[ ./-]\d+(?: .*)?" if not declared else ".*")) < MOSTLY:
-            return Reading("text")
-        formats = [declared] if declared else TIME_FORMATS
-        fitting = {format: matches(texts, compile_format(format)[0]) for format in formats}
-        best, *others = sorted(formats, key=lambda format: -self.share(fitting[format]))
-        # If day and month could be either way round, a guess would fail on the 13th.
-        if self.share(fitting[best]) < MOSTLY or any((fitting[best] == fitting[other]).all() for other in others):
-            return Reading("text")
-        return self._read_times(texts, fitting[best], best, timed="%M" in best)
-
-    def _read_times(self, texts: pa.Array, fits: Array, format: str | None, timed: bool) -> Reading:
-        written = pd.Series(pc.if_else(fits, texts, None).tolist(), dtype=object)
-        moments = pd.to_datetime(written, format=format or "ISO8601", errors="coerce", utc=True).dt.tz_localize(None)
-        ticks = moments.to_numpy().astype("datetime64[us]" if timed else "datetime64[D]").astype("int64")
-        return Reading("timestamp" if timed else "date", np.where(moments.isna(), np.nan, ticks), format)
+    def reads_as(self) -> ColumnType | None:
+        """For text that is more than text."""
+        return find_type(self.column, self.census) if self.column.is_text and self.present else None
 
     @property
+    def time_format(self) -> str | None:
+        return self.reads_as.format if self.reads_as else None
+
+    @cached_property
     def type(self) -> str:
-        return self.reading.type
+        if not self.present:
+            return "unknown"
+        if self.reads_as:
+            return self.reads_as.type
+        if not self.column.type.numeric:
+            return self.column.type.kind
+        return "integer" if self.is_whole else "number"
 
     @property
     def numeric(self) -> bool:
@@ -162,74 +117,91 @@ class Values:
     def dated(self) -> bool:
         return self.type in ("date", "timestamp")
 
+    @property
+    def is_whole(self) -> bool:
+        return self.distinct_numbers is not None and not (self.distinct_numbers % 1 > 0).any()
+
+    @cached_property
+    def distinct_numbers(self) -> Array | None:
+        """For each distinct value, or NaN. Times are as in expressions: days for a date, microseconds for the rest."""
+        stored = self.column.type
+        if not self.present:
+            return None
+        if stored.numeric or stored.dated or stored.kind in ("time", "duration"):
+            return _finite(self.distinct.cast(pa.float64(), safe=False))
+        if self.reads_as and self.dated:
+            return _read_times(self.distinct, self.reads_as)
+        if self.reads_as and self.numeric:
+            return _read_numbers(self.distinct, self.column)
+        return None
+
     @cached_property
     def numbers(self) -> Array:
         """For each row, or NaN."""
-        known = self.reading.numbers
-        return np.full(len(self.codes), np.nan) if known is None else np.append(known, np.nan)[self.codes]
+        if self.distinct_numbers is None:
+            return np.full(len(self.codes), np.nan)
+        return np.append(self.distinct_numbers, np.nan)[self.codes]
 
     @property
     def typed(self) -> Expr:
-        """In the engine, the value as its inferred type: NULL where it is unreadable or infinite."""
-        column = self.column
-        if self.dated and column.is_text:
-            return replace(column, declared=ColumnType(type=self.type, format=self.reading.format)).moment
-        if column.is_text:
-            return column.real if self.numeric else column.boolean if self.type == "boolean" else column.value
-        return column.value.only(is_finite(column.value)).shared() if column.type.kind == "float" else column.value
+        return typed_value(self.column, self.reads_as)
 
     @cached_property
     def data_class(self) -> ValueClass | None:
-        return find_class(self.name, self.texts)
+        return find_class(self.name, self.census.counts)
 
     @property
     def is_named_identifier(self) -> bool:
-        is_uuid = self.data_class and self.data_class.name == "uuid"
-        return self.type in ("text", "integer") and bool(is_uuid or re.search(IDENTIFIER, self.words))
+        is_uuid = self.data_class is not None and self.data_class.name == "uuid"
+        return self.type in ("text", "integer") and (is_uuid or is_named_as_identifier(self.name))
+
+    @cached_property
+    def is_meant_as_key(self) -> bool:
+        return is_meant_as_key(self.column, self.type, self.census, len(self.counts), self.present)
 
     @cached_property
     def is_identifier(self) -> bool:
+        """Whether its values name things, of this table or of another, and measure nothing."""
         if self.is_named_identifier or (self.data_class and self.data_class.name in ("ean", "us_zip")):
             return True
-        if self.present < 20 or len(self.counts) < 0.98 * self.present:
+        if self.type == "text":
+            return self.is_meant_as_key
+        if self.type != "integer" or self.present < FEWEST_VALUES or len(self.counts) < 0.98 * self.present:
             return False
-        if self.type != "integer":
-            return self.type == "text"
         # A count of bytes is nearly unique too, but it neither rises from row to row nor fills a narrow range.
         low, high = np.nanquantile(self.numbers, [0.1, 0.9])
-        packed = self.present >= 100 and high - low < max(5 * self.present, low / 10)
-        return bool(packed or (np.diff(self.numbers) > 0).mean() > MOSTLY)
+        is_packed = self.present >= 100 and high - low < max(5 * self.present, low / 10)
+        is_rising = (np.diff(self.numbers) > 0).mean() > 0.9
+        return bool(is_packed or is_rising)
 
     @cached_property
     def sensitive(self) -> bool:
-        """Declared so, or personal by its name or by its values."""
-        is_text = self.column.is_text and self.type in ("text", "json")
-        if (
-            self.column.sensitive
-            or (self.data_class and self.data_class.personal)
-            or looks_personal(self.name, is_text)
-        ):
-            return True
-        if not is_text:
-            return False
-        if len(self.counts) > 2 and matches(self.distinct, FULL_NAME).mean() > 0.8:
-            return True
-        likely = (self.distinct.filter(pc.match_substring_regex(self.distinct, clue)) for clue in CLUES)
-        return any(mentions_a_person(text) for texts in likely for text in texts[:: len(texts) // 200 + 1].tolist())
+        is_words = self.column.is_text and self.type in ("text", "json")
+        return is_sensitive(self.column, self.data_class, self.distinct if is_words else None)
 
     @cached_property
     def is_secret_category(self) -> bool:
         """Whether it is sensitive, and has so few values that a length, a format or a letter case points to one."""
         return self.sensitive and len(self.counts) < FEWEST_UNGUESSABLE
 
-    @cached_property
-    def shapes(self) -> pa.Array:
-        """For each distinct text, `Flat 12-b` as `Aaaa 99-a`."""
-        shapes = self.distinct
-        for members, mark in ((r"\p{Lu}", "A"), (r"[\p{Ll}\p{Lo}]", "a"), (r"\p{N}", "9")):
-            shapes = pc.replace_substring_regex(shapes, members, mark)
-        return shapes
 
-
-def _finite(numbers: Array) -> Array:
+def _finite(doubles: pa.Array) -> Array:
+    numbers = np.asarray(doubles)
     return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def _read_numbers(texts: pa.Array, column: Column) -> Array:
+    notation = column.table.schema
+    digits = pc.utf8_trim(texts, " ")
+    if notation.thousands:
+        digits = pc.replace_substring(digits, notation.thousands, "")
+    digits = pc.replace_substring(digits, notation.decimal, ".")
+    return _finite(pc.if_else(matches(texts, number_pattern(column)), digits, "nan").cast(pa.float64()))
+
+
+def _read_times(texts: pa.Array, type: ColumnType) -> Array:
+    readable = pc.if_else(matches(texts, time_pattern(type)), pc.utf8_trim(texts, " "), None)
+    written = pd.Series(readable.tolist(), dtype=object)
+    moments = pd.to_datetime(written, format=type.format or "ISO8601", errors="coerce", utc=True).dt.tz_localize(None)
+    unit = "datetime64[D]" if type.type == "date" else "datetime64[us]"
+    return np.where(moments.isna(), np.nan, moments.to_numpy().astype(unit).astype("int64"))

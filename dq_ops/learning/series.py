@@ -44,7 +44,8 @@ def expectation(series: Series) -> tuple[float, list[float]]:
     def errors(forecasts: Sequence[float | None]) -> list[float]:
         """A volume's errors grow with it, so those of a quiet Sunday are scaled to the value that is to come."""
         runs = zip(series.values, forecasts, series.waived, strict=False)
-        pairs = [(value, forecast) for value, forecast, waived in runs if forecast is not None and not waived][-RECENT:]
+        pairs = [(value, forecast) for value, forecast, waived in runs if forecast is not None and not waived]
+        pairs = pairs[-RECENT:]
         coming = forecasts[-1] or 0
         if series.is_volume and coming > 0 and all(forecast > 0 for _, forecast in pairs):
             return [(value / forecast - 1) * coming for value, forecast in pairs]
@@ -67,18 +68,43 @@ def _head(series: Series, end: int) -> Series:
     return replace(series, values=series.values[:end], slots=slots, waived=series.waived[:end])
 
 
+def _moved(series: Series, position: int) -> tuple[Series, Series]:
+    """The series if the waived value at this position began a new level, and if it was a one-off."""
+    expected, _ = expectation(_head(series, position))
+    value = series.values[position]
+    before = series.values[:position]
+    after = series.values[position + 1 :]
+    if series.is_volume and expected:
+        at_new_level = [earlier * value / expected for earlier in before]
+    else:
+        at_new_level = [earlier + value - expected for earlier in before]
+    new_level = replace(series, values=[*at_new_level, value, *after])
+    one_off = replace(series, values=[*before, expected, *after])
+    return new_level, one_off
+
+
+def _miss(series: Series, position: int) -> float:
+    """How far the value at this position is from what was expected, if there is one yet."""
+    if position == len(series.values):
+        return 0
+    expected, _ = expectation(_head(series, position))
+    return abs(expected - series.values[position])
+
+
 def levels(series: Series) -> list[Series]:
     """The series at each acceptable level. A waived value is a new level or a one-off; the next settles which."""
-    earlier: list[Series] = []
-    for position in (position for position, waived in enumerate(series.waived) if waived and position):
-        (expected, _), value = expectation(_head(series, position)), series.values[position]
-        before, after = series.values[:position], series.values[position + 1 :]
-        moved = [x * value / expected if series.is_volume and expected else x + value - expected for x in before]
-        shifted, same = (replace(series, values=[*head, *after]) for head in ([*moved, value], [*before, expected]))
-        misses = [abs(expectation(_head(each, position + 1))[0] - after[0]) if after else 0 for each in (shifted, same)]
-        if misses[0] <= misses[1] and len(after) < SETTLING:
-            earlier.append(
-                replace(series, values=before, slots=series.slots[:position], waived=series.waived[:position])
-            )
-        series = shifted if misses[0] <= misses[1] else same
-    return [series, *earlier]
+    old_levels: list[Series] = []
+    for position in range(1, len(series.values)):
+        if not series.waived[position]:
+            continue
+        new_level, one_off = _moved(series, position)
+        if _miss(new_level, position + 1) > _miss(one_off, position + 1):
+            series = one_off
+            continue
+        runs_since = len(series.values) - position - 1
+        if runs_since < SETTLING:
+            until = slice(position)
+            old = replace(series, values=series.values[until], slots=series.slots[until], waived=series.waived[until])
+            old_levels.append(old)
+        series = new_level
+    return [series, *old_levels]

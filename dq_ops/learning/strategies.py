@@ -43,7 +43,9 @@ class Strategy(Strict):
 
     def bands(self, series: Series) -> list[Band]:
         """The value must lie in one of them."""
-        return [self.band(each) for each in (levels(series) if self.follows_level else [series])]
+        if not self.follows_level:
+            return [self.band(series)]
+        return [self.band(level) for level in levels(series)]
 
 
 AnyStrategy = TypeVar("AnyStrategy", bound=type[Strategy])
@@ -55,7 +57,8 @@ def register_strategy(name: str) -> Callable[[AnyStrategy], AnyStrategy]:
     def add(cls: AnyStrategy) -> AnyStrategy:
         if not cls.__module__.startswith("dq_ops.") and "." not in name:
             raise ValueError(f"give your strategy a dotted name, such as acme.{name}")
-        cls.type, STRATEGIES[name] = name, cls
+        cls.type = name
+        STRATEGIES[name] = cls
         return cls
 
     return add
@@ -65,14 +68,11 @@ def as_strategy(given: Any) -> Any:
     keys = {"type": given} if isinstance(given, str) else given
     if not isinstance(keys, dict):
         return given
-    if (name := str(keys.get("type")).lower()) not in STRATEGIES:
+    name = str(keys.get("type")).lower()
+    if name not in STRATEGIES:
         hint = did_you_mean(name, STRATEGIES) or f"; its `type` is one of {', '.join(STRATEGIES)}"
         raise ValueError(f"unknown strategy {name!r}{hint}")
     return STRATEGIES[name].model_validate({key: value for key, value in keys.items() if key != "type"})
-
-
-def _open(limit: float | None) -> float:
-    return math.inf if limit is None else limit
 
 
 @register_strategy("threshold")
@@ -112,7 +112,8 @@ class AbsoluteChange(Strategy):
 
     def band(self, series: Series) -> Band:
         last = series.values[-1]
-        down, up = (_open(limit and limit * self.unit(last)) for limit in (self.max_decrease, self.max_increase))
+        down = math.inf if self.max_decrease is None else self.max_decrease * self.unit(last)
+        up = math.inf if self.max_increase is None else self.max_increase * self.unit(last)
         return last - down, last + up
 
 
@@ -132,7 +133,8 @@ class BatchNormal(Strategy):
         return self._around(series.values)
 
     def _around(self, values: list[float]) -> Band:
-        mean, reach = statistics.fmean(values), self.deviations * statistics.stdev(values) if values[1:] else 0
+        mean = statistics.fmean(values)
+        reach = self.deviations * statistics.stdev(values) if len(values) > 1 else 0
         return mean - reach, mean + reach
 
 
@@ -144,7 +146,8 @@ class OnlineNormal(BatchNormal):
         taken = series.values[: self.needs(series)]
         for value, waived in list(zip(series.values, series.waived, strict=True))[len(taken) :]:
             low, high = self._around(taken)
-            taken += [value] if waived or low <= value <= high or low == high else []
+            if waived or low <= value <= high or low == high:
+                taken.append(value)
         return self._around(taken)
 
 
@@ -161,16 +164,23 @@ class HoltWinters(Strategy):
         import numpy as np
         from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
-        season, known = series.seasons[0], dict(zip(series.slots, series.values, strict=True))
+        season = series.seasons[0]
+        known = dict(zip(series.slots, series.values, strict=True))
         filled: list[float] = []
         for slot in range(series.slots[0], 0):  # the model takes no gaps
-            filled.append(known[slot] if slot in known else filled[-season if len(filled) >= season else -1])
+            if slot in known:
+                filled.append(known[slot])
+            elif len(filled) >= season:
+                filled.append(filled[-season])
+            else:
+                filled.append(filled[-1])
         if len(filled) < 2 * season:
             raise RuleError(f"holt_winters needs two seasons of {season} runs; raise `min_history`")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # a perfect fit makes its optimiser complain
             fit = ExponentialSmoothing(np.array(filled), trend="add", seasonal="add", seasonal_periods=season).fit()
-        expected, fitted = float(fit.forecast(1)[0]), season + 4  # what was fitted has no error left to show
+        expected = float(fit.forecast(1)[0])
+        fitted = season + 4  # what was fitted has no error left to show
         spread = math.sqrt(fit.sse / max(len(known) - fitted, 1))
         reach = max(self.deviations * spread, abs(expected) * 1e-4)
         return expected - reach, expected + reach
@@ -189,13 +199,19 @@ class Robust(Strategy):
 
     def needs(self, series: Series) -> int:
         """One whole day, week or year: what is blocked for being unseen would never be learned."""
-        return max(series.seasons[0] + 1 if series.seasons[0] <= self.default_window // 2 else 0, 8)
+        season = series.seasons[0]
+        if season > self.default_window // 2:
+            return 8
+        return max(season + 1, 8)
 
     def band(self, series: Series) -> Band:
         expected, errors = expectation(series)
-        drift, sizes = statistics.median(errors or [0]), sorted(map(abs, errors or [0]))
+        drift = statistics.median(errors or [0])
+        sizes = sorted(map(abs, errors or [0]))
         # Four errors in five are within 1.28 standard deviations. Few errors say little, so they count for more.
         spread = sizes[int(0.8 * len(sizes))] / 1.28 * (1 + 5 / len(sizes))
-        usual = VOLUME_TOLERANCE if series.is_volume else OTHER_TOLERANCE
-        reach = max(self.deviations * spread, abs(expected) * (usual if self.tolerance is None else self.tolerance))
+        tolerance = self.tolerance
+        if tolerance is None:
+            tolerance = VOLUME_TOLERANCE if series.is_volume else OTHER_TOLERANCE
+        reach = max(self.deviations * spread, abs(expected) * tolerance)
         return expected + drift - reach, expected + drift + reach

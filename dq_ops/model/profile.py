@@ -61,7 +61,7 @@ class ColumnProfile(BaseModel):
     histogram: list[Bin] = []
     frequent: list[Frequency] = []
     formats: list[Frequency] = []
-    """`A` is a capital, `a` a small letter and `9` a digit."""
+    """As the `format` rule takes them: `A` is a run of capitals, `a` of small letters and `9` of digits."""
     predictability: Predictability | None = None
 
 
@@ -71,7 +71,7 @@ class Dependency(BaseModel):
     column: str
     determines: str
     strength: float
-    """The share of rows that follow it, not counting the first of each value."""
+    """The share of rows that have the usual value, not counting the first row of each value of `column`."""
 
 
 class Correlation(BaseModel):

@@ -4,7 +4,7 @@ import json
 import math
 import statistics
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Annotated, Any, Self, cast
 
@@ -40,6 +40,14 @@ def _as_season(given: Any) -> int | timedelta:
     if isinstance(given, int) and given < 2:
         raise ValueError("a season is at least 2 partitions long")
     return given if isinstance(given, int) else as_duration({"daily": DAY, "weekly": WEEK}.get(given, given))
+
+
+def _usual_step(times: list[datetime]) -> timedelta | None:
+    """From one partition to the next. Under a minute, the times are those of runs, and say nothing of seasons."""
+    step = statistics.median_low([later - earlier for earlier, later in pairwise(times)])
+    if 28 <= step.days <= 31:
+        return YEAR / 12
+    return step if step >= timedelta(minutes=1) else None
 
 
 @register("anomaly")
@@ -99,23 +107,32 @@ class Anomaly(Rule):
 
     def _series(self, table: Table, past: list[Memory]) -> Series:
         times = [moment for moment in (*(memory.at for memory in past), table.past.at) if moment]
-        step = statistics.median_low([b - a for a, b in pairwise(times)]) if len(times) > len(past) > 0 else None
-        step = YEAR / 12 if step and 28 <= step.days <= 31 else step
-        if step and step >= timedelta(minutes=1):
+        step = _usual_step(times) if len(times) > len(past) > 0 else None
+        if step:
             slots = [min(round((moment - times[-1]) / step), -1) for moment in times[:-1]]
-            lengths = [self.season] if isinstance(self.season, timedelta) else [DAY, WEEK] if step < WEEK else [YEAR]
-            seasons = [count for length in lengths if (count := round(length / step)) > 1]
-        else:  # partitions that are not times are taken to be days, or else hours
-            slots, seasons = list(range(-len(past), 0)), [24] if self.season == DAY else [7, 24]
-        seasons = [self.season] if isinstance(self.season, int) else seasons or [7]
-        values, waived = [float(memory.value) for memory in past], [memory.waived for memory in past]
-        return Series(values, slots, seasons, waived, is_volume=self.of.kind() in VOLUMES)
+        else:
+            slots = list(range(-len(past), 0))
+        values = [float(memory.value) for memory in past]
+        waived = [memory.waived for memory in past]
+        return Series(values, slots, self._seasons(step), waived, is_volume=self.of.kind() in VOLUMES)
+
+    def _seasons(self, step: timedelta | None) -> list[int]:
+        """In partitions."""
+        if isinstance(self.season, int):
+            return [self.season]
+        if step is None:  # partitions that are not times are taken to be days, or else hours
+            return [24] if self.season == DAY else [7, 24]
+        likely = [DAY, WEEK] if step < WEEK else [YEAR]
+        lengths = likely if self.season is None else [self.season]
+        counts = [round(length / step) for length in lengths]
+        return [count for count in counts if count > 1] or [7]
 
     def _band(self, series: Series, value: float) -> Band:
         """In the metric's own units. Of several, the nearest."""
         offset = 0.0
         for _ in range(self.strategy.differencing):
-            offset, series = offset + series.values[-1], series.differenced()
+            offset += series.values[-1]
+            series = series.differenced()
         bands = [(low + offset, high + offset) for low, high in self.strategy.bands(series)]
         if any(math.isnan(end) for band in bands for end in band):
             raise RuleError("the strategy gave no band")
@@ -124,11 +141,13 @@ class Anomaly(Rule):
     def _judge(self, table: Table, past: list[Memory], value: float | None) -> Outcome:
         if value is None:
             return Outcome("fail", f"{self.metric_name} has no finite value")
-        series, observed = self._series(table, past), f"{self.metric_name} is {value:,.10g}"
+        series = self._series(table, past)
+        observed = f"{self.metric_name} is {value:,.10g}"
         needed = self.min_history or self.strategy.needs(series)
         if needed > self._window:
             raise RuleError(f"the strategy needs {needed} earlier runs, which is more than `window`")
-        if len(past) < (needed := needed + self.strategy.differencing):
+        needed += self.strategy.differencing
+        if len(past) < needed:
             return Outcome("skip", f"{observed}; {len(past)} of {needed} earlier runs so far", value)
         low, high = self._band(series, value)
         slack = abs(value) * 1e-12  # for the last bit of a sum of floats
@@ -141,7 +160,7 @@ class Anomaly(Rule):
         )
 
     def _judge_groups(self, table: Table, past: list[Memory], metric: Metric) -> tuple[Outcome, dict[str, Any]]:
-        """Each group by its own past. Of a volume, a group that is absent has 0."""
+        """And each group's value, to be remembered."""
         if any(column.sensitive for column in table.groups):
             raise RuleError("the history cannot hold the groups of a sensitive column")
         groups = Groups(self, table, metric.scope or Scope.of(table), metric.value, metric.divisor)
@@ -151,20 +170,34 @@ class Anomaly(Rule):
         wanted = [*groups.rows.key_outputs, groups.of(metric.value), groups.of(metric.divisor)]
         rows = table.facts.rows(groups.rows, groups.exists, wanted, verdict.count) if verdict.count else []
         values = {json.dumps(list(map(plain, row[:-2]))): plain(finish(*row[-2:])) for row in rows}
-        is_volume, outcomes = self.of.kind() in VOLUMES, {}
-        for key in sorted({*values, *(key for memory in past if is_volume for key in memory.value)}):
-            since = past[next((n for n, memory in enumerate(past) if key in memory.value), len(past)) :]
-            own = [replace(m, value=m.value.get(key, 0)) for m in since if is_volume or key in m.value]
-            outcomes[key] = self._judge(table, own, values.get(key, 0))
-        failed = [key for key, outcome in outcomes.items() if outcome.status == "fail"]
-        labels = (dict(zip(self.group_by, json.loads(key), strict=True)) for key in failed)
-        worst = [FailedGroup(group=label, value=outcomes[key].value) for label, key in zip(labels, failed, strict=True)]
-        verdict = GroupVerdict(len(outcomes), len(failed), verdict.absent, [*verdict.worst, *worst][:MOST_GROUPS])
-        judged = [outcome for outcome in outcomes.values() if outcome.status != "skip"] or list(outcomes.values())
-        shown = outcomes[failed[0]] if failed else next(iter(judged), Outcome("skip", "there is no group"))
+        outcomes = self._judge_each_group(table, past, values)
+        failed = {key: outcome for key, outcome in outcomes.items() if outcome.status == "fail"}
+        worst = list(verdict.worst)
+        for key, outcome in failed.items():
+            group = dict(zip(self.group_by, json.loads(key), strict=True))
+            worst.append(FailedGroup(group=group, value=outcome.value))
+        verdict = GroupVerdict(len(outcomes), len(failed), verdict.absent, worst[:MOST_GROUPS])
+        judged = [outcome for outcome in outcomes.values() if outcome.status != "skip"]
+        most_telling_first = [*failed.values(), *judged, *outcomes.values(), Outcome("skip", "there is no group")]
+        shown = most_telling_first[0]
         status = shown.status if verdict.passed else "fail"
         outcome = replace(shown, status=status, message=f"{verdict}; in one, {shown.message}", groups=verdict.worst)
         return outcome, {key: value for key, value in values.items() if value is not None}
+
+    def _judge_each_group(self, table: Table, past: list[Memory], values: dict[str, Any]) -> dict[str, Outcome]:
+        """By its own past. Of a volume, a group that is absent has 0, from the run in which it first appeared."""
+        is_volume = self.of.kind() in VOLUMES
+        keys = set(values)
+        if is_volume:
+            keys.update(key for memory in past for key in memory.value)
+        outcomes = {}
+        for key in sorted(keys):
+            own: list[Memory] = []
+            for memory in past:
+                if key in memory.value or (is_volume and own):
+                    own.append(replace(memory, value=memory.value.get(key, 0)))
+            outcomes[key] = self._judge(table, own, values.get(key, 0))
+        return outcomes
 
     @property
     def _window(self) -> int:
@@ -173,9 +206,12 @@ class Anomaly(Rule):
     def evaluate(self, table: Table) -> Outcome:
         table = table.narrowed(self.of.where, self.of.missing_values)
         key = self.of.model_copy(update={"group_by": self.group_by}).memory_key(table)
-        past, metric = table.past.recall(key, self._window + self.strategy.differencing), self._measured(table)
-        if isinstance(self.of, MetricRule) and (count := self.of.count_unreadable(table, metric)):
-            return Outcome("fail", f"{self.metric_name} meets {count:,} unreadable value{'s' * (count > 1)}")
+        past = table.past.recall(key, self._window + self.strategy.differencing)
+        metric = self._measured(table)
+        unreadable = self.of.count_unreadable(table, metric) if isinstance(self.of, MetricRule) else 0
+        if unreadable:
+            noun = "value" if unreadable == 1 else "values"
+            return Outcome("fail", f"{self.metric_name} meets {unreadable:,} unreadable {noun}")
         if self.group_by:
             outcome, values = self._judge_groups(table, past, metric)
             return replace(outcome, remember={key: values})

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
 from dq_ops.learning.snapshots import FEW_VALUES, SMALLEST_SHARE, SO_FAR, Snapshot, take
 from dq_ops.model.errors import DataError, RuleError
+from dq_ops.model.past import Memory
 from dq_ops.model.report import Status
 from dq_ops.model.settings import Keyword
 from dq_ops.model.values import Number, Value, show
@@ -41,7 +42,8 @@ class _Bins:
     @classmethod
     def of(cls, data: Branch, reference: Branch) -> "_Bins":
         """Each branch has the group's keys, the bin and a weight."""
-        (ours, [*our_keys, our_weight]), (theirs, [*their_keys, their_weight]) = data, reference
+        ours, [*our_keys, our_weight] = data
+        theirs, [*their_keys, their_weight] = reference
         both = stacked((ours, [*our_keys, our_weight, ZERO, ONE]), (theirs, [*their_keys, ZERO, their_weight, ZERO]))
         *keys, bin, our_count, their_count, size = both.slots
         return cls(both, keys, bin, our_count.only(bin.is_present()), their_count.only(bin.is_present()), size)
@@ -51,6 +53,19 @@ class _Bins:
 
     def so_far(self, count: Expr) -> Expr:
         return window(Expr("float_sum", DOUBLE, count), self.keys, [(self.bin, False)], SO_FAR)
+
+    def distance(self, method: str) -> Expr:
+        if method == "ks":
+            return greatest(abs(self.so_far(self.ours) / self.all_ours - self.so_far(self.theirs) / self.all_theirs))
+        p = (self.ours / self.all_ours).shared()
+        q = (self.theirs / self.all_theirs).shared()
+        some_p = case((p.eq(0), SMALLEST_SHARE), otherwise=p).shared()
+        some_q = case((q.eq(0), SMALLEST_SHARE), otherwise=q).shared()
+        if method == "psi":
+            return total((some_p - some_q) * ln(some_p / some_q))
+        if method == "kl":
+            return total(p * ln(some_p / some_q))
+        return total((self.all_ours * (p - some_q) * (p - some_q) / some_q).only((p > 0) | (q > 0)))
 
     def coarser(self, bins: int) -> "_Bins":
         """Bins that each hold an equal share of the reference, unless it has only a few values."""
@@ -125,10 +140,13 @@ class Distribution(MetricRule):
 
         if self.method == "ks":
             ours, *points = aligned([column, *(Column(table, lit(value)) for value in shares)], ordering=True)
-            theirs, unreadable = pick(points), column.unreadable(ours)
+            theirs = pick(points)
+            unreadable = column.unreadable(ours)
         else:
             listed = ((column.is_in([value]), n) for n, value in enumerate(shares))
-            ours, theirs, unreadable = case((column.missing, None), *listed, otherwise=-1), index, FALSE
+            ours = case((column.missing, None), *listed, otherwise=-1)
+            theirs = index
+            unreadable = FALSE
         weight = pick(weights).only(groups.output(count_if()) > 0)
         reference = Exploded(groups, index), [*groups.key_outputs, theirs, weight]
         return _Bins.of((table.selected_rows, [*table.group_keys, ours, ONE]), reference), unreadable
@@ -139,13 +157,15 @@ class Distribution(MetricRule):
             ours, theirs = (side.as_kind(other.ordered.type.kind) for side in (column, other))
         else:
             ours, theirs = aligned([column, other], ordering=True)
-        if (unreadable := other.unreadable(theirs)) is not FALSE and ref.guess({ref.count(unreadable): 0})[0]:
+        unreadable = other.unreadable(theirs)
+        if unreadable is not FALSE and ref.guess({ref.count(unreadable): 0})[0]:
             raise RuleError(f"{other.name} in {ref.name} has unreadable values")
         keys = [aligned(pair) for pair in zip(table.groups, ref.groups, strict=True)]
         data = table.selected_rows, [*(key for key, _ in keys), ours, ONE]
         bins = _Bins.of(data, (ref.selected_rows, [*(key for _, key in keys), theirs, ONE]))
-        continuous = (ours.type.numeric or ours.type.dated) and self.method != "ks"
-        return bins.coarser(self.bins) if continuous else bins, column.unreadable(ours)
+        if (ours.type.numeric or ours.type.dated) and self.method != "ks":
+            bins = bins.coarser(self.bins)
+        return bins, column.unreadable(ours)
 
     def metric(self, table: Table, column: Column) -> Metric:
         if self.shares is None and self.ref is None:
@@ -154,43 +174,43 @@ class Distribution(MetricRule):
             bins, unreadable = self._against_expected(table, column, self.shares or {})
         else:
             bins, unreadable = self._against_ref(table, column, table.ref(self.ref, self.ref_where, self.group_by))
-        p, q = (bins.ours / bins.all_ours).shared(), (bins.theirs / bins.all_theirs).shared()
-        some_p, some_q = (case((share.eq(0), SMALLEST_SHARE), otherwise=share).shared() for share in (p, q))
-        seen = (p > 0) | (q > 0)
-        value = {
-            "psi": lambda: total((some_p - some_q) * ln(some_p / some_q)),
-            "kl": lambda: total(p * ln(some_p / some_q)),
-            "chi_square": lambda: total((bins.all_ours * (p - some_q) * (p - some_q) / some_q).only(seen)),
-            "ks": lambda: greatest(
-                abs(bins.so_far(bins.ours) / bins.all_ours - bins.so_far(bins.theirs) / bins.all_theirs)
-            ),
-        }[self.method]()
-        return Metric(value, unreadable=unreadable, scope=Scope(bins.rows, bins.keys, total(bins.size)))
+        scope = Scope(bins.rows, bins.keys, total(bins.size))
+        return Metric(bins.distance(self.method), unreadable=unreadable, scope=scope)
 
     def evaluate(self, table: Table) -> Outcome:
         if self.shares is not None or self.ref is not None:
             return super().evaluate(table)
         key = Distribution(columns=self.columns, missing_values=self.missing_values).memory_key(table)
         (column,) = self.read(table)
-        key += ":masked" * column.sensitive
+        if column.sensitive:
+            key += ":masked"
         past = [] if self.snapshot else table.past.recall(key, self.window)
         ours, unreadable = take(column)
-        if ours is None or unreadable:
-            return Outcome("fail", f"{unreadable:,} values are unreadable" if unreadable else "there are no values")
-        outcome = Outcome(
-            "skip", f"{len(past)} of {self.min_history} earlier runs so far", remember={key: ours.model_dump()}
-        )
-        if not self.snapshot and len(past) < self.min_history:
-            return outcome
-        earlier = [self.snapshot] if self.snapshot else [Snapshot.model_validate(memory.value) for memory in past]
+        if unreadable:
+            return Outcome("fail", f"{unreadable:,} values are unreadable")
+        if ours is None:
+            return Outcome("fail", "there are no values")
+        return replace(self._judge(table, ours, past), remember={key: ours.model_dump()})
+
+    def _judge(self, table: Table, ours: Snapshot, past: list[Memory]) -> Outcome:
+        if self.snapshot:
+            earlier = [self.snapshot]
+        elif len(past) < self.min_history:
+            return Outcome("skip", f"{len(past)} of {self.min_history} earlier runs so far")
+        else:
+            earlier = [Snapshot.model_validate(memory.value) for memory in past]
         # What came before a waived run is what it was accepted in spite of, so it is judged against both.
-        changed = max((n for n, memory in enumerate(past) if memory.waived), default=0)
-        eras = [[each for each in era if each.kind == ours.kind] for era in (earlier[:changed], earlier[changed:])]
-        if not any(eras):
-            return replace(outcome, status="fail", message=f"it now holds {ours.kind}, not {earlier[-1].kind}")
-        value = min(ours.distance(Snapshot.pooled(era), self.method, self.bins) for era in eras if era)
+        last_waived = max((n for n, memory in enumerate(past) if memory.waived), default=0)
+        distances = []
+        for era in (earlier[:last_waived], earlier[last_waived:]):
+            alike = [each for each in era if each.kind == ours.kind]
+            if alike:
+                distances.append(ours.distance(Snapshot.pooled(alike), self.method, self.bins))
+        if not distances:
+            return Outcome("fail", f"it now holds {ours.kind}, not {earlier[-1].kind}")
+        value = min(distances)
         status: Status = "pass" if self.accepts(value, DOUBLE, table.zone) else "fail"
-        return replace(outcome, status=status, message=self.describe(value), value=value)
+        return Outcome(status, self.describe(value), value)
 
     def describe(self, value: Any) -> str:
         return f"{self.method} is {show(value)}"

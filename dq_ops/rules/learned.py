@@ -7,19 +7,13 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
-from dq_ops.learning.batch_summary import as_text, format_of, text_format
-from dq_ops.learning.census import Census, among, census_of, once
-from dq_ops.learning.conventions import (
-    PLACEHOLDER,
-    STYLES,
-    Style,
-    established,
-    find_formats,
-    find_style,
-    placeholders,
-    real_values,
-)
+from dq_ops.learning.capitals import STYLES, Style, established_exceptions, find_style
+from dq_ops.learning.census import FEWEST_VALUES, Census, census_of, is_one_of
 from dq_ops.learning.data_classes import data_class, find_class
+from dq_ops.learning.formats import check_format, find_formats, format_in_engine
+from dq_ops.learning.memo import learn_once
+from dq_ops.learning.placeholders import PLACEHOLDER, find_placeholders, real_values
+from dq_ops.learning.stacking import as_text
 from dq_ops.model.errors import RuleError
 from dq_ops.model.report import Dimension
 from dq_ops.model.settings import Keyword
@@ -32,7 +26,6 @@ from dq_ops.sql.expr import FALSE, Expr, all_of, any_of
 from dq_ops.sql.members import is_among
 from dq_ops.sql.table import Table
 
-FEWEST_VALUES = 20
 IN_WORDS: dict[Style, str] = {
     "upper": "upper case",
     "lower": "lower case",
@@ -43,7 +36,7 @@ IN_WORDS: dict[Style, str] = {
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Convention:
     """What a good value is, and each way to be a bad one, by its reason. No text here holds a cell value."""
 
     expected: str
@@ -64,20 +57,29 @@ class LearnedRule(RowRule):
 
     _siblings: tuple[str, ...] = PrivateAttr(())
 
-    def learn(self, *columns: Any) -> Lesson:
+    def learn(self, *columns: Any) -> Convention:
         raise NotImplementedError
+
+    @property
+    def has_to_learn(self) -> bool:
+        """False if its keys leave nothing to learn, so that it is a row rule like any other."""
+        return True
 
     def expand(self, columns: Sequence[str]) -> list[Self]:
         """The rules of one `for_each` learn in one pass."""
         rules = super().expand(columns)
-        for rule in rules if self.for_each else ():
-            rule._siblings = tuple(each.columns[0] for each in rules)
+        if self.for_each:
+            siblings = tuple(rule.columns[0] for rule in rules)
+            for rule in rules:
+                rule._siblings = siblings
         return rules
 
     def of_siblings(self, table: Table, read: Callable[[Column], Expr | None]) -> Iterator[Expr]:
+        """What `read` gives for each column of the `for_each` that this rule came from."""
         for name in self._siblings:
             with suppress(RuleError):  # that column's own rule will say so
-                if (value := read(table.column(name))) is not None:
+                value = read(table.column(name))
+                if value is not None:
                     yield value
 
     def census(self, column: Column) -> Census:
@@ -86,48 +88,52 @@ class LearnedRule(RowRule):
 
         return census_of(column.table, as_text(column), texts)
 
-    def need(self, values: int) -> None:
-        if values < max(self.min_values, 1):
-            raise NothingLearnedError(f"it has {values:,} values, and `min_values` is {self.min_values:,}")
+    def require_values(self, count: int) -> None:
+        if count < max(self.min_values, 1):
+            raise NothingLearnedError(f"it has {count:,} values, and `min_values` is {self.min_values:,}")
 
-    def enough(self, column: Column) -> Census:
-        self.need((census := self.census(column)).present)
+    def sufficient_census(self, column: Column) -> Census:
+        census = self.census(column)
+        self.require_values(census.present)
         return census
 
-    def lesson(self, table: Table) -> Lesson | str:
+    def convention(self, table: Table) -> Convention | str:
         """Or why there is none."""
         columns = self.read(table)
 
-        def learn() -> Lesson | str:
+        def learn() -> Convention | str:
             try:
                 return self.learn(*columns)
             except NothingLearnedError as nothing:
                 return f"nothing was learned: {nothing}"
 
-        return learn() if self.is_told else once(table, (self.model_dump_json(), *(c.value for c in columns)), learn)
-
-    @property
-    def is_told(self) -> bool:
-        """Whether its keys leave nothing to learn, so that it is a row rule like any other."""
-        return False
+        if not self.has_to_learn:
+            return learn()
+        topic = (self.model_dump_json(), *(column.value for column in columns))
+        return learn_once(table, topic, learn)
 
     def test(self, table: Table) -> RowTest:
-        columns, lesson = self.read(table), self.lesson(table)
-        if isinstance(lesson, str):
+        columns = self.read(table)
+        convention = self.convention(table)
+        if isinstance(convention, str):
             return self.verdict(table, FALSE, FALSE, columns)
-        return self.verdict(table, self.applies(*columns), ~any_of(lesson.faults.values()).is_true(), columns)
+        is_good = ~any_of(convention.faults.values()).is_true()
+        return self.verdict(table, self.applies(*columns), is_good, columns)
 
     def evaluate(self, table: Table) -> Outcome:
-        if isinstance(lesson := self.lesson(table), str):
-            return Outcome(self.on_empty, lesson, evaluated=0, failed=0)
+        convention = self.convention(table)
+        if isinstance(convention, str):
+            return Outcome(self.on_empty, convention, evaluated=0, failed=0)
         failing = self.test(table).failing
-        counts = {reason: count_if(failing & fault) for reason, fault in lesson.faults.items() if fault is not FALSE}
-        counts = counts if len(lesson.faults) > 1 else {}
+        counts = {}
+        if len(convention.faults) > 1:
+            faults = convention.faults.items()
+            counts = {reason: count_if(failing & fault) for reason, fault in faults if fault is not FALSE}
         table.prefetch(*counts.values())
         outcome = super().evaluate(table)
         found = zip(counts, table.totals(*counts.values()), strict=True)
         reasons = [f"in {count:,} the value {reason}" for reason, count in found if count]
-        expected = self.expected().replace(self.requirement(), lesson.expected, 1)
+        expected = self.expected().replace(self.requirement(), convention.expected, 1)
         return replace(outcome, message="; ".join([outcome.message, *reasons]), expected=expected)
 
 
@@ -152,17 +158,17 @@ class DataClass(LearnedRule):
         return self
 
     @property
-    def is_told(self) -> bool:
-        return self.class_ is not None
+    def has_to_learn(self) -> bool:
+        return self.class_ is None
 
-    def learn(self, column: Column) -> Lesson:
+    def learn(self, column: Column) -> Convention:
         found = data_class(self.class_) if self.class_ else find_class(column.name, self._values(column))
         if not (found and found.judges_values):
             raise NothingLearnedError("its values are of no known class; give `class`")
-        return Lesson(self._named(found.name), {f"is not of the class {found.name}": ~found.holds(column)})
+        return Convention(self._named(found.name), {f"is not of the class {found.name}": ~found.holds(column)})
 
     def _values(self, column: Column) -> dict[str, int]:
-        return real_values(self.enough(column)).counts
+        return real_values(self.sufficient_census(column)).counts
 
     def _named(self, name: str | None) -> str:
         return f"a value of the class {name}" if name else "a value of the column's class"
@@ -171,15 +177,7 @@ class DataClass(LearnedRule):
         return self._named(self.class_)
 
 
-def _format(given: str) -> str:
-    if text_format(given).replace("A", "Y") != given.replace("A", "Y"):
-        raise ValueError(
-            f"{given!r} is not a format, in which one A, a or 9 stands for a run; try {text_format(given)!r}"
-        )
-    return given
-
-
-Formats = Annotated[OneOrMore[Annotated[str, AfterValidator(_format)]], Field(min_length=1)]
+Formats = Annotated[OneOrMore[Annotated[str, AfterValidator(check_format)]], Field(min_length=1)]
 
 
 @register("format")
@@ -202,15 +200,18 @@ class Format(LearnedRule):
         return self
 
     @property
-    def is_told(self) -> bool:
-        return bool(self.formats or self.invalid)
+    def has_to_learn(self) -> bool:
+        return not (self.formats or self.invalid)
 
-    def learn(self, column: Column) -> Lesson:
-        if not (formats := self.invalid or self.formats or find_formats(self.enough(column))):
+    def learn(self, column: Column) -> Convention:
+        formats = self.invalid or self.formats or find_formats(self.sufficient_census(column))
+        if not formats:
             raise NothingLearnedError("its values have no few formats in common; give `formats`")
-        listed = is_among(format_of(column.text), formats, "UTC", lenient=False)
-        expected = self.requirement() if self.is_told or column.sensitive else f"the format {show_all(formats)}"
-        return Lesson(expected, {f"is not in {expected}": listed if self.invalid else ~listed})
+        expected = self.requirement()
+        if self.has_to_learn and not column.sensitive:
+            expected = f"the format {show_all(formats)}"
+        is_listed = is_among(format_in_engine(column.text), formats, "UTC", lenient=False)
+        return Convention(expected, {f"is not in {expected}": is_listed if self.invalid else ~is_listed})
 
     def requirement(self) -> str:
         if self.invalid:
@@ -232,16 +233,21 @@ class Capitalization(LearnedRule):
     `style` it always does."""
 
     @property
-    def is_told(self) -> bool:
-        return self.style is not None and not self.spare_established
+    def has_to_learn(self) -> bool:
+        return self.style is None or self.spare_established
 
-    def learn(self, column: Column) -> Lesson:
-        if not (style := self.style or (find_style(self.enough(column)) if column.is_text else None)):
+    def learn(self, column: Column) -> Convention:
+        style = self.style
+        if style is None and column.is_text:
+            style = find_style(self.sufficient_census(column))
+        if style is None:
             raise NothingLearnedError("its values have no style in common; give `style`")
         follows = all_of(column.text.matches(pattern) for pattern in STYLES[style])
-        if not self.is_told and (spared := established(self.census(column), style)):
-            follows |= among(column, spared)
-        return Lesson(IN_WORDS[style], {f"is not written in the column's style: {IN_WORDS[style]}": ~follows})
+        if self.has_to_learn:
+            spared = established_exceptions(self.census(column), style)
+            if spared:
+                follows |= is_one_of(column, spared)
+        return Convention(IN_WORDS[style], {f"is not written in the column's style: {IN_WORDS[style]}": ~follows})
 
     def requirement(self) -> str:
         return IN_WORDS[self.style] if self.style else "the usual style of capitals"
@@ -259,16 +265,21 @@ class ConsistentMissing(LearnedRule):
     """More spellings of missing, besides those that it knows."""
     min_values: Count = 1
 
-    def learn(self, column: Column) -> Lesson:
+    def learn(self, column: Column) -> Convention:
         if not (column.is_text or self.placeholders):
-            return Lesson(self.requirement(), {})
-        (missing,), census = column.table.totals(column.table.count(column.missing)), self.enough(column)
-        counts = {text: census.counts.get(text, 0) for text in [*placeholders(census), *self.placeholders]}
-        usual = [] if missing or not counts else [min(counts, key=lambda text: (-counts[text], text))]
-        spelt = among(column, list(counts)) | (FALSE if census.exact else column.text.matches(PLACEHOLDER))
-        if usual and not counts[usual[0]]:
-            usual = []
-        return Lesson(self.requirement(), {"is another way to write missing": spelt & ~among(column, usual)})
+            return Convention(self.requirement(), {})
+        (missing,) = column.table.totals(column.table.count(column.missing))
+        census = self.sufficient_census(column)
+        spellings = [*find_placeholders(census), *self.placeholders]
+        is_placeholder = is_one_of(column, set(spellings))
+        if not census.exact:
+            is_placeholder |= column.text.matches(PLACEHOLDER)
+        usual = []
+        seen = [text for text in spellings if text in census.counts]
+        if seen and not missing:
+            usual = [min(seen, key=lambda text: (-census.counts[text], text))]
+        fault = is_placeholder & ~is_one_of(column, usual)
+        return Convention(self.requirement(), {"is another way to write missing": fault})
 
     def requirement(self) -> str:
         return "one way to write missing"

@@ -13,12 +13,17 @@ from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr, all_of, any_of
 
 
-def _like(pattern: str) -> str:
+def _like_as_regex(pattern: str) -> str:
     return check_pattern(like_to_regex(pattern, escape="\\"))
 
 
+def _check_like(pattern: str) -> str:
+    _like_as_regex(pattern)
+    return pattern
+
+
 Patterns = Annotated[OneOrMore[Pattern], Field(min_length=1)]
-Likes = Annotated[OneOrMore[Annotated[str, AfterValidator(lambda like: _like(like) and like)]], Field(min_length=1)]
+Likes = Annotated[OneOrMore[Annotated[str, AfterValidator(_check_like)]], Field(min_length=1)]
 Require = Annotated[Literal["any", "all"], Keyword]
 COMBINE = {"any": any_of, "all": all_of}
 
@@ -76,7 +81,7 @@ class Like(RowRule):
     require: Require = "any"
 
     def good(self, column: Column) -> Expr:
-        return COMBINE[self.require](column.text.matches(_like(pattern)) for pattern in self.pattern)
+        return COMBINE[self.require](column.text.matches(_like_as_regex(pattern)) for pattern in self.pattern)
 
     def requirement(self) -> str:
         return f"like {_listed(self.pattern, self.require)}"
@@ -93,7 +98,7 @@ class NotLike(RowRule):
     """One pattern or a list, of which none may fit."""
 
     def good(self, column: Column) -> Expr:
-        return ~any_of(column.text.matches(_like(pattern)) for pattern in self.pattern)
+        return ~any_of(column.text.matches(_like_as_regex(pattern)) for pattern in self.pattern)
 
     def requirement(self) -> str:
         return f"not like {_listed(self.pattern, 'any')}"

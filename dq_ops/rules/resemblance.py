@@ -6,8 +6,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, StrictInt, ValidationError, model_validator
 
-from dq_ops.learning.batch_summary import Profile, take_profile
-from dq_ops.learning.deviations import FEWEST_BATCHES, Batch, Comparison
+from dq_ops.learning.batch_summary import BatchSummary, summarize
+from dq_ops.learning.deviations import FEWEST_BATCHES, ColumnInBatch, Comparison
 from dq_ops.model.errors import RuleError
 from dq_ops.model.past import Memory
 from dq_ops.rules.base import Outcome, Rule, register
@@ -15,7 +15,7 @@ from dq_ops.sql.column import Column
 from dq_ops.sql.table import Table
 
 COLUMNS_SHOWN, STATISTICS_SHOWN = 5, 2
-Earlier = Sequence[tuple[Profile, bool]]
+Earlier = Sequence[tuple[BatchSummary, bool]]
 """The oldest first, each with whether the rule was waived."""
 
 
@@ -45,61 +45,73 @@ class ResemblesHistory(Rule):
         return self
 
     def read(self, table: Table) -> list[Column]:
-        one_by_one = self.model_copy(update={"for_each": self.columns or ("*",), "columns": ()}).expand(
-            table.schema.names
-        )
-        columns = [table.column(rule.columns[0]) for rule in one_by_one]
+        for_each = self.model_copy(update={"for_each": self.columns or ("*",), "columns": ()})
+        columns = [table.column(rule.columns[0]) for rule in for_each.expand(table.schema.names)]
         if any(column.value.elements for column in columns):
             raise RuleError("it profiles rows, so it cannot use [*]; name the array itself")
         return columns
 
     def evaluate(self, table: Table) -> Outcome:
-        earlier = _profiles(table.past.recall(key := self.memory_key(table), self.window or max(30, self.min_history)))
+        key = self.memory_key(table)
+        earlier = _summaries(table.past.recall(key, self.window or max(30, self.min_history)))
         columns = self.read(table)
         rows, doubtful = table.totals(table.count(), table.count(table.doubtful))
         if doubtful:
             return Outcome("fail", f"`where` meets an unreadable value in {doubtful:,} rows")
-        profile = take_profile(table, columns, rows)
-        outcome = self.judge(profile, earlier, {column.name for column in columns if column.sensitive})
-        return replace(outcome, remember={key: profile.model_dump(exclude_defaults=True)})
+        summary = summarize(table, columns, rows)
+        outcome = self.judge(summary, earlier, {column.name for column in columns if column.sensitive})
+        return replace(outcome, remember={key: summary.model_dump(exclude_defaults=True)})
 
-    def judge(self, profile: Profile, earlier: Earlier, sensitive: Collection[str] = ()) -> Outcome:
+    def judge(self, summary: BatchSummary, earlier: Earlier, sensitive: Collection[str] = ()) -> Outcome:
         filled = [(each, waived) for each, waived in earlier if each.rows]
         if len(filled) < self.min_history:
             return Outcome("skip", f"{len(filled)} of {self.min_history} earlier runs so far")
-        if not profile.rows:
+        if not summary.rows:
             if len(filled) < len(earlier):
                 return Outcome("skip", "there are no rows, as in an earlier run")
             return Outcome("fail", "there are no rows, unlike in every earlier run")
-        off, learning = dict(_schema_changes(profile, filled)), 0
-        for name, column in profile.columns.items():
-            past = [Batch(each.columns[name], each.rows, waived) for each, waived in filled if name in each.columns]
-            past = [batch for batch in past if not column.kind or batch.column.kind in (None, column.kind)]
+        unlike = dict(_schema_changes(summary, filled))
+        too_new = 0
+        for name, column in summary.columns.items():
+            past = [
+                ColumnInBatch(each.columns[name], each.rows, waived) for each, waived in filled if name in each.columns
+            ]
+            if column.kind:
+                past = [batch for batch in past if batch.column.kind in (None, column.kind)]
+            if name in unlike:
+                continue
             if len(past) < self.min_history:
-                learning += name not in off
-            elif found := Comparison(name, Batch(column, profile.rows), past, name in sensitive).deviations():
-                off.setdefault(name, " and ".join(map(str, found[:STATISTICS_SHOWN])))
-        alike = f"{_columns(len(profile.columns) - learning)} like the last {len(filled)} runs"
-        message = _listed(off) if off else alike + (f"; {_columns(learning)} too new to judge" if learning else "")
-        return Outcome("fail" if off else "skip" if learning == len(profile.columns) else "pass", message, len(off))
+                too_new += 1
+                continue
+            deviations = Comparison(name, ColumnInBatch(column, summary.rows), past, name in sensitive).deviations()
+            if deviations:
+                unlike[name] = " and ".join(map(str, deviations[:STATISTICS_SHOWN]))
+        if unlike:
+            return Outcome("fail", _listed(unlike), len(unlike))
+        judged = len(summary.columns) - too_new
+        message = f"{_columns(judged)} like the last {len(filled)} runs"
+        if too_new:
+            message += f"; {_columns(too_new)} too new to judge"
+        return Outcome("pass" if judged else "skip", message, 0)
 
     def expected(self) -> str:
         return "columns like those of earlier runs"
 
 
-def _profiles(memories: Sequence[Memory]) -> Earlier:
+def _summaries(memories: Sequence[Memory]) -> Earlier:
     try:
-        return [(Profile.model_validate(memory.value), memory.waived) for memory in memories]
+        return [(BatchSummary.model_validate(memory.value), memory.waived) for memory in memories]
     except ValidationError:
         raise RuleError("an earlier run's profile in the history is damaged") from None
 
 
-def _schema_changes(profile: Profile, earlier: Earlier) -> Iterator[tuple[str, str]]:
+def _schema_changes(summary: BatchSummary, earlier: Earlier) -> Iterator[tuple[str, str]]:
     """Since the last accepted run, so that a change needs accepting only once."""
     last = earlier[-1][0].columns
-    yield from ((name, "is gone") for name in last if name not in profile.columns)
-    for name, column in profile.columns.items():
-        kinds = [kind for each, _ in earlier if name in each.columns and (kind := each.columns[name].kind)]
+    yield from ((name, "is gone") for name in last if name not in summary.columns)
+    for name, column in summary.columns.items():
+        past = [each.columns[name] for each, _ in earlier if name in each.columns]
+        kinds = [each.kind for each in past if each.kind]
         if name not in last:
             yield name, "is new"
         elif kinds and column.kind not in (None, kinds[-1]):
@@ -110,7 +122,8 @@ def _columns(count: int) -> str:
     return "1 column is" if count == 1 else f"{count:,} columns are"
 
 
-def _listed(off: dict[str, str]) -> str:
-    shown = [f"{name:.60}: {what}" for name, what in list(off.items())[:COLUMNS_SHOWN]]
-    rest = [f"and {len(off) - len(shown):,} more"] * (len(off) > len(shown))
-    return f"{_columns(len(off))} unlike earlier runs. " + "; ".join(shown + rest)
+def _listed(unlike: dict[str, str]) -> str:
+    shown = [f"{name:.60}: {what}" for name, what in list(unlike.items())[:COLUMNS_SHOWN]]
+    if len(unlike) > len(shown):
+        shown.append(f"and {len(unlike) - len(shown):,} more")
+    return f"{_columns(len(unlike))} unlike earlier runs. " + "; ".join(shown)

@@ -36,7 +36,7 @@ def test_the_figures_are_those_of_pandas():
     assert (found["weight"].stored_type, found["weight"].inferred_type) == ("text", "number")
     assert found["weight"].missing_spellings == {"(null)": 20, "N/A": 20}
     assert {each.value: each.count for each in found["city"].frequent} == frame.city.value_counts().to_dict()
-    assert (found["city"].formats[0].value, found["city"].formats[0].count) == ("Aaaa", (frame.city != "Bergen").sum())
+    assert (found["city"].formats[0].value, found["city"].formats[0].count) == ("Aa", 400)
     assert (found["city"].min_length, found["city"].max_length, found["country"].data_class) == (4, 6, "country")
     assert (found["due"].inferred_type, found["due"].time_format, found["due"].max) == (
         "date",
@@ -102,7 +102,7 @@ def test_predictability_is_judged_on_held_out_rows():
     ("values", "inferred", "spellings", "unreadable"),
     [
         (["1", " 2", "NA", "", "-3"], "integer", {"NA": 1, "": 1}, 0),
-        (["1.5"] * 19 + ["heavy"], "number", {}, 1),
+        ([f"{n}.5" for n in range(19)] + ["heavy"], "number", {}, 1),
         (["0501", "1200"], "text", {}, 0),
         (["NO", "NA", "SE"], "text", {}, 0),
         (["None", "Mild", "Severe"], "text", {}, 0),
@@ -158,7 +158,7 @@ def test_no_format_or_length_points_to_one_sensitive_value():
     )
     found = dq.profile(frame, {"sensitive": "*"})
     shown = [([each.value for each in c.formats], c.min_length, c.max_length) for c in found.columns]
-    assert shown == [([], None, None), ([], None, None), (["9999-9999"], 9, None)]
+    assert shown == [([], None, None), ([], None, None), (["9-9"], 9, None)]
 
 
 @pytest.mark.parametrize("rows", [0, 1, 3])

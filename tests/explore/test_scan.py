@@ -18,7 +18,7 @@ from typer.testing import CliRunner
 
 import dq_ops as dq
 from dq_ops.cli import app
-from dq_ops.explore.scanning import correlated
+from dq_ops.explore.scanning import related
 from dq_ops.learning import census
 from dq_ops.learning.data_classes import DATA_CLASSES
 from dq_ops.progress import listening
@@ -228,7 +228,7 @@ def test_a_kept_rule_spares_a_category_but_not_a_shouted_batch():
 
 
 def test_a_long_table_is_thinned_before_its_columns_are_compared(monkeypatch):
-    monkeypatch.setattr(correlated, "MOST_VALUES", 40)
+    monkeypatch.setattr(related, "MOST_VALUES", 40)
     found = listed(dq.scan(pd.DataFrame(spoilt())), "row", "issue")
     assert {row for row, issue in found if issue == "suspect_combination"} == {120}
 

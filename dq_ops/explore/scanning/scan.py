@@ -1,38 +1,30 @@
 """From a table, with or without a suite, to its problems and its score."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from statistics import fmean
-from typing import Any, TypeVar, Unpack, get_args
+from typing import Any, NamedTuple, Unpack, get_args
 
-from dq_ops.explore.scanning import correlated, histograms, scoring
+from dq_ops.explore.scanning import charts, scoring
 from dq_ops.explore.scanning.cells import flagged_cells
+from dq_ops.explore.scanning.choosing import TWO_PASS, Choice, Chooser
 from dq_ops.explore.scanning.result import Scan
-from dq_ops.explore.scanning.survey import Surveyed, readable_columns, survey
+from dq_ops.explore.scanning.survey import SurveyedColumn, SurveyedTable, survey
 from dq_ops.keywords import ScanKeywords
-from dq_ops.learning.census import sizes_of
+from dq_ops.learning.census import FEWEST_VALUES
 from dq_ops.model.errors import RuleError, SuiteError, did_you_mean
+from dq_ops.model.profile import Bin
 from dq_ops.model.scan import ColumnScan, Finding, Issue
 from dq_ops.model.settings import TableSettings
 from dq_ops.model.values import show_all
 from dq_ops.options import Options
 from dq_ops.progress import announce, showing_progress
 from dq_ops.reporters.delivery import files_only
-from dq_ops.rules.across_rows import Unique
 from dq_ops.rules.base import Rule
-from dq_ops.rules.learned import FEWEST_VALUES, ConsistentMissing
 from dq_ops.rules.row import RowRule
-from dq_ops.rules.suspects import NotSuspect, Sign, magnitude
 from dq_ops.run.workspace import Workspace
-from dq_ops.sql.aggregates import count_if
-from dq_ops.sql.table import DATA, Table
+from dq_ops.sql.table import DATA, Context
 from dq_ops.suite.model import Suite, SuiteLike, as_suite, read_suite
-
-TWO_PASS: tuple[Issue, ...] = ("suspect", "suspect_combination")
-MOST_KEYS, MOST_PAIRS = 8, 16  # each costs a pass over its own columns
-Answer = TypeVar("Answer")
 
 
 @showing_progress()
@@ -57,6 +49,8 @@ def scan(
     for unknown in skipped - set(get_args(Issue)):
         hint = did_you_mean(unknown, get_args(Issue)) or f"; there are {', '.join(get_args(Issue))}"
         raise SuiteError(f"unknown issue {unknown!r}{hint}")
+    if not two_pass:
+        skipped.update(TWO_PASS)
     if not 0 <= missing_threshold <= 1:
         raise SuiteError("`missing_threshold` is a share from 0 to 1")
     options = Options.parse(keywords, "scan")
@@ -65,12 +59,13 @@ def scan(
     given = [*getattr(settings, "rules", ()), *_range_rules(ranges or {})]
     with Workspace(data, settings, options) as workspace:
         workspace.open()
-        scanner = _Scanner(workspace, given)
-        scanner.choose(missing_threshold, skipped | set(() if two_pass else TWO_PASS))
-        found, failed = scanner.judge()
-    found._suite = scanner.suite()
-    names = list(scanner.table.schema.names)
-    found._cells = partial(flagged_cells, data, options, scanner.context, names, failed)
+        surveyed = survey(workspace)
+        choice = Chooser(surveyed, skipped).choose(given, missing_threshold)
+        judgement = _judge(surveyed, choice.rules)
+        found = _summarize(surveyed, choice, judgement)
+    found._suite = _as_suite(surveyed.context.settings, choice.rules)
+    names = list(surveyed.table.schema.names)
+    found._cells = partial(flagged_cells, data, options, surveyed.context, names, judgement.flagging)
     for file in files:
         found.write(file)
     return found
@@ -86,180 +81,89 @@ def _range_rules(ranges: Mapping[str, tuple[Any, Any]]) -> Sequence[Rule]:
         raise SuiteError(f"a range: {str(error).partition(': ')[2]}") from None
 
 
-class _Scanner:
-    def __init__(self, workspace: Workspace, given: list[Rule]) -> None:
-        self.workspace, self.context, self.rules = workspace, workspace.context, given
-        self.findings: list[Finding] = []
-        announce(f"surveying {len(self.table.schema.names):,} columns")
-        columns, self.notes = readable_columns(self.table)
-        self.surveyed = self._ask(lambda table: survey(table, columns))
-        self.rows: int = self._ask(lambda table: table.totals(count_if())[0])
-        personal = [found.name for found in self.surveyed if found.sensitive and not found.column.sensitive]
-        settings = self.context.settings
-        settings = settings.model_copy(update={"sensitive": (*settings.sensitive, *personal)})
-        self.context = replace(self.context, settings=settings)
-
-    @property
-    def table(self) -> Table:
-        return Table(self.context)
-
-    def _run(self, tasks: Mapping[Any, Callable[[], Any]]) -> dict[Any, Any]:
-        self.workspace.planner.run(tasks, done := dict[Any, Any]())
-        return done
-
-    def _ask(self, question: Callable[[Table], Answer]) -> Answer:
-        if isinstance(answer := self._run({None: lambda: question(self.table)})[None], RuleError):
-            raise answer
-        return answer  # type: ignore[no-any-return]
-
-    def _expanded(self, rules: Sequence[Rule]) -> Iterator[Rule]:
-        for rule in rules:
-            try:
-                yield from rule.expand(self.table.schema.names)
-            except RuleError as error:
-                self.findings += filter(None, [scoring.finding(self.table, rule.label, rule, error, None, self.rows)])
-
-    def _topic(self, rule: Rule) -> tuple[Issue, tuple[str, ...]]:
-        return scoring.issue_of(rule), tuple(scoring.blamed(self.table, rule, None))
-
-    def choose(self, missing_threshold: float, skipped: Collection[str]) -> None:
-        """Add the scan's own rules to those given."""
-        self.rules = [rule for rule in self.rules if scoring.issue_of(rule) not in skipped]
-        given = {self._topic(rule) for rule in self._expanded(self.rules) if not rule.where}
-        self.findings = []
-
-        def is_wanted(rule: Rule) -> bool:
-            return scoring.issue_of(rule) not in skipped and self._topic(rule) not in given
-
-        key = self.context.settings.key
-        own: list[Rule] = [rule for rule in ([Unique(columns=key)] if key else []) if is_wanted(rule)]
-        given |= set(map(self._topic, own))
-        own += [rule for found in self.surveyed for rule in found.rules(missing_threshold) if is_wanted(rule)]
-        own = self._few_keys(own)
-        if any(issue not in skipped for issue in TWO_PASS):
-            announce("learning what each column looks like")
-            self._ask(_learn_sizes(self.surveyed))
-            own += self._suspects(is_wanted, given | set(map(self._topic, own)))
-        if "suspect_combination" not in skipped:
-            own += self._combinations(is_wanted)
-        if spelt := tuple(rule.columns[0] for rule in own if isinstance(rule, ConsistentMissing)):
-            own = [*(r for r in own if not isinstance(r, ConsistentMissing)), ConsistentMissing(for_each=spelt)]
-        self.rules = _named_apart([*self.rules, *own])
-        if empty := [found.name for found in self.surveyed if found.rows and not found.present]:
-            self.notes.append(f"wholly missing, which the score does not count against them: {show_all(empty)}")
-        if few := sum(0 < found.present < FEWEST_VALUES for found in self.surveyed):
-            self.notes.append(f"{few:,} of the columns have under {FEWEST_VALUES} values, too few to learn much from")
-
-    def _few_keys(self, rules: list[Rule]) -> list[Rule]:
-        """Beyond the first few keys, duplicates are only counted."""
-        for rule in [rule for rule in rules if isinstance(rule, Unique)][MOST_KEYS:]:
-            rules.remove(rule)
-            (found,) = (found for found in self.surveyed if found.name == rule.columns[0])
-            if found.repeats:
-                told = {"message": f"{found.repeats:,} values repeat an earlier one", "expected": rule.expected()}
-                share = found.repeats / self.rows
-                self.findings.append(
-                    Finding(issue="duplicate", rule=rule.label, columns=[found.name], share=share, **told)
-                )
-        return rules
-
-    def _suspects(self, is_wanted: Callable[[Rule], bool], topics: Collection[Any]) -> list[Rule]:
-        """With `for_each`, so that in a suite too they learn in one pass. They leave out what other rules see."""
-        covered: dict[Sign, tuple[Issue, ...]] = {"type": ("data_type", "data_class"), "format": ("format",)}
-        alike: defaultdict[tuple[Sign, ...], list[str]] = defaultdict(list)
-        for found in self.surveyed:
-            rule = NotSuspect(columns=(found.name,))
-            has_signs = magnitude(found.column) is not None or (found.column.is_text and not found.reading)
-            if has_signs and found.present >= FEWEST_VALUES and is_wanted(rule):
-                seen = [sign for sign, issues in covered.items() if any((i, rule.columns) in topics for i in issues)]
-                alike[tuple(seen)].append(found.name)
-        return [NotSuspect(for_each=tuple(names), ignore=ignored) for ignored, names in alike.items()]
-
-    def _combinations(self, is_wanted: Callable[[Rule], bool]) -> list[Rule]:
-        announce("looking for columns that determine others")
-        columns, sample = self._ask(lambda table: correlated.sample_rows(table, self.surveyed))
-        if len(columns) == correlated.MOST_COLUMNS:
-            self.notes.append(f"only the first {len(columns)} columns with repeated values were compared")
-        pairs = correlated.find_pairs(columns, sample)
-        rules = [rule for pair in pairs if is_wanted(rule := NotSuspect(columns=pair))]
-        if len(rules) > MOST_PAIRS:
-            self.notes.append(f"of {len(rules)} related pairs of columns, the {MOST_PAIRS} least regular were checked")
-        tasks = {rule: lambda rule=rule: rule.lesson(self.table) for rule in rules[:MOST_PAIRS]}
-        lessons = self._run(tasks)
-        return [rule for rule in tasks if not isinstance(lessons[rule], str)]
-
-    def suite(self) -> Suite | None:
-        settings = self.context.settings
-        keys = {name: getattr(settings, name) for name in settings.model_fields_set}
-        return Suite.model_validate({"name": "scan", **keys, "rules": self.rules}) if self.rules else None
-
-    def judge(self) -> tuple[Scan, dict[str, Rule]]:
-        """And the rules that flag cells."""
-        rules = {rule.label: rule for rule in _named_apart(list(self._expanded(self.rules)))}
-        announce(f"judging every cell by {len(rules):,} rules")
-        self._run({name: partial(_prepare, rule, self) for name, rule in rules.items()})
-        tasks: dict[Any, Any] = {name: partial(rule.run, self.context) for name, rule in rules.items()}
-        outcomes = self._run(tasks | {None: lambda: _count_cells(self.table, rules)})
-        sound = {name: rule for name, rule in rules.items() if not isinstance(outcomes[name], RuleError)}
-        cells, flagged = self._ask(lambda table: _count_cells(table, sound))
-        for name, rule in rules.items():
-            found = scoring.finding(self.table, name, rule, outcomes[name], cells.get(name), self.rows)
-            self.findings += [found] if found else []
-        failed = {name: rules[name] for name, (_, count) in cells.items() if count}
-        announce("drawing the histograms")
-        drawn = self._ask(lambda t: histograms.histograms(t, self.surveyed, scoring.flags_by_column(t, failed)))
-        columns = [self._column(found, flagged.get(found.name, 0), drawn) for found in self.surveyed]
-        scores = [column.score for column in columns if column.score is not None]
-        source = self.workspace.sources[DATA]
-        result = Scan(
-            dataset=self.workspace.dataset,
-            engine=self.workspace.engine.dialect.name,
-            row_count=self.rows,
-            score=fmean(scores) * scoring.left_by(self.findings, None) if scores else None,
-            flagged=sum(flagged.values()),
-            columns=columns,
-            findings=sorted(self.findings, key=lambda each: -(2 if each.share is None else each.share)),
-            notes=[*source.notes, *self.notes],
-        )
-        return result, failed
-
-    def _column(self, found: Surveyed, flagged: int, drawn: Mapping[str, Any]) -> ColumnScan:
-        return ColumnScan(
-            name=found.name,
-            type=found.reading.type if found.reading else found.column.type.kind,
-            data_class=found.data_class.name if found.data_class else None,
-            sensitive=found.sensitive,
-            missing=found.missing,
-            flagged=flagged,
-            score=(1 - flagged / self.rows) * scoring.left_by(self.findings, found.name) if self.rows else None,
-            histogram=drawn.get(found.name, []),
-            frequent=histograms.frequent(found),
-        )
+def _as_suite(settings: TableSettings, rules: list[Rule]) -> Suite | None:
+    if not rules:
+        return None
+    keys = {name: getattr(settings, name) for name in settings.model_fields_set}
+    return Suite.model_validate({"name": "scan", **keys, "rules": rules})
 
 
-def _prepare(rule: Rule, scanner: _Scanner) -> None:
-    """Learn first, so that all the rules then count in one pass."""
+class _Judgement(NamedTuple):
+    findings: list[Finding]
+    flagging: dict[str, Rule]
+    """The rules that flag cells, by name."""
+    flagged: dict[str, int]
+    """For each column, its cells that have a problem."""
+
+
+def _judge(surveyed: SurveyedTable, chosen: list[Rule]) -> _Judgement:
+    context = surveyed.context
+    expanded, refused = surveyed.expand(chosen)
+    rules = {rule.label: rule for rule in scoring.named_apart(expanded)}
+    announce(f"judging every cell by {len(rules):,} rules")
+    surveyed.run({name: partial(_learn, rule, context) for name, rule in rules.items()})
+    tasks: dict[str | None, Any] = {name: partial(rule.run, context) for name, rule in rules.items()}
+    tasks[None] = lambda: scoring.count_cells(surveyed.table, rules)  # here, so that it shares their pass
+    outcomes = surveyed.run(tasks)
+    sound = {name: rule for name, rule in rules.items() if not isinstance(outcomes[name], RuleError)}
+    by_rule, by_column = surveyed.ask(lambda table: scoring.count_cells(table, sound))
+
+    table = surveyed.table
+    findings = [scoring.finding(table, rule.label, rule, error, None, surveyed.rows) for rule, error in refused]
+    for name, rule in rules.items():
+        findings.append(scoring.finding(table, name, rule, outcomes[name], by_rule.get(name), surveyed.rows))
+    flagging = {name: rules[name] for name, cells in by_rule.items() if cells.rows}
+    return _Judgement([finding for finding in findings if finding], flagging, by_column)
+
+
+def _learn(rule: Rule, context: Context) -> None:
+    """Ahead of judging, so that all the rules then count in one pass."""
     if isinstance(rule, RowRule):
-        rule.test(rule.table(scanner.context))
+        rule.test(rule.table(context))
 
 
-def _learn_sizes(surveyed: Sequence[Surveyed]) -> Callable[[Table], object]:
-    numbers = [number for found in surveyed if (number := magnitude(found.column)) is not None]
-    return lambda table: [sizes_of(table, number, lambda: numbers) for number in numbers]
+def _summarize(surveyed: SurveyedTable, choice: Choice, judgement: _Judgement) -> Scan:
+    announce("drawing the histograms")
+    histograms = surveyed.ask(
+        lambda table: charts.histograms(table, surveyed.columns, scoring.flags_by_column(table, judgement.flagging))
+    )
+    findings = [*choice.findings, *judgement.findings]
+    columns = [
+        _column(found, judgement.flagged.get(found.name, 0), findings, histograms.get(found.name, []))
+        for found in surveyed.columns
+    ]
+    scores = [column.score for column in columns if column.score is not None]
+    workspace = surveyed.workspace
+    return Scan(
+        dataset=workspace.dataset,
+        engine=workspace.engine.dialect.name,
+        row_count=surveyed.rows,
+        score=fmean(scores) * scoring.left_by(findings, None) if scores else None,
+        flagged=sum(judgement.flagged.values()),
+        columns=columns,
+        findings=sorted(findings, key=lambda each: (each.share is not None, -(each.share or 0))),
+        notes=[*workspace.sources[DATA].notes, *surveyed.notes, *choice.notes, *_notes_on_gaps(surveyed.columns)],
+    )
 
 
-def _count_cells(table: Table, rules: Mapping[str, Rule]) -> tuple[dict[str, tuple[list[str], int]], dict[str, int]]:
-    """For each rule its columns and how many rows fail it, and for each column how many cells fail any."""
-    tests, flags = list(scoring.cell_tests(table, rules)), scoring.flags_by_column(table, rules)
-    counts = table.totals(*(count_if(test.failing) for _, _, test in tests), *map(count_if, flags.values()))
-    by_rule = {name: (columns, count) for (name, columns, _), count in zip(tests, counts, strict=False)}
-    return by_rule, dict(zip(flags, counts[len(tests) :], strict=True))
+def _column(found: SurveyedColumn, flagged: int, findings: list[Finding], histogram: list[Bin]) -> ColumnScan:
+    return ColumnScan(
+        name=found.name,
+        type=found.type,
+        data_class=found.data_class.name if found.data_class else None,
+        sensitive=found.sensitive,
+        missing=found.missing,
+        flagged=flagged,
+        score=(1 - flagged / found.rows) * scoring.left_by(findings, found.name) if found.rows else None,
+        histogram=histogram,
+        frequent=charts.frequent(found),
+    )
 
 
-def _named_apart(rules: Sequence[Rule]) -> list[Rule]:
-    named: dict[str, Rule] = {}
-    for rule in rules:
-        while rule.label in named:
-            rule = rule.model_copy(update={"name": f"{rule.label}_2"})
-        named[rule.label] = rule
-    return list(named.values())
+def _notes_on_gaps(columns: list[SurveyedColumn]) -> Iterator[str]:
+    empty = [found.name for found in columns if found.rows and not found.present]
+    if empty:
+        yield f"wholly missing, which the score does not count against them: {show_all(empty)}"
+    sparse = sum(0 < found.present < FEWEST_VALUES for found in columns)
+    if sparse:
+        yield f"{sparse:,} of the columns have under {FEWEST_VALUES} values, too few to learn much from"

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from dq_ops.model.errors import RuleError
 from dq_ops.model.scan import Finding, Issue
@@ -12,6 +13,7 @@ from dq_ops.rules.base import Outcome, Rule
 from dq_ops.rules.metric import MeasuredRule
 from dq_ops.rules.row import RowRule, RowTest
 from dq_ops.rules.suspects import NotSuspect
+from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.expr import Expr, any_of
 from dq_ops.sql.operators import COMPARISONS
 from dq_ops.sql.table import Table
@@ -31,18 +33,36 @@ ISSUES: dict[str, Issue] = {
 RATIOS = ("distinctness", "uniqueness", "unique_value_ratio", "value_share", "type_share")
 
 
+class FailedCells(NamedTuple):
+    columns: list[str]
+    rows: int
+
+
 def issue_of(rule: Rule) -> Issue:
-    issue = ISSUES.get(rule.kind(), "rule")
-    return "suspect_combination" if issue == "suspect" and len(rule.columns) + bool(rule.for_each) > 1 else issue
+    if isinstance(rule, NotSuspect) and len(rule.columns) + bool(rule.for_each) > 1:
+        return "suspect_combination"
+    return ISSUES.get(rule.kind(), "rule")
+
+
+def named_apart(rules: Sequence[Rule]) -> list[Rule]:
+    named: dict[str, Rule] = {}
+    for rule in rules:
+        while rule.label in named:
+            rule = rule.model_copy(update={"name": f"{rule.label}_2"})
+        named[rule.label] = rule
+    return list(named.values())
 
 
 def blamed(table: Table, rule: Rule, test: RowTest | None) -> list[str]:
     """The table's columns that a rule's failures count against."""
     names = [column.name for column in test.columns] if test else rule.checked_columns
+    if isinstance(rule, NotSuspect):
+        names = names[-1:]
     found = []
-    for name in names[-1:] if isinstance(rule, NotSuspect) else names:
+    for name in names:
         with suppress(RuleError):
-            found.append(table.locate(name)[1][0])
+            _, path = table.locate(name)
+            found.append(path[0])
     return list(dict.fromkeys(found))
 
 
@@ -52,7 +72,8 @@ def cell_tests(table: Table, rules: Mapping[str, Rule]) -> Iterator[tuple[str, l
         if isinstance(rule, RowRule):
             with suppress(RuleError):
                 test = rule.test(rule.table(table.context))
-                if not test.failing.elements and (columns := blamed(table, rule, test)):
+                columns = blamed(table, rule, test)
+                if columns and not test.failing.elements:
                     yield name, columns, test
 
 
@@ -65,6 +86,15 @@ def flags_by_column(table: Table, rules: Mapping[str, Rule]) -> dict[str, Expr]:
     return {column: any_of(flags) for column, flags in failing.items()}
 
 
+def count_cells(table: Table, rules: Mapping[str, Rule]) -> tuple[dict[str, FailedCells], dict[str, int]]:
+    """The cells that fail each rule, and for each column how many of its cells fail any."""
+    tests = list(cell_tests(table, rules))
+    flags = flags_by_column(table, rules)
+    counts = table.totals(*(count_if(test.failing) for _, _, test in tests), *map(count_if, flags.values()))
+    by_rule = {name: FailedCells(columns, count) for (name, columns, _), count in zip(tests, counts, strict=False)}
+    return by_rule, dict(zip(flags, counts[len(tests) :], strict=True))
+
+
 def _share(rule: Rule, outcome: Outcome, rows: int) -> float:
     """How much of a column is at fault, where it is not known which cells. For a metric, by how much it misses."""
     if outcome.failed:
@@ -72,30 +102,44 @@ def _share(rule: Rule, outcome: Outcome, rows: int) -> float:
     value = outcome.value
     if not isinstance(rule, MeasuredRule) or not isinstance(value, int | float):
         return 1
-    misses = [
-        abs(value - float(bound)) / (1 if rule.kind() in RATIOS else max(abs(value), abs(float(bound))) or 1)
-        for op, bound in rule.limits()
-        if isinstance(bound, Numeric) and not COMPARISONS[op](value, bound)
-    ]
+    misses = []
+    for op, bound in rule.limits():
+        if isinstance(bound, Numeric) and not COMPARISONS[op](value, bound):
+            miss = abs(value - float(bound))
+            if rule.kind() not in RATIOS:
+                miss /= max(abs(value), abs(float(bound))) or 1
+            misses.append(miss)
     return min(max(misses, default=1), 1) or 1
 
 
 def finding(
-    table: Table, name: str, rule: Rule, outcome: Outcome | RuleError, cells: tuple[list[str], int] | None, rows: int
+    table: Table, name: str, rule: Rule, outcome: Outcome | RuleError, cells: FailedCells | None, rows: int
 ) -> Finding | None:
-    """`cells` is the columns and the count of the rows that fail, if those are known."""
-    columns, count = cells or (blamed(table, rule, None), None)
-    common = {"issue": issue_of(rule), "rule": name, "columns": columns, "expected": rule.expected()}
+    """None if there is no problem. `cells` is None if the rule cannot say which fail."""
+    issue = issue_of(rule)
+    columns = cells.columns if cells else blamed(table, rule, None)
     if isinstance(outcome, RuleError):
-        return Finding.model_validate(common | {"message": f"could not run: {outcome}"})
+        message = f"could not run: {outcome}"
+        return Finding(issue=issue, rule=name, columns=columns, message=message, expected=rule.expected())
+    count = cells.rows if cells else 0
     if not (count or outcome.failed or outcome.status == "fail"):
         return None
-    own = {"cells": count or None, "share": count / rows if count else _share(rule, outcome, rows)}
-    told = {"message": outcome.message, "expected": outcome.expected or rule.expected(), "samples": outcome.samples}
-    return Finding.model_validate(common | own | told)
+    return Finding(
+        issue=issue,
+        rule=name,
+        columns=columns,
+        cells=count or None,
+        share=count / rows if count else _share(rule, outcome, rows),
+        message=outcome.message,
+        expected=outcome.expected or rule.expected(),
+        samples=list(outcome.samples),
+    )
 
 
 def left_by(findings: Sequence[Finding], column: str | None) -> float:
     """What the problems of a whole column leave of its score, or with None, those of the whole table."""
-    own = [each for each in findings if (column in each.columns if column is not None else not each.columns)]
+    if column is None:
+        own = [each for each in findings if not each.columns]
+    else:
+        own = [each for each in findings if column in each.columns]
     return math.prod(1 - each.share for each in own if each.cells is None and each.share)

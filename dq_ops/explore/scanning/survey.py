@@ -1,35 +1,43 @@
 """What each column turns out to be, and the rules that this calls for."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import pyarrow as pa
 
-from dq_ops.learning.census import Census, census_of
-from dq_ops.learning.conventions import BLANK, established, find_formats, find_style, real_values
-from dq_ops.learning.data_classes import DATA_CLASSES, ValueClass, find_class, name_words
-from dq_ops.learning.sampled import IDENTIFIER, Values
+from dq_ops.explore.tasks import Answer, ask, run_tasks
+from dq_ops.learning.capitals import established_exceptions, find_style
+from dq_ops.learning.census import FEWEST_VALUES, Census, census_of
+from dq_ops.learning.column_types import type_of
+from dq_ops.learning.data_classes import DATA_CLASSES, ValueClass, find_class
+from dq_ops.learning.formats import find_formats
+from dq_ops.learning.identifiers import is_first, is_meant_as_key, is_named_as_identifier
+from dq_ops.learning.placeholders import BLANK, real_values
+from dq_ops.learning.privacy import is_sensitive
 from dq_ops.model.errors import RuleError
 from dq_ops.model.settings import ColumnType
+from dq_ops.progress import announce
 from dq_ops.rules.across_rows import Unique
 from dq_ops.rules.base import Rule
-from dq_ops.rules.learned import FEWEST_VALUES, Capitalization, ConsistentMissing, DataClass, Format
+from dq_ops.rules.learned import Capitalization, ConsistentMissing, DataClass, Format
 from dq_ops.rules.missing import NotBlank, NotNull
-from dq_ops.rules.suspects import type_of
 from dq_ops.rules.values import ParsesAs
+from dq_ops.run.workspace import Workspace
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr
-from dq_ops.sql.table import Table
+from dq_ops.sql.table import Context, Table
 from dq_ops.sql.types import INTEGER
 
-FEWEST_TYPED, MOST_BLANKS = 5, 5
+FEWEST_TYPED = 5
+"""With fewer values, a column is not held to the type or the class that they have."""
+MOST_BLANKS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Surveyed:
+class SurveyedColumn:
     column: Column
     rows: int
     missing: int
@@ -47,8 +55,17 @@ class Surveyed:
         return self.rows - self.missing
 
     @cached_property
-    def reading(self) -> ColumnType | None:
-        return type_of(self.column) if self.column.is_text and self.present >= FEWEST_TYPED else None
+    def reads_as(self) -> ColumnType | None:
+        """For text that is more than text."""
+        return type_of(self.column) if self.column.is_text and self.present else None
+
+    @property
+    def type(self) -> str:
+        return self.reads_as.type if self.reads_as else self.column.type.kind
+
+    @property
+    def is_words(self) -> bool:
+        return self.column.is_text and self.type in ("text", "json")
 
     @cached_property
     def data_class(self) -> ValueClass | None:
@@ -56,71 +73,75 @@ class Surveyed:
 
     @cached_property
     def sensitive(self) -> bool:
-        texts = list(self.census.counts) if self.column.is_text else []
-        is_personal = self.data_class is not None and self.data_class.personal
-        return is_personal or Values.of(self.column, pa.array(texts, pa.string())).sensitive
+        texts = pa.array(sorted(self.census.counts), pa.string()) if self.is_words else None
+        return is_sensitive(self.column, self.data_class, texts)
 
     @property
     def repeats(self) -> int | None:
         """If it looks like a key, how many of its values repeat an earlier one."""
-        values, type = real_values(self.census), self.reading.type if self.reading else "text"
-        if self.distinct is None or self.present < FEWEST_VALUES or type not in ("text", "integer"):
+        if self.distinct is None:
             return None
-        # Placeholders and the like are no keys, and must not hide that the rest are.
-        ratio = self.distinct / self.present / (self.census.share(values.counts) or 1)
-        if _is_named_key(self.column):
-            is_key = ratio >= (0.9 if name_words(self.name) == "id" else 0.95)
-        elif type == "text" and self.column.is_text:
-            is_key = ratio >= 0.99 and values.share(values.matching(r"\S+")) > 0.9
-        else:
-            is_key = ratio >= 0.99 and _is_first(self.column)
-        return self.present - self.distinct if is_key else None
+        type = self.type if self.column.is_text else "integer"
+        if not is_meant_as_key(self.column, type, self.census, self.distinct, self.present):
+            return None
+        return self.present - self.distinct
 
     def rules(self, missing_threshold: float) -> Iterator[Rule]:
         """They are told what was learned, so that they also fail on a later batch that is wholly different."""
-        columns, census, is_text = (self.name,), self.census, self.column.is_text
-        blanks = census.matching(BLANK)
-        if self.missing + sum(map(census.weights.__getitem__, blanks)) < missing_threshold * self.rows:
-            yield (NotBlank if is_text else NotNull)(columns=columns)
-        if is_text and self.present:
+        columns = (self.name,)
+        blanks = self.census.matching(BLANK)
+        blank_rows = sum(self.census.weights[text] for text in blanks)
+        if self.missing + blank_rows < missing_threshold * self.rows:
+            yield NotBlank(columns=columns) if self.column.is_text else NotNull(columns=columns)
+        if self.column.is_text and self.present:
             yield ConsistentMissing(columns=columns)
         # A blank is for those two to judge.
         missing = (*self.column.table.context.settings.missing_values, *blanks[:MOST_BLANKS])
-        for rule in self._of_values():
+        for rule in self._rules_on_values():
             yield rule.model_copy(update={"missing_values": missing}) if blanks else rule
 
-    def _of_values(self) -> Iterator[Rule]:
-        columns, type = (self.name,), self.column.declared or self.reading
+    def _rules_on_values(self) -> Iterator[Rule]:
         if self.repeats is not None:
-            yield Unique(columns=columns)
-        if self.data_class and self.data_class.judges_values and self.present >= FEWEST_TYPED:
-            yield DataClass.model_validate({"column": self.name, "class": self.data_class.name})
-            type = self.column.declared
+            yield Unique(columns=(self.name,))
+        type = self.column.declared
+        if self.present >= FEWEST_TYPED:
+            if self.data_class and self.data_class.judges_values:
+                yield DataClass.model_validate({"column": self.name, "class": self.data_class.name})
+            else:
+                type = type or self.reads_as
         if type and type.type != "text":
             yield ParsesAs.model_validate({"column": self.name, **type.model_dump()})
-        if self.column.is_text and not self.reading and self.present >= FEWEST_VALUES:
-            if style := find_style(self.census):
-                spare = {"spare_established": True} if established(self.census, style) else {}
-                yield Capitalization.model_validate({"column": self.name, "style": style, **spare})
-            if formats := find_formats(self.census):
-                yield Format(columns=columns, formats=None if self.sensitive else tuple(formats))
+        if self.type == "text" and self.present >= FEWEST_VALUES:
+            yield from self._rules_on_writing()
+
+    def _rules_on_writing(self) -> Iterator[Rule]:
+        style = find_style(self.census)
+        if style:
+            keys: dict[str, Any] = {"column": self.name, "style": style}
+            if established_exceptions(self.census, style):
+                keys["spare_established"] = True
+            yield Capitalization.model_validate(keys)
+        formats = find_formats(self.census)
+        if formats:
+            yield Format(columns=(self.name,), formats=None if self.sensitive else tuple(formats))
 
 
-def _is_first(column: Column) -> bool:
-    return column.name == column.table.schema.names[0]
-
-
-def _is_named_key(column: Column) -> bool:
-    return bool(re.search(IDENTIFIER, name_words(column.name)))
-
-
-def _is_whole(column: Column) -> bool:
+def _may_be_whole(column: Column) -> bool:
     return column.type.kind in ("integer", "float")  # pandas keeps integers as floats when one is missing
 
 
-def readable_columns(table: Table) -> tuple[list[Column], list[str]]:
+def _may_be_a_key(column: Column) -> bool:
+    return _may_be_whole(column) and (is_named_as_identifier(column.name) or (is_first(column) and column.type.exact))
+
+
+def _is_named_as_code(column: Column) -> bool:
+    return _may_be_whole(column) and any(each.is_named_by(column.name) for each in DATA_CLASSES.values())
+
+
+def _readable_columns(table: Table) -> tuple[list[Column], list[str]]:
     """And why the others are not."""
-    columns, notes = [], []
+    columns = []
+    notes = []
     for name in dict.fromkeys(table.schema.names):
         try:
             columns.append(table.column(name))
@@ -129,20 +150,61 @@ def readable_columns(table: Table) -> tuple[list[Column], list[str]]:
     return columns, notes
 
 
-def survey(table: Table, columns: list[Column]) -> list[Surveyed]:
+def _survey_columns(table: Table, columns: list[Column]) -> list[SurveyedColumn]:
     """In two passes: one for totals, and one for the values of every text column."""
+    keys = list(filter(_may_be_a_key, columns))
+    rows, *totals = table.totals(
+        count_if(),
+        *(count_if(column.missing) for column in columns),
+        *(Expr("count_distinct", INTEGER, column.value) for column in keys),
+    )
+    distinct_in_keys = dict(zip(keys, totals[len(columns) :], strict=True))
+    texts = {column: column.text for column in columns if column.is_text or _is_named_as_code(column)}
+    surveyed = []
+    for column, missing in zip(columns, totals, strict=False):
+        census = census_of(table, texts[column], texts.values) if column in texts else Census()
+        distinct = census.distinct if column.is_text else distinct_in_keys.get(column)
+        surveyed.append(SurveyedColumn(column, rows, missing, census, distinct))
+    return surveyed
 
-    def is_code(column: Column) -> bool:
-        return _is_whole(column) and any(each.is_named_by(column.name) for each in DATA_CLASSES.values())
 
-    keys = [c for c in columns if _is_whole(c) and (_is_named_key(c) or (_is_first(c) and c.type.exact))]
-    distinct = [Expr("count_distinct", INTEGER, column.value) for column in keys]
-    rows, *totals = table.totals(count_if(), *(count_if(column.missing) for column in columns), *distinct)
-    texts = {column: column.text for column in columns if column.is_text or is_code(column)}
-    censuses = {column: census_of(table, text, texts.values) for column, text in texts.items()}
-    counts = dict(zip(keys, totals[len(columns) :], strict=True))
-    counts |= {column: census.distinct for column, census in censuses.items() if column.is_text}
-    return [
-        Surveyed(column, rows, missing, censuses.get(column, Census()), counts.get(column))
-        for column, missing in zip(columns, totals, strict=False)
-    ]
+@dataclass(frozen=True)
+class SurveyedTable:
+    workspace: Workspace
+    context: Context
+    """In its settings, the columns that look personal are sensitive."""
+    rows: int
+    columns: list[SurveyedColumn]
+    notes: list[str]
+
+    @property
+    def table(self) -> Table:
+        return Table(self.context)
+
+    def run(self, tasks: Mapping[Any, Callable[[], Any]]) -> dict[Any, Any]:
+        return run_tasks(self.workspace, tasks)
+
+    def ask(self, question: Callable[[Table], Answer]) -> Answer:
+        return ask(self.workspace, lambda: question(self.table))
+
+    def expand(self, rules: Sequence[Rule]) -> tuple[list[Rule], list[tuple[Rule, RuleError]]]:
+        """One rule for each column of a `for_each`; and the rules that cannot be expanded, with why."""
+        expanded: list[Rule] = []
+        refused = []
+        for rule in rules:
+            try:
+                expanded += rule.expand(self.table.schema.names)
+            except RuleError as error:
+                refused.append((rule, error))
+        return expanded, refused
+
+
+def survey(workspace: Workspace) -> SurveyedTable:
+    context = workspace.context
+    announce(f"surveying {len(Table(context).schema.names):,} columns")
+    readable, notes = _readable_columns(Table(context))
+    columns = ask(workspace, lambda: _survey_columns(Table(context), readable))
+    (rows,) = ask(workspace, lambda: Table(context).totals(count_if()))
+    personal = [found.name for found in columns if found.sensitive and not found.column.sensitive]
+    settings = context.settings.model_copy(update={"sensitive": (*context.settings.sensitive, *personal)})
+    return SurveyedTable(workspace, replace(context, settings=settings), rows, columns, notes)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dq_ops.explore.sample import Sample
-from dq_ops.learning.sampled import Array, Values
+from dq_ops.learning.sampled import Array, SampledColumn
 from dq_ops.rules.base import Rule, rule_class
 from dq_ops.sql.types import DAY
 
@@ -28,8 +28,11 @@ class Suggestion:
 
 
 def suggestion(kind: str, evidence: str, sure: bool = True, proven: bool = False, **keys: Any) -> Suggestion:
+    """Unless it is `sure`, the rule only warns. A key that is None is left out."""
     given = {key: value for key, value in keys.items() if value is not None}
-    rule = rule_class(kind).model_validate(given | ({} if sure else {"severity": "warn"}))
+    if not sure:
+        given["severity"] = "warn"
+    rule = rule_class(kind).model_validate(given)
     return Suggestion(rule, evidence, proven or not sure)
 
 
@@ -44,54 +47,58 @@ class Batches:
 
     @classmethod
     def of(cls, sample: Sample, rows: int | None) -> "Batches":
-        order, unit, typical = np.arange(sample.rows), "stretches", sample.row_count / 28
-        parts = []
-        if clock := _clock(sample.columns):
-            order = np.argsort(clock.numbers, kind="stable")[: (~np.isnan(clock.numbers)).sum()]
-            days = clock.numbers[order] // (DAY if clock.type == "timestamp" else 1)
-            parts = np.split(order, np.flatnonzero(np.diff(days)) + 1)
-            usual = float(np.median([len(part) for part in parts]))
-            typical = min(typical, usual * sample.row_count / sample.rows)
-            parts, unit = [part for part in parts if len(part) >= max(FEWEST_ROWS, usual / 2)], "days"
-        if not 4 <= len(parts) <= MOST_PARTS or sum(map(len, parts)) < 0.8 * len(order):
-            count = min(MOST_PARTS if clock else CHUNKS, len(order) // (FEWEST_ROWS * (4 if clock else 1)))
-            parts, unit = np.array_split(order, max(count, 4)), "periods" if clock else "stretches"
+        typical = sample.row_count / 28
+        clock = _clock(sample.columns)
+        if clock is None:
+            count = min(CHUNKS, sample.rows // FEWEST_ROWS)
+            parts = np.array_split(np.arange(sample.rows), max(count, 4))
+            unit = "stretches"
+        else:
+            parts, unit, rows_a_day = _parts_in_time(clock)
+            typical = min(typical, rows_a_day * sample.row_count / sample.rows)
         rows = rows or int(min(max(typical, FEWEST_ROWS), MOST_ROWS))
         return cls([part for part in parts if len(part)], unit, rows, sample.rows < sample.row_count)
 
     def __str__(self) -> str:
         return f"{len(self.parts)} {self.unit}"
 
-    def counted(self, values: Values) -> str:
-        return f"{values.present:,} {'sampled ' * self.sampled}values"
+    def counted(self, count: int, noun: str = "values") -> str:
+        return f"{count:,} sampled {noun}" if self.sampled else f"{count:,} {noun}"
 
     def is_new_late(self, labels: Array) -> bool:
         """Whether the latest quarter of the rows, held out, has a label that the rest lacks. Missing is below 0."""
         cut = len(self.parts) - max(len(self.parts) // 4, 1)
-        early, late = (
-            labels[np.concatenate([[], *parts]).astype(int)] for parts in (self.parts[:cut], self.parts[cut:])
-        )
+        early = labels[np.concatenate([[], *self.parts[:cut]]).astype(int)]
+        late = labels[np.concatenate([[], *self.parts[cut:]]).astype(int)]
         return bool((np.setdiff1d(late, early) >= 0).any())
 
-    def comes_and_goes(self, values: Values) -> bool:
+    def comes_and_goes(self, values: SampledColumn) -> bool:
         """Whether each part has only a value or two of its own, as with the name of a month, a file or a release."""
-        each = np.mean([len(np.unique(part[part >= 0])) for part in map(values.codes.take, self.parts)])
-        return bool(each < min(0.75 * len(values.counts), 2.5) if self.parts else False)
+        if not self.parts:
+            return False
+        distinct = np.mean([len(np.unique(codes[codes >= 0])) for codes in map(values.codes.take, self.parts)])
+        return bool(distinct < min(0.75 * len(values.counts), 2.5))
 
     def each(self, numbers: Array) -> list[Array]:
         """The numbers of each part that has a few."""
         parts = (numbers[part] for part in self.parts)
-        return [known for part in parts if len(known := part[~np.isnan(part)]) >= 5]
+        known = (part[~np.isnan(part)] for part in parts)
+        return [part for part in known if len(part) >= 5]
 
-    def moves(self, values: Values) -> bool:
+    def moves(self, values: SampledColumn) -> bool:
         """Whether the part that a row is in explains much of its rank, as with a counter, a date or a season."""
         parts = self.each(pd.Series(values.numbers).rank().to_numpy())
         if len(parts) < 2:
             return False
         ranks = np.concatenate(parts)
         between = sum(len(part) * (part.mean() - ranks.mean()) ** 2 for part in parts)
-        drifts = len(parts) > 7 and abs(trend(np.array([part.mean() for part in parts]))) > 0.9
-        return bool(between > (0.1 if drifts else 0.25 if values.type == "number" else 0.5) * ranks.var() * len(ranks))
+        if len(parts) > 7 and abs(trend(np.array([part.mean() for part in parts]))) > 0.9:
+            most_explained = 0.1
+        elif values.type == "number":
+            most_explained = 0.25
+        else:
+            most_explained = 0.5
+        return bool(between > most_explained * ranks.var() * len(ranks))
 
     def least_share(self, holds: Array, among: float = 1) -> float:
         """A share that a batch should reach: below the worst part's, and by chance's margin for so few rows.
@@ -103,14 +110,27 @@ class Batches:
         return wilson_low(max(worst - (overall - worst) / 2, 0), min(self.rows * among, (~np.isnan(holds)).sum()))
 
 
+def _parts_in_time(clock: SampledColumn) -> tuple[list[Array], str, float]:
+    """The rows of each day, or of equal periods if days are too few, many or small; which; and a usual day's rows."""
+    order = np.argsort(clock.numbers, kind="stable")[: (~np.isnan(clock.numbers)).sum()]
+    day_of_row = clock.numbers[order] // (DAY if clock.type == "timestamp" else 1)
+    days = np.split(order, np.flatnonzero(np.diff(day_of_row)) + 1)
+    usual = float(np.median([len(day) for day in days]))
+    full_days = [day for day in days if len(day) >= max(FEWEST_ROWS, usual / 2)]
+    if 4 <= len(full_days) <= MOST_PARTS and sum(map(len, full_days)) >= 0.8 * len(order):
+        return full_days, "days", usual
+    count = min(MOST_PARTS, len(order) // (4 * FEWEST_ROWS))
+    return np.array_split(order, max(count, 4)), "periods", usual
+
+
 def trend(levels: Array) -> float:
     return float(np.corrcoef(levels, range(len(levels)))[0, 1]) if np.ptp(levels) else 0
 
 
-def _clock(columns: list[Values]) -> Values | None:
+def _clock(columns: list[SampledColumn]) -> SampledColumn | None:
     """The date column that best follows the order of the rows."""
 
-    def rising(values: Values) -> float:
+    def rising(values: SampledColumn) -> float:
         return round(float((np.diff(values.numbers) >= 0).mean()), 1)
 
     dated = (v for v in columns if v.dated and not v.sensitive and len(v.counts) > 3 and v.present > 0.9 * len(v.codes))
@@ -133,7 +153,7 @@ def percent(share: float) -> str:
     return f"{math.floor(share * 1000 + 1e-9) / 10:g}%"
 
 
-def quoted(values: Values) -> str:
+def quoted(values: SampledColumn) -> str:
     """The column's name in SQL."""
     return ".".join('"' + step.replace('"', '""') + '"' for step in values.column.table.locate(values.name)[1])
 

@@ -1,24 +1,26 @@
 """A suite for a table, from a sample of it. What may block is first held to every row."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Unpack, get_args
+from itertools import chain
+from typing import Any, NamedTuple, Unpack, get_args
 
-from dq_ops.explore.sample import Sample, basic_figures, draw
+from dq_ops.explore.sample import Sample, basic_figures, draw_sample
 from dq_ops.explore.suggesting import table_rules
 from dq_ops.explore.suggesting.batches import ENOUGH, Batches, Suggestion, floor_share, percent, suggestion, wilson_low
 from dq_ops.explore.suggesting.number_rules import number_rules
 from dq_ops.explore.suggesting.text_rules import text_rules
 from dq_ops.keywords import SuggestKeywords
-from dq_ops.learning.sampled import Values
+from dq_ops.learning.sampled import SampledColumn
 from dq_ops.model.errors import DataError, RuleError, SuiteError
 from dq_ops.model.settings import ColumnType, TableSettings
 from dq_ops.model.values import show_all
 from dq_ops.options import Options
 from dq_ops.progress import announce, showing_progress
 from dq_ops.rules.base import Rule
+from dq_ops.rules.metric import MetricRule
 from dq_ops.rules.row import RowRule
 from dq_ops.rules.schema import Family
 from dq_ops.run.workspace import Workspace
@@ -47,97 +49,153 @@ def suggest(
     options = Options.parse(keywords, "suggest")
     with Workspace(data, TableSettings.model_validate(settings or {}), options) as workspace:
         workspace.open()
-        drawn = draw(workspace, sample)
-        table, batches = drawn.table, Batches.of(drawn, batch_rows)
-        columns = named = [values for values in drawn.columns if table.has(values.name)]
+        drawn = draw_sample(workspace, sample)
+        batches = Batches.of(drawn, batch_rows)
+        named = [values for values in drawn.columns if drawn.table.has(values.name)]
         if not named:
             raise DataError("there is no column that a rule could name")
+        columns = named
         if workspace.given.omits_empty_columns:
-            columns = [v for v in named if v.present == drawn.rows or _is_dense(v, batches)] or named
-        formats = {v.name: ColumnType(type=v.type, format=v.reading.format) for v in columns if v.reading.format}
-        found, key = _suggestions(drawn, columns, formats, batches) if drawn.rows else ([], [])
-        given = table.context.settings
-        found.insert(0, _schema(drawn, columns, batches))
-    rules, evidence = _named(_gathered(found))
-    own = {
-        "key": given.key or key,
-        "sensitive": [*given.sensitive, *(v.name for v in named if v.sensitive and not v.column.sensitive)],
-        "columns": formats | given.columns,
-    }
-    kept = given.model_dump(include=set(TableSettings.model_fields), exclude_defaults=True)
-    sampled = f" (a sample of {drawn.rows:,} where a comment says so)" * batches.sampled
-    heading = f"Suggested from {drawn.row_count:,} rows{sampled}, for batches of {batches.rows:,} rows or more."
-    if rare := [values.name for values in named if values not in columns]:
+            columns = [each for each in named if each.present == drawn.rows or _is_dense(each, batches)] or named
+        found = _propose(drawn, columns, batches) if drawn.rows else _Proposal([], [], {})
+    rules, evidence = _named(_gathered([_schema(drawn, columns, batches), *found.suggestions]))
+
+    given = drawn.table.context.settings
+    personal = [values.name for values in named if values.sensitive and not values.column.sensitive]
+    keys = given.model_dump(include=set(TableSettings.model_fields), exclude_defaults=True)
+    keys["key"] = given.key or found.key
+    keys["sensitive"] = [*given.sensitive, *personal]
+    keys["columns"] = found.time_formats | given.columns
+    rare = [values.name for values in named if values not in columns]
+    return Suite(**keys, name=name, rules=rules).annotated(_heading(drawn, batches, rare), evidence)
+
+
+def _heading(sample: Sample, batches: Batches, rare: list[str]) -> str:
+    heading = f"Suggested from {sample.row_count:,} rows"
+    if batches.sampled:
+        heading += f" (a sample of {sample.rows:,} where a comment says so)"
+    heading += f", for batches of {batches.rows:,} rows or more."
+    if rare:
         heading += f" No rule names a field so rare that a batch may lack it: {show_all(rare)}."
-    return Suite(**(kept | own), name=name, rules=rules).annotated(heading, evidence)
+    return heading
 
 
-def _suggestions(
-    sample: Sample, columns: list[Values], formats: dict[str, ColumnType], batches: Batches
-) -> tuple[list[Suggestion], list[str]]:
-    """The rules, and the key. One pass gives the exact figures, and tries the rules that came from the sample."""
+class _Proposal(NamedTuple):
+    suggestions: list[Suggestion]
+    key: list[str]
+    time_formats: dict[str, ColumnType]
+    """To be declared, for the dates that are not ISO 8601."""
+
+
+class _WholeTable(NamedTuple):
+    """What all the rows say, where the suggestions came from a sample."""
+
+    figures: dict[SampledColumn, dict[str, Any]]
+    failures: dict[int, int | RuleError]
+    """By the `id` of each suggestion that was tried."""
+    unique_share: float
+    """Of the rows, those that no other equals in the distinguishing columns."""
+
+    def hold(self, suggestions: Iterable[Suggestion]) -> Iterator[Suggestion]:
+        """Each as it is if the whole table passes it, and as a warning if some rows do not."""
+        for found in suggestions:
+            failures = self.failures.get(id(found), 0)
+            if not failures:
+                yield found
+            elif isinstance(failures, int) and isinstance(found.rule, RowRule):
+                evidence = f"it fits the sample, but {failures:,} of all the rows fail it"
+                yield Suggestion(found.rule.model_copy(update={"severity": "warn"}), evidence)
+
+
+def _propose(sample: Sample, columns: list[SampledColumn], batches: Batches) -> _Proposal:
     announce(f"looking for rules in {len(columns):,} columns")
     dense = {values for values in columns if _is_dense(values, batches)}
-    spared = partial(_sparing, {v.name: v for v in columns if v.column.table.missing_values is not None})
-    texts = {v: [*map(spared, text_rules(v, batches, v in dense))] for v in columns if _is_label(v)}
-    ordered = [*map(spared, table_rules.order_rules(columns, dense, batches))]
-    key, is_key = table_rules.fingerprint(columns)
+    with_own_missing = {values.name: values for values in columns if values.column.table.missing_values is not None}
+    spare = partial(_sparing, with_own_missing)
+    formats = {values.name: values.reads_as for values in columns if values.reads_as and values.time_format}
+    labels = [values for values in columns if _is_label(values)]
+    of_text = {values: list(map(spare, text_rules(values, batches, values in dense))) for values in labels}
+    of_order = list(map(spare, table_rules.order_rules(columns, dense, batches)))
+    key, is_key = table_rules.distinguishing_columns(columns)
+    key_names = [values.name for values in key]
+    uniqueness = spare(suggestion("uniqueness", "", columns=key_names, min=1)).rule if key else None
+
+    whole = _measure(sample, columns, formats, [*of_order, *chain(*of_text.values())], uniqueness)
+
+    found = list(table_rules.duplicate_rules(key, is_key, whole.unique_share, sample.row_count, batches))
+    for values in columns:
+        figures = whole.figures[values]
+        found += _presence(values, figures["missing"], sample.row_count, batches, values in dense)
+        if values in of_text:
+            found += _until_sure(whole.hold(of_text[values]))
+            continue
+        found += _readability(values, figures, sample.row_count, batches)
+        if values.numeric and figures["min"] is not None:
+            clean = not figures.get("unreadable")
+            found += number_rules(values, figures["min"], figures["max"], batches, values in dense, clean)
+    # Declared, a format would make bad rows of the very data that it came from; undeclared, its dates have no order.
+    unfit = {values.name for values in columns if values.name in formats and whole.figures[values].get("unreadable")}
+    formats = {name: type for name, type in formats.items() if name not in unfit}
+    found += whole.hold(each for each in of_order if not unfit.intersection(each.rule.checked_columns))
+    found += table_rules.dependency_rules(columns, batches)
+
+    # Amounts that hardly repeat are a key by chance.
+    is_meant = all(each.is_named_identifier or each.dated or len(each.counts) < each.present / 2 for each in key)
+    has_key = is_key and whole.unique_share == 1 and is_meant
+    return _Proposal(list(map(spare, found)), key_names if has_key else [], formats)
+
+
+def _measure(
+    sample: Sample,
+    columns: list[SampledColumn],
+    formats: dict[str, ColumnType],
+    suggestions: list[Suggestion],
+    uniqueness: Rule | None,
+) -> _WholeTable:
+    """One pass gives the exact figures and tries the suggestions, and one more is for the key."""
     settings = sample.table.context.settings
-    context = replace(
-        sample.table.context, settings=settings.model_copy(update={"columns": formats | settings.columns})
-    )
+    settings = settings.model_copy(update={"columns": formats | settings.columns})
+    context = replace(sample.table.context, settings=settings)
     wanted = {(values, name): each for values in columns for name, each in basic_figures(values).items()}
+    trials = {id(each): partial(_failures, each.rule, context) for each in suggestions if not each.proven}
     tasks: dict[Any, Any] = sample.totals(wanted)
-    tried = [each for group in (ordered, *texts.values()) for each in group]
-    tasks |= {id(each): partial(_failures, each.rule, context) for each in tried if not each.proven}
-    if key:
-        uniqueness: Any = spared(suggestion("uniqueness", "", columns=[values.name for values in key], min=1)).rule
-        tasks["once"] = lambda: uniqueness.value(uniqueness.table(context))[0]
+    tasks |= trials
+    if isinstance(uniqueness, MetricRule):
+        tasks["uniqueness"] = lambda: uniqueness.value(uniqueness.table(context))[0]
     done = sample.run(tasks)
-    figures: defaultdict[Values, dict[str, Any]] = defaultdict(dict)
+
+    figures: dict[SampledColumn, dict[str, Any]] = {values: {} for values in columns}
     for values, name in wanted:
-        if isinstance(figure := done[values, name], RuleError):
+        figure = done[values, name]
+        if isinstance(figure, RuleError):
             raise RuleError(f"{values.name}: {figure}")
         figures[values][name] = figure
-    once = 0 if isinstance(done.get("once"), RuleError | None) else float(done["once"])
-    found = list(table_rules.duplicate_rules(key, is_key, once, sample.row_count, batches))
-    for values in columns:
-        own = figures[values]
-        found += _presence(values, own["missing"], sample.row_count, batches, values in dense)
-        if values in texts:
-            found += _until_sure([held for each in texts[values] for held in _held(each, done.get(id(each), 0))])
-            continue
-        found += _readability(values, own, sample.row_count, batches)
-        if values.numeric and own["min"] is not None:
-            found += number_rules(values, own["min"], own["max"], batches, values in dense, not own.get("unreadable"))
-    # Declared, a format would make bad rows of the very data that it came from; undeclared, its dates have no order.
-    unfit = {values.name for values in columns if figures[values].get("unreadable") and formats.pop(values.name, None)}
-    ordered = [each for each in ordered if not unfit.intersection(each.rule.checked_columns)]
-    found += [held for each in ordered for held in _held(each, done[id(each)])]
-    found += table_rules.dependency_rules(columns, batches)
-    # Amounts that hardly repeat are a key by chance.
-    meant = all(v.is_named_identifier or v.dated or len(v.counts) < v.present / 2 for v in key)
-    return [*map(spared, found)], [values.name for values in key if is_key and once == 1 and meant]
+    share = done.get("uniqueness")
+    unique_share = 0 if isinstance(share, RuleError | None) else float(share)
+    return _WholeTable(figures, {trial: done[trial] for trial in trials}, unique_share)
 
 
-def _sparing(columns: Mapping[str, Values], found: Suggestion) -> Suggestion:
+def _sparing(columns: Mapping[str, SampledColumn], found: Suggestion) -> Suggestion:
     """In these columns one of the suite's `missing_values` is a value, so their rules have a list of their own."""
-    if not (lists := [columns[name].missing_values for name in found.rule.checked_columns if name in columns]):
+    lists = [columns[name].missing_values for name in found.rule.checked_columns if name in columns]
+    if not lists:
         return found
     shared = tuple(each for each in lists[0] if all(each in other for other in lists))
     return replace(found, rule=found.rule.model_copy(update={"missing_values": shared}))
 
 
-def _is_label(values: Values) -> bool:
+def _is_label(values: SampledColumn) -> bool:
     """Text, or digits that are a phone number or a postcode."""
     found = values.data_class
     return values.type == "text" or bool(values.column.is_text and found and found.judges_values)
 
 
-def _until_sure(ladder: Sequence[Suggestion]) -> list[Suggestion]:
+def _until_sure(suggestions: Iterable[Suggestion]) -> Iterator[Suggestion]:
     """The rules after the first that may block were only there to stand in for it."""
-    sure = (place for place, each in enumerate(ladder) if each.rule.severity == "error")
-    return list(ladder[: next(sure, len(ladder)) + 1])
+    for found in suggestions:
+        yield found
+        if found.rule.severity == "error":
+            return
 
 
 def _failures(rule: Rule, context: Context) -> int:
@@ -148,21 +206,12 @@ def _failures(rule: Rule, context: Context) -> int:
     return int(table.totals(count_if(rule.test(table).failing))[0])
 
 
-def _held(found: Suggestion, failures: int | RuleError) -> Iterator[Suggestion]:
-    """As it is if the whole table passes it, and as a warning if some rows do not."""
-    if not failures:
-        yield found
-    elif isinstance(failures, int) and isinstance(found.rule, RowRule):
-        evidence = f"it fits the sample, but {failures:,} of all the rows fail it"
-        yield Suggestion(found.rule.model_copy(update={"severity": "warn"}), evidence)
-
-
-def _is_dense(values: Values, batches: Batches) -> bool:
+def _is_dense(values: SampledColumn, batches: Batches) -> bool:
     """Whether every batch should have enough values for a metric, which fails when there are none."""
     return bool(values.present) and batches.least_share(1.0 * (values.codes >= 0)) * batches.rows >= 2
 
 
-def _schema(sample: Sample, columns: list[Values], batches: Batches) -> Suggestion:
+def _schema(sample: Sample, columns: list[SampledColumn], batches: Batches) -> Suggestion:
     """A frame turns integers into floats when one is missing, and guesses the type of a column with no values."""
     stored = {v.name: "number" if v.column.type.numeric else v.column.type.kind for v in columns}
     types = {
@@ -177,36 +226,42 @@ def _schema(sample: Sample, columns: list[Values], batches: Batches) -> Suggesti
     return suggestion("schema", "the columns that there are now; more may be added", required=required, types=types)
 
 
-def _presence(values: Values, missing: int, rows: int, batches: Batches, dense: bool) -> Iterator[Suggestion]:
+def _presence(values: SampledColumn, missing: int, rows: int, batches: Batches, dense: bool) -> Iterator[Suggestion]:
     """A row rule that blocks makes bad rows whatever its threshold, so where some are missing it only warns."""
     if not missing:
         yield suggestion("not_null", f"none is missing in {rows:,} rows", rows >= ENOUGH, column=values.name)
     if missing < rows and (missing or rows < ENOUGH):
         why = "a batch should have some values" if dense else "so few have a value that a batch may well have none"
         yield suggestion("has_values", why, dense, column=values.name)
-    if missing and dense and (least := floor_share(batches.least_share(1.0 * (values.codes >= 0)))) >= 0.1:
-        evidence = f"{percent(1 - missing / rows)} have a value; it is missing in {missing:,}"
-        yield suggestion("not_null", evidence, sure=False, column=values.name, min_pass_rate=least)
+    if missing and dense:
+        least = floor_share(batches.least_share(1.0 * (values.codes >= 0)))
+        if least >= 0.1:
+            evidence = f"{percent(1 - missing / rows)} have a value; it is missing in {missing:,}"
+            yield suggestion("not_null", evidence, sure=False, column=values.name, min_pass_rate=least)
 
 
-def _readability(values: Values, figures: dict[str, Any], rows: int, batches: Batches) -> Iterator[Suggestion]:
+def _readability(values: SampledColumn, figures: dict[str, Any], rows: int, batches: Batches) -> Iterator[Suggestion]:
     if values.type not in READABLE or not (values.column.is_text or values.column.type.kind == "integer"):
         return
-    present, unreadable = rows - figures["missing"], figures.get("unreadable", 0)
+    present = rows - figures["missing"]
+    unreadable = figures.get("unreadable", 0)
+    keys: dict[str, Any] = {"column": values.name, "type": values.type}
     # With a gap in it, a frame's column of integers is written 7.0.
-    whole = not figures.get("fractions") and not figures["missing"] and present >= ENOUGH
-    keys = {"column": values.name, "type": "number" if values.type == "integer" and not whole else values.type}
+    stays_whole = not figures.get("fractions") and not figures["missing"] and present >= ENOUGH
+    if values.type == "integer" and not stays_whole:
+        keys["type"] = "number"
     if not unreadable:
         # `columns` declares a format, and `schema` holds a stored type.
-        if not values.reading.format and (whole or values.column.is_text):
-            yield suggestion("parses_as", "every value reads so", present >= ENOUGH / 5, **keys)  # type: ignore[arg-type]
+        if not values.time_format and (stays_whole or values.column.is_text):
+            yield suggestion("parses_as", "every value reads so", present >= ENOUGH / 5, **keys)
         return
-    share, keys["format"] = 1 - unreadable / present, values.reading.format  # type: ignore[assignment]
+    keys["format"] = values.time_format
+    share = 1 - unreadable / present
     evidence = f"{percent(share)} read so, all but {unreadable:,}"
     least = floor_share(wilson_low(share, batches.rows))
-    yield suggestion("parses_as", evidence, False, min_pass_rate=least, **keys)  # type: ignore[arg-type]
+    yield suggestion("parses_as", evidence, sure=False, min_pass_rate=least, **keys)
     if _is_dense(values, batches):
-        yield suggestion("type_share", evidence, min=least / 2, **keys)  # type: ignore[arg-type]
+        yield suggestion("type_share", evidence, min=least / 2, **keys)
 
 
 def _gathered(found: Sequence[Suggestion]) -> list[Suggestion]:
@@ -214,24 +269,30 @@ def _gathered(found: Sequence[Suggestion]) -> list[Suggestion]:
     groups: defaultdict[object, list[Suggestion]] = defaultdict(list)
     for place, each in enumerate(found):
         rule = each.rule
-        plain = rule.kind() in ("not_null", "has_values", "parses_as") and not is_wildcard(rule.columns[0])
-        groups[(rule.model_dump_json(exclude={"columns"}), each.evidence) if plain else place].append(each)
+        if rule.kind() in ("not_null", "has_values", "parses_as") and not is_wildcard(rule.columns[0]):
+            groups[rule.model_dump_json(exclude={"columns"}), each.evidence].append(each)
+        else:
+            groups[place].append(each)
     gathered = []
-    for first, *others in groups.values():
-        names = tuple(each.rule.columns[0] for each in (first, *others)) if others else ()
-        gathered.append(
-            replace(first, rule=first.rule.model_copy(update={"columns": (), "for_each": names})) if others else first
-        )
+    for group in groups.values():
+        first = group[0]
+        if len(group) > 1:
+            names = tuple(each.rule.columns[0] for each in group)
+            first = replace(first, rule=first.rule.model_copy(update={"columns": (), "for_each": names}))
+        gathered.append(first)
     return sorted(gathered, key=lambda each: (each.rule.kind() != "schema", not each.rule.for_each))
 
 
 def _named(found: Sequence[Suggestion]) -> tuple[list[Rule], dict[str, str]]:
     """With no two of one name, and the evidence by those names."""
-    rules, evidence = [], {}
+    rules = []
+    evidence = {}
     for each in found:
-        rule, number = each.rule, 1
+        rule = each.rule
+        number = 1
         while rule.label in evidence:
-            rule = rule.model_copy(update={"name": f"{each.rule.label}_{(number := number + 1)}"})
+            number += 1
+            rule = rule.model_copy(update={"name": f"{each.rule.label}_{number}"})
         rules.append(rule)
         evidence[rule.label] = each.evidence
     return rules, evidence
