@@ -10,6 +10,7 @@ from dq_ops.rules.metric import MeasuredRule, Metric
 from dq_ops.rules.row import RowRule
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import TRUE, Expr, all_of, any_of
+from dq_ops.sql.primitives import Comparison
 from dq_ops.sql.table import Table
 
 
@@ -86,7 +87,7 @@ class HasValues(MeasuredRule):
     def metric(self, table: Table, column: Column) -> Metric:
         return Metric(table.count(~column.missing))
 
-    def limits(self) -> list[tuple[str, Ordinal]]:
+    def limits(self) -> list[tuple[Comparison, Ordinal]]:
         return [(">", 0)]
 
     def describe(self, value: Any) -> str:
