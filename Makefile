@@ -2,22 +2,42 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraints constraints.txt
+PYTEST := $(BIN)/pytest -p no:cacheprovider
+SERVERS := postgresql or s3 or sftp or browser or dagster
+QUICK := $(PYTEST) -m "not (slow or spark or $(SERVERS))"
 APT = $(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1)'
 
-.PHONY: demo test test-airflow test-core test-oldest lint format docs generated bench accuracy services
+.PHONY: test test-plain test-spark test-airflow test-servers test-quick quick-first quick-second test-oldest
+.PHONY: demo lint format docs generated bench accuracy services
 
 demo: .venv/demo.stamp
 	$(BIN)/python example_dags/demo.py
 
+# Each test is in one of four jobs. Three run at a time, so that neither of two cores idles while a job waits for a server.
 test: lint services
-	$(MAKE) --jobs 2 --output-sync test-airflow test-core
+	$(MAKE) --jobs 3 --output-sync test-plain test-spark test-airflow test-servers
 
-# Airflow runs in processes of its own, and leaves a core idle.
+test-plain:
+	$(PYTEST) --ignore tests/airflow_gates -m "not (spark or $(SERVERS))"
+
+test-spark:
+	$(PYTEST) --ignore tests/airflow_gates -m spark
+
 test-airflow:
-	$(BIN)/pytest tests/airflow_gates -p no:cacheprovider
+	$(PYTEST) tests/airflow_gates
 
-test-core:
-	$(BIN)/pytest --ignore tests/airflow_gates
+test-servers:
+	$(PYTEST) --ignore tests/airflow_gates -m "($(SERVERS)) and not spark"
+
+# A half for each core. Whole folders are left out only to save their imports.
+test-quick: .venv/dev.stamp
+	$(MAKE) --jobs 2 --output-sync quick-first quick-second
+
+quick-first:
+	$(QUICK) tests/backends tests/rules --ignore tests/backends/spark
+
+quick-second:
+	$(QUICK) tests $(addprefix --ignore tests/,backends rules airflow_gates dagster_gates)
 
 test-oldest: .venv/dev.stamp services
 	.ci/oldest $(ARGS)

@@ -222,6 +222,7 @@ def read_as(published, original):
 
 
 @pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.slow
 def test_three_verbs_one_verdict_and_the_sources_values(source, request):
     names, store = SOURCES[source]
     table = drawn(source, names)

@@ -248,6 +248,7 @@ def test_a_link_is_published_through():
     assert (Path("latest.parquet").is_symlink(), values("real.parquet")) == (True, [2])
 
 
+@pytest.mark.slow
 def test_no_scratch_copy_outlives_a_sigterm(tmp_path):
     write("in.csv", "x\n1\n".encode("utf-16"))
     Path("scratch").mkdir()

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from support import arrow_table, to_postgres
 
+pytestmark = pytest.mark.slow
+
 SUITE = """
 key: [id]
 rules:

@@ -83,6 +83,7 @@ def test_a_sample_is_bounded_unbiased_and_repeatable(engine):
     assert rounded(dq.profile(data, sample=2000)) == rounded(found)
 
 
+@pytest.mark.slow
 def test_passes_do_not_grow_with_the_columns(scans):
     steps = []
     with listening(steps.append):

@@ -116,6 +116,7 @@ def test_a_public_table_is_left_nearly_alone():
     assert dq.scan(planes).score > 0.995
 
 
+@pytest.mark.slow
 def test_the_rules_can_be_kept_and_quarantined_on(tmp_path):
     frame = pd.DataFrame(spoilt())
     (path := tmp_path / "kept.yml").write_text(dq.scan(frame).suite.to_yaml())
@@ -125,6 +126,7 @@ def test_the_rules_can_be_kept_and_quarantined_on(tmp_path):
     assert [result.name for result in dq.check(shouted, path).problems()] == ["capitalization_status"]
 
 
+@pytest.mark.slow
 def test_a_given_rule_replaces_the_scans_own():
     rules = [
         {"rule": "not_suspect", "column": "price", "allow": [41_000]},
@@ -310,6 +312,7 @@ def test_states_refuse_what_must_be_learned(tmp_path):
     assert dq.check(pd.DataFrame(spoilt()), rules[2:], states=tmp_path, partition="b").results[0].failed == 2
 
 
+@pytest.mark.slow
 def test_passes_do_not_grow_with_the_columns():
     def passes(run, width):
         rng, steps = random.Random(4), []
@@ -349,6 +352,7 @@ def test_cells_refuse_data_that_has_changed(tmp_path):
         scan.cells()
 
 
+@pytest.mark.slow
 def test_the_command(tmp_path):
     def run(*arguments):
         command = [Path(sys.executable).with_name("dq-ops"), "scan", "a.csv", *arguments]

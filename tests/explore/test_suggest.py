@@ -40,6 +40,7 @@ def swapped(day, a, b):
 
 
 @pytest.mark.parametrize("form", ["frame", "csv"])
+@pytest.mark.slow
 def test_four_weeks_of_flights(days, form, tmp_path):
     def given(frame):
         frame.to_csv(path := tmp_path / "flights.csv", index=False, na_rep="NA", float_format="%.15g")
@@ -161,6 +162,7 @@ def test_a_rule_that_stands_in_is_held_to_every_row_too():
     assert blocking(frame, suite) == []
 
 
+@pytest.mark.slow
 def test_a_smaller_batch_gets_wider_bounds():
     frame = pd.DataFrame({"x": np.random.default_rng(0).lognormal(3, 1, 20_000), "sparse": [1.0, *[None] * 19] * 1000})
     (usual, small) = (dq.suggest(frame, batch_rows=rows) for rows in (None, 20))
@@ -235,6 +237,7 @@ def random_column(random, rows):
 
 
 @pytest.mark.parametrize("seed", range(24))
+@pytest.mark.slow
 def test_no_table_is_blocked_by_its_own_suite(seed, tmp_path):
     random = Random(seed)
     rows = [0, 1, 7, 150, 900, 900][seed % 6]
@@ -249,6 +252,7 @@ def test_no_table_is_blocked_by_its_own_suite(seed, tmp_path):
     assert dq.check(data, suite).bad_row_count == 0
 
 
+@pytest.mark.slow
 def test_the_command_writes_evidence_and_keeps_an_edited_file(tmp_path):
     orders().to_csv(data := tmp_path / "orders.csv", index=False)
     arguments = ["suggest", str(data), "-o", str(path := tmp_path / "shop.yml")]

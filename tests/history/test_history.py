@@ -86,11 +86,13 @@ def test_prune(url):
     assert (history.runs()["partition"].tolist(), sql(url, "SELECT count(*) FROM dq_results")) == (["new"], [(3,)])
 
 
+@pytest.mark.slow
 def test_16_writers_on_a_new_store_lose_nothing(url):
     assert writers(url, 16) == "[0]"
     assert (len(dq.History(url).runs()), len(dq.History(url).results())) == (33, 66)
 
 
+@pytest.mark.slow
 def test_a_kill_leaves_each_entry_whole(url):
     assert writers(url, 1, fatal="\nCREATE TABLE dq_results") == "[-9]"
     assert writers(url, 1) == "[0]"
@@ -197,6 +199,7 @@ def test_a_store_of_version_1_opens_whole(tmp_path):
     assert dq.History(path).report("orders", partition="1").row_count == 2
 
 
+@pytest.mark.slow
 def test_the_command(tmp_path):
     def run(*args):
         return subprocess.run(

@@ -48,6 +48,7 @@ def values(report):
 
 
 @pytest.mark.parametrize(("name", "seed"), [(name, seed) for name, n in SEEDS.items() for seed in range(MORE or n)])
+@pytest.mark.slow
 def test_merged_states_equal_a_full_pass(name, seed, engines, states):
     table, ref, suite, wanted, reasons = draw(f"merged-{name}-{seed}")
     engine, rng = engines(name), random.Random(seed)
@@ -71,6 +72,8 @@ def test_merged_states_equal_a_full_pass(name, seed, engines, states):
     assert report.bad_row_count == sum(bool(merged.intersection(names)) for names in reasons.values())
 
 
+@pytest.mark.postgresql
+@pytest.mark.spark
 def test_moments_and_frequencies_merge_across_engines(engines, states):
     rng = random.Random(1)
     x = [1e6 + rng.gauss(n // 20, 1) for n in range(60)]
@@ -111,6 +114,7 @@ def test_sketches_stay_within_their_stated_error(seed, states):
     assert (states / "p0.state").stat().st_size < 60_000
 
 
+@pytest.mark.slow
 def test_day_365_reads_no_earlier_day(tmp_path, states):
     from dq_ops.incremental.state import State
 
@@ -131,6 +135,7 @@ def test_day_365_reads_no_earlier_day(tmp_path, states):
     assert dq.States(states).partitions() == days
 
 
+@pytest.mark.slow
 def test_a_blocked_partition_leaves_the_states_alone(states):
     def check(partition, *ids, **options):
         return dq.check(frame(id=ids), UNIQUE, partition=partition, states=states, **options)

@@ -37,6 +37,7 @@ def nearly(found):
 
 
 @pytest.mark.parametrize("form", pinned.FORMS)
+@pytest.mark.slow
 def test_the_next_partition_merges_with_a_released_state(form, tmp_path):
     states = shutil.copytree(pinned.FOLDER / f"released-{form}", tmp_path / "states")
     suite = pinned.suite()

@@ -278,6 +278,7 @@ def test_it_can_be_turned_off(events, orders):
     assert events() == []
 
 
+@pytest.mark.slow
 def test_with_no_configuration_the_client_is_not_even_imported(files):
     code = "import sys, dq_ops; dq_ops.check('orders.csv', 'suite.yml'); assert 'openlineage' not in sys.modules"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
@@ -291,6 +292,7 @@ def test_a_configuration_without_a_transport_prints_no_event(orders, tmp_path, c
     assert "eventType" not in caplog.text + "".join(capsys.readouterr())
 
 
+@pytest.mark.slow
 def test_the_cli_reads_openlineage_yml_and_reports_a_blocked_run(files, receiver, tmp_path):
     (tmp_path / "openlineage.yml").write_text(f"transport: {{type: http, url: '{receiver.url}'}}")
     assert cli(*files).returncode == 1
@@ -305,6 +307,7 @@ def test_http_with_the_usual_variables(orders, receiver):
     assert receiver.keys == {"Bearer key"}
 
 
+@pytest.mark.slow
 def test_a_receiver_that_hangs_keeps_neither_the_verdict_nor_the_process(files, receiver):
     receiver.answering.clear()
     use_transport(type="http", url=receiver.url, timeout=600)

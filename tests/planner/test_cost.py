@@ -50,6 +50,7 @@ def test_rules_on_one_column_share_a_frequency_table(name, engines, scans):
 
 
 @pytest.mark.parametrize("name", ["pandas", "spark", "postgresql"])
+@pytest.mark.slow
 def test_500_columns_with_2000_rules(name, engines):
     data = engines(name).load(pa.table({f"x{n}": [1, 2, n] for n in range(500)}))
     every = {"for_each": "x*"}

@@ -26,12 +26,14 @@ def as_if_large(request, monkeypatch):
     monkeypatch.setattr(text_columns, "_probed", lambda text: pa.chunked_array([["a"], ["b"]]))
 
 
+@pytest.mark.slow
 def test_every_case_on_a_large_frame(as_if_large, engines):
     for case in (case for case in CASES if "csv" not in case and "pandas" not in case.get("not_on", [])):
         run_case(case, engines("pandas"))
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_a_large_frame_agrees_with_the_oracle(as_if_large, engines, seed):
     table, ref, suite, wanted, reasons = draw(f"large-{seed}")
     _, bad, report = dq.split(engines("pandas").load(table), suite, refs={"other": ref})

@@ -131,6 +131,7 @@ def test_no_block_escapes():
         assert not re.search(r"^( +```|~~~)", page.read_text(), re.MULTILINE), f"{page.name}: unindented ``` only"
 
 
+@pytest.mark.slow
 def test_the_readme_blocks_a_load(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     script, shown, exploring = (block.text for block in blocks(ROOT / "README.md") if block.language in ("sh", OUTPUT))
@@ -148,6 +149,7 @@ def test_the_rule_reference_is_current():
         assert (ROOT / "docs/rules.md").read_text() == reference(), "run `make docs`"
 
 
+@pytest.mark.slow
 def test_every_rule_has_an_example_that_passes(engine, tmp_path):
     examples = [described(cls)[1] for name, cls in RULES.items() if "." not in name]
     (path := tmp_path / "all.yml").write_text("rules:\n" + "".join(f"- {example}\n" for example in examples))

@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 from support import ROOT
 
+pytestmark = pytest.mark.slow
+
 UV = Path(sys.executable).with_name("uv")
 EXAMPLES = ROOT / "docs/examples"
 PROBE = """

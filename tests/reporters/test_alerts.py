@@ -176,6 +176,7 @@ def test_a_wrong_address_is_refused_on_a_good_day(address):
     assert "CANARY" not in str(raised.value)
 
 
+@pytest.mark.slow
 def test_the_command_takes_its_secret_from_the_environment(hook, tmp_path, monkeypatch):
     BAD.to_csv(tmp_path / "bad.csv")
     (tmp_path / "suite.yml").write_text(dq.Suite(**SUITE).to_yaml())

@@ -216,6 +216,7 @@ def test_progress_shows_only_for_long_work_on_a_terminal(on_terminal, quiet_for,
     assert re.fullmatch(erased if shown else r"end\s+", drawn.decode())
 
 
+@pytest.mark.slow
 def test_jupyter_shows_progress_and_then_the_page(tmp_path, monkeypatch):
     from jupyter_client.manager import start_new_kernel
 

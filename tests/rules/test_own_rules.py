@@ -84,6 +84,7 @@ def test_an_own_rule_cannot_take_a_built_in_name():
         dq.register("not_null")(MultipleOf)
 
 
+@pytest.mark.slow
 def test_an_entry_point_is_found_without_an_import(tmp_path):
     files = {
         "acme_rules.py": PLUGIN,

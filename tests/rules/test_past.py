@@ -50,6 +50,7 @@ def test_a_blocking_rule_with_no_past_to_go_by_is_a_warning(rule):
     ],
 )
 @pytest.mark.parametrize("partition", ["2026-01-0{n}", "{n}"])
+@pytest.mark.slow
 def test_numbered_files_share_a_history(pattern, partition):
     days = [(pattern.format(n=n), rows, partition.format(n=n)) for n, rows in enumerate([100, 100, 100, 3], 1)]
     assert [status(*day) for day in days] == ["skip", "pass", "pass", "fail"]
@@ -62,6 +63,7 @@ def test_a_file_that_is_sent_again_under_the_next_number_is_judged_too():
     assert entries() == [("b*.csv", "1", "warn"), ("b*.csv", "2", "pass"), ("b5.csv", "2", "fail")]
 
 
+@pytest.mark.slow
 def test_names_that_come_back_each_day_keep_histories_of_their_own():
     sizes = {"store_1.csv": 100, "store_2.csv": 10}
     for day, wanted in [("2026-01-01", "skip"), ("2026-01-02", "pass")]:

@@ -19,6 +19,7 @@ def rows_of(frame):
 
 
 @pytest.mark.parametrize(("name", "seed"), [(name, seed) for name, n in SEEDS.items() for seed in range(MORE or n)])
+@pytest.mark.slow
 def test_engines_agree_with_the_oracle(name, seed, engines):
     table, ref, suite, wanted, reasons = draw(f"{name}-{seed}")
     engine = engines(name)

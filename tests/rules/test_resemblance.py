@@ -66,6 +66,7 @@ def fresh(tmp_path):
     return str(tmp_path / "fresh.db")
 
 
+@pytest.mark.slow
 def test_it_learns_from_eight_runs(learned):
     assert [(r.status, r.message) for r in learned[1]] == [("skip", f"{n} of 8 earlier runs so far") for n in range(8)]
 
@@ -75,6 +76,7 @@ def test_it_needs_a_history():
     assert (report.results[0].status, report.blocked) == ("error", True)
 
 
+@pytest.mark.slow
 def test_moving_ids_and_dates_slow_drift_and_any_size_pass(history):
     results = [check(orders(8 + n, rows), history, 8 + n) for n, rows in enumerate([200, 20, 2000, 200])]
     assert [result.message for result in results if result.status != "pass"] == []
@@ -107,12 +109,14 @@ def test_a_fault_is_named(history, column, change, statistic):
     assert statistic in result.message
 
 
+@pytest.mark.slow
 def test_batches_of_twenty_rows(fresh):
     suite = [RULE | {"min_history": 4}]
     assert [check(orders(n, 20), fresh, n, suite).status for n in range(6)] == ["skip"] * 4 + ["pass"] * 2
     assert check(spoilt(orders(6, 20), "city", str.upper, every=2), fresh, 6, suite).status == "fail"
 
 
+@pytest.mark.slow
 def test_a_change_fails_until_it_is_waived(history):
     def changed(number):
         data = spoilt(orders(number), "price", lambda price: price * 100, every=1) | {"shop": ["web"] * 200}
@@ -137,6 +141,7 @@ def test_no_rows_or_no_values_fail(history):
     assert "city: missing values 100%" in check(orders(8) | {"city": [float("nan")] * 200}, history, 8).message
 
 
+@pytest.mark.slow
 def test_columns_and_where_narrow_it(fresh):
     suite = [RULE | {"columns": ["pr*", "city"], "where": "id % 5 != 0", "min_history": 4}]
     for number in range(4):
@@ -154,6 +159,7 @@ def test_no_cell_is_kept_or_shown(history):
     assert [cell for cell in ("Secretburg", "Canaryville", "parcel", "73519", "73,519") if cell in written] == []
 
 
+@pytest.mark.slow
 def test_a_sensitive_column_keeps_less_and_is_still_judged(fresh):
     suite = {"name": "s", "sensitive": ["city", "price"], "rules": [RULE | {"columns": ["city", "price"]}]}
     suite["rules"][0]["min_history"] = 4

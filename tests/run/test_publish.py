@@ -18,9 +18,9 @@ from support import arrow_table, free_port, to_postgres
 import dq_ops as dq
 
 SUITE = {"max_bad_rate": 0.5, "rules": [{"rule": "in_range", "name": "positive", "column": "x", "min": 0}]}
-FOLDERS = ["folder", "csv folder", "s3 folder", "table"]
-FILES = ["parquet", "csv", "s3 parquet", "s3 csv"]
 TABLE = pytest.param("table", marks=pytest.mark.postgresql)
+FOLDERS = ["folder", "csv folder", "s3 folder", TABLE]
+FILES = ["parquet", "csv", "s3 parquet", "s3 csv"]
 
 
 def frame(*values):
@@ -240,6 +240,7 @@ for line in sys.stdin:
 
 
 @pytest.mark.parametrize("kind", ["parquet", "csv", "s3 folder", TABLE])
+@pytest.mark.slow
 def test_a_kill_at_any_step_leaves_the_old_target_or_the_new(kind, place):
     good = place(kind)
     dq.publish(frame(1, 2), SUITE, good_to=good.target, partition="p")
@@ -258,6 +259,7 @@ def test_a_kill_at_any_step_leaves_the_old_target_or_the_new(kind, place):
     assert all(values in ([1, 2], [7, 8, 9]) for values in seen)
 
 
+@pytest.mark.slow
 def test_a_full_disk_raises_and_publishes_nothing(place, tmp_path):
     good, bad = place("csv"), place("csv")
     dq.publish(frame(1, -1), SUITE, good.target, bad.target)

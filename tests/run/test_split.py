@@ -70,6 +70,7 @@ def test_no_row_is_good_if_a_row_rule_could_not_run():
     assert len(dq.split(data, [dq.NotNull(column="typo", severity="warn")])[0]) == 1
 
 
+@pytest.mark.slow
 def test_every_bad_row_is_returned_with_its_index():
     data = pd.DataFrame({"x": range(200_000)}, index=[7, 3] * 100_000)
     good, bad, _ = dq.split(data, [dq.InRange(column="x", lt=1)])

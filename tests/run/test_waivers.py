@@ -46,6 +46,7 @@ def test_the_waiver_that_a_blocked_run_drafts_passes_nothing_worse(rule, approve
         assert check(values).blocked
 
 
+@pytest.mark.slow
 def test_an_anomaly_is_waived_only_so_far_and_only_on_its_side():
     rule = dq.Anomaly(name="r", metric=dq.RowCount())
 
@@ -96,6 +97,7 @@ def test_a_blocked_budget_names_the_rules_behind_it():
     assert "-777" not in f"{report} {report.brief()} {inbox.text}"
 
 
+@pytest.mark.slow
 def test_on_the_command_line():
     write("in.csv", "x\n1\n-1\n-2\n")
     write("suite.yml", "rules: [{rule: in_range, name: r, column: x, min: 0}]")

@@ -64,6 +64,7 @@ def natively(sql):
     return duckdb.from_arrow(TABLE).query("data", f"SELECT {sql} FROM data")
 
 
+@pytest.mark.slow
 def test_scalars(engine):
     wanted = natively(", ".join(f"{sql} AS want{n}" for n, sql in enumerate(listed(SCALARS)))).to_arrow_table()
     table, rules = TABLE, []

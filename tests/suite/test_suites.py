@@ -179,6 +179,7 @@ def test_a_mapping_names_the_place():
         dq.check("unread.csv", [{"rule": "unique", "column": "x"}, {"rule": "mean", "column": "x", "mx": 1}])
 
 
+@pytest.mark.slow
 def test_the_json_schema_accepts_our_suites_and_refuses_a_typo():
     jsonschema.Draft202012Validator.check_schema(schema := suite_schema())
     validator, yaml = jsonschema.Draft202012Validator(schema), YAML(typ="safe")

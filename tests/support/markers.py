@@ -1,7 +1,7 @@
 """A pytest plugin that marks each test with the services that it needs, and fails one that reaches any other.
 
-Markers come from a test's fixtures and parameters. A test that asks for a service in its body, as `engines("spark")`
-does, or that starts Spark in another process, is marked by hand.
+Markers come from a test's fixtures, parameters and folder. A test that asks for a service in its body, as
+`engines("spark")` does, or that starts Spark in another process, is marked by hand.
 """
 
 import re
@@ -16,6 +16,7 @@ MARKER_OF_FIXTURE = {
     "browser": "browser",
     "new_home": "airflow",
 }
+MARKER_OF_FOLDER = {"airflow_gates": "airflow", "dagster_gates": "dagster", "dagster_project": "dagster"}
 MARKER_OF_PARAMETER = {
     r"spark|spark frame|\w+ on spark": "spark",
     r"postgresql": "postgresql",
@@ -31,8 +32,8 @@ def _markers_for(item):
         for pattern, marker in MARKER_OF_PARAMETER.items():
             if isinstance(value, str) and re.fullmatch(pattern, value):
                 markers.add(marker)
-    if item.path.parent.name == "airflow_gates":  # even those that only import it
-        markers.add("airflow")
+    if item.path.parent.name in MARKER_OF_FOLDER:
+        markers.add(MARKER_OF_FOLDER[item.path.parent.name])
     return markers
 
 

@@ -96,8 +96,14 @@ class PostgreSqlEngine(Engine):
             self.database.on_commit += [f"SELECT set_config({setting}, '', true)" for setting in settings.values()]
         with self.database.setting("enable_hashagg", "off"):  # sorting is quicker than a hash table that spills
             ((size, *found),) = self.fetch(f"SELECT count(*), {stored} FROM ({sql} LIMIT {MOST_KEPT + 1}) t")
-        arrays = map("CAST(current_setting({}) AS {})".format, settings.values(), found[::2])
-        return f"(SELECT * FROM unnest({', '.join(arrays)}) AS k({', '.join(names)}))" if size <= MOST_KEPT else None
+        if size > MOST_KEPT:
+            return None
+        array_types = found[::2]
+        arrays = [
+            f"CAST(current_setting({setting}) AS {type})"
+            for setting, type in zip(settings.values(), array_types, strict=True)
+        ]
+        return f"(SELECT * FROM unnest({', '.join(arrays)}) AS k({', '.join(names)}))"
 
 
 def stored_type(type: Type) -> str:

@@ -9,6 +9,8 @@ import zipfile
 import openpyxl
 import pytest
 
+pytestmark = pytest.mark.slow
+
 MEGABYTE = b"1" * 2**20
 RULES = "rules: [{rule: row_count, min: 0}]\n"
 CAPPED = """
