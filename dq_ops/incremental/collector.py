@@ -35,8 +35,9 @@ class Collector:
             self.asked[part] = None
             if self.catalogue.typed.of_part(part) not in self.state.places and part not in self.errors:
                 fused[part if part.value.op in SKETCHES else part.rows].append(part)
+        size = self.engine.dialect.most_columns
         for group in fused.values():
-            for start in range(0, len(group), size := self.engine.dialect.most_columns):
+            for start in range(0, len(group), size):
                 self._collect(group[start : start + size])
 
     def _collect(self, parts: Sequence[Part]) -> None:
@@ -49,8 +50,9 @@ class Collector:
         except RuleError as error:
             if len(parts) == 1:
                 self.errors[parts[0]] = error
-            for part in parts if len(parts) > 1 else ():
-                self._collect([part])
+            else:
+                for part in parts:
+                    self._collect([part])
             return
         names, width = map(self.catalogue.names, parts), len(rows.keys)
         self.state.add(columns[:width], list(zip(names, columns[width:], strict=True)))
@@ -58,7 +60,8 @@ class Collector:
     def _fetch(self, rows: Grouped, values: Sequence[Expr]) -> list[Sequence[Any]]:
         """A column for each key, and then for each value."""
         compiler = Compiler(self.engine.dialect, self.engine.tables)
-        found = self.engine.fetch(compiler.select(rows, outputs := [*rows.key_outputs, *map(rows.output, values)]))
+        outputs = [*rows.key_outputs, *map(rows.output, values)]
+        found = self.engine.fetch(compiler.select(rows, outputs))
         return [alike([row[place] for row in found], output.type) for place, output in enumerate(outputs)]
 
     def _sketches(self, part: Part) -> list[Sequence[Any]]:
@@ -66,6 +69,8 @@ class Collector:
         counts: defaultdict[tuple[Any, ...], list[tuple[Any, int]]] = defaultdict(list)
         by_value = replace(part.rows, keys=(*part.rows.keys, *part.value.args))
         for *keys, value, count in zip(*self._fetch(by_value, [count_if()]), strict=True):
-            counts[tuple(keys)] += [] if value is None else [(value, count)]
+            of_group = counts[tuple(keys)]  # a group with no value still has a sketch
+            if value is not None:
+                of_group.append((value, count))
         labels = ([keys[place] for keys in counts] for place in range(len(part.rows.keys)))
         return [*labels, list(map(SKETCHES[part.value.op], counts.values()))]

@@ -33,7 +33,8 @@ def merged(aggregate: Expr, stored: Callable[[Expr], Expr]) -> Expr:
     if op in ("count_rows", "count_if", "sum_counts"):
         return total_count(stored(aggregate))
     if op in (*EXTREMES, "float_sum"):
-        return Expr(op, (column := stored(aggregate)).type, column)
+        column = stored(aggregate)
+        return Expr(op, column.type, column)
     if op == "exact_sum":  # Spark gives NULL for a sum that overflows, and that is not a sum of nothing
         column, count = stored(aggregate), stored(count_if(args[0].is_present()))
         return Expr(op, column.type, column).only(count_if((count > 0) & column.is_null()).eq(0))
@@ -41,7 +42,8 @@ def merged(aggregate: Expr, stored: Callable[[Expr], Expr]) -> Expr:
         values = [value.only(all_of(other.is_present() for other in args if other is not value)) for value in args]
         moments = [count_if(values[0].is_present())]
         moments += [part for x in values for part in (Expr("float_sum", DOUBLE, x), statistic("var_pop", x))]
-        moments += [statistic("corr", *values)] if op == "corr" else []
+        if op == "corr":
+            moments.append(statistic("corr", *values))
         return _in_python(op, DOUBLE, Expr("array", Type("array", item=DOUBLE), *map(stored, moments)))
     if op == "approx_quantile":
         return _in_python(op, DOUBLE, stored(Expr("kll", BINARY, args[0])), args[1])
@@ -81,7 +83,11 @@ def _quantile(sketches: Sequence[bytes | None] | None, q: float) -> float | None
         whole.merge(datasketches.kll_doubles_sketch.deserialize(sketch))
     if whole.is_empty():
         return None
-    return float(whole.get_min_value() if q == 0 else whole.get_max_value() if q == 1 else whole.get_quantile(q, True))
+    if q == 0:
+        return float(whole.get_min_value())
+    if q == 1:
+        return float(whole.get_max_value())
+    return float(whole.get_quantile(q, inclusive=True))
 
 
 def _distinct(sketches: Sequence[bytes | None] | None) -> int:

@@ -58,7 +58,7 @@ def _parsed(expr: Expr) -> Expr | None:
         return None
     text = expr
     while text.type.numeric and text.op in ("shared", "parse", "case"):
-        text = text.args[text.op == "case"]
+        text = text.args[1] if text.op == "case" else text.args[0]
     found = text.op == "case" and text.type == TEXT and read_number(text.args[1], expr.type) is expr
     return text.args[1] if found else None
 

@@ -62,10 +62,12 @@ class MergingPlanner(Planner):
 
     def run(self, tasks: Mapping[Key, Callable[[], Outcome]], done: dict[Key, Outcome | RuleError]) -> None:
         """First on this partition alone, so that its state is complete whatever the others lack."""
-        before, self._merged = dict(done), ()
+        before = dict(done)
+        self._merged = ()
         super().run(tasks, done)
         self.is_complete = not any(isinstance(outcome, RuleError) for outcome in done.values())
-        self.own.is_empty = [*_answers(self.engine, [Total(Input(DATA), count_if())]).values()] == [0]
+        row_count = Total(Input(DATA), count_if())
+        self.own.is_empty = _answers(self.engine, [row_count]).get(row_count) == 0
         self._merged = [state for state in self.others if not state.is_empty]
         if self._merged:
             self.facts.known = {need: known for need, known in self.facts.known.items() if self._is_direct(need)}
@@ -86,8 +88,7 @@ class MergingPlanner(Planner):
         return source.name != DATA or (isinstance(need, Rows) and is_local(need.condition))
 
     def _answer_round(self) -> None:
-        needs, self.facts.needed = list(self.facts.needed), {}
-        needs = [need for need in needs if isinstance(need, Total)] or needs
+        needs = self._take_needs()
         direct = {need: need for need in needs if self._is_direct(need)}
         rewriter = Rewriter(lambda rows: self._collector(rows).inspector)
         rewritten = self._prepare(rewriter, [need for need in needs if need not in direct])
@@ -106,20 +107,17 @@ class MergingPlanner(Planner):
         if isinstance(found, RuleError) or not found or any(column.type.kind == "binary" for column in columns):
             return {}
         keys = {column: key for key, column in summary.columns.items() if isinstance(key, Expr)}
-        alike = (
-            all_of(
-                keys[c].is_null() if v is None else keys[c].eq(v).is_true() for c, v in zip(columns, row, strict=True)
-            )
-            for row in found
-        )
-        return {need: replace(need, condition=any_of(alike))}
+        key_exprs = [keys[column] for column in columns]
+        has_failing_key = any_of(all_of(map(_equals, key_exprs, row)) for row in found)
+        return {need: replace(need, condition=has_failing_key)}
 
     def _prepare(self, rewriter: Rewriter, needs: Sequence[Need]) -> dict[Need, Need]:
         """The needs over summaries that are ready to be read. Those that cannot be answered get their error."""
         rewritten, reads = {}, {}
         for need in needs:
             try:
-                rewritten[need], reads[need] = rewriter.need(need), rewriter.parts
+                rewritten[need] = rewriter.need(need)
+                reads[need] = rewriter.parts
             except RuleError as error:
                 self.facts.known[need] = error
         wanted = dict.fromkeys(pair for pairs in reads.values() for pair in pairs)
@@ -162,6 +160,10 @@ class MergingPlanner(Planner):
                     errors[part] = RuleError(f"{error}: see partition {state.partition!r}")
             yield from map(pa.table, found.values())
         errors |= {part: _lacking(partitions) for part, partitions in lacking.items()} | collector.errors
+
+
+def _equals(key: Expr, value: Any) -> Expr:
+    return key.is_null() if value is None else key.eq(value).is_true()
 
 
 def _key_columns(summary: Summary, part: Part, table: pa.Table, place: Place) -> dict[str, Any]:

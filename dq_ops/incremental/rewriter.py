@@ -100,25 +100,25 @@ class Rewriter:
     def _expr(self, expr: Expr, relation: Relation) -> Expr:
         """An expression over a relation that stands above the cut."""
         if (expr, relation) not in self._done:
-            if expr.op == "output" and isinstance(rows := base(relation), Grouped):
-                cut = isinstance(base(rows.parent), Input)
-                inner = (
-                    self._over_groups(self._summary(rows), expr.detail) if cut else self._expr(expr.detail, rows.parent)
-                )
-                self._done[expr, relation] = rows.output(inner)
-            else:
-                self._done[expr, relation] = self._rebuilt(expr, partial(self._expr, relation=relation))
+            self._done[expr, relation] = self._rewritten(expr, relation)
         return self._done[expr, relation]
+
+    def _rewritten(self, expr: Expr, relation: Relation) -> Expr:
+        rows = base(relation)
+        if expr.op != "output" or not isinstance(rows, Grouped):
+            return self._rebuilt(expr, partial(self._expr, relation=relation))
+        is_at_the_cut = isinstance(base(rows.parent), Input)
+        if is_at_the_cut:
+            return rows.output(self._over_groups(self._summary(rows), expr.detail))
+        return rows.output(self._expr(expr.detail, rows.parent))
 
     def _rebuilt(self, expr: Expr, convert: Convert) -> Expr:
         args = [convert(arg) for arg in expr.args]
         hashed = [arg.type == HASH for arg in args]
         if expr.op == "lookup":
-            join, value = expr.detail
-            join, value = (
-                Join(self._relation(join.relation), self._exprs(join.keys, join.relation)),
-                self._expr(value, join.relation),
-            )
+            over_rows, value = expr.detail
+            join = Join(self._relation(over_rows.relation), self._exprs(over_rows.keys, over_rows.relation))
+            value = self._expr(value, over_rows.relation)
             if hashed != [key.type == HASH for key in join.keys]:
                 raise cannot_merge(f"{HIDDEN}; mark the key as sensitive in the ref too")
             return Expr("lookup", value.type, *args, detail=(join, value))
@@ -168,7 +168,8 @@ class Rewriter:
             if is_local(part) and part.per_row and _reads_row(part):
                 keys[part] = summary.key(part)
                 return keys[part]
-            if connect := CONNECTIVES.get(part.op) if part.per_row else None:  # one key for all that is settled
+            if part.op in CONNECTIVES and part.per_row:  # one key for all that is settled
+                connect = CONNECTIVES[part.op]
                 settled = connect(arg for arg in part.args if is_local(arg))
                 rest = [arg for arg in part.args if not is_local(arg)]
                 return connect(map(convert, [settled, *rest])) if rest else part

@@ -2,16 +2,17 @@
 
 import codecs
 import re
-from collections.abc import Collection, Iterator
-from typing import Annotated, Literal, Self
+from collections.abc import Collection, Iterator, Mapping
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_validator
 
 from dq_ops.model.errors import did_you_mean
+from dq_ops.model.fields import Parsed, default
 from dq_ops.model.formats import TimeFormat
 from dq_ops.model.patterns import Pattern
-from dq_ops.model.values import OneOrMore, Strict, Value
+from dq_ops.model.values import Listed, Strict, Value
 
 ReadableType = Literal["integer", "number", "boolean", "date", "timestamp", "json"]
 FileFormat = Literal["csv", "json", "parquet", "avro", "excel"]
@@ -84,9 +85,9 @@ class CsvOptions(Strict):
     escape: Annotated[str, AfterValidator(_quote)] | None = None
     """The character before a quote inside a field, such as Spark's backslash. Without it, such quotes are doubled."""
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
-    skip_rows: int | None = Field(None, ge=0)
+    skip_rows: int | None = Field(default=None, ge=0)
     """Lines above the header."""
-    skip_footer: int | None = Field(None, ge=0)
+    skip_footer: int | None = Field(default=None, ge=0)
     """Lines below the last row, not counting blank ones at the very end."""
     header: StrictBool | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
     """For a file without a header: its column names, or `false` for column_1, column_2 and so on.
@@ -114,26 +115,30 @@ class CsvOptions(Strict):
 
 
 class TableSettings(Strict):
-    key: OneOrMore[str] = ()
+    key: Listed[str] = default(())
     """Columns that identify a row in samples."""
     where: str | None = None
     """SQL that selects the rows to check."""
-    missing_values: OneOrMore[Value] = ()
+    missing_values: Listed[Value] = default(())
     """Values that stand for a missing one, such as NA or -999."""
     missing_pattern: Pattern | None = None
     """Text that wholly matches this pattern is missing."""
     timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
     """The zone of timestamps that have none."""
-    sensitive: OneOrMore[str] = ()
+    sensitive: Listed[str] = default(())
     """Columns, paths or wildcards whose values are masked everywhere."""
-    columns: dict[str, ColumnType] = Field(default_factory=dict)
+    columns: Parsed[dict[str, ColumnType], Mapping[str, ColumnType | Mapping[str, Any]]] = default(
+        Field(default_factory=dict)
+    )
     """What text columns hold. A value that does not read as its type makes its row bad."""
-    accept_row_security: OneOrMore[str] = ()
+    accept_row_security: Listed[str] = default(())
     """Tables of which it is enough to see, and to replace, only the rows that their policies show to this role."""
     format: Annotated[FileFormat, Keyword] | None = None
     """For files whose names do not say."""
-    csv: CsvOptions = Field(default_factory=CsvOptions)
-    ref_csv: dict[str, CsvOptions] = Field(default_factory=dict)
+    csv: Parsed[CsvOptions, CsvOptions | Mapping[str, Any]] = default(Field(default_factory=CsvOptions))
+    ref_csv: Parsed[dict[str, CsvOptions], Mapping[str, CsvOptions | Mapping[str, Any]]] = default(
+        Field(default_factory=dict)
+    )
     """The same for each ref that needs it."""
 
     def _under(self, keys: Collection[str]) -> set[str]:

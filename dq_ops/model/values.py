@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -20,6 +20,8 @@ from pydantic import (
     StrictInt,
     TypeAdapter,
 )
+
+from dq_ops.model.fields import Parsed
 
 PLAIN_NUMBER = r" *[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)? *"
 LONGEST_TEXT = 200
@@ -131,11 +133,14 @@ def as_duration(value: object) -> timedelta:
 
 
 def duration_text(duration: timedelta) -> str:
-    rest, parts = Decimal(abs(duration) // timedelta(microseconds=1)) / 10**6, ""
+    rest = Decimal(abs(duration) // timedelta(microseconds=1)) / 10**6
+    parts = ""
     for unit in "dhm":
         count, rest = divmod(rest, UNITS[unit])
-        parts += f"{count:f}{unit}" if count else ""
-    parts += f"{rest.normalize():f}s" if rest or not parts else ""
+        if count:
+            parts += f"{count:f}{unit}"
+    if rest or not parts:
+        parts += f"{rest.normalize():f}s"
     return ("-" if duration < timedelta() else "") + parts
 
 
@@ -149,6 +154,8 @@ def as_list(value: object) -> object:
 
 Item = TypeVar("Item")
 OneOrMore = Annotated[tuple[Item, ...], BeforeValidator(as_list, json_schema_input_type=list[Item] | Item)]
+Listed = Parsed[OneOrMore[Item], Item | Iterable[Item]]
+"""The type of a field that holds a tuple, and takes one item or any collection."""
 Count = Annotated[StrictInt, Field(ge=0), BeforeValidator(native)]
 Number = Annotated[Numeric, PlainValidator(as_number, json_schema_input_type=float)]
 Bound = Annotated[Ordinal, PlainValidator(as_ordinal, json_schema_input_type=float | str)]
@@ -163,8 +170,10 @@ def plain(value: object) -> Any:
     match value:
         case None | bool() | int():
             return value
+        case float() if math.isnan(value):
+            return None
         case float():
-            return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+            return value if math.isfinite(value) else str(value)
         case Fraction():
             return int(value) if value.denominator == 1 else float(value)
         case Decimal() if value.is_finite():
@@ -185,7 +194,9 @@ def show(value: object) -> str:
         return f"({show_all(value)})"
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))
-    return repr(plain(value)) if isinstance(value, str) else str(value if isinstance(value, Decimal) else plain(value))
+    if isinstance(value, str):
+        return repr(plain(value))
+    return str(value if isinstance(value, Decimal) else plain(value))
 
 
 def show_all(values: Sequence[object], most: int = 8) -> str:

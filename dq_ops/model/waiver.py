@@ -1,13 +1,14 @@
 """Passing one failed rule on somebody's word."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, PlainValidator, StrictBool, StrictInt, ValidationError
 
 from dq_ops.model.errors import SuiteError
-from dq_ops.model.values import Strict, as_ordinal, plain
+from dq_ops.model.fields import Parsed, default
+from dq_ops.model.values import Ordinal, Strict, as_ordinal, plain
 
 Said = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"\S")]
 
@@ -22,6 +23,7 @@ def is_unset(value: object) -> bool:
 
 
 Limit = Annotated[int | float | str, PlainValidator(_as_limit, json_schema_input_type=float | str)]
+Expiry = Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC))]
 Flag = Annotated[StrictBool, Field(exclude_if=is_unset)]
 """It is written only when it is set."""
 
@@ -35,11 +37,11 @@ class Waiver(Strict):
     """Without one, it is for whichever run it is passed to."""
     reason: Said
     by: Said
-    expires: Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC))] | None = None
+    expires: Parsed[Expiry | None, date | str | None] = default(None)
     """By the clock; UTC unless it has an offset."""
-    up_to: Limit | None = Field(None, exclude_if=is_unset)
+    up_to: Parsed[Limit | None, Ordinal | str | None] = default(Field(default=None, exclude_if=is_unset))
     """The failure that was approved: a row rule's `failed`, or a metric's `value`. Anything worse blocks."""
-    out_of: Annotated[StrictInt, Field(ge=1)] | None = Field(None, exclude_if=is_unset)
+    out_of: Annotated[StrictInt, Field(ge=1)] | None = Field(default=None, exclude_if=is_unset)
     """The `evaluated` that went with `up_to`. A larger share of failing rows blocks too."""
     new_level: Flag = False
     """Let the run enter baselines. Otherwise it is a one-off, and stays out."""

@@ -66,7 +66,8 @@ class Compiler:
         listed = ", ".join(f"{self._render(v, rows)} AS {label}" for v, label in zip(values, labels, strict=True))
         keys = ", ".join(self._render(key, rows) for key in by)
         source = self.dialect.mostly_unique(rows.sql, keys) if by and mostly_unique else rows.sql
-        return f"SELECT {listed or '1 AS v'} FROM {source}{f' GROUP BY {keys}' if by else ''}"
+        sql = f"SELECT {listed or '1 AS v'} FROM {source}"
+        return f"{sql} GROUP BY {keys}" if by else sql
 
     def extend(self, relation: Relation, values: Mapping[str, Expr]) -> str:
         """Every column of a source, and these values beside them."""
@@ -93,8 +94,12 @@ class Compiler:
 
     def _inlined_size(self, expr: Expr) -> int:
         if expr not in self._sizes:
-            sizes = [(arg, self._inlined_size(arg)) for arg in expr.args]
-            self._sizes[expr] = 1 + sum(1 if arg.op in LIFTED and size > FEW_PARTS else size for arg, size in sizes)
+            size = 1
+            for arg in expr.args:
+                inlined = self._inlined_size(arg)
+                is_fenced = arg.op in LIFTED and inlined > FEW_PARTS
+                size += 1 if is_fenced else inlined
+            self._sizes[expr] = size
         return self._sizes[expr]
 
     def _with(self, relation: Relation, leaves: Sequence[Expr], exprs: Sequence[Expr]) -> From:

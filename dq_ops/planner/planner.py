@@ -58,10 +58,14 @@ class Planner:
             self._answer_round()
         done |= {key: RuleError("it never stops asking for more") for key in tasks if key not in done}
 
+    def _take_needs(self) -> list[Need]:
+        """Samples wait until all counts are in, so that they share one pass."""
+        needs = list(self.facts.needed)
+        self.facts.needed = {}
+        return [need for need in needs if isinstance(need, Total)] or needs
+
     def _answer_round(self) -> None:
-        needs, self.facts.needed = list(self.facts.needed), {}
-        # Samples wait until all counts are in, so that they share one pass.
-        needs = [need for need in needs if isinstance(need, Total)] or needs
+        needs = self._take_needs()
         fused: defaultdict[tuple[Relation, bool], list[Need]] = defaultdict(list)
         for need in needs:
             fused[need.relation, isinstance(need, Rows) and need.rank is None].append(need)
@@ -70,7 +74,8 @@ class Planner:
         for group in fused.values():
             self.passes += 1
             announce(f"pass {self.passes}: {'measuring' if isinstance(group[0], Total) else 'fetching rows'}")
-            for start in range(0, len(group), size := self.engine.dialect.most_columns):
+            size = self.engine.dialect.most_columns
+            for start in range(0, len(group), size):
                 self._answer(group[start : start + size])
 
     def _keep_what_is_reused(self, groups: Sequence[Sequence[Total]]) -> None:
@@ -116,15 +121,21 @@ class Planner:
         (answers,) = self.engine.fetch(self.compiler.select(needs[0].relation, values))
         return [decode(answer, value.type) for answer, value in zip(answers, values, strict=True)]
 
+    def _known_counts(self, needs: Sequence[Rows]) -> dict[Rows, int]:
+        """How many rows meet each condition, where that has been asked."""
+        counts = {}
+        for need in needs:
+            count = self.facts.known.get(Total(need.relation, count_if(need.condition)))
+            if isinstance(count, int):
+                counts[need] = count
+        return counts
+
     def _rows(self, needs: Sequence[Rows]) -> Sequence[Any]:
         found = {}
         if needs[0].rank is None:
             if first := first_rows(needs, self.compiler, self.engine.stream):
                 return first
-            counts = {need: self.facts.known.get(Total(need.relation, count_if(need.condition))) for need in needs}
-            found = early_rows(
-                {n: c for n, c in counts.items() if isinstance(c, int)}, self.compiler, self.engine.fetch
-            )
+            found = early_rows(self._known_counts(needs), self.compiler, self.engine.fetch)
         if rest := [need for need in needs if need not in found]:
             found |= zip(rest, top_rows(rest, self.compiler, self.engine.fetch), strict=True)
         return [found[need] for need in needs]

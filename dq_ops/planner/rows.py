@@ -12,7 +12,9 @@ from dq_ops.sql.types import DOUBLE, INTEGER, Type, decode
 
 Found = list[list[tuple[Any, ...]]]
 TIE_BREAKERS = 8
-COMMON, MARGIN, MOST_EARLY = 20, 3, 2000
+COMMON = 20  # how many times more rows than are wanted must meet a condition, for a few to be sought early
+MARGIN = 3  # how many times more rows are then fetched than should be enough
+MOST_EARLY = 2000
 
 
 def _values(needs: Sequence[Rows]) -> dict[Expr, int]:
@@ -47,15 +49,18 @@ def early_rows(
     counts: Mapping[Rows, int], compiler: Compiler, fetch: Callable[[str], list[tuple[Any, ...]]]
 ) -> dict[Rows, list[tuple[Any, ...]]]:
     """Where many rows meet a condition, enough of them are likely to come early. It gives the needs that it met."""
-    if not (needs := [need for need, count in counts.items() if count >= COMMON * need.limit]):
+    needs = [need for need, count in counts.items() if count >= COMMON * need.limit]
+    if not needs:
         return {}
     values, conditions = _values(needs), [need.condition for need in needs]
     share = MARGIN * max(need.limit / counts[need] for need in needs)
     limit = min(round(share * sum(counts[need] for need in needs)), MOST_EARLY)
     sql = compiler.select(filtered(needs[0].relation, any_of(conditions)), [*values, *conditions])
-    rows, found = fetch(f"{sql} LIMIT {limit}"), {}
+    rows = fetch(f"{sql} LIMIT {limit}")
+    found = {}
     for flag, need in enumerate(needs, len(values)):
-        if len(hits := [row for row in rows if row[flag]][: need.limit]) == need.limit:
+        hits = [row for row in rows if row[flag]][: need.limit]
+        if len(hits) == need.limit:
             found[need] = [tuple(decode(row[values[value]], value.type) for value in need.values) for row in hits]
     return found
 

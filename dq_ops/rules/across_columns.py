@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
+from dq_ops.model.fields import Parsed, default
 from dq_ops.model.values import Duration, duration_text
 from dq_ops.rules.base import Outcome, register
 from dq_ops.rules.row import RowRule, RowTest
@@ -93,9 +94,9 @@ class TimeWindow(RowRule):
     default_dimension = "timeliness"
     naming = ("relative_to",)
 
-    start: Duration | None = None
+    start: Parsed[Duration | None, timedelta | str | None] = default(None)
     """Inclusive, and may be negative. Open if omitted."""
-    end: Duration | None = None
+    end: Parsed[Duration | None, timedelta | str | None] = default(None)
     """Inclusive, and may be negative. Open if omitted."""
     relative_to: str = "now"
     """A column, or `now`."""

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainSerializer, PlainValidator, StrictBool, model_validator
 
 from dq_ops.model.errors import RuleError
+from dq_ops.model.fields import Parsed, default
 from dq_ops.model.settings import Keyword
-from dq_ops.model.values import Numeric, OneOrMore, Ordinal, as_duration, as_number, parse_number, plain, show
+from dq_ops.model.values import Listed, Numeric, Ordinal, as_duration, as_number, parse_number, plain, show
 from dq_ops.rules.base import register
 from dq_ops.rules.frequencies import Frequencies
 from dq_ops.rules.metric import MeasuredRule, Metric
@@ -63,7 +64,7 @@ class FunctionalDependency(KeyRule):
     default_dimension = "consistency"
     naming = ("determines",)
 
-    determines: Annotated[OneOrMore[str], Field(min_length=1)]
+    determines: Annotated[Listed[str], Field(min_length=1)]
     """A missing dependent value counts as a value."""
 
     @property
@@ -127,7 +128,7 @@ class Monotonic(RowRule):
     default_dimension = "consistency"
     naming = ("order_by",)
 
-    order_by: Annotated[OneOrMore[str], Field(min_length=1)]
+    order_by: Annotated[Listed[str], Field(min_length=1)]
     """Rows that tie are taken in the order of their values."""
     direction: Annotated[Literal["increasing", "decreasing"], Keyword] = "increasing"
     strict: StrictBool = False
@@ -157,6 +158,11 @@ def _as_step(given: object) -> Numeric | timedelta:
     return step
 
 
+Step = Annotated[
+    Numeric | timedelta, PlainValidator(_as_step, json_schema_input_type=float | str), PlainSerializer(plain)
+]
+
+
 @register("sequential")
 class Sequential(RowRule):
     """In sorted order each value is one `step` after the last, so there is no gap and no repeat.
@@ -166,9 +172,7 @@ class Sequential(RowRule):
 
     default_dimension = "completeness"
 
-    step: Annotated[
-        Numeric | timedelta, PlainValidator(_as_step, json_schema_input_type=float | str), PlainSerializer(plain)
-    ] = 1
+    step: Parsed[Step, Numeric | timedelta | str] = default(1)
     """A number, or a duration. Whole days are calendar days, whatever the clocks do."""
 
     def good(self, column: Column) -> Expr:

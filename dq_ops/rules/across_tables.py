@@ -6,8 +6,9 @@ from typing import Annotated, Literal, Self
 from pydantic import StrictBool, model_validator
 
 from dq_ops.model.errors import RuleError
+from dq_ops.model.fields import default
 from dq_ops.model.settings import Keyword
-from dq_ops.model.values import Count, OneOrMore
+from dq_ops.model.values import Count, Listed
 from dq_ops.rules.across_rows import KeyRule
 from dq_ops.rules.base import Outcome, Rule, register, samples
 from dq_ops.rules.groups import Scope
@@ -46,7 +47,7 @@ class ForeignKey(KeyRule):
     naming = ("ref",)
 
     ref: str
-    ref_columns: OneOrMore[str] = ()
+    ref_columns: Listed[str] = default(())
     """By default the same names."""
     ref_where: str | None = None
     distinct: StrictBool = False
@@ -94,9 +95,9 @@ class EqualsRef(RowRule):
     judges_empty = True
 
     ref: str
-    match_on: OneOrMore[str] = ()
+    match_on: Listed[str] = default(())
     """The key that pairs a row with one of the ref."""
-    ref_columns: OneOrMore[str] = ()
+    ref_columns: Listed[str] = default(())
     """The ref's names for `columns`, or for `match_on` and then `columns`."""
     ref_where: str | None = None
     direction: Annotated[Literal["both", "data_in_ref", "ref_in_data"], Keyword] = "both"

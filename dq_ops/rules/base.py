@@ -3,17 +3,18 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Never, Self, TypeVar
 
 from pydantic import Field, model_serializer, model_validator
 
 from dq_ops.model.errors import RuleError, did_you_mean
+from dq_ops.model.fields import Parsed, default
 from dq_ops.model.report import MASK, Characteristic, Dimension, FailedGroup, Severity, Status
 from dq_ops.model.settings import Keyword
-from dq_ops.model.values import OneOrMore, Strict, Value, plain
+from dq_ops.model.values import Listed, OneOrMore, Strict, Value, plain
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.meanings import Meaning
@@ -36,6 +37,7 @@ CHARACTERISTICS: dict[Dimension, tuple[Characteristic, ...]] = {
 }
 
 Members = Annotated[OneOrMore[Value | tuple[Value, ...]], Field(min_length=1)]
+GivenMembers = Value | Iterable[Value | Sequence[Value]]
 
 
 @dataclass(frozen=True)
@@ -72,23 +74,27 @@ class Rule(Strict):
     thresholds: ClassVar[frozenset[str]] = frozenset()
     """Its own keys that only judge what was measured."""
 
-    columns: OneOrMore[str] = ()
+    columns: Listed[str] = default(())
     """`column: x` is short for `columns: [x]`."""
-    name: str | None = Field(None, min_length=1)
+    name: str | None = Field(default=None, min_length=1)
     description: str | None = None
     severity: Annotated[Severity, Keyword] = "error"
     """`error` blocks the load; `warn` never does."""
     where: str | None = None
     """SQL that selects the rows to check."""
-    group_by: OneOrMore[str] = ()
+    group_by: Listed[str] = default(())
     """Every group must pass."""
-    expected_groups: Members | None = None
+    expected_groups: Parsed[Members | None, GivenMembers] = default(None)
     """Groups that must be there."""
-    for_each: OneOrMore[str] = ()
+    for_each: Listed[str] = default(())
     """Columns or wildcards, each of which gets a result of its own."""
-    missing_values: OneOrMore[Value] | None = None
+    missing_values: Parsed[OneOrMore[Value] | None, Value | Iterable[Value]] = default(None)
     """In place of the suite's."""
     dimension: Annotated[Dimension, Keyword] | None = None
+
+    if TYPE_CHECKING:
+        column: Parsed[Never, str | Iterable[str]] = default(())
+        """Only the constructor has it. Read `columns`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -101,7 +107,8 @@ class Rule(Strict):
 
     @model_validator(mode="after")
     def _columns_fit(self) -> Self:
-        (fewest, most), count = self.column_range, len(self.columns) + bool(self.for_each)
+        fewest, most = self.column_range
+        count = len(self.columns) + bool(self.for_each)
         if most == 0 and count:
             raise ValueError(f"{self.kind()} takes no `column`")
         if count < fewest:
@@ -141,7 +148,8 @@ class Rule(Strict):
         """One rule for each column of `for_each`, given the table's columns."""
         names: dict[str, None] = {}
         for pattern in self.for_each:
-            if not (found := matching(pattern, columns) if is_wildcard(pattern) else [pattern]):
+            found = matching(pattern, columns) if is_wildcard(pattern) else [pattern]
+            if not found:
                 raise RuleError(f"no column matches {pattern!r}")
             names |= dict.fromkeys(found)
         prefix = f"{self.name}_" if self.name else None
@@ -188,7 +196,9 @@ class Rule(Strict):
 
 
 def _listed(value: object) -> Sequence[object]:
-    return value if isinstance(value, tuple) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, tuple) else [value]
 
 
 def as_tuples(members: Sequence[Any], width: int) -> list[tuple[Any, ...]]:
@@ -219,7 +229,8 @@ def register(name: str) -> Callable[[AnyRule], AnyRule]:
     def add(cls: AnyRule) -> AnyRule:
         if not cls.__module__.startswith("dq_ops.") and not re.fullmatch(r"[a-z_][a-z0-9_]*(\.[a-z0-9_]+)+", name):
             raise ValueError(f"give your rule a dotted name in lower case, such as acme.{name.lower()}")
-        cls.rule, RULES[name] = name, cls
+        cls.rule = name
+        RULES[name] = cls
         return cls
 
     return add

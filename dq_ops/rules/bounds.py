@@ -5,11 +5,13 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
+from dq_ops.model.fields import Parsed, default
 from dq_ops.model.values import Bound, Ordinal, Strict, exact, show
 from dq_ops.sql.operators import COMPARISONS
 from dq_ops.sql.primitives import Comparison
 
 OPERATORS: dict[str, Comparison] = {"min": ">=", "gt": ">", "max": "<=", "lt": "<", "equals": "=", "not_equals": "!="}
+OptionalBound = Parsed[Bound | None, Ordinal | str | None]
 
 
 def bound_kind(bound: Ordinal) -> str:
@@ -24,13 +26,13 @@ def _sortable(bound: Ordinal) -> Any:
 
 
 class Range(Strict):
-    min: Bound | None = None
+    min: OptionalBound = default(None)
     """Inclusive."""
-    max: Bound | None = None
+    max: OptionalBound = default(None)
     """Inclusive."""
-    gt: Bound | None = None
+    gt: OptionalBound = default(None)
     """Exclusive."""
-    lt: Bound | None = None
+    lt: OptionalBound = default(None)
     """Exclusive."""
 
     def limits(self) -> list[tuple[Comparison, Ordinal]]:

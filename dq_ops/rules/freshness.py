@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from dq_ops.model.fields import Parsed
 from dq_ops.model.values import Duration, Ordinal, duration_text
 from dq_ops.rules.base import register
 from dq_ops.rules.metric import MeasuredRule, Metric
@@ -20,7 +21,7 @@ from dq_ops.sql.table import Table
 from dq_ops.sql.types import SECOND
 
 CLOCK_SKEW = timedelta(hours=1)
-Allowance = Annotated[Duration, Field(ge=timedelta())]
+Allowance = Parsed[Annotated[Duration, Field(ge=timedelta())], timedelta | str]
 
 
 def _age(table: Table, column: Column) -> Metric:

@@ -58,11 +58,9 @@ class _Node:
             return self.is_a("null")
         if isinstance(value, bool):
             return self.is_a("boolean") & self.text.eq(str(value).lower())
-        return (
-            self.is_a("string") & self.text.eq(value)
-            if isinstance(value, str)
-            else self.is_a("number") & self.number.eq(value)
-        )
+        if isinstance(value, str):
+            return self.is_a("string") & self.text.eq(value)
+        return self.is_a("number") & self.number.eq(value)
 
     def valid(self, schema: object) -> Expr:
         if isinstance(schema, bool):
@@ -93,12 +91,11 @@ class _Node:
                 yield "object", all_of(self.field(str(name)).kind.is_present() for name in names)
             case "properties", dict() as properties:
                 for name, inner in properties.items():
-                    yield "object", (member := self.field(str(name))).kind.is_null() | member.valid(inner)
+                    member = self.field(str(name))
+                    yield "object", member.kind.is_null() | member.valid(inner)
             case "additionalProperties", bool() as allowed:
-                key, keys = (
-                    Expr("variable", TEXT, detail=self.depth),
-                    Expr("json_keys", Type("array", item=TEXT), self.json),
-                )
+                key = Expr("variable", TEXT, detail=self.depth)
+                keys = Expr("json_keys", Type("array", item=TEXT), self.json)
                 known = any_of(key.eq(str(name)) for name in schema.get("properties", {}))
                 yield "object", lit(allowed) | Expr("every", BOOLEAN, keys, key, known)
             case "items", inner:

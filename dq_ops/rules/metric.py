@@ -12,10 +12,11 @@ from pydantic import PlainSerializer, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from dq_ops.model.errors import RuleError
+from dq_ops.model.fields import default
 from dq_ops.model.report import Dimension
-from dq_ops.model.values import Bound, Ordinal, exact, plain, show
+from dq_ops.model.values import Ordinal, exact, plain, show
 from dq_ops.rules.base import Outcome, Rule
-from dq_ops.rules.bounds import OPERATORS, Range
+from dq_ops.rules.bounds import OPERATORS, OptionalBound, Range
 from dq_ops.rules.groups import Groups, Scope
 from dq_ops.sql import times
 from dq_ops.sql.aggregates import count_if, greatest, least
@@ -70,7 +71,7 @@ class MeasuredRule(Rule):
 
     default_dimension: ClassVar[Dimension] = "accuracy"
 
-    def metric(self, table: Table, *columns: Any) -> Metric:
+    def metric(self, table: Table, *columns: Any, **_: Any) -> Metric:
         """It gets a Column for each of `columns`. Aggregates must leave out rows that are not `table.selected`."""
         raise NotImplementedError
 
@@ -140,17 +141,16 @@ class MeasuredRule(Rule):
         if unreadable := self.count_unreadable(table, metric):
             return _unreadable(unreadable)
         groups = Groups(self, table, metric.scope or Scope.of(table), metric.value, metric.divisor)
-        top, per = groups.of(metric.value), None if metric.per is None else groups.of(metric.per)
+        top = groups.of(metric.value)
+        per = None if metric.per is None else groups.of(metric.per)
         value = (top if per is None else top / per).shared()
         value = value.only(is_finite(value))
         tests, distances = [value.is_present()], []
         for op, bound in self.limits():
-            exactly = per is not None and top.type.exact
-            tests.append(
-                compare(top, op, per * bound)
-                if per is not None and exactly
-                else Column(table, value).compare(op, bound)
-            )
+            if per is not None and top.type.exact:  # with no division, so nothing is rounded
+                tests.append(compare(top, op, per * bound))
+            else:
+                tests.append(Column(table, value).compare(op, bound))
             if value.type.numeric:
                 distances.append((~tests[-1], abs(cast(value, DOUBLE) - bound)))
         badness = case((value.is_null(), math.inf), *distances, otherwise=0)
@@ -193,8 +193,8 @@ class MetricRule(Range, MeasuredRule):
     takes_dates: ClassVar[bool] = False
     thresholds: ClassVar[frozenset[str]] = frozenset([*OPERATORS, "assertion"])
 
-    equals: Bound | None = None
-    not_equals: Bound | None = None
+    equals: OptionalBound = default(None)
+    not_equals: OptionalBound = default(None)
     assertion: SkipJsonSchema[Annotated[Callable[[Any], Any], PlainSerializer(_function_name)] | None] = None
     """In Python: a function of the value that must return true."""
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from dq_ops.model.errors import RuleError
+from dq_ops.model.fields import Parsed, default
 from dq_ops.model.settings import Keyword
 from dq_ops.model.values import show
 from dq_ops.rules.base import register, rule_class
@@ -27,6 +28,7 @@ def as_metric(given: Any) -> MetricRule:
     return metric
 
 
+GivenMetric = MetricRule | dict[str, Any]
 BareMetric = Annotated[SerializeAsAny[MetricRule], BeforeValidator(as_metric, json_schema_input_type=dict[str, Any])]
 
 
@@ -124,11 +126,11 @@ class Reconcile(AgainstRef, MetricRule):
     naming = ("metric_name", "ref")
     judges_empty = True
 
-    of: BareMetric = Field(alias="metric")
+    of: Parsed[BareMetric, GivenMetric] = Field(alias="metric")
     """A metric rule without bounds."""
-    ref_metric: BareMetric | None = None
+    ref_metric: Parsed[BareMetric | None, GivenMetric | None] = default(None)
     """By default the same."""
-    as_: Annotated[Literal["ratio", "difference", "percent"], Keyword] = Field("ratio", alias="as")
+    as_: Annotated[Literal["ratio", "difference", "percent"], Keyword, Field(alias="as")] = "ratio"
     """data / ref, data - ref, or 100 (data - ref) / |ref|."""
 
     @property

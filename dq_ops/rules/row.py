@@ -50,8 +50,8 @@ class RowRule(Rule):
             raise ValueError("give `min_pass_rate` or `max_failed`, not both")
         return self
 
-    def good(self, *columns: Any) -> Expr:
-        """Whether a row is good. It gets a Column for each of `columns`."""
+    def good(self, *columns: Any, **_: Any) -> Expr:
+        """Whether a row is good. It gets a Column for each of `columns`, so a subclass names as many as it takes."""
         raise NotImplementedError
 
     def applies(self, *columns: Column) -> Expr:

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
+from dq_ops.model.fields import default
 from dq_ops.model.settings import ColumnType, Keyword
-from dq_ops.model.values import OneOrMore, show_all
+from dq_ops.model.values import Listed, show_all
 from dq_ops.rules.base import Outcome, Rule, register
 from dq_ops.rules.metric import Metric, MetricRule
 from dq_ops.sql.column import Column
@@ -55,8 +56,8 @@ class Schema(_OnColumns):
 
     characteristics = ("completeness", "consistency", "compliance")
 
-    required: OneOrMore[str] = ()
-    forbidden: OneOrMore[str] = ()
+    required: Listed[str] = default(())
+    forbidden: Listed[str] = default(())
     types: dict[str, Annotated[Family, Keyword]] = Field(default_factory=dict)
     """These columns are required too."""
     ordered: StrictBool = False

@@ -4,10 +4,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, StrictBool, model_validator
 
+from dq_ops.model.fields import Parsed
 from dq_ops.model.formats import TimeFormat
 from dq_ops.model.settings import ColumnType, Keyword, ReadableType
 from dq_ops.model.values import Count, Number, show, show_all
-from dq_ops.rules.base import Members, Rule, as_tuples, register
+from dq_ops.rules.base import GivenMembers, Members, Rule, as_tuples, register
 from dq_ops.rules.bounds import Range
 from dq_ops.rules.groups import is_member
 from dq_ops.rules.row import RowRule
@@ -23,7 +24,7 @@ HUGE = 1e130  # no selected value is beyond it once scaled, and the others must 
 class WithValues(Rule):
     column_range = (1, None)
 
-    values: Members
+    values: Parsed[Members, GivenMembers]
     """For several columns, each value is a list. A null is ignored."""
 
     @property

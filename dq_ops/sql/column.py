@@ -89,7 +89,9 @@ class Column:
         return self.subquery.export(read(inside))
 
     def unreadable(self, reading: Expr) -> Expr:
-        return ~self.missing & reading.is_null() if self.is_text and reading is not self.value else FALSE
+        if not self.is_text or reading is self.value:
+            return FALSE
+        return ~self.missing & reading.is_null()
 
     def _refuse(self, wanted: str) -> RuleError:
         if self.is_text and self.value.is_literal:
@@ -139,7 +141,9 @@ class Column:
     @property
     def shown(self) -> Expr:
         """For samples."""
-        return self.text if self.type.nested else self.value if self.written is None else self.written
+        if self.type.nested:
+            return self.text
+        return self.value if self.written is None else self.written
 
     @property
     def length(self) -> Expr:
@@ -166,14 +170,14 @@ class Column:
             raise self._refuse("a number")
         type, has_exponents = (self.origin or self)._number_type(tight)
         if not has_exponents:
-            return self._as("number", parsing.read_number(self._digits, type))
-        return self._as("number", self._read_once(lambda column: column._with_exponents(type)))
+            return self._known_as("number", parsing.read_number(self._digits, type))
+        return self._known_as("number", self._read_once(lambda column: column._with_exponents(type)))
 
     def _with_exponents(self, type: Type) -> Expr:
         digits = numerals.without_exponent(self._digits) if type.exact else self._digits
         return parsing.read_number(digits, type)
 
-    def _as(self, what: str, reading: Expr) -> Expr:
+    def _known_as(self, what: str, reading: Expr) -> Expr:
         """Say what this reading of the column is, for stored states."""
         return self.table.reading(reading, what, self.value, repr(self.declared))
 
@@ -222,7 +226,8 @@ class Column:
         whole, fraction = numerals.stored_digit_counts(numbers)
         beyond = "beyond one digit" if tight else "beyond the usual"
         most_whole, most_fraction = self.table.totals(
-            self._as(f"whole digits {beyond}", greatest(whole)), self._as(f"decimals {beyond}", greatest(fraction))
+            self._known_as(f"whole digits {beyond}", greatest(whole)),
+            self._known_as(f"decimals {beyond}", greatest(fraction)),
         )
         return most_whole or 0, most_fraction or 0
 
@@ -233,7 +238,7 @@ class Column:
             return cast(self.number, DOUBLE)
         if self.subquery and self.origin and self.has_extremes:  # their spread reads the number dozens of times
             return self._read_once(lambda column: parsing.read_number(column._digits, DOUBLE))
-        return self._as("number", parsing.read_number(self._digits, DOUBLE))
+        return self._known_as("number", parsing.read_number(self._digits, DOUBLE))
 
     @property
     def centred(self) -> Expr:
@@ -291,10 +296,10 @@ class Column:
         declared = self.declared or ColumnType(type="timestamp")
         if declared.type == "date":
             day = Expr("substring", TEXT, self._iso, 1, 10) if declared.format else self._iso
-            return self._as("date", parsing.read_date(day))
+            return self._known_as("date", parsing.read_date(day))
         local = times.instant(parsing.read_wall_clock(self._iso), self.table.zone)
         with_offset = parsing.read_instant(self._iso.only(local.is_null()).shared())
-        return self._as("instant", coalesce(local, with_offset).shared())
+        return self._known_as("instant", coalesce(local, with_offset).shared())
 
     @property
     def instant(self) -> Expr:

@@ -29,6 +29,7 @@ class Expr:
     args: tuple["Expr", ...]
     detail: Any
     layer: int
+    """How many projections must come before it can be computed."""
     per_row: bool
     """False for an aggregate, and for what has a meaning only inside a lambda or a query."""
     elements: tuple["Expr", ...]
@@ -36,16 +37,27 @@ class Expr:
 
     def __new__(cls, op: Op, type: Type, *args: "Operand", detail: Hashable = None) -> "Expr":
         operands = tuple(map(lit, args))
+        key = (op, type, operands, detail)
         with cls._lock:
-            if (self := cls._known.get(key := (op, type, operands, detail))) is None:
-                self = cls._known[key] = object.__new__(cls)
-                self.op, self.type, self.args, self.detail = op, type, operands, detail
-                self.layer = 0 if op in LEAVES else max((a.layer for a in operands), default=0) + (op in LIFTED)
-                self.elements = elements_of(operands) + ((self,) if op == "element" else ())
-                closed = op == "window" or (op == "every" and operands[1].detail == 0)
-                free = op in AGGREGATES or op in ("variable", "sql") or not all(a.per_row for a in operands)
-                self.per_row = not free or (closed and (op == "window" or operands[0].per_row))
+            self = cls._known.get(key)
+            if self is None:
+                self = object.__new__(cls)
+                self._set_up(op, type, operands, detail)
+                cls._known[key] = self
             return self
+
+    def _set_up(self, op: Op, type: Type, args: tuple["Expr", ...], detail: Hashable) -> None:
+        self.op = op
+        self.type = type
+        self.args = args
+        self.detail = detail
+        self.per_row = _is_per_row(op, args)
+        self.layer = 0 if op in LEAVES else max((arg.layer for arg in args), default=0)
+        if op in LIFTED:
+            self.layer += 1
+        self.elements = elements_of(args)
+        if op == "element":
+            self.elements += (self,)
 
     def __repr__(self) -> str:
         return repr(self.detail) if self.is_literal else f"{self.op}({', '.join(map(repr, self.args))})"
@@ -152,6 +164,16 @@ class Expr:
 Operand = Expr | Scalar | timedelta | None
 
 
+def _is_per_row(op: Op, args: Sequence[Expr]) -> bool:
+    if op == "window":  # it makes an aggregate a value of each row
+        return True
+    if op == "every" and args[1].detail == 0:  # the outermost one binds the last variable
+        return args[0].per_row
+    if op in AGGREGATES or op in ("variable", "sql"):
+        return False
+    return all(arg.per_row for arg in args)
+
+
 def lit(value: Operand) -> Expr:
     match value:
         case Expr():
@@ -214,9 +236,12 @@ def parts_of(exprs: Sequence[Expr], ready: Collection[Expr] = ()) -> dict[Expr, 
     found: dict[Expr, None] = {}
     stack = list(reversed(exprs))
     while stack:
-        if (expr := stack.pop()) not in found:
-            found[expr] = None
-            stack += () if expr.op in LEAVES or expr in ready else reversed(expr.args)
+        expr = stack.pop()
+        if expr in found:
+            continue
+        found[expr] = None
+        if expr.op not in LEAVES and expr not in ready:
+            stack += reversed(expr.args)
     return found
 
 
@@ -229,11 +254,16 @@ def condition(expr: Expr) -> Expr:
 
 
 def _connect(op: Op, neutral: Expr, conditions: Iterable[Expr]) -> Expr:
-    parts = dict.fromkeys(p for c in map(condition, conditions) for p in (c.args if c.op == op else [c]))
+    parts: dict[Expr, None] = {}
+    for each in map(condition, conditions):
+        parts |= dict.fromkeys(each.args if each.op == op else [each])
     parts.pop(neutral, None)
-    if (decisive := ~neutral) in parts:
+    decisive = ~neutral
+    if decisive in parts:
         return decisive
-    return Expr(op, BOOLEAN, *parts) if len(parts) > 1 else next(iter(parts), neutral)
+    if len(parts) > 1:
+        return Expr(op, BOOLEAN, *parts)
+    return next(iter(parts), neutral)
 
 
 def all_of(conditions: Iterable[Expr]) -> Expr:
@@ -254,7 +284,8 @@ def case(*branches: tuple[Expr, Operand], otherwise: Operand = None) -> Expr:
         if when is TRUE:
             last = value
             break
-        args += [] if when is FALSE else [condition(when), value]
+        if when is not FALSE:
+            args += [condition(when), value]
     return Expr("case", last.type, *args, last) if args else last
 
 

@@ -30,7 +30,9 @@ def _held(member: Scalar, type: Type, zone: str) -> Any:
         return member
     if type == BOOLEAN:
         return BOOLEANS.get(str(member).lower())
-    parsed = member if not isinstance(member, str) else parse_number(member) if type.numeric else parse_time(member)
+    parsed: Scalar | None = member
+    if isinstance(member, str):
+        parsed = parse_number(member) if type.numeric else parse_time(member)
     if type.numeric and isinstance(parsed, Numeric):
         return _number(parsed, type)
     if type.dated and isinstance(parsed, date):

@@ -77,12 +77,15 @@ def filtered(relation: Relation, condition: Expr) -> Relation:
 
 def exploded(relation: Relation, exprs: Iterable[Expr]) -> Relation:
     """The relation with a row for each array element that the expressions read."""
-    done, ancestor = set(), relation
+    done = set()
+    ancestor = relation
     while isinstance(ancestor, Exploded | Filtered):
-        done |= {ancestor.element} if isinstance(ancestor, Exploded) else set()
+        if isinstance(ancestor, Exploded):
+            done.add(ancestor.element)
         ancestor = ancestor.parent
     for element in elements_of(exprs):
-        relation = relation if element in done else Exploded(relation, element)
+        if element not in done:
+            relation = Exploded(relation, element)
     return relation
 
 
@@ -91,9 +94,10 @@ def grouped(relation: Relation, keys: Sequence[Expr], aggregates: Iterable[Expr]
 
 
 def stacked(*branches: tuple[Relation, Sequence[Expr]]) -> Stacked:
-    slots = [unify(*values) for values in zip(*(values for _, values in branches), strict=True)]
-    rows = zip(branches, zip(*slots, strict=True), strict=True)
-    return Stacked(tuple((exploded(relation, values), values) for (relation, _), values in rows))
+    relations, values_by_branch = zip(*branches, strict=True)
+    slots = [unify(*values) for values in zip(*values_by_branch, strict=True)]
+    unified = zip(relations, zip(*slots, strict=True), strict=True)
+    return Stacked(tuple((exploded(relation, values), values) for relation, values in unified))
 
 
 @dataclass(frozen=True)

@@ -261,7 +261,8 @@ class Table:
         """The query, and for each column that it reads as a type, the rows in which it cannot."""
         from dq_ops.sql.user.queries import Query
 
-        return (query := Query(self)).compile(select), query.unreadable
+        query = Query(self)
+        return query.compile(select), query.unreadable
 
     def column(self, name: str) -> Column:
         stored, path = self.locate(name)
@@ -316,7 +317,8 @@ class Table:
 
 
 def _inner_names(path: str, type: Type) -> Iterator[str]:
-    yield from _inner_names(path, type.item) if type.item else ()
+    if type.item:
+        yield from _inner_names(path, type.item)
     for name, inner in type.fields:
         yield from (name, f"{path}.{name}", *_inner_names(f"{path}.{name}", inner))
 

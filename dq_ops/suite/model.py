@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PrivateAttr, SerializeAsAny, StrictBool, ValidationError, model_validator
 
 from dq_ops.model.errors import SuiteError
+from dq_ops.model.fields import Parsed, default
 from dq_ops.model.report import BUILT_IN
 from dq_ops.model.settings import Keyword, TableSettings
 from dq_ops.model.values import Number, Value
@@ -43,6 +44,10 @@ def _as_bounded_rule(given: Any) -> Rule:
     return rule
 
 
+GivenRules = Iterable[Rule | Mapping[str, Any]] | list[object]  # which mypy infers for a list of unlike mappings
+BoundedRule = Annotated[SerializeAsAny[Rule], BeforeValidator(_as_bounded_rule)]
+
+
 @dataclass(frozen=True)
 class _Notes:
     """Comments, which do not make two suites differ."""
@@ -52,16 +57,16 @@ class _Notes:
 
 
 class Suite(TableSettings):
-    name: str = Field("suite", min_length=1)
+    name: str = Field(default="suite", min_length=1)
     description: str | None = None
-    rules: tuple[Annotated[SerializeAsAny[Rule], BeforeValidator(_as_bounded_rule)], ...]
+    rules: Parsed[tuple[BoundedRule, ...], GivenRules]
     allow_empty: StrictBool = False
     """Pass an empty table, skipping all but the count, schema and reconciling rules."""
     max_bad_rate: Annotated[Number, Field(ge=0, le=1)] | None = None
     """The share of rows that may be bad. It decides for the row rules that have no threshold of their own."""
     unselected: Annotated[Literal["drop", "keep"], Keyword] | None = None
     """What `split` and `publish` do with the rows outside `where`, which are not checked."""
-    metadata: dict[str, Value] = Field(default_factory=dict)
+    metadata: Parsed[dict[str, Value], Mapping[str, Value]] = default(Field(default_factory=dict))
     """Copied into the report: a dataset id, a lifecycle stage, an owner."""
     _notes: _Notes = PrivateAttr(default_factory=_Notes)
 
@@ -141,7 +146,7 @@ class Suite(TableSettings):
         return suite
 
 
-SuiteLike = Suite | str | os.PathLike[str] | Mapping[str, Any] | Rule | Iterable[Rule | Mapping[str, Any]]
+SuiteLike = Suite | str | os.PathLike[str] | Mapping[str, Any] | Rule | GivenRules
 
 
 def as_suite(given: SuiteLike) -> Suite:

@@ -49,7 +49,8 @@ def by_text_column(exprs: Iterable[Expr], done: Collection[Expr]) -> dict[Expr, 
     found: defaultdict[Expr, list[Expr]] = defaultdict(list)
     for expr in _largest(exprs, is_of_one_value, done):
         (column,) = inputs(expr)
-        found[column] += [expr] if expr is not readable(column) else []
+        if expr is not readable(column):
+            found[column].append(expr)
     return found
 
 

@@ -18,11 +18,14 @@ def converted(column: Column, to: exp.DataType) -> Expr:
     name = to.this.name
     if bits := BITS.get(name.removeprefix("U")):
         whole = replace(column, declared=ColumnType(type="integer")) if column.is_text else column
-        value, lowest = rounded(whole.number).shared(), 0 if name[0] == "U" else -(2 ** (bits - 1))
+        value = rounded(whole.number).shared()
+        lowest = 0 if name.startswith("U") else -(2 ** (bits - 1))
         return value.only((value >= lowest) & (value < lowest + 2**bits))
     match name:
         case "DECIMAL":
-            digits, scale, *_ = [*(int(size.name) for size in to.expressions), 0] if to.expressions else [18, 3]
+            sizes = [int(size.name) for size in to.expressions] or [18, 3]
+            digits = sizes[0]
+            scale = sizes[1] if len(sizes) > 1 else 0
             value = rounded(column.number, scale).shared()
             return value.only(abs(value) < 10 ** (digits - scale))
         case "DOUBLE" | "FLOAT":

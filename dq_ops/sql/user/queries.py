@@ -152,7 +152,8 @@ class _Scope(Translator):
         return super().unreadable(column, reading)
 
     def align(self, columns: Sequence[Column]) -> list[Expr]:
-        self._faults(columns, readings := aligned(columns))
+        readings = aligned(columns)
+        self._faults(columns, readings)
         return readings
 
     def compare(self, left: Column, op: Comparison, right: Column) -> Column:
@@ -169,10 +170,13 @@ class _Scope(Translator):
                 return table.column(".".join(path[1:]))
         if name.casefold() in self.merged:
             return self.merged[name.casefold()]
-        if len(holders := [table for table in self.tables if table.has(name)]) > 1:
+        holders = [table for table in self.tables if table.has(name)]
+        if len(holders) > 1:
             raise RuleError(f"several tables have {name!r}; say which, as in {holders[0].name}.{name}")
-        if holders or name.casefold() in self.aliases:
-            return holders[0].column(name) if holders else self.aliases[name.casefold()]
+        if holders:
+            return holders[0].column(name)
+        if name.casefold() in self.aliases:
+            return self.aliases[name.casefold()]
         if self.outer:
             return self.outer.column(path)
         raise RuleError(f"no column {name!r}{did_you_mean(name, [n for table in self.tables for n in table.names])}")
@@ -196,7 +200,8 @@ class _Scope(Translator):
         shared = [(self.column([name.name]), table.column(name.name)) for name in node.args.get("using") or []]
         self.tables.append(table)
         on = all_of(self.compare(ours, "=", theirs).value for ours, theirs in shared)
-        on &= self.condition(node.args["on"]).value if node.args.get("on") else TRUE
+        if node.args.get("on"):
+            on &= self.condition(node.args["on"]).value
         for ours, theirs in shared:
             either = replace(ours, value=coalesce(*aligned([ours, theirs]))) if node.side in ("RIGHT", "FULL") else ours
             self.merged[theirs.name.casefold()] = either
@@ -318,10 +323,12 @@ class _Scope(Translator):
             )
         if name not in (*functions.AGGREGATES, "filter"):
             raise unsupported(node.this)
-        return replace(column := self.translate(node.this), value=_windowed(column.value, over))
+        column = self.translate(node.this)
+        return replace(column, value=_windowed(column.value, over))
 
     def _subquery(self, node: exp.Expr) -> Select:
-        if len((select := self.query.select(node, self, self.named)).columns) != 1:
+        select = self.query.select(node, self, self.named)
+        if len(select.columns) != 1:
             raise RuleError("a subquery used as a value must have one column")
         return select
 

@@ -98,9 +98,12 @@ class Translator(ABC):
             column = self._derive(operand.name) if isinstance(operand, exp.Var) else self.translate(operand)
             if letter == "c" and (not column.value.is_literal or column.value.detail is None):
                 raise RuleError(f"`{operand.sql(dialect='duckdb'):.40}` must be a constant here")
-            values.append(column.value.detail if letter == "c" else self._read(column, letter))
             columns.append(column)
-            fault |= FALSE if letter == "c" else self.unreadable(column, values[-1])
+            if letter == "c":
+                values.append(column.value.detail)
+            else:
+                values.append(self._read(column, letter))
+                fault |= self.unreadable(column, values[-1])
         return values, columns, fault
 
     def _call(self, name: str, node: exp.Expr) -> Column:
@@ -187,7 +190,8 @@ class Translator(ABC):
         return self._derive(column.boolean, column, fault=self.unreadable(column, column.boolean))
 
     def _on_not(self, node: exp.Not) -> Column:
-        return self._derive(~(inner := self.condition(node.this)).value, inner)
+        inner = self.condition(node.this)
+        return self._derive(~inner.value, inner)
 
     def _on_and(self, node: exp.Connector) -> Column:
         """A fault does not count where another operand settles the answer, so `b = 0 OR a / b > 1` is a guard."""
@@ -218,7 +222,8 @@ class Translator(ABC):
 
     def _on_is(self, node: exp.Is) -> Column:
         if isinstance(node.expression, exp.Null):
-            result = self._derive((column := self.translate(node.this)).missing, column)
+            column = self.translate(node.this)
+            result = self._derive(column.missing, column)
         elif isinstance(node.expression, exp.Boolean):
             column = self.condition(node.this)
             result = self._derive((column.value if node.expression.this else ~column.value).is_true(), column)
@@ -231,7 +236,9 @@ class Translator(ABC):
         if isinstance(node.this, exp.Tuple):
             return self.translate(spelled_out(node))
         value, nodes = self.translate(node.this), node.expressions or [node.args.get("field") or exp.null()]
-        members = [m for n in nodes for m in (self._params(n) if n.key == "placeholder" else [self.translate(n)])]
+        members = []
+        for listed in nodes:
+            members += self._params(listed) if isinstance(listed, exp.Placeholder) else [self.translate(listed)]
         # As in `values`, a NULL is ignored: it would make NOT IN select nothing.
         tests = [self.compare(value, "=", member) for member in members if member.type != NULL]
         found = any_of(test.value for test in tests)
@@ -259,21 +266,25 @@ class Translator(ABC):
         return self._call({"LEADING": "ltrim", "TRAILING": "rtrim"}.get(node.text("position").upper(), "trim"), node)
 
     def _choose(self, branches: Sequence[tuple[Column, Column]], otherwise: Column) -> Column:
-        whens, options = [when for when, _ in branches], [*(then for _, then in branches), otherwise]
-        *values, last = readings = aligned(options)
+        whens = [when for when, _ in branches]
+        options = [*(then for _, then in branches), otherwise]
+        readings = aligned(options)
+        value = case(*zip((when.value for when in whens), readings[:-1], strict=True), otherwise=readings[-1])
+        # A fault counts only in the conditions that are reached, and in the option that is chosen.
         faults = list(map(self.unreadable, options, readings))
-        steps = [step for w, fault in zip(whens, faults, strict=False) for step in ((w.fault, TRUE), (w.value, fault))]
-        fault = FALSE if any_of([*faults, *(w.fault for w in whens)]) is FALSE else case(*steps, otherwise=faults[-1])
-        value = case(*zip((when.value for when in whens), values, strict=True), otherwise=last)
+        fault = any_of([*faults, *(when.fault for when in whens)])
+        if fault is not FALSE:
+            steps = []
+            for when, option_fault in zip(whens, faults[:-1], strict=True):
+                steps += [(when.fault, TRUE), (when.value, option_fault)]
+            fault = case(*steps, otherwise=faults[-1])
         return self._derive(value, *options, fault=fault.is_true())
 
     def _on_case(self, node: exp.Case) -> Column:
         def when(test: exp.Expr) -> Column:
-            return (
-                self.compare(self.translate(node.this), "=", self.translate(test))
-                if node.this
-                else self.condition(test)
-            )
+            if node.this:
+                return self.compare(self.translate(node.this), "=", self.translate(test))
+            return self.condition(test)
 
         branches = [(when(branch.this), self.translate(branch.args["true"])) for branch in node.args["ifs"]]
         return self._choose(branches, self.translate(node.args.get("default") or exp.null()))
@@ -309,9 +320,9 @@ class Translator(ABC):
         return column.factor if op == "*" else column.number
 
     def _arithmetic(self, node: exp.Expr, op: Arithmetic) -> Column:
-        first, second = (
-            (node.expression, node.this) if op == "+" and node.this.key == "interval" else node.iter_expressions()
-        )
+        first, second = node.iter_expressions()
+        if op == "+" and isinstance(first, exp.Interval):
+            first, second = second, first
         if isinstance(second, exp.Interval) and op in "+-":
             return self._shifted(self.translate(first), op, second)
         columns = [self.translate(first), self.translate(second)]
