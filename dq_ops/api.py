@@ -3,7 +3,14 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
-from dq_ops.keywords import CheckKeywords, MeasureKeywords, PublishKeywords, SplitKeywords, SuggestKeywords
+from dq_ops.keywords import (
+    CheckKeywords,
+    MeasureKeywords,
+    PublishKeywords,
+    SplitKeywords,
+    StoreStateKeywords,
+    SuggestKeywords,
+)
 from dq_ops.model.errors import SuiteError
 from dq_ops.model.settings import TableSettings
 from dq_ops.options import Options
@@ -13,6 +20,7 @@ from dq_ops.rules.base import Rule
 from dq_ops.run import measure as measuring
 from dq_ops.run import whole_table
 from dq_ops.run.flatten import flattened
+from dq_ops.run.recorder import Recorder
 from dq_ops.run.run import run
 from dq_ops.run.summaries import SnapshotOf
 from dq_ops.run.workspace import Workspace
@@ -87,12 +95,15 @@ def foreach_batch(
     return publish_batch
 
 
-def store_state(data: Any, suite: SuiteLike, **keywords: Unpack[MeasureKeywords]) -> None:
+def store_state(data: Any, suite: SuiteLike, **keywords: Unpack[StoreStateKeywords]) -> None:
     """Store the state of a `partition` that is already loaded under `states`, with no verdict."""
     suite = as_suite(suite)
-    with showing_progress(), Workspace(data, suite, Options.parse(keywords, "measure")) as workspace:
+    options = Options.parse(keywords, "store_state")
+    with showing_progress(), Workspace(data, suite, options) as workspace:
         workspace.open()
-        whole_table.store_state(workspace, suite)
+        recorder = Recorder(data, suite, options)  # rules that go by the past need it, but nothing is recorded
+        recorder.open(workspace)
+        whole_table.store_state(workspace, suite, recorder.timeline)
 
 
 def measure(

@@ -44,6 +44,11 @@ class MeasureKeywords(SuggestKeywords, total=False):
     """Judge the whole table, from these stored states."""
 
 
+class StoreStateKeywords(MeasureKeywords, total=False):
+    history: Any
+    """An SQLite file or a PostgreSQL URL."""
+
+
 class SplitKeywords(ScanKeywords, total=False):
     partition: str | int | None
     """Labels the run, for the history, waivers and publishing."""

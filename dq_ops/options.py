@@ -15,11 +15,11 @@ from dq_ops.storage.secrets import without_secrets
 if TYPE_CHECKING:
     from dq_ops.model.waiver import Waiver
 
-Verb = Literal["check", "split", "publish", "measure", "profile", "scan", "suggest"]
-"""`store_state` and `snapshot` take the keywords of `measure`, and `flatten` those of `suggest`."""
+Verb = Literal["check", "split", "publish", "store_state", "measure", "profile", "scan", "suggest"]
+"""`snapshot` takes the keywords of `measure`, and `flatten` those of `suggest`."""
 
 RUNS: tuple[Verb, ...] = ("check", "split", "publish")
-ALL: tuple[Verb, ...] = (*RUNS, "measure", "profile", "scan", "suggest")
+ALL: tuple[Verb, ...] = (*RUNS, "store_state", "measure", "profile", "scan", "suggest")
 Parsed = TypeVar("Parsed")
 
 
@@ -116,7 +116,7 @@ class Options:
     refs: Mapping[str, Any] = keyword(
         as_mapping,
         "The other tables that rules name.",
-        verbs=(*RUNS, "measure", "scan"),
+        verbs=(*RUNS, "store_state", "measure", "scan"),
         shape="pairs",
         metavar="NAME=DATA",
         names="data",
@@ -130,18 +130,22 @@ class Options:
     timeout: timedelta | None = keyword(as_timeout, "For each query in a database.", verbs=ALL, metavar="DURATION")
 
     partition: str | None = keyword(
-        as_text, "Labels the run, for the history, waivers and publishing.", verbs=(*RUNS, "measure")
+        as_text, "Labels the run, for the history, waivers and publishing.", verbs=(*RUNS, "store_state", "measure")
     )
     dataset: str | None = keyword(
-        as_name, "The data's name in reports and in lineage.", verbs=(*RUNS, "measure", "profile", "scan")
+        as_name,
+        "The data's name in reports and in lineage.",
+        verbs=(*RUNS, "store_state", "measure", "profile", "scan"),
     )
     run_id: str | None = keyword(as_text, "By default a new UUID.")
     waivers: "list[Waiver]" = keyword(as_waivers, "Failures that somebody has accepted.", shape="records")
-    history: Any = keyword(as_given, "An SQLite file or a PostgreSQL URL.", metavar="URL", is_secret=True)
+    history: Any = keyword(
+        as_given, "An SQLite file or a PostgreSQL URL.", verbs=(*RUNS, "store_state"), metavar="URL", is_secret=True
+    )
     states: Any = keyword(
         as_given,
         "Judge the whole table, from these stored states.",
-        verbs=("check", "measure"),
+        verbs=("check", "store_state", "measure"),
         metavar="URL",
         names="file",
     )

@@ -37,7 +37,7 @@ def main() -> None:
     for verb in sorted(taken, key=lambda verb: len(taken[verb])):
         bases = [name for name, has in done.items() if set(has) <= set(taken[verb])]
         base = max(bases, key=lambda name: len(done[name]))
-        name = f"{verb.title()}Keywords"
+        name = f"{verb.title().replace('_', '')}Keywords"
         classes.append(typed_dict(name, base, [keyword for keyword in taken[verb] if keyword not in done[base]]))
         done[name] = taken[verb]
     print(HEADER, *classes, sep="\n\n")

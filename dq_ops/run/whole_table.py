@@ -11,6 +11,7 @@ from dq_ops.incremental.planner import MergingPlanner
 from dq_ops.incremental.state import Owner, State
 from dq_ops.incremental.store import Listing, States
 from dq_ops.model.errors import SuiteError
+from dq_ops.model.past import Past
 from dq_ops.model.settings import TableSettings
 from dq_ops.reporters.views import Report
 from dq_ops.rules.row import RowTest
@@ -103,9 +104,9 @@ def _given_name(settings: TableSettings) -> str | None:
     return None
 
 
-def store_state(workspace: Workspace, suite: Suite) -> None:
+def store_state(workspace: Workspace, suite: Suite, past: Past | None) -> None:
     whole = WholeTable.open(workspace, alone=True)
-    Check(workspace, suite, bad_rows=MergedBadRows).run()
+    Check(workspace, suite, past, MergedBadRows).run()
     whole.states.save(whole.own)
 
 

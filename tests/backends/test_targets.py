@@ -254,6 +254,7 @@ def test_no_scratch_copy_outlives_a_sigterm(tmp_path):
     Path("scratch").mkdir()
     script = """
 import os, pathlib, signal, dq_ops as dq
+signal.signal(signal.SIGTERM, signal.SIG_DFL)  # whatever the parent's was
 def end(_):
     print(len(list(pathlib.Path("scratch").rglob("*.csv"))), flush=True)
     os.kill(os.getpid(), signal.SIGTERM)
