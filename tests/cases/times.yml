@@ -6,7 +6,7 @@
   suite: {timezone: America/New_York}
   now: "2026-01-01T00:00:00Z"
   rules:
-    - {rule: aggregate, sql: max(CAST("local" AS TIMESTAMPTZ)), min: 2026-01-01}
+    - {rule: aggregate, sql: max(CAST("local" AS TIMESTAMPTZ)), min: "2026-01-01"}
     - {rule: in_range, column: local, lt: "9999-12-31T23:59:59-05:00"}
     - {rule: freshness, column: utc, max_age: 1d}
     - {rule: aggregate, sql: min(CAST(utc AS DATE)), max: 2026-01-01}

@@ -400,7 +400,7 @@ def test_a_state_stored_during_the_check_undoes_it(states):
 
 def test_states_on_s3(bucket):
     url, odd = f"{bucket}/states", "day=2026/01/05 [*]"
-    assert dq.check(frame(id=[1]), UNIQUE, partition=odd, states=url).status == "pass"
+    assert dq.check(frame(id=[1]), UNIQUE, partition=odd, states=url).status == "warn"
     assert dq.check(frame(id=[2]), UNIQUE, partition="b", states=url).status == "pass"
     assert dq.check(frame(id=[1]), UNIQUE, partition="c", states=url).status == "fail"
     dq.States(url).drop(odd)

@@ -13,7 +13,8 @@ import dq_ops as dq
 from dq_ops.backends.postgresql import transactions
 from dq_ops.backends.postgresql.target import TableTarget, quarantine_name
 from dq_ops.backends.target import Load
-from dq_ops.model.settings import CsvOptions, TableSettings
+from dq_ops.model.settings import TableSettings
+from dq_ops.options import Options
 from dq_ops.run.workspace import Workspace
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
@@ -356,8 +357,8 @@ def test_targets_do_not_wait_for_each_other(db, monkeypatch):
 
 
 def test_a_target_says_whether_it_holds_the_partition(db):
-    with Workspace({}) as workspace:
-        workspace.load(frame(id=[1]), TableSettings())
+    with Workspace(frame(id=[1]), TableSettings(), Options()) as workspace:
+        workspace.open()
         ours, other = (TableTarget.open(db.table(), Load(partition, False, True), workspace) for partition in "pq")
         assert (ours.holds_partition(), db("SELECT to_regclass('t')")) == (False, [(None,)])
         load(db, id=[1])
@@ -378,12 +379,13 @@ def test_places_meet_exactly_when_tables_overlap(db, postgres):
         "new": db.table("new"),
         "elsewhere": dq.SqlTable("a", postgres),
     }
-    with Workspace({}) as workspace:
-        source = workspace.open(db.table("a"), TableSettings(), CsvOptions())
+    with Workspace(db.table("a"), TableSettings(), Options()) as workspace:
+        workspace.open()
+        of_source = workspace.given.places()
         places = {
-            name: TableTarget.open(table, Load("p", False, False), workspace).places
+            name: TableTarget.open(table, Load("p", False, False), workspace).places()
             for name, table in spellings.items()
         }
-    assert [name for name in places if places[name] & source.places] == ["t", "a", "view"]
+    assert [name for name in places if places[name] & of_source] == ["t", "a", "view"]
     assert [name for name in places if places[name] & places["b"]] == ["t", "b"]
     assert all(place.startswith("postgres:") and "/" not in place for place in places["view"])
