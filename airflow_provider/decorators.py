@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import Context
 from airflow.sdk.bases.decorator import DecoratedOperator, TaskDecorator, task_decorator_factory
 
-from airflow_provider.locations import call
+from airflow_provider.locations import call, is_frame
 from airflow_provider.operators import DataQualityOperator
 
 if TYPE_CHECKING:
@@ -28,8 +28,9 @@ class _DataQualityDecoratedOperator(DecoratedOperator, DataQualityOperator):
 
     def conclude(self, report: "Report", data: Any, context: Context) -> Any:
         summary = super().conclude(report, data, context)
-        # After publishing, the frame still holds the bad rows; and XCom cannot hold a Spark frame.
-        return summary if report.outputs or hasattr(type(data), "sparkSession") else self._returned
+        # After publishing, the frame still holds the bad rows; and XCom can hold no frame but pandas'.
+        fits_xcom = not is_frame(data) or any(kind.__module__.startswith("pandas") for kind in type(data).__mro__)
+        return self._returned if fits_xcom and not report.outputs else summary
 
 
 def data_quality(python_callable: Callable[..., Any] | None = None, **kwargs: Any) -> TaskDecorator:

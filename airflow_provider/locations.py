@@ -35,7 +35,8 @@ class Held:
 
 
 def is_frame(value: object) -> bool:
-    return hasattr(type(value), "columns")
+    """Or a dataset or a stream of Arrow's."""
+    return any(hasattr(type(value), member) for member in ("columns", "to_batches", "__arrow_c_stream__"))
 
 
 def is_path(value: object) -> bool:

@@ -11,8 +11,8 @@ from dagster_integration.assets import CONTEXT, Asset, spec_of
 from dagster_integration.checks import check_results, check_specs, summary
 from dagster_integration.history import DataQualityHistory
 from dagster_integration.run import how_to_waive, partition_options, run_time, tagged_waivers
-from dq_ops import Job, Report, SuiteLike, Waiver, as_suite
-from dq_ops.integration import Options, Verb, keywords_of, listening, without_useless_retries
+from dq_ops import Job, Report, SqlTable, SuiteLike, Waiver, as_suite
+from dq_ops.integration import Options, Verb, is_path, keywords_of, listening, without_useless_retries
 
 KEYWORDS = frozenset({*keywords_of("check", "publish"), "history_resource"})
 
@@ -99,15 +99,14 @@ class Gate:
             name: values[self.ref_keys[name]] if name in self.ref_keys else for_run(ref, context)
             for name, ref in self.refs.items()
         }
-        is_frame = hasattr(type(data), "columns")  # a path or a table has a name of its own
+        is_frame = not (is_path(data) or isinstance(data, SqlTable))  # those have names of their own
         options = {"dataset": key.to_user_string() if is_frame else None, "refs": refs} | options
         verb: Verb = "split" if good_rows_only else verb_for(options)
         alerts = self._alerts(context)
         with alerts.if_stopped(options), without_useless_retries(final), listening(lambda step: None):
             finished = run(verb, data, self.suite, options, caller_takes="good" if good_rows_only else "both")
         report = finished.report
-        if finished.frames is not None:
-            data = finished.frames[0]
+        data = finished.checked if finished.frames is None else finished.frames[0]
         alerts.judged(report, options)
         (context.log.info if report.status == "pass" else context.log.warning)(report.explain())
         for note in report.notes:

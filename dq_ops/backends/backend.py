@@ -1,5 +1,6 @@
 """A backend offers any of three things: a source, an engine and a target."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -24,6 +25,11 @@ class Login:
     extras: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
 
+def is_instance(given: object, module: str, name: str) -> bool:
+    """Without importing the module: if nothing has, this is no object of its."""
+    return module in sys.modules and isinstance(given, getattr(sys.modules[module], name))
+
+
 class Backend:
     """Each method gives None for what is not this backend's.
 
@@ -33,7 +39,7 @@ class Backend:
     engine_name: ClassVar[str | None] = None
     """What the keyword `engine` calls its engine, if it has one."""
     is_default: ClassVar[bool] = False
-    """Whether it is asked last, since it takes whatever path or table is left."""
+    """Whether it is asked last, since it takes whatever path, table or Arrow stream is left."""
     checks_any_source: ClassVar[bool] = False
     """Whether its engine is the one for sources that have none of their own."""
 

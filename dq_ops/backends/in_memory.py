@@ -1,11 +1,28 @@
 """Rows that are held in this process."""
 
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
 import pyarrow as pa
 
 from dq_ops.backends.arrow import Array, normalised, portable_type, unreadable
+from dq_ops.backends.engine import REASONS
 from dq_ops.backends.source import BATCH, Source, first_text
 from dq_ops.model.errors import RuleError
 from dq_ops.sql.types import Type
+
+
+@dataclass(frozen=True)
+class Pick:
+    """The good rows of a source, or the bad."""
+
+    rows: Any
+    """A NumPy mask."""
+    typed: Mapping[int, Array] = field(default_factory=dict)
+    """By position, the values that take the place of a column's."""
+    reasons: Array | None = None
 
 
 class ArrowSource(Source):
@@ -37,10 +54,31 @@ class ArrowSource(Source):
     def type_names(self) -> dict[str, str]:
         if self.header_in_doubt:
             return {}
-        return {field.name: portable_type(field.type).kind for field in self.table.schema}
+        return {column.name: portable_type(column.type).kind for column in self.table.schema}
 
     def to_arrow(self, limit: int | None = None) -> pa.Table:
         return self.table
 
     def read(self) -> pa.RecordBatchReader:
         return self.to_arrow().to_reader(BATCH)
+
+    def picked(self, pick: Pick) -> pa.Table:
+        table = self.to_arrow()
+        if not pick.rows.all():
+            table = table.filter(pick.rows)
+        for position, values in pick.typed.items():
+            table = table.set_column(position, self.names[position], values)
+        if pick.typed:
+            table = table.replace_schema_metadata()  # pandas' would name the old types
+        if pick.reasons is None:
+            return table
+        # A quarantine that is checked again gets new reasons in place of its old ones.
+        others = [position for position, name in enumerate(self.names) if name != REASONS]
+        return table.select(others).append_column(REASONS, pick.reasons)
+
+
+class HeldFrame(ArrowSource):
+    """A frame of some library, which `split` gives back in kind."""
+
+    @abstractmethod
+    def picked_frame(self, pick: Pick) -> Any: ...

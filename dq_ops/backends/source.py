@@ -89,6 +89,10 @@ class Source(ABC):
         """Files that hold just its rows, if an engine may read those by itself."""
         return None
 
+    def as_checked(self) -> object | None:
+        """What to pass on in place of a lazy object, which would be worked out again, or a stream, which is spent."""
+        return None
+
     def example(self, name: str) -> str:
         """One of a text column's first values, if that is cheap to get. It serves only to guess with."""
         return ""

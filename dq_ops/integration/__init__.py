@@ -8,7 +8,7 @@ from dq_ops.model.text import printable, prose
 from dq_ops.options import Keyword, Options, Verb, keywords_of, listed, saved_to
 from dq_ops.progress import listening
 from dq_ops.reporters.links import is_on_the_web, link_to
-from dq_ops.storage.places import Folder
+from dq_ops.storage.places import Folder, is_path
 from dq_ops.storage.scratch import remove_temporary_files
 from dq_ops.storage.secrets import without_secrets
 
@@ -18,6 +18,7 @@ __all__ = [
     "Options",
     "Verb",
     "is_on_the_web",
+    "is_path",
     "keywords_of",
     "link_to",
     "listed",

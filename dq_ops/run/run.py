@@ -26,6 +26,8 @@ class Finished:
     report: Report
     frames: tuple[Any, Any] | None
     """The good rows and the bad, if they were asked for and every row could be judged."""
+    checked: object
+    """The data, or for a lazy frame or a stream, an object like it with the rows that were checked."""
 
 
 def verb_for(keywords: Mapping[str, Any]) -> Verb:
@@ -70,6 +72,7 @@ def run(
                 if whole:
                     report = whole.annotate(report, check)
 
+                checked = workspace.given.as_checked()
                 frames = None
                 if workspace.wants_rows:
                     # Divide
@@ -91,4 +94,4 @@ def run(
 
             # Deliver. Lineage comes first, since it never raises.
             emit(report, options.lineage)
-            return Finished(delivery.send(report), frames)
+            return Finished(delivery.send(report), frames, data if checked is None else checked)

@@ -1,10 +1,10 @@
-import pytest
 import shutil
 import sqlite3
 from contextlib import closing
 
 import pandas as pd
 import psycopg
+import pytest
 from support import ROOT
 
 

@@ -133,3 +133,19 @@ def test_a_mapped_branch_is_refused_since_airflow_would_skip_nothing(airflow):
     assert run.failed_at_once("route[0]") and run.failed_at_once("each.route[0]")
     assert {state for name, state in run.states.items() if "load" in name} == {"upstream_failed"}
     assert "a branch cannot be mapped" in run.log
+
+
+def test_the_decorator_takes_polars_frames(airflow, tmp_path):
+    run = airflow.run("""
+        @task.data_quality(suite=SUITE)
+        def orders(name):
+            import polars as pl
+            return pl.scan_csv(HERE / name)
+
+        orders.override(task_id="good")("good.csv")
+        orders.override(task_id="bad")("bad.csv")
+        orders.override(task_id="publish", good_to=HERE / "out.parquet")("good.csv")
+    """)
+    assert run.xcoms["good"]["return_value"] == run.summary("good")
+    assert run.failed_at_once("bad")
+    assert list(pd.read_parquet(tmp_path / "out.parquet")["amount"]) == [10, 20, 30]

@@ -1,5 +1,7 @@
 import dagster as dg
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from support.dagster_runs import BAD, GOOD, POSITIVE, SUITE, checks, failure, metadata, report, source, verdicts
 
@@ -191,3 +193,23 @@ def test_a_blocked_budgets_check_shows_its_causes(deployment):
     run = deployment.run(checked_asset(SUITE | {"max_bad_rate": 0.1}, name="orders", samples=True)(lambda: BAD))
     assert "positive: 1 of 4 rows failed" in checks(run)["bad_rate"].description
     assert metadata(checks(run)["bad_rate"])["samples"] == [{"amount": -20}]
+
+
+@pytest.mark.parametrize("good_rows_only", [False, True])
+def test_what_is_stored_of_a_lazy_frame_or_a_stream_is_what_was_checked(deployment, tmp_path, good_rows_only):
+    GOOD.to_csv(path := tmp_path / "orders.csv", index=False)
+    values = {"eager": pl.from_pandas(GOOD), "lazy": pl.scan_csv(path), "stream": pa.table(GOOD).to_reader()}
+
+    def compute(context):
+        return values[context.asset_key.path[0]]
+
+    gates = [checked_asset(SUITE, name=name, good_rows_only=good_rows_only)(compute) for name in values]
+    assert deployment.run(*gates).success
+    BAD.to_csv(path, index=False)
+
+    stored = [
+        deployment.stored["eager"],
+        deployment.stored["lazy"].collect(),
+        pl.DataFrame(deployment.stored["stream"]),
+    ]
+    assert [frame["amount"].to_list() for frame in stored] == [[10, 20, 30, 40]] * 3

@@ -1,25 +1,30 @@
-"""Frames and Arrow tables, and the engine in this process, which is DuckDB."""
+"""pandas frames, Arrow's objects, DuckDB's relations, and the engine in this process, which is DuckDB."""
 
-import sys
-
-import pyarrow as pa
+from typing import Any
 
 from dq_ops.backends import Backend, Engine, Session, Source
-from dq_ops.backends.in_memory import ArrowSource
+from dq_ops.backends.backend import is_instance
 from dq_ops.model.settings import CsvOptions
 
 
 class LocalBackend(Backend):
     engine_name = "pandas"
     checks_any_source = True
+    is_default = True
 
-    def source(self, given: object, session: Session, csv: CsvOptions) -> Source | None:
-        if isinstance(given, pa.Table):
-            return ArrowSource(given)
-        if "pandas" in sys.modules and isinstance(given, sys.modules["pandas"].DataFrame):
+    def source(self, given: Any, session: Session, csv: CsvOptions) -> Source | None:
+        if is_instance(given, "pandas", "DataFrame"):
             from dq_ops.backends.local.frames import FrameSource
 
             return FrameSource(given)
+        if is_instance(given, "duckdb", "DuckDBPyRelation"):
+            from dq_ops.backends.local.relations import RelationSource
+
+            return RelationSource.open(given)
+        if hasattr(type(given), "__arrow_c_stream__") or is_instance(given, "pyarrow.dataset", "Dataset"):
+            from dq_ops.backends.local.arrow_objects import ArrowObjectSource, read_all
+
+            return ArrowObjectSource(read_all(given), given)
         return None
 
     def engine(self, data: Source, session: Session) -> Engine:

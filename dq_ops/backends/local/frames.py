@@ -8,11 +8,14 @@ import pandas as pd
 import pyarrow as pa
 
 from dq_ops.backends.arrow import Array, portable_type
-from dq_ops.backends.in_memory import ArrowSource
-from dq_ops.backends.local.objects import from_objects
+from dq_ops.backends.engine import REASONS
+from dq_ops.backends.in_memory import HeldFrame, Pick
+from dq_ops.backends.objects import from_objects
+
+NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
-class FrameSource(ArrowSource):
+class FrameSource(HeldFrame):
     """The frame's columns, then the named levels of its index."""
 
     def __init__(self, frame: pd.DataFrame) -> None:
@@ -44,6 +47,15 @@ class FrameSource(ArrowSource):
     def to_arrow(self, limit: int | None = None) -> pa.Table:
         return pa.table([self.convert(position) for position in range(len(self.names))], names=self.names)
 
+    def picked_frame(self, pick: Pick) -> pd.DataFrame:
+        rows = _rows_where(self.frame, pick.rows)
+        for position, values in pick.typed.items():
+            if position < len(self.frame.columns):  # the others are levels of the index
+                rows.isetitem(position, values.to_pandas(types_mapper=NULLABLE.get).array)
+        if pick.reasons is not None:
+            rows[REASONS] = np.fromiter(pick.reasons.to_pylist(), dtype=object, count=len(rows))
+        return rows
+
 
 def _kind(dtype: Any) -> str:
     kinds = {"i": "integer", "u": "integer", "f": "float", "b": "boolean", "M": "timestamp", "m": "duration"}
@@ -70,7 +82,7 @@ def _to_arrow(values: "pd.Series[Any] | pd.Index[Any]") -> Array:
     return pa.array(values, from_pandas=True)
 
 
-def rows_where(frame: pd.DataFrame, keep: Any) -> pd.DataFrame:
+def _rows_where(frame: pd.DataFrame, keep: Any) -> pd.DataFrame:
     """`frame[keep]`, which pandas would copy row by row: a mask on each column's own array copies whole runs."""
     if keep.all():
         return frame.assign()  # a copy, which under copy-on-write costs nothing

@@ -1,9 +1,9 @@
 """Spark, classic or Connect: its frames, its engine, its tables, and the folders that only it can write."""
 
-import sys
 from typing import Any
 
 from dq_ops.backends import Backend, Engine, Load, Login, Session, Source, Target
+from dq_ops.backends.backend import is_instance
 from dq_ops.backends.session import needs_extra
 from dq_ops.backends.spark.table import SparkTable
 from dq_ops.model.errors import SuiteError
@@ -22,7 +22,7 @@ class SparkBackend(Backend):
         return remote_session(login)
 
     def source(self, given: Any, session: Session, csv: CsvOptions) -> Source | None:
-        if "pyspark.sql" not in sys.modules or not isinstance(given, sys.modules["pyspark.sql"].DataFrame):
+        if not is_instance(given, "pyspark.sql", "DataFrame"):
             return None
         from dq_ops.backends.spark.errors import spark_errors
         from dq_ops.backends.spark.source import SparkSource

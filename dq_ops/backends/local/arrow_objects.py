@@ -1,0 +1,42 @@
+"""Arrow's tables, datasets and streams. Each is read once, since a stream can be read no more than that."""
+
+import sys
+from typing import Any
+
+import pyarrow as pa
+
+from dq_ops.backends.backend import is_instance
+from dq_ops.backends.in_memory import HeldFrame, Pick
+from dq_ops.model.errors import DataError, OutageError
+from dq_ops.storage.places import place_of
+
+
+def is_dataset(given: object) -> bool:
+    return is_instance(given, "pyarrow.dataset", "Dataset")
+
+
+def read_all(given: Any) -> pa.Table:
+    """The errors of whatever makes the rows may quote a cell, so only their kind is passed on."""
+    try:
+        return given.to_table() if is_dataset(given) else pa.table(given)
+    except OSError as error:
+        raise OutageError(f"the {type(given).__name__} cannot be read: {type(error).__name__}") from None
+    except Exception as error:
+        raise DataError(f"the {type(given).__name__} cannot be read as a table: {type(error).__name__}") from None
+
+
+class ArrowObjectSource(HeldFrame):
+    def __init__(self, table: pa.Table, given: object) -> None:
+        super().__init__(table)
+        self.given = given
+
+    def picked_frame(self, pick: Pick) -> pa.Table:
+        return self.picked(pick)
+
+    def places(self) -> frozenset[str]:
+        return frozenset(map(place_of, getattr(self.given, "files", ()))) if is_dataset(self.given) else frozenset()
+
+    def as_checked(self) -> object | None:
+        if is_dataset(self.given):
+            return sys.modules["pyarrow.dataset"].dataset(self.table)
+        return self.table.to_reader() if isinstance(self.given, pa.RecordBatchReader) else None

@@ -1,0 +1,54 @@
+"""DuckDB relations. One is run once, on its own connection, and its rows are checked on ours."""
+
+import re
+from collections.abc import Mapping
+from typing import Self
+
+import duckdb
+import pyarrow as pa
+
+from dq_ops.backends.in_memory import HeldFrame, Pick
+from dq_ops.backends.local.engine import OUTAGES
+from dq_ops.model.errors import DataError, OutageError
+
+# Arrow has no type that holds these unchanged.
+READ_AS_TEXT = r"\b(UHUGEINT|BIGNUM|TIME WITH TIME ZONE|BIT)\b"
+
+
+def _select(relation: duckdb.DuckDBPyRelation, casts: Mapping[int, str]) -> duckdb.DuckDBPyRelation:
+    """By position, since names may repeat."""
+    values = []
+    for position, name in enumerate(relation.columns):
+        value = f"CAST(#{position + 1} AS {casts[position]})" if position in casts else f"#{position + 1}"
+        quoted = name.replace('"', '""')
+        values.append(f'{value} AS "{quoted}"')
+    return relation.project(", ".join(values))
+
+
+class RelationSource(HeldFrame):
+    def __init__(self, table: pa.Table, types: Mapping[int, str]) -> None:
+        super().__init__(table)
+        self.types = types
+        """DuckDB's own for each column."""
+
+    @classmethod
+    def open(cls, relation: duckdb.DuckDBPyRelation) -> Self:
+        types = dict(enumerate(map(str, relation.types)))
+        as_text = {position: re.sub(READ_AS_TEXT, "VARCHAR", type) for position, type in types.items()}
+        casts = {position: type for position, type in as_text.items() if type != types[position]}
+        try:
+            return cls((_select(relation, casts) if casts else relation).to_arrow_table(), types)
+        except OUTAGES as error:
+            raise OutageError(f"the DuckDB relation failed: {type(error).__name__}") from None
+        except duckdb.Error as error:  # its text may quote a cell
+            raise DataError(f"the DuckDB relation failed: {type(error).__name__}") from None
+
+    def picked_frame(self, pick: Pick) -> duckdb.DuckDBPyRelation:
+        """It is on DuckDB's default connection."""
+        table = self.picked(pick)
+        own_types = {self.names[position]: type for position, type in self.types.items() if position not in pick.typed}
+        casts = {position: own_types[name] for position, name in enumerate(table.column_names) if name in own_types}
+        return _select(duckdb.from_arrow(table), casts)
+
+    def as_checked(self) -> duckdb.DuckDBPyRelation:
+        return _select(duckdb.from_arrow(self.table), self.types)

@@ -1,0 +1,16 @@
+"""Polars frames, eager or lazy. They are checked in process."""
+
+from typing import Any
+
+from dq_ops.backends import Backend, Session, Source
+from dq_ops.backends.backend import is_instance
+from dq_ops.model.settings import CsvOptions
+
+
+class PolarsBackend(Backend):
+    def source(self, given: Any, session: Session, csv: CsvOptions) -> Source | None:
+        if not any(is_instance(given, "polars", kind) for kind in ("DataFrame", "LazyFrame")):
+            return None
+        from dq_ops.backends.polars.source import PolarsSource
+
+        return PolarsSource.open(given)
