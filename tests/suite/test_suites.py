@@ -1,5 +1,6 @@
 """A doubtful suite does not load, and the message gives the line and the likely fix."""
 
+import json
 import re
 from datetime import date
 from decimal import Decimal
@@ -185,5 +186,6 @@ def test_the_json_schema_accepts_our_suites_and_refuses_a_typo():
     validator, yaml = jsonschema.Draft202012Validator(schema), YAML(typ="safe")
     for path in (ROOT / "tests/cases").glob("*.yml"):
         for case in yaml.load(path):
-            validator.validate({**case.get("suite", {}), "rules": case["rules"]})
+            suite = {**case.get("suite", {}), "rules": case["rules"]}
+            validator.validate(json.loads(json.dumps(suite, default=str)))  # to an editor, a date is text
     assert not validator.is_valid({"rules": [{"rule": "mean", "column": "x", "mx": 1}]})
