@@ -211,7 +211,7 @@ class Column:
     def _most_digits(self, numbers: Expr, tight: bool) -> tuple[int, int, bool]:
         """Before the point and after it, and whether there are exponents. Only a column with some pays for them."""
         has_exponent = numerals.has_exponent(numbers).shared()
-        whole, fraction = numerals.digit_counts(numbers.only(~has_exponent))
+        whole, fraction = numerals.digit_counts(numbers.only(~has_exponent).shared())
         likely = {greatest(whole): 12 if tight else 0, greatest(fraction): 6 if tight else 0, count_if(has_exponent): 0}
         most_whole, most_fraction, exponents = (found or 0 for found in self.table.guess(likely))
         if exponents:

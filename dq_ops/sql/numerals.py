@@ -22,7 +22,7 @@ def _piece(text: Expr, separator: str, number: int) -> Expr:
 
 
 def _unsigned(text: Expr) -> Expr:
-    return replace(replace(text, "-", ""), "+", "").shared()
+    return replace(replace(text, "-", ""), "+", "")
 
 
 def _starts_with_minus(text: Expr) -> Expr:
@@ -46,7 +46,7 @@ class Numeral:
 
     def __init__(self, text: Expr) -> None:
         compact = replace(replace(text, " ", ""), "E", "e").shared()
-        mantissa = _unsigned(_piece(compact, "e", 1))
+        mantissa = _unsigned(_piece(compact, "e", 1)).shared()
         whole = _piece(mantissa, ".", 1)
         fraction = _piece(mantissa, ".", 2).shared()
         exponent_text = _piece(compact, "e", 2).shared()
@@ -105,8 +105,9 @@ def without_exponent(text: Expr) -> Expr:
 
 def digit_counts(text: Expr) -> tuple[Expr, Expr]:
     """Before the point and after it, in a number with no exponent."""
-    unsigned = _unsigned(replace(text, " ", ""))
-    return _piece(unsigned, ".", 1).length(), _piece(unsigned, ".", 2).length()
+    whole = _unsigned(replace(_piece(text, ".", 1), " ", ""))
+    fraction = replace(_piece(text, ".", 2), " ", "")
+    return whole.length(), fraction.length()
 
 
 def stored_digit_counts(text: Expr) -> tuple[Expr, Expr]:
