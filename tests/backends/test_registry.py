@@ -63,6 +63,7 @@ def test_a_source_gives_some_columns_of_the_rows_that_meet_a_filter():
     assert source.batches([1], pc.field("x") > 1).read_all().to_pydict() == {"y": ["b", "c"]}
 
 
+@pytest.mark.slow
 def test_from_the_command_line():
     write("in.csv", "x\n1\n")
     write("suite.yml", "rules: [{rule: in_range, column: x, min: 0}]")

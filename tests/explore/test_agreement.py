@@ -98,6 +98,7 @@ def test_the_order_of_day_and_month_is_never_guessed():
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_types_agree(seed):
     random = Random(seed)
     columns, wanted = {}, {}

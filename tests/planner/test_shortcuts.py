@@ -54,6 +54,7 @@ PATTERNS = ["[a-c]+", "[a-c]*", r"[\d ]{2,3}", r"\w?", "(?i)[a-c]+", "[^a]+", "[
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(("letters", "longest"), [("abcA 1\n\0", 9), ("abé😀1", 9), ("aé1", 2)])
+@pytest.mark.slow
 def test_text_rules_on_many_rows(layout, letters, longest):
     rng = random.Random(letters + layout)
     pool = [None, *("".join(rng.choices(letters, k=rng.randint(0, longest))) for _ in range(40_000))]

@@ -107,6 +107,7 @@ def pyright(folder):
 
 
 @pytest.mark.parametrize("checker", [mypy, pyright])
+@pytest.mark.slow
 def test_checkers_accept_the_docs_and_catch_mistakes(checker, programs):
     errors = checker(programs)
     assert [error for error in errors if error[0] != "wrong.py"] == []
