@@ -73,6 +73,7 @@ services:
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command -v initdb >/dev/null || $(call APT,postgresql)
 	@command -v pgbouncer >/dev/null || test -x /usr/sbin/pgbouncer || $(call APT,pgbouncer)
 	@command -v chromium >/dev/null || $(call APT,chromium)
+	@command -v node >/dev/null || $(call APT,nodejs)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -24,7 +24,7 @@ from dq_ops.run.recorder import Recorder
 from dq_ops.run.run import run
 from dq_ops.run.summaries import SnapshotOf
 from dq_ops.run.workspace import Workspace
-from dq_ops.suite.model import SuiteLike, as_suite
+from dq_ops.suite.model import GivenRules, SuiteLike, as_suite
 
 Settings = TableSettings | Mapping[str, Any] | None
 
@@ -108,12 +108,12 @@ def store_state(data: Any, suite: SuiteLike, **keywords: Unpack[StoreStateKeywor
 
 def measure(
     data: Any,
-    metrics: Iterable[measuring.MetricLike] | measuring.MetricLike,
+    metrics: GivenRules | measuring.MetricLike,
     settings: Settings = None,
     **keywords: Unpack[MeasureKeywords],
 ) -> dict[str, Any]:
     """Metrics by name, with no verdict. `settings` is a Suite, or those of its keys that say how to read a table."""
-    listed = [metrics] if isinstance(metrics, Rule | Mapping) else metrics
+    listed: Iterable[Any] = [metrics] if isinstance(metrics, Rule | Mapping) else metrics
     options = Options.parse(keywords, "measure")
     if options.states is None and (options.partition or options.dataset):
         raise SuiteError("without `states`, a measure has no use for `partition` and `dataset`")

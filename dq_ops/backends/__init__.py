@@ -6,9 +6,12 @@ from dq_ops.backends.engine import Division, Engine, Marking
 from dq_ops.backends.session import Session
 from dq_ops.backends.source import Source
 from dq_ops.backends.target import Load, Target, earlier_load
+from dq_ops.model.settings import CsvOptions
+from dq_ops.sql.types import Type
 
 __all__ = [
     "Backend",
+    "CsvOptions",
     "Division",
     "Engine",
     "Load",
@@ -17,6 +20,7 @@ __all__ = [
     "Session",
     "Source",
     "Target",
+    "Type",
     "earlier_load",
     "portable_type",
 ]

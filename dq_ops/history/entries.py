@@ -156,7 +156,7 @@ class Entries:
                 points[row.suite, row.dataset].append(Point(**row._mapping))
                 if row.report:
                     last = self._opened(row.report).without_cells()
-                    state = {"runs": points[row.suite, row.dataset], "problems": last.reasons()}
+                    state: dict[str, Any] = {"runs": points[row.suite, row.dataset], "problems": last.reasons()}
                     states.append(
                         DatasetState(suite=row.suite, dataset=row.dataset, checked_at=last.checked_at, **state)
                     )

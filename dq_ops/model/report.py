@@ -130,7 +130,7 @@ class ReportData(Record):
     """Where rows were published."""
     lacks_past: Flag = False
     """Whether a blocking rule had no earlier runs to go by, or the table no other stored state."""
-    link: str | None = Field(None, exclude=True)
+    link: str | None = Field(default=None, exclude=True)
     """Where the report was saved. Only the copy that a reporter gets has it."""
 
     @computed_field  # type: ignore[prop-decorator]

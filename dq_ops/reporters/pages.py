@@ -54,7 +54,7 @@ def _trends(report: ReportData, history: Any) -> dict[str, Trend]:
     trends, drawn = {}, set()
     for result in wanted:
         low, high = result.band or (None, None)
-        own = {"status": result.mark, "value": result.value, "low": low, "high": high}
+        own: dict[str, Any] = {"status": result.mark, "value": result.value, "low": low, "high": high}
         points = [*earlier.get(result.name, ()), Point(partition=report.partition or "now", **own)]
         values = tuple(point.value for point in points)
         is_news = len(set(values)) > 1 and values not in drawn  # row_count and not_empty would draw the same line

@@ -13,6 +13,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, Se
 from dq_ops.learning.series import Series
 from dq_ops.learning.strategies import Band, Robust, Strategy, as_strategy
 from dq_ops.model.errors import RuleError
+from dq_ops.model.fields import Parsed, default
 from dq_ops.model.past import Memory
 from dq_ops.model.report import FailedGroup
 from dq_ops.model.values import as_duration, plain
@@ -61,22 +62,25 @@ class Anomaly(Rule):
     column_range = (0, 0)
     naming = ("metric_name",)
 
-    of: Annotated[SerializeAsAny[Rule], BeforeValidator(_as_measured, json_schema_input_type=dict[str, Any])] = Field(
-        alias="metric"
-    )
+    of: Parsed[
+        Annotated[SerializeAsAny[Rule], BeforeValidator(_as_measured, json_schema_input_type=dict[str, Any])],
+        Rule | dict[str, Any],
+    ] = Field(alias="metric")
     """A metric rule without bounds, or a row rule, whose pass rate is then the metric."""
-    strategy: Annotated[
-        SerializeAsAny[Strategy], BeforeValidator(as_strategy, json_schema_input_type=str | dict[str, Any])
-    ] = Field(default_factory=Robust)
+    strategy: Parsed[
+        Annotated[SerializeAsAny[Strategy], BeforeValidator(as_strategy, json_schema_input_type=str | dict[str, Any])],
+        Strategy | str | dict[str, Any],
+    ] = default(Field(default_factory=Robust))
     """A name, or a mapping with `type` and its settings."""
     min_history: Annotated[StrictInt, Field(ge=1)] | None = None
     """With fewer earlier runs, the rule is skipped. By default, what the strategy needs."""
     window: Annotated[StrictInt, Field(ge=1, le=10_000)] | None = None
     """How many earlier runs to look at."""
-    season: (
+    season: Parsed[
         Annotated[int | timedelta, PlainValidator(_as_season, json_schema_input_type=int | str), PlainSerializer(plain)]
-        | None
-    ) = None
+        | None,
+        int | timedelta | str | None,
+    ] = default(None)
     """`daily`, `weekly`, a duration, or a number of partitions."""
 
     @model_validator(mode="after")

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
@@ -9,6 +10,7 @@ from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
 from dq_ops.learning.snapshots import FEW_VALUES, SMALLEST_SHARE, SO_FAR, Snapshot, take
 from dq_ops.model.errors import DataError, RuleError
+from dq_ops.model.fields import Parsed, default
 from dq_ops.model.past import Memory
 from dq_ops.model.report import Status
 from dq_ops.model.settings import Keyword
@@ -104,7 +106,9 @@ class Distribution(MetricRule):
     naming = ("method", "ref")
 
     method: Annotated[Literal["psi", "kl", "ks", "chi_square"], Keyword] = "psi"
-    shares: dict[Value, Annotated[Number, Field(ge=0)]] | None = Field(None, alias="expected")
+    shares: Parsed[dict[Value, Annotated[Number, Field(ge=0)]] | None, Mapping[Any, Number] | None] = Field(
+        default=default(None), alias="expected"
+    )
     """The share or the count of each value."""
     ref: str | None = None
     ref_column: str | None = None
@@ -112,7 +116,10 @@ class Distribution(MetricRule):
     ref_where: str | None = None
     bins: Annotated[StrictInt, Field(ge=2)] = 10
 
-    snapshot: Annotated[Snapshot, BeforeValidator(_saved, json_schema_input_type=str | dict[str, Any])] | None = None
+    snapshot: Parsed[
+        Annotated[Snapshot, BeforeValidator(_saved, json_schema_input_type=str | dict[str, Any])] | None,
+        Snapshot | str | dict[str, Any] | None,
+    ] = default(None)
     """What `dq.snapshot` gave, or the path of its JSON."""
     window: Annotated[StrictInt, Field(ge=1, le=1000)] = 7
     """How many earlier runs make up the reference."""

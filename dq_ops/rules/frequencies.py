@@ -6,8 +6,9 @@ from typing import Any, Self
 from pydantic import StrictBool, model_validator
 
 from dq_ops.learning.value_counts import ValueCounts
+from dq_ops.model.fields import Parsed, default
 from dq_ops.model.values import Ordinal, show_all
-from dq_ops.rules.base import Members, Outcome, as_tuples, register, samples
+from dq_ops.rules.base import GivenMembers, Members, Outcome, as_tuples, register, samples
 from dq_ops.rules.groups import Scope, is_member
 from dq_ops.rules.metric import MeasuredRule, Metric, MetricRule
 from dq_ops.rules.values import WithValues
@@ -159,9 +160,9 @@ class DistinctValues(_OnValueSets):
 
     column_range = (1, None)
 
-    contains: Members | None = None
+    contains: Parsed[Members | None, GivenMembers] = default(None)
     """Values that must occur."""
-    exactly: Members | None = None
+    exactly: Parsed[Members | None, GivenMembers] = default(None)
     """Values that must occur, with no others."""
 
     @property

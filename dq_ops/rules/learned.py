@@ -1,6 +1,6 @@
 """Row rules that learn from the column what they are not told."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Self
@@ -15,9 +15,10 @@ from dq_ops.learning.memo import learn_once
 from dq_ops.learning.placeholders import PLACEHOLDER, find_placeholders, real_values
 from dq_ops.learning.stacking import as_text
 from dq_ops.model.errors import RuleError
+from dq_ops.model.fields import Parsed, default
 from dq_ops.model.report import Dimension
 from dq_ops.model.settings import Keyword
-from dq_ops.model.values import Count, OneOrMore, show_all
+from dq_ops.model.values import Count, Listed, OneOrMore, show_all
 from dq_ops.rules.base import Outcome, register
 from dq_ops.rules.row import RowRule, RowTest
 from dq_ops.sql.aggregates import count_if
@@ -146,9 +147,9 @@ class DataClass(LearnedRule):
 
     default_dimension = "validity"
 
-    class_: Annotated[str, Keyword, AfterValidator(lambda name: data_class(name).name)] | None = Field(
-        None, alias="class"
-    )
+    class_: Annotated[
+        Annotated[str, Keyword, AfterValidator(lambda name: data_class(name).name)] | None, Field(alias="class")
+    ] = None
     """By default, the class of most of the values."""
 
     @model_validator(mode="after")
@@ -188,9 +189,9 @@ class Format(LearnedRule):
     Example: {rule: format, column: customer, formats: [a9]}
     """
 
-    formats: Formats | None = None
+    formats: Parsed[Formats | None, str | Iterable[str] | None] = default(None)
     """The formats that pass. By default, the few that nearly all values of a column of codes have."""
-    invalid: Formats | None = None
+    invalid: Parsed[Formats | None, str | Iterable[str] | None] = default(None)
     """Or those that fail."""
 
     @model_validator(mode="after")
@@ -261,7 +262,7 @@ class ConsistentMissing(LearnedRule):
     Example: {rule: consistent_missing, column: email}
     """
 
-    placeholders: OneOrMore[str] = ()
+    placeholders: Listed[str] = default(())
     """More spellings of missing, besides those that it knows."""
     min_values: Count = 1
 

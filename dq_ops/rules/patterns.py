@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, StrictBool
 
 from dq_ops.model.patterns import Pattern, check_pattern, like_to_regex
 from dq_ops.model.settings import Keyword
-from dq_ops.model.values import OneOrMore, show_all
+from dq_ops.model.values import Listed, show_all
 from dq_ops.rules.base import register
 from dq_ops.rules.row import RowRule
 from dq_ops.sql.column import Column
@@ -22,8 +22,8 @@ def _check_like(pattern: str) -> str:
     return pattern
 
 
-Patterns = Annotated[OneOrMore[Pattern], Field(min_length=1)]
-Likes = Annotated[OneOrMore[Annotated[str, AfterValidator(_check_like)]], Field(min_length=1)]
+Patterns = Annotated[Listed[Pattern], Field(min_length=1)]
+Likes = Annotated[Listed[Annotated[str, AfterValidator(_check_like)]], Field(min_length=1)]
 Require = Annotated[Literal["any", "all"], Keyword]
 COMBINE = {"any": any_of, "all": all_of}
 

@@ -10,8 +10,9 @@ from dq_ops.learning.dependence import PairCounts
 from dq_ops.learning.histograms import spans_of
 from dq_ops.learning.outliers import number_fences
 from dq_ops.learning.text_signs import TextSigns
+from dq_ops.model.fields import default
 from dq_ops.model.settings import Keyword
-from dq_ops.model.values import OneOrMore, Value
+from dq_ops.model.values import Listed, Value
 from dq_ops.rules.base import as_tuples, register
 from dq_ops.rules.groups import is_member
 from dq_ops.rules.learned import Convention, LearnedRule, NothingLearnedError
@@ -45,9 +46,9 @@ class NotSuspect(LearnedRule):
     default_dimension = "accuracy"
     column_range = (1, None)
 
-    allow: OneOrMore[Value | tuple[Value, ...]] = ()
+    allow: Listed[Value | tuple[Value, ...]] = default(())
     """Values that are never suspect. For several columns, each is a list."""
-    ignore: OneOrMore[Annotated[Sign, Keyword]] = ()
+    ignore: Listed[Annotated[Sign, Keyword]] = default(())
     """Signs not to look for, in one column."""
 
     @model_validator(mode="after")

@@ -38,5 +38,6 @@ class ArrowObjectSource(HeldFrame):
 
     def as_checked(self) -> object | None:
         if is_dataset(self.given):
-            return sys.modules["pyarrow.dataset"].dataset(self.table)
+            held: object = sys.modules["pyarrow.dataset"].dataset(self.table)
+            return held
         return self.table.to_reader() if isinstance(self.given, pa.RecordBatchReader) else None
