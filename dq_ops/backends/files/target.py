@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import pyarrow as pa
 
+from dq_ops.backends.files.hive import refuse_hive_layout
 from dq_ops.backends.files.portable import for_any_reader
 from dq_ops.backends.files.table_formats import refuse_managed
 from dq_ops.backends.files.writing import OWNER, csv_header, parquet_schema, write_csv, write_parquet
@@ -122,6 +123,7 @@ class FileTarget(Target):
         names = sorted(posixpath.basename(entry["name"].rstrip("/")) for entry in entries)
         if any(name.startswith(f"{PARTITION_COLUMN}=") for name in names):
             raise other_layout(self.name)
+        refuse_hive_layout(self.name, entries)
         ours = [name for name in names if name.startswith(PART) and name.endswith(self.suffix)]
         if ours and self.load.needs_empty_target:
             raise earlier_load(self.name)
