@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from pydantic import ValidationError
 from sqlalchemy.dialects import postgresql, sqlite
 
+from dq_ops.history.baseline import WAS_ACCEPTED, Baseline, baseline_of, marked
 from dq_ops.history.connection import Store
 from dq_ops.history.schema import memories, results, runs
 from dq_ops.history.series import names_of
@@ -35,8 +36,13 @@ class Entries:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.store.name!r})"
 
-    def save(self, report: ReportData, dataset: str, remembered: Mapping[str, Memory]) -> None:
-        """In one transaction, in place of any earlier run of the same partition."""
+    def save(
+        self, report: ReportData, dataset: str, remembered: Mapping[str, Memory], earlier: Baseline | None = None
+    ) -> Baseline:
+        """In one transaction, in place of any earlier run of the same partition, whose baseline is returned.
+
+        A blocked run keeps that baseline, or puts back `earlier` if it is given.
+        """
         partition = str(report.partition)
         run = report.model_dump(include={*runs.c.keys()}) | {
             "dataset": dataset,
@@ -46,17 +52,22 @@ class Entries:
         }
         insert: Any = (sqlite.insert if self.store.is_sqlite else postgresql.insert)(runs).values(run)
         with self.store.transaction(write=True) as connection:
+            if earlier is None:
+                earlier = baseline_of(connection, report.suite, dataset, partition)
             upsert = insert.on_conflict_do_update(index_elements=ENTRY, set_=run).returning(runs.c.id)
             id = connection.execute(upsert).scalar_one()
             kept = [{"key": key, "value": json.dumps(m.value), "waived": m.waived} for key, m in remembered.items()]
+            if report.blocked and earlier:
+                kept = list(marked(earlier).values())
             for table, rows in ((results, list(map(_flat, report.results))), (memories, kept)):
                 connection.execute(table.delete().where(table.c.run == id))
                 if rows:
                     connection.execute(table.insert().values(run=id), rows)
+        return earlier
 
     def recall(self, suite: str, dataset: str, before: str, key: str, count: int) -> list[Memory]:
         accepted = sa.select(runs.c.id, runs.c.sort_key, runs.c.partition).where(
-            runs.c.suite == suite, runs.c.dataset == dataset, runs.c.sort_key < sort_key(before), ~runs.c.blocked
+            runs.c.suite == suite, runs.c.dataset == dataset, runs.c.sort_key < sort_key(before), WAS_ACCEPTED
         )
         recent = accepted.order_by(runs.c.sort_key.desc()).limit(SEARCHED * count).subquery()
         query = sa.select(memories.c.value, recent.c.partition, memories.c.waived)

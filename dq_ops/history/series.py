@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from dq_ops.history.baseline import WAS_ACCEPTED
 from dq_ops.history.connection import Store
 from dq_ops.history.schema import memories, runs
 from dq_ops.model.past import series_names, untimed_part
@@ -33,7 +34,7 @@ class SeriesFinder:
             return self.own
         with self.store.transaction(write=True) as connection:
             self._take_back_own(connection)
-            if self._has_past(connection, self.own, ~runs.c.blocked):
+            if self._has_past(connection, self.own, WAS_ACCEPTED):
                 return self.own
             for name in self.shared:
                 if self._has_past(connection, name) or self._gather(connection, name):
@@ -44,7 +45,7 @@ class SeriesFinder:
         """Where to file this run: in the series, unless another file was loaded there for the same partition."""
         if series == self.own:
             return series
-        rival = self._entries(series, runs.c.partition == self.partition, ~runs.c.blocked).where(
+        rival = self._entries(series, runs.c.partition == self.partition, WAS_ACCEPTED).where(
             memories.c.run == runs.c.id, memories.c.key == OWN_NAME, memories.c.value != json.dumps(self.own)
         )
         with self.store.transaction() as connection:
@@ -63,7 +64,7 @@ class SeriesFinder:
             runs.c.suite == self.suite,
             runs.c.dataset.in_(self.shared),
             runs.c.partition != self.partition,
-            ~runs.c.blocked,
+            WAS_ACCEPTED,
             memories.c.run == runs.c.id,
             memories.c.key == OWN_NAME,
             memories.c.value == json.dumps(self.own),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
+from dq_ops.history.baseline import Baseline
 from dq_ops.history.entries import Entries
 from dq_ops.history.series import OWN_NAME, SeriesFinder
 from dq_ops.model.past import Memory, sort_key, time_of
@@ -15,6 +16,7 @@ class Timeline:
         self.suite, self.partition = finder.suite, finder.partition
         self.at = time_of(self.partition)
         self.recalled: dict[tuple[str, int], list[Memory]] = {}
+        self.replaced: Baseline | None = None
 
     @classmethod
     def open(cls, url: Any, suite: str, names: Sequence[str], partition: str) -> Self:
@@ -33,7 +35,9 @@ class Timeline:
         dataset = self.finder.place_in(self.dataset)
         if dataset != self.finder.own:
             remembered = {**remembered, OWN_NAME: Memory(self.finder.own)}
-        self.history.save(report, dataset, remembered)
+        earlier = self.history.save(report, dataset, remembered, self.replaced)
+        if not report.blocked:
+            self.replaced = earlier  # to be put back if this run still raises, while it delivers its report
 
     def notes(self) -> Iterator[str]:
         if not self.recalled:

@@ -210,3 +210,30 @@ def test_the_command(tmp_path):
     assert "[red]" in run(path).stdout
     assert [row["value"] for row in json.loads(run(path, "--rule", "rows", "--format", "json").stdout)] == [2]
     assert (run(tmp_path / "typo.db").returncode, (tmp_path / "typo.db").exists()) == (2, False)
+
+
+@pytest.mark.parametrize("rerun", ["missing", "blocked", "undelivered"])
+def test_a_rerun_that_is_not_accepted_leaves_the_baseline(url, tmp_path, rerun):
+    change = {"type": "relative_change", "max_decrease": 0.25, "max_increase": 0.25}
+    suite = [dq.Anomaly(name="rows", metric=dq.RowCount(), strategy=change)]
+
+    def publish(day, rows, **options):
+        path = tmp_path / f"2026-01-0{day}.csv"
+        path.unlink(missing_ok=True)
+        if rows:
+            path.write_text("x\n" + "1\n" * rows)
+        return dq.publish(path, suite, good_to=tmp_path / "out", history=url, partition=path.stem, **options)
+
+    publish(1, 100)
+    publish(2, 120)
+    for _ in range(2):
+        if rerun == "blocked":
+            assert publish(2, 5).blocked
+        else:
+            with pytest.raises(dq.DqError):
+                publish(2, 0 if rerun == "missing" else 80, report_to=tmp_path / "2026-01-01.csv/report.json")
+    assert dq.History(url).runs()["blocked"].tolist() == [False, True]
+    assert publish(3, 3)["rows"].band == (90, 150)
+
+    publish(2, 80)
+    assert publish(3, 3)["rows"].band == (60, 100)
