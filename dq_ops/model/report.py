@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from dq_ops.model.text import printable
-from dq_ops.model.waiver import Flag, Waiver
+from dq_ops.model.waiver import Flag, Waiver, is_unset
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,6 +61,8 @@ class Result(Record):
     evaluated: int | None = None
     failed: int | None = None
     groups: list[FailedGroup] = Field(default_factory=list)
+    failed_groups: int | None = Field(default=None, exclude_if=is_unset)
+    """How many groups failed or are absent. `groups` has only the worst of them."""
     waived: Waiver | None = None
     message: str = ""
     samples: list[dict[str, Any]] = Field(default_factory=list, repr=False)
@@ -88,6 +90,11 @@ class Result(Record):
         """Whether it is a blocking row rule that some rows failed, and that keeps them from loading."""
         is_excused = self.waived is not None and self.waived.load_rows
         return self.severity == "error" and bool(self.evaluated and self.failed) and not is_excused
+
+    @property
+    def empty_groups(self) -> int:
+        """How many of `groups` are absent, or have no value. They are listed first."""
+        return sum(group.value is None for group in self.groups)
 
     @property
     def reason_mark(self) -> str:
@@ -203,6 +210,7 @@ class ReportData(Record):
             draft = {"rule": result.name, "partition": self.partition, "up_to": result.value, "expires": expires}
             if result.failed is not None:
                 draft |= {"up_to": result.failed, "out_of": result.evaluated or None}
+            draft |= {"groups": result.failed_groups, "empty_groups": result.empty_groups or None}
             drafts.append({key: value for key, value in draft.items() if value is not None} | {"reason": "", "by": ""})
         return drafts
 

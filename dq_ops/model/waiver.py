@@ -2,9 +2,9 @@
 
 import json
 from datetime import UTC, date, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, PlainValidator, StrictBool, StrictInt, ValidationError
+from pydantic import AfterValidator, Field, PlainValidator, StrictBool, StrictInt, ValidationError, model_validator
 
 from dq_ops.model.errors import SuiteError
 from dq_ops.model.fields import Parsed, default
@@ -23,6 +23,7 @@ def is_unset(value: object) -> bool:
 
 
 Limit = Annotated[int | float | str, PlainValidator(_as_limit, json_schema_input_type=float | str)]
+Count = Annotated[StrictInt, Field(ge=1)]
 Expiry = Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC))]
 Flag = Annotated[StrictBool, Field(exclude_if=is_unset)]
 """It is written only when it is set."""
@@ -41,12 +42,22 @@ class Waiver(Strict):
     """By the clock; UTC unless it has an offset."""
     up_to: Parsed[Limit | None, Ordinal | str | None] = default(Field(default=None, exclude_if=is_unset))
     """The failure that was approved: a row rule's `failed`, or a metric's `value`. Anything worse blocks."""
-    out_of: Annotated[StrictInt, Field(ge=1)] | None = Field(default=None, exclude_if=is_unset)
+    out_of: Count | None = Field(default=None, exclude_if=is_unset)
     """The `evaluated` that went with `up_to`. A larger share of failing rows blocks too."""
+    groups: Count | None = Field(default=None, exclude_if=is_unset)
+    """The `failed_groups` that was approved. More of them block."""
+    empty_groups: Count | None = Field(default=None, exclude_if=is_unset)
+    """How many of those groups may be absent or have no value, which `up_to` cannot speak for."""
     new_level: Flag = False
     """Let the run enter baselines. Otherwise it is a one-off, and stays out."""
     load_rows: Flag = False
     """The rows that only this rule made bad are good. Otherwise they go to quarantine."""
+
+    @model_validator(mode="after")
+    def _bad_rate_is_a_share(self) -> Self:
+        if self.rule == "bad_rate" and isinstance(self.up_to, int | float) and self.up_to > 1:
+            raise ValueError("`up_to` of bad_rate is a share of the rows, such as 0.03 for 3%")
+        return self
 
     @classmethod
     def listed(cls, given: object) -> list["Waiver"]:

@@ -185,7 +185,8 @@ class Anomaly(Rule):
         most_telling_first = [*failed.values(), *judged, *outcomes.values(), Outcome("skip", "there is no group")]
         shown = most_telling_first[0]
         status = shown.status if verdict.passed else "fail"
-        outcome = replace(shown, status=status, message=f"{verdict}; in one, {shown.message}", groups=verdict.worst)
+        message = f"{verdict}; in one, {shown.message}"
+        outcome = replace(shown, status=status, message=message, groups=verdict.worst, failed_groups=verdict.wrong)
         return outcome, {key: value for key, value in values.items() if value is not None}
 
     def _judge_each_group(self, table: Table, past: list[Memory], values: dict[str, Any]) -> dict[str, Outcome]:

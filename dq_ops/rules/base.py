@@ -52,6 +52,7 @@ class Outcome:
     band: tuple[float | None, float | None] | None = None
     expected: str | None = None
     """In place of the rule's own, where it depends on the data."""
+    failed_groups: int | None = None
     remember: dict[str, Any] = field(default_factory=dict)
     """Plain JSON by key, which later runs can recall from the history. It must hold no cell values."""
 

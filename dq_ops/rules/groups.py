@@ -101,6 +101,10 @@ class GroupVerdict:
     def passed(self) -> bool:
         return not (self.failed or self.absent)
 
+    @property
+    def wrong(self) -> int | None:
+        return self.failed + self.absent or None
+
     def __str__(self) -> str:
         absent = f", and {self.absent:,} expected {'is' if self.absent == 1 else 'are'} absent" if self.absent else ""
         return f"{self.failed:,} of {self.count:,} groups failed{absent}"

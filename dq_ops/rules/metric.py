@@ -13,7 +13,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from dq_ops.model.errors import RuleError
 from dq_ops.model.fields import default
-from dq_ops.model.report import Dimension
+from dq_ops.model.report import Dimension, Status
 from dq_ops.model.values import Ordinal, exact, plain, show
 from dq_ops.rules.base import Outcome, Rule
 from dq_ops.rules.bounds import OPERATORS, OptionalBound, Range
@@ -164,7 +164,8 @@ class MeasuredRule(Rule):
         worst = [group.model_copy(update={"value": None}) if metric.private else group for group in verdict.worst]
         first = next((group for group in worst if group.value is not None), None)
         message = f"{verdict}" + (f"; in the worst, {self.describe(first.value)}" if first else "")
-        return Outcome("pass" if verdict.passed else "fail", message, first and first.value, groups=worst)
+        status: Status = "pass" if verdict.passed else "fail"
+        return Outcome(status, message, first and first.value, groups=worst, failed_groups=verdict.wrong)
 
 
 def _unreadable(count: int) -> Outcome:

@@ -107,19 +107,24 @@ class RowRule(Rule):
             verdict, (evaluated, failed) = groups.judge(
                 failing, lost / seen, shown, total_count(seen), total_count(lost)
             )
-            passed, worst, detail = verdict.passed, verdict.worst, f"; {verdict}"
+            passed = verdict.passed
+            detail = f"; {verdict}"
+            of_groups: dict[str, Any] = {"groups": verdict.worst, "failed_groups": verdict.wrong}
         else:
             evaluated, failed = table.facts.totals(tally.scope.rows, tally.evaluated, tally.failed)
-            passed, worst, detail = not self._fails(evaluated, failed, budgeted), [], ""
+            passed = not self._fails(evaluated, failed, budgeted)
+            detail = ""
+            of_groups = {}
         if not evaluated:
             status = self.on_empty if passed else "fail"
-            return Outcome(status, f"no row to evaluate{detail}", evaluated=0, failed=0, groups=worst)
+            return Outcome(status, f"no row to evaluate{detail}", evaluated=0, failed=0, **of_groups)
         rate = Fraction(evaluated - failed, evaluated)
         unit = "elements" if test.failing.elements else tally.unit
         message = f"{failed:,} of {evaluated:,} {unit} failed (pass rate {percent(rate)}){detail}"
         shown_columns = [*table.identifiers, *test.columns]
         found = samples(table, table.rows, test.failing, shown_columns, table.totals(bad)[0]) if failed else []
-        return Outcome("pass" if passed else "fail", message, float(rate), evaluated, failed, worst, found)
+        status = "pass" if passed else "fail"
+        return Outcome(status, message, float(rate), evaluated, failed, samples=found, **of_groups)
 
 
 def percent(rate: Fraction) -> str:

@@ -68,16 +68,34 @@ class Waivers:
         has_expired = waiver.expires is not None and waiver.expires <= self.check.context.clock
         if has_expired or waiver.partition not in (None, self.check.workspace.options.partition):
             return "its waiver has expired, or is not for this partition"
-        if waiver.up_to is not None and not self._is_within(waiver, result):
+        observed = result.value if result.failed is None else result.failed
+        if waiver.up_to is not None and not self._is_within(waiver, result, observed):
             share = f" of {waiver.out_of:,}" if waiver.out_of else ""
             return f"its waiver is for no worse than {waiver.up_to}{share}"
+        if obstacle := self._obstacle_in_groups(waiver, result):
+            return obstacle
         leaves_rows = result.leaves_bad_rows or result.rule == "bad_rate"
         if leaves_rows and not (waiver.load_rows or self.has_quarantine):
             return f"its waiver is not used, since {WOULD_DROP}"
         return None
 
-    def _is_within(self, waiver: Waiver, result: Result) -> bool:
-        observed = result.value if result.failed is None else result.failed
+    def _obstacle_in_groups(self, waiver: Waiver, result: Result) -> str | None:
+        """A result's value is that of its worst group, and says nothing of the others."""
+        if not result.failed_groups or (waiver.up_to is None and waiver.groups is None):
+            return None
+        if result.empty_groups > (waiver.empty_groups or 0):
+            return f"its waiver is for {waiver.empty_groups or 0} `empty_groups`, and there are {result.empty_groups}"
+        if waiver.groups is not None:
+            is_covered = result.failed_groups <= waiver.groups
+        else:
+            values = [group.value for group in result.groups if group.value is not None]
+            are_all_within = len(result.groups) == result.failed_groups and all(
+                self._is_within(waiver, result, value) for value in values
+            )
+            is_covered = result.failed is not None or are_all_within  # a row rule's `up_to` counts all groups' rows
+        return None if is_covered else f"its waiver is not for {result.failed_groups} `groups`"
+
+    def _is_within(self, waiver: Waiver, result: Result, observed: float | str | None) -> bool:
         if observed is None or isinstance(observed, str) != isinstance(waiver.up_to, str):
             return False
         value, approved = self._position(observed), self._position(waiver.up_to)

@@ -108,3 +108,36 @@ def test_on_the_command_line():
 
     assert [exit_code("--waived-up-to", "r=1"), exit_code("--waived-up-to", "r=2", "--load-rows")] == [1, 0]
     assert pd.read_csv("out.csv")["x"].tolist() == [1, -1, -2]
+
+
+GROUP_MEANS = dq.Mean(name="r", column="x", min=10, max=20, group_by=["g"], expected_groups=["a", "b", "c"])
+
+
+def by_group(values):
+    return pd.DataFrame({"g": list("abc")[: len(values)], "x": values})
+
+
+@pytest.mark.parametrize(
+    ("approved", "worse"),
+    [
+        ([2, 15, 15], [[2, None, None], [2, 25, 15], [2, 2, 2], [2, 15]]),
+        ([2, 9, 15], [[2, None, 15], [2, 9, 9], [1, 9, 15]]),
+        ([2, 25, None], [[2, None, None], [1, 25, None]]),
+        ([15, 15], [[15], [15, 2]]),
+    ],
+)
+def test_the_waiver_drafted_for_groups_passes_no_more_of_them(approved, worse):
+    (draft,) = dq.check(by_group(approved), [GROUP_MEANS]).waivers_to_complete()
+    waivers = [draft | waiver()]
+    assert not dq.check(by_group(approved), [GROUP_MEANS], waivers=waivers).blocked
+    assert all(dq.check(by_group(values), [GROUP_MEANS], waivers=waivers).blocked for values in worse)
+
+
+@pytest.mark.parametrize(("values", "blocked"), [([2, 3, 15], False), ([2, 25, 15], True), ([2, None, 15], True)])
+def test_a_limit_alone_holds_for_each_failing_group(values, blocked):
+    assert dq.check(by_group(values), [GROUP_MEANS], waivers=[waiver(up_to=2)]).blocked == blocked
+
+
+def test_a_limit_on_the_bad_rate_is_a_share():
+    with pytest.raises(dq.SuiteError, match="is a share of the rows"):
+        dq.check(frame(x=[-1]), [POSITIVE], waivers=[waiver("bad_rate", up_to=3)])
