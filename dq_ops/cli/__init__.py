@@ -2,15 +2,33 @@
 
 import os
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from dq_ops import DqError
 from dq_ops.cli import check, profile, scan, stores, suites
-from dq_ops.integration import printable
+from dq_ops.integration import printable, without_secrets
+
+
+class Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if hasattr(error, "message"):  # a misuse, whose message repeats the argument
+                error.message = without_secrets(error.message)
+            raise
+
 
 app = typer.Typer(
-    help=__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    cls=Commands,
+    help=__doc__,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 for command in (
     *(check.check, stores.history, stores.states),

@@ -1,10 +1,11 @@
 """Paths and URLs, through fsspec."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from dq_ops.model.errors import DataError, DataNotFoundError, DqError, OutageError
+from dq_ops.model.errors import DataError, DataNotFoundError, DqError, OutageError, SuiteError
 from dq_ops.storage.drafts import can_rename, drafted
 from dq_ops.storage.secrets import without_secrets
 
@@ -15,12 +16,22 @@ def open_store(url: object, options: Mapping[str, Any] | None = None) -> tuple[A
 
     if hasattr(url, "fs") and hasattr(url, "path"):
         return url.fs, url.path
+    _refuse_login(str(url))
     with storage_errors(url):
         try:
             store, path = fsspec.url_to_fs(str(url), **(options or {}))
         except (ImportError, ValueError) as error:
             raise DataError(f"cannot open {without_secrets(url)}: {without_secrets(error)}") from None
     return store, path
+
+
+def _refuse_login(address: str) -> None:
+    """A mistyped way to a database must not become the name of a file, with its password in it."""
+    shown = without_secrets(address)
+    if "://" not in address and shown != address and not os.path.lexists(address):
+        raise SuiteError(
+            f"{shown} looks like a login and not a path; write a table as postgresql://host/database#table"
+        )
 
 
 @contextmanager

@@ -1,5 +1,9 @@
 """No spelling of a password reaches a report."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 from support import Inbox, frame
 
@@ -27,3 +31,21 @@ def test_a_dataset_is_named_without_its_password(given, shown):
     inbox = Inbox()
     assert dq.check(frame(id=[None]), [dq.NotNull(column="id")], dataset=given, alert_to=inbox).dataset == shown
     assert shown in inbox.text
+
+
+@pytest.mark.parametrize("keyword", ["good_to", "bad_to", "states"])
+@pytest.mark.parametrize("given", ["host=127.0.0.1 user=u password=zqx dbname=d#t", "postgresql:/u:zqx@127.0.0.1/d#t"])
+def test_a_login_never_becomes_the_name_of_a_file(keyword, given, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    verb = {"good_to": dq.publish, "bad_to": dq.split, "states": dq.check}[keyword]
+    with pytest.raises(dq.SuiteError, match="looks like a login") as raised:
+        verb(frame(id=[1]), [dq.NotNull(column="id")], partition="p", **{keyword: given})
+    assert "zqx" not in str(raised.value)
+    assert not [*tmp_path.iterdir()]
+
+
+def test_a_stray_argument_is_repeated_without_its_password():
+    command = [Path(sys.executable).with_name("dq-ops"), "check", "a.csv", "postgresql://u:zqx@db/d", "-s", "s.yml"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 2
+    assert "(postgresql://db/d)" in done.stderr
