@@ -58,6 +58,7 @@ class DataQualityComponent(dg.Component, RunKeywords, dg.Resolvable):
     def build_defs(self, context: dg.ComponentLoadContext) -> dg.Definitions:
         for module in self.plugins or ():
             importlib.import_module(module)
+        self._refuse_blanks()
         given = {name: getattr(self, name) for name in IN_YAML}
         keywords = {
             name: self._keyword(context, value, IN_YAML[name]) for name, value in given.items() if value is not None
@@ -73,13 +74,19 @@ class DataQualityComponent(dg.Component, RunKeywords, dg.Resolvable):
         )
         return dg.Definitions(asset_checks=[checks])
 
+    def _refuse_blanks(self) -> None:
+        """An unset `{{ env.NAME }}` gives nothing, and the gate would then check or publish something else."""
+        for name in ("data", "good_to", "bad_to", "states"):
+            if name in self.model_fields_set and not getattr(self, name):
+                raise dq.SuiteError(f"defs.yaml gives no value for `{name}`; give it one, or leave the key out")
+
     def _keyword(self, context: dg.ComponentLoadContext, given: Any, how: Keyword) -> Any:
         """As `build_asset_checks` takes it: mostly as a function of the run."""
         if how.names == "data" and how.shape == "pairs":
             return {name: self._ref(context, address) for name, address in given.items()}
         if how.names == "data":
             return self._place(context, given)
-        if how.names == "file":
+        if how.names == "file" or how is IN_YAML["history"]:
             given = [_beside(context, each) for each in given] if isinstance(given, list) else _beside(context, given)
         return partial(_filled, given)
 

@@ -93,3 +93,16 @@ def test_a_doubtful_component_does_not_load(project, attributes, complaint):
     with pytest.raises(Exception, match="Error while") as raised:
         project([{"rule": "row_count", "min": 1}], **attributes)
     assert complaint in str(raised.getrepr(style="short"))
+
+
+@pytest.mark.parametrize("attribute", ["data", "good_to"])
+def test_an_unset_variable_is_refused(project, attribute):
+    with pytest.raises(Exception, match="gate") as raised:
+        project([{"rule": "not_null", "column": "id"}], **{attribute: "{{ env.DQ_OPS_UNSET }}"})
+    assert f"gives no value for `{attribute}`" in str(raised.value.__cause__)
+
+
+def test_a_history_lies_beside_defs_yaml(deployment, project, tmp_path):
+    defs = project([{"rule": "not_null", "column": "id"}], history="../../h.db")
+    assert deployment.run(*defs, partition_key=FIRST).success
+    assert dq.History(tmp_path / "h.db").report("suite").partition == FIRST
