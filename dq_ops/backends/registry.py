@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import TypeVar
 
 from dq_ops.backends.backend import Backend, Login
@@ -20,10 +20,20 @@ TABLE = "table:"
 Found = TypeVar("Found")
 
 
+def _load(point: EntryPoint) -> Backend:
+    """A broken one is not left out, since its addresses would then be taken for local paths."""
+    try:
+        backend: Backend = point.load()()
+    except Exception as error:
+        package = point.dist.name if point.dist else point.module
+        raise DqError(f"the backend {point.name} cannot be loaded ({error!r}); mend or uninstall {package}") from error
+    return backend
+
+
 @cache
 def backends() -> list[Backend]:
     """In the order in which they are asked."""
-    found: list[Backend] = [point.load()() for point in sorted(entry_points(group=ENTRY_POINT))]
+    found: list[Backend] = [_load(point) for point in sorted(entry_points(group=ENTRY_POINT))]
     if not any(backend.is_default for backend in found):
         raise DqError("dq-ops cannot find its own backends; install it with pip, and not by copying its folder")
     return sorted(found, key=lambda backend: backend.is_default)
