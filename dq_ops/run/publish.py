@@ -60,7 +60,7 @@ def _refuse_overlaps(targets: Mapping[str, Target], workspace: Workspace) -> Non
     for target in targets.values():
         if workspace.is_report_target(target.name):
             raise SuiteError(f"`report_to` would be saved among the rows of {target.name}")
-        if _overlap(target.places(), data_places):
+        if target.name == workspace.given.dataset or _overlap(target.places(), data_places):
             raise SuiteError(f"{target.name} is where the data is read from, or overlaps it; publish somewhere else")
 
 

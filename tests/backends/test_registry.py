@@ -57,6 +57,16 @@ def test_it_is_checked_split_and_used_as_a_ref():
         dq.publish("toy:orders", SUITE, "toy:./orders", partition="c")
 
 
+@pytest.mark.parametrize("option", ["good_to", "bad_to"])
+def test_its_data_is_not_published_over_though_it_names_no_places(option, monkeypatch):
+    dq.publish(frame(x=[1]), SUITE, "toy:orders", partition="a")
+    monkeypatch.delattr("toy_backend.ToySource.places")
+    monkeypatch.delattr("toy_backend.ToyTarget.places")
+    with pytest.raises(dq.SuiteError, match="where the data is read from"):
+        dq.publish("toy:orders", SUITE, partition="a", **{option: "toy:orders"})
+    assert stored("orders") == [{"x": 1}]
+
+
 def test_a_source_gives_some_columns_of_the_rows_that_meet_a_filter():
     dq.publish(frame(x=[1, 2, 3], y=list("abc")), SUITE, "toy:orders")
     source = registry.open_source("toy:orders", None, None)
