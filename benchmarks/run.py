@@ -11,6 +11,8 @@ from racing import ENVIRONMENT, SUITE, Entry, in_turns, race, reference
 NAMES = {
     "great_expectations": "Great Expectations",
     "pandera": "pandera",
+    "pandera_polars": "pandera on Polars",
+    "dataframely": "dataframely",
     "cuallee": "cuallee",
     "soda": "Soda",
     "airflow": "Airflow's SQL check operators",
@@ -78,6 +80,20 @@ def frame(options):
     ]
     race(entries, options)
     show_race(f"A pandas frame of {row_count(options.scale)} rows", entries, targets)
+
+
+def polars(options):
+    """The peers on Polars. From a file, their time includes Polars' reader."""
+    parquet = tables.parquet(options.scale)
+    inputs = [
+        ("A Polars frame", "polars", parquet, 1.5),
+        ("A Parquet file", "file", parquet, 1.5),
+        ("A CSV file", "file", tables.csv(options.scale), 1.2),
+    ]
+    for label, kind, data, least in inputs:
+        targets = dict.fromkeys(["pandera_polars", "dataframely"], least)
+        race(entries := entries_for(targets, options, kind, data, parquet), options)
+        show_race(f"{label} of {row_count(options.scale)} rows", entries, targets)
 
 
 def spark(options):
@@ -174,7 +190,7 @@ def cluster(options):
     show("The driver's memory, with two separate executors", "Rows | Python's peak | JVM heap after collection", lines)
 
 
-PARTS = {part.__name__: part for part in (frame, spark, postgres, rows, memory, rules, small, imports, cluster)}
+PARTS = {part.__name__: part for part in (frame, polars, spark, postgres, rows, memory, rules, small, imports, cluster)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

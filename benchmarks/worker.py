@@ -47,6 +47,10 @@ def main():
         data = pd.read_parquet(data)
         facts["size"] = int(data.memory_usage(deep=True).sum())
         pa.default_memory_pool().release_unused()  # or the check's memory would hide in what reading left over
+    elif task["kind"] == "polars":
+        import polars as pl
+
+        data = pl.read_parquet(data)
     elif task["kind"] in ("spark", "cluster"):
         from pyspark.sql import SparkSession
 

@@ -15,7 +15,7 @@ def frame(data, suite):
     return lambda: values(check(data, parsed), suite)
 
 
-file = spark = cluster = frame
+file = polars = spark = cluster = frame
 
 
 def postgres(url, suite):
