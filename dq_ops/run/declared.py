@@ -25,16 +25,20 @@ def typed(column: Column) -> Expr | None:
     return None
 
 
-def is_changed(column: Column, value: Expr) -> Expr:
-    """Whether the typed value says anything else than the stored one."""
+def is_unreadable(column: Column) -> Expr:
+    """Whether the stored value is not of the declared type at all."""
     assert column.declared is not None
-    is_unreadable = value.is_null() | ~column.reads_as(column.declared)
+    return ~column.missing & (~column.reads_as(column.declared)).is_true()
+
+
+def is_changed(column: Column, value: Expr) -> Expr:
+    """Whether the type is too small for a readable value."""
     is_cut = FALSE
     if value.type == DOUBLE:
         is_cut = _is_rounded(column.text, value)
     elif value.type == INSTANT and column.is_text:
         is_cut = column.text.matches(r":\d\d\.\d{6}\d*[1-9]", whole=False)
-    return ~column.missing & (is_unreadable | is_cut).is_true()
+    return ~column.missing & (value.is_null() | is_cut).is_true()
 
 
 def _is_rounded(text: Expr, double: Expr) -> Expr:

@@ -13,6 +13,12 @@ from dq_ops.sql.table import DATA, find_name
 from dq_ops.sql.types import TEXT, Type
 
 UNCHANGED = -1
+TOO_LONG = 0
+UNREADABLE = 1
+CAUSES = {
+    TOO_LONG: ", or its digits: an integer has 64 bits, a number about 15 digits, and a timestamp microseconds; ",
+    UNREADABLE: ": the value is unreadable as that type, and no rule set its row aside; correct the value, or ",
+}
 
 
 @dataclass(frozen=True)
@@ -41,11 +47,11 @@ def divide(check: Check, wants_good: bool) -> Divided:
     workspace = check.workspace
     names = workspace.sources[DATA].names
     rows = workspace.engine.divide(Marking(workspace.planner.compiler.extend(Input(DATA), values), names, list(typed)))
-    position = rows.highest_changed() if typed else None
-    if position is not None and position != UNCHANGED:
+    change = rows.highest_changed() if typed else None
+    if change is not None and change != UNCHANGED:
+        position, cause = divmod(change, len(CAUSES))
         raise DataError(
-            f"typing {names[position]!r} as `columns` says would lose a value of a good row, or some of its digits: "
-            "an integer has 64 bits, a number about 15 digits, and a timestamp microseconds; "
+            f"typing {names[position]!r} as `columns` says would lose a value of a good row{CAUSES[cause]}"
             "declare the column as text to keep its values as they are"
         )
     return Divided(rows, notes)
@@ -72,7 +78,7 @@ def _may_load(check: Check) -> tuple[Expr, list[str]]:
 
 
 def _typed_columns(check: Check) -> tuple[dict[int, Expr], Expr]:
-    """The declared columns in their types, by position, and the position of one whose value that changes in a row."""
+    """The declared columns in their types, by position, and a code for the position and cause of a row's change."""
     typed = {}
     changes = []
     for name in check.suite.columns:
@@ -83,5 +89,7 @@ def _typed_columns(check: Check) -> tuple[dict[int, Expr], Expr]:
         value = declared.typed(column)
         if value is not None:
             typed[position] = value
-            changes.append((declared.is_changed(column, value), position))
+            code = position * len(CAUSES)
+            changes.append((declared.is_unreadable(column), code + UNREADABLE))
+            changes.append((declared.is_changed(column, value), code + TOO_LONG))
     return typed, case(*changes, otherwise=UNCHANGED)

@@ -58,8 +58,10 @@ def test_declared_columns_are_typed_in_good_and_raw_in_bad(name, engines):
 def test_typing_never_drops_a_value_outside_the_suites_where():
     suite = {"where": "id = 1", "columns": {"n": {"type": "integer"}}, "rules": [dq.NotNull(column="id")]}
     data = pd.DataFrame({"id": [1, 2], "n": ["1", "junk"]})
-    with pytest.raises(dq.DataError, match="typing 'n'"):
+    with pytest.raises(dq.DataError, match=r"typing 'n'.*is unreadable as that type"):
         dq.split(data, suite | {"unselected": "keep"})
+    with pytest.raises(dq.DataError, match=r"typing 'n'.*an integer has 64 bits"):
+        dq.split(data.assign(n=["1", str(2**63)]), suite | {"unselected": "keep"})
     assert dq.split(data, suite | {"unselected": "drop"})[0]["n"].tolist() == [1]
 
 
