@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Literal
 
+from dq_ops.backends.quarantine import Owner
 from dq_ops.backends.source import Source
 from dq_ops.model.errors import DataError
 from dq_ops.model.values import show_all
@@ -29,6 +30,8 @@ class Load:
     beside: "Target | None" = None
     """Of a quarantine that the user did not name: the target of the good rows. It is to be as private as that."""
     mode: Mode = "replace"
+    owner: Owner | None = None
+    """Of a quarantine that the user named, and so may have given to other runs too."""
 
     @property
     def label(self) -> str:
@@ -82,6 +85,10 @@ class Target(ABC):
     def places(self) -> frozenset[str]:
         """Where its rows are stored, spelt as a source spells it."""
         return frozenset()
+
+    def identity(self) -> str:
+        """Its address, in a spelling that is the same from run to run."""
+        return self.name
 
     @abstractmethod
     def quarantine(self) -> object:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from dq_ops.backends import Division, Load, Target, registry
+from dq_ops.backends.quarantine import Owner
 from dq_ops.model.errors import SuiteError
 from dq_ops.reporters.views import Report
 from dq_ops.run.workspace import Workspace
@@ -29,7 +30,7 @@ def _overlap(ours: frozenset[str], theirs: frozenset[str]) -> bool:
     return False
 
 
-def open_targets(workspace: Workspace) -> Targets:
+def open_targets(workspace: Workspace, suite_name: str) -> Targets:
     """Whatever can be refused without the rows is refused here, before the check."""
     options = workspace.options
     if not workspace.targets:
@@ -43,7 +44,8 @@ def open_targets(workspace: Workspace) -> Targets:
     if options.good_to is not None:
         opened["good"] = registry.open_target(options.good_to, workspace, good_load)
     if options.bad_to is not None:
-        opened["bad"] = registry.open_target(options.bad_to, workspace, bad_load)
+        owner = Owner.of(suite_name, opened["good"].identity() if "good" in opened else None)
+        opened["bad"] = registry.open_target(options.bad_to, workspace, replace(bad_load, owner=owner))
     else:
         good = opened["good"]
         opened["beside"] = registry.open_target(good.quarantine(), workspace, replace(bad_load, beside=good))

@@ -59,7 +59,7 @@ def run(
                     workspace.open()
                     recorder.open(workspace)
                     whole = None if options.states is None else WholeTable.open(workspace)
-                    targets = open_targets(workspace)
+                    targets = open_targets(workspace, suite.name)
 
                     # Check
                     check = Check(workspace, suite, recorder.timeline, MergedBadRows if whole else BadRows)

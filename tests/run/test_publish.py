@@ -113,6 +113,42 @@ def test_a_file_belongs_to_one_partition(kind, place):
     assert good.values() == [1]
 
 
+@pytest.mark.parametrize("kind", [*FOLDERS, "parquet", "csv"])
+def test_a_quarantine_does_not_replace_good_rows(kind, place):
+    first, second = place(kind), place(kind)
+    dq.publish(frame(1), SUITE, first.target, partition="p")
+    with pytest.raises(dq.DataError, match="not a quarantine"):
+        dq.publish(frame(2), SUITE, second.target, first.target, partition="p")
+    assert (first.values(), second.values()) == ([1], None)
+
+
+@pytest.mark.parametrize("kind", [*FOLDERS, "parquet", "csv"])
+def test_a_quarantine_is_replaced_only_by_its_owner(kind, place):
+    good, other, bad = place(kind), place(kind), place(kind)
+    renamed = {**SUITE, "name": "it's new"}
+    dq.publish(frame(1, -1), SUITE, good.target, bad.target, partition="p")
+    with pytest.raises(dq.DataError, match="another `good_to`"):
+        dq.publish(frame(2), SUITE, other.target, bad.target, partition="p", overwrite=kind in FOLDERS)
+    with pytest.raises(dq.DataError, match="another suite, 'suite'"):
+        dq.publish(frame(2), renamed, bad_to=bad.target, partition="p")
+    assert (other.values(), bad.values()) == (None, [-1])
+
+    dq.publish(frame(3, -3), renamed, good.target, bad.target, partition="p")
+    assert (good.values(), bad.values()) == ([3], [-3])
+
+
+@pytest.mark.parametrize("kind", FOLDERS)
+def test_a_quarantine_with_no_owner_is_taken_over(kind, place):
+    good, other = place(kind), place(kind)
+    beside = dq.publish(frame(1, -1), SUITE, good.target, partition="p").outputs["bad"]
+    bad = Place(dq.SqlTable(f"{good.target.table}_dq_bad", good.target.connection) if kind == "table" else beside)
+    dq.publish(frame(2, -2), SUITE, good.target, bad.target, partition="p")
+    with pytest.raises(dq.DataError, match="another `good_to`"):
+        dq.publish(frame(3), SUITE, other.target, bad.target, partition="p")
+    dq.publish(frame(4, -4), SUITE, other.target, bad.target, partition="q")
+    assert bad.values() == [-4, -2]
+
+
 def test_a_rule_that_cannot_run_publishes_no_good_rows(place):
     good, bad = place("parquet"), place("parquet")
     report = dq.publish(frame(1, -1), [*SUITE["rules"], dq.NotNull(column="typo")], good.target, bad.target)
@@ -131,7 +167,7 @@ def test_values_and_types_survive(tmp_path, postgres):
     table = pa.table({"x": pa.array([1, 2, 3, -4], pa.int16()), "Odd name": text, "tags": [["a"], [], None, ["b"]]})
     name = f"t{uuid.uuid4().hex}"
     for target in (tmp_path / "good.parquet", tmp_path / "good.csv", dq.SqlTable(name, postgres)):
-        dq.publish(table, SUITE, good_to=target, bad_to=tmp_path / "bad.csv")
+        dq.publish(table, SUITE, good_to=target, bad_to=tmp_path / "bad.csv", overwrite=True)
     assert pa.parquet.read_table(tmp_path / "good.parquet").equals(table[:3])
     assert pd.read_csv(tmp_path / "good.csv", keep_default_na=False)["Odd name"].tolist() == text[:3]
     assert query(postgres, f'SELECT "Odd name", tags FROM {name} ORDER BY x') == [

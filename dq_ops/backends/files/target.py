@@ -11,10 +11,12 @@ from urllib.parse import quote
 
 import pyarrow as pa
 
+from dq_ops.backends.engine import REASONS
 from dq_ops.backends.files.hive import refuse_hive_layout
 from dq_ops.backends.files.portable import for_any_reader
 from dq_ops.backends.files.table_formats import refuse_managed
-from dq_ops.backends.files.writing import OWNER, csv_header, parquet_schema, write_csv, write_parquet
+from dq_ops.backends.files.writing import OWNER, STAMP, csv_header, parquet_schema, write_csv, write_parquet
+from dq_ops.backends.quarantine import Owner, not_a_quarantine
 from dq_ops.backends.source import Source
 from dq_ops.backends.target import (
     PART,
@@ -49,6 +51,7 @@ class FileTarget(Target):
         self.path = f"{root}/{PART}{quote(load.label, safe='')}{self.suffix}" if is_folder else root
         folder, leaf = posixpath.split(self.path)
         self.ledger = f"{folder}/.{leaf}.dq-ops"
+        self.csv_stamp = f"{folder}/.{leaf}.dq-owner"
         self._version_at_start: object = None
 
     @classmethod
@@ -71,7 +74,10 @@ class FileTarget(Target):
         return target
 
     def places(self) -> frozenset[str]:
-        return frozenset([place_of(self.root if is_local(self.store) else self.url)])
+        return frozenset([self.identity()])
+
+    def identity(self) -> str:
+        return place_of(self.root if is_local(self.store) else self.url)
 
     def quarantine(self) -> object:
         return _beside(self.url)
@@ -101,6 +107,29 @@ class FileTarget(Target):
                 return _digest(old) in self._digests()
             schema = parquet_schema(old)
         return schema is not None and (schema.metadata or {}).get(OWNER) == self.load.label.encode()
+
+    def _columns_and_owner(self) -> tuple[list[str], Owner | None]:
+        """Of the file that this run would replace. It has no columns if it cannot be read."""
+        with self.store.open(self.path, "rb") as old:
+            if not self.is_csv:
+                schema = parquet_schema(old) or pa.schema([])
+                return schema.names, Owner.from_stamp((schema.metadata or {}).get(STAMP))
+            names = csv_header(old)
+        try:
+            return names, Owner.from_stamp(self.store.cat_file(self.csv_stamp))
+        except FileNotFoundError:
+            return names, None
+
+    def _claim_quarantine(self) -> None:
+        if not self.load.is_quarantine or self._version() is None:
+            return
+        if self.load.overwrite and not self.is_folder:  # the user named this very file
+            return
+        names, earlier = self._columns_and_owner()
+        if names and REASONS not in names:
+            raise not_a_quarantine(self.name)
+        if self.load.owner:
+            self.load.owner.refuse_other(self.name, earlier)
 
     def _claim_file(self) -> None:
         if self._version() is not None and not (self.load.overwrite or self._is_ours()):
@@ -134,8 +163,10 @@ class FileTarget(Target):
         """Refuse to replace rows that are not this partition's. Returns a file that the new one will be read beside."""
         if not self.is_folder:
             self._claim_file()
+            self._claim_quarantine()
             return None
         others = self._claim_folder()
+        self._claim_quarantine()
         return others[-1] if others else None
 
     def _permissions_from(self, neighbour: str | None) -> str | None:
@@ -159,7 +190,7 @@ class FileTarget(Target):
                 if self.is_csv:
                     write_csv(self.name, reader, path, others, any_bytes=self.load.is_quarantine)
                 else:
-                    write_parquet(self.name, reader, path, self.load.label, others)
+                    write_parquet(self.name, reader, path, self.load, others)
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
                 raise DataError(f"{self.name} cannot hold a column, such as one of bytes in CSV") from None
 
@@ -196,6 +227,8 @@ class FileTarget(Target):
                     raise self._lost_race()
                 if self.is_csv and not self.is_folder:
                     self._note_digest(draft.local)
+                if self.is_csv and self.load.owner:
+                    put_whole(self.store, self.csv_stamp, self.load.owner.stamp)
                 try:
                     draft.commit(only_if_new=self._version_at_start is None)
                 except FileExistsError:

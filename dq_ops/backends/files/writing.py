@@ -11,9 +11,10 @@ import pyarrow.parquet as pq
 
 from dq_ops.backends.arrow import as_json, cast_exactly, portable_type
 from dq_ops.backends.engine import REASONS
-from dq_ops.backends.target import another_schema, refuse_other_columns
+from dq_ops.backends.target import Load, another_schema, refuse_other_columns
 
 OWNER = b"dq_ops.partition"
+STAMP = b"dq_ops.quarantine"
 PANDAS = b"pandas"
 
 
@@ -60,7 +61,7 @@ def _conformed(target: str, batch: pa.RecordBatch, schema: pa.Schema) -> pa.Reco
     return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
-def write_parquet(target: str, rows: pa.RecordBatchReader, path: Path, owner: str, others: pa.Schema | None) -> None:
+def write_parquet(target: str, rows: pa.RecordBatchReader, path: Path, load: Load, others: pa.Schema | None) -> None:
     """`others` is the schema that the file must have, if it is to be read beside other files."""
     # Other writers' notes, such as Spark's, would describe the columns of the file that the rows came from.
     metadata = {key: value for key, value in (rows.schema.metadata or {}).items() if key == PANDAS}
@@ -70,7 +71,9 @@ def write_parquet(target: str, rows: pa.RecordBatchReader, path: Path, owner: st
     else:
         refuse_other_columns(target, rows.schema.names, others.names)
         fields = [field.with_nullable(True) for field in others]
-    schema = pa.schema(fields, {**metadata, OWNER: owner})
+    if load.owner:
+        metadata[STAMP] = load.owner.stamp.encode()
+    schema = pa.schema(fields, {**metadata, OWNER: load.label})
     with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
         for batch in rows:
             writer.write_batch(_conformed(target, batch, schema))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Self
 
+from dq_ops.backends.engine import REASONS
 from dq_ops.backends.postgresql import catalog
 from dq_ops.backends.postgresql.casts import literal
 from dq_ops.backends.postgresql.catalog import TableColumn, TableName, identifier
@@ -16,12 +17,17 @@ from dq_ops.backends.postgresql.replacing import Replacement, has_machinery
 from dq_ops.backends.postgresql.selection import Selection
 from dq_ops.backends.postgresql.transactions import target_transaction
 from dq_ops.backends.postgresql.upload import upload
+from dq_ops.backends.quarantine import Owner, not_a_quarantine
 from dq_ops.backends.session import Session
 from dq_ops.backends.source import Source, positional
 from dq_ops.backends.target import PARTITION_COLUMN, Load, Target, earlier_load
 from dq_ops.model.errors import DataError, OutageError, RuleError
 from dq_ops.model.sql_table import SqlTable
 
+OWNER_COLUMN = "dq_owner"
+MAY_ADD_COLUMN = """
+SELECT pg_has_role(relowner, 'USAGE') AND NOT relispartition AND reloftype = 0 FROM pg_class WHERE oid = to_regclass(%s)
+"""
 # A unique index is enforced like a constraint, without being listed as one.
 CONSTRAINED_COLUMNS = """
 SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(%s) AND (
@@ -128,6 +134,7 @@ class TableTarget(Target):
         columns = catalog.columns_of(database, self.table.sql)
         if exists:
             self._refuse_other_rows(database, columns)
+            self._claim_quarantine(database, columns)
         if not isinstance(rows, Selection):
             with rows.batches() as reader:
                 rows = upload(database, reader, columns, any_value=self.load.is_quarantine)
@@ -143,6 +150,10 @@ class TableTarget(Target):
             label = Label.fitted(database, self.load.label, column)
             values[column] = label.value
             ours = label.condition
+        if values and self.load.owner:
+            owner_column = self._ensure_owner_column(database, tables)
+            if owner_column is not None:
+                values[owner_column] = f"CAST({literal(self.load.owner.stamp)} AS TEXT)"
         Replacement(database, self.table, tables, ours).run(source, values)
 
     def _refuse_other_rows(self, database: Database, columns: Sequence[TableColumn]) -> None:
@@ -154,6 +165,30 @@ class TableTarget(Target):
                 )
         elif self.load.needs_empty_target and self._has_rows(database, f"{PARTITION_COLUMN} IS NOT NULL"):
             raise earlier_load(self.name)
+
+    def _claim_quarantine(self, database: Database, columns: Sequence[TableColumn]) -> None:
+        column = _partition_column(columns)
+        if not self.load.is_quarantine or column is None:
+            return
+        ours = Label.fitted(database, self.load.label, column).condition
+        has_reasons = any(each.name.lower() == REASONS for each in columns)
+        if not has_reasons and self._has_rows(database, ours):
+            raise not_a_quarantine(self.name)
+        if self.load.owner and _owner_column(columns):
+            for (stamp,) in database.rows(f"SELECT DISTINCT {OWNER_COLUMN} FROM {self.table.sql} WHERE {ours}"):
+                self.load.owner.refuse_other(self.name, Owner.from_stamp(stamp))
+
+    def _ensure_owner_column(self, database: Database, tables: Sequence[TableName]) -> TableColumn | None:
+        """None if the table lacks it and is not ours to alter."""
+        columns = catalog.columns_of(database, self.table.sql)
+        if any(column.name == OWNER_COLUMN for column in columns):
+            return _owner_column(columns)
+        if _partition_column(columns) is None or has_machinery(database, tables):
+            return None
+        if not database.value(MAY_ADD_COLUMN, [self.table.sql]):
+            return None
+        database.rows(f"ALTER TABLE {self.table.sql} ADD COLUMN {OWNER_COLUMN} text")
+        return _owner_column(catalog.columns_of(database, self.table.sql))
 
     def _create(self, database: Database, source: str, names: Sequence[str]) -> None:
         listed = ", ".join(map(identifier, [*names, PARTITION_COLUMN]))
@@ -189,6 +224,11 @@ def _new_table(database: Database, table: str) -> TableName:
 
 def _partition_column(columns: Sequence[TableColumn]) -> TableColumn | None:
     return next((column for column in columns if column.name == PARTITION_COLUMN), None)
+
+
+def _owner_column(columns: Sequence[TableColumn]) -> TableColumn | None:
+    usable = (column for column in columns if column.declared == "text" and column.may_select and column.may_insert)
+    return next((column for column in usable if column.name == OWNER_COLUMN), None)
 
 
 def _culprits(database: Database, error: RefusedRowsError) -> str:

@@ -1,0 +1,55 @@
+"""Whose bad rows a quarantine holds, so that a run replaces only its own."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from typing import Self
+
+from dq_ops.model.errors import DataError
+
+
+@dataclass(frozen=True)
+class Owner:
+    """It is stored with the rows of a `bad_to`, as its `stamp`."""
+
+    suite: str
+    good_to: str | None
+    """A digest, since the quarantine's readers need not learn where the good rows are."""
+
+    @classmethod
+    def of(cls, suite: str, good_to: str | None) -> Self:
+        if good_to is None:
+            return cls(suite, None)
+        return cls(suite, hashlib.sha256(good_to.encode(errors="surrogateescape")).hexdigest()[:16])
+
+    @classmethod
+    def from_stamp(cls, stamp: str | bytes | None) -> Self | None:
+        try:
+            return cls(**json.loads(stamp or ""))
+        except (ValueError, TypeError):
+            return None
+
+    @property
+    def stamp(self) -> str:
+        return json.dumps(asdict(self))
+
+    def refuse_other(self, target: str, earlier: "Owner | None") -> None:
+        """Bad rows belong with their good rows, so a suite that keeps its `good_to` may be renamed."""
+        if earlier is None:
+            return
+        if self.good_to and earlier.good_to:
+            if self.good_to != earlier.good_to:
+                raise _taken(target, f"the bad rows of another `good_to`, from the suite {earlier.suite!r}")
+        elif self.suite != earlier.suite:
+            raise _taken(target, f"the bad rows of another suite, {earlier.suite!r}")
+
+
+def not_a_quarantine(target: str) -> DataError:
+    return _taken(target, "rows that are not a quarantine")
+
+
+def _taken(target: str, rows: str) -> DataError:
+    return DataError(
+        f"{target} holds {rows}, which this run would replace. Give this run a `bad_to` (--bad-to) of its own, "
+        "or remove that partition if it is no longer wanted"
+    )
