@@ -104,6 +104,10 @@ class Source(ABC):
     def type_names(self) -> dict[str, str]:
         return {name: self.type_of(position).kind for position, name in enumerate(self.names)}
 
+    def inferred_columns(self) -> frozenset[str]:
+        """Those whose Arrow type is worked out from their values, and so may be another in the next load."""
+        return frozenset()
+
     def read_like(self, other: "Source") -> None:
         """Take over the name of the source that these rows came from, and its way of writing values."""
         self.dataset, self.notes, self.hints = other.dataset, other.notes, other.hints

@@ -2,8 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from dq_ops.backends.quarantine import Owner
@@ -21,6 +22,22 @@ Mode = Literal["replace", "append", "upsert"]
 
 
 @dataclass(frozen=True)
+class ColumnHints:
+    """What is known of the columns beyond one day's values."""
+
+    declared: Mapping[str, str] = field(default_factory=dict)
+    """The types under the suite's `columns`."""
+    inferred: frozenset[str] = frozenset()
+    """The columns whose type was worked out from their values."""
+
+    def declared_type(self, name: str) -> str | None:
+        if name in self.declared:
+            return self.declared[name]
+        folded = {other.strip().casefold(): type for other, type in self.declared.items()}
+        return folded.get(name.strip().casefold())
+
+
+@dataclass(frozen=True)
 class Load:
     """What a run asks of one target."""
 
@@ -30,6 +47,7 @@ class Load:
     beside: "Target | None" = None
     """Of a quarantine that the user did not name: the target of the good rows. It is to be as private as that."""
     mode: Mode = "replace"
+    hints: ColumnHints = field(default_factory=ColumnHints)
     owner: Owner | None = None
     """Of a quarantine that the user named, and so may have given to other runs too."""
 
@@ -59,10 +77,13 @@ def other_layout(target: str) -> DataError:
     )
 
 
-def another_schema(target: str, difference: str) -> DataError:
+def another_schema(
+    target: str,
+    difference: str,
+    advice: str = "make the columns agree, as with the suite's `columns`, or publish to a new folder",
+) -> DataError:
     return DataError(
-        f"{target} holds other partitions, and could no longer be read as one table: {difference}; "
-        "make the columns agree, as with the suite's `columns`, or publish to a new folder"
+        f"{target} holds other partitions, and could no longer be read as one table: {difference}; {advice}"
     )
 
 
@@ -72,7 +93,8 @@ def refuse_other_columns(target: str, ours: list[str], theirs: list[str]) -> Non
     new = [name for name in ours if name not in theirs]
     absent = [name for name in theirs if name not in ours]
     differences = [f"these rows {verb} {show_all(names)}" for verb, names in (("add", new), ("lack", absent)) if names]
-    raise another_schema(target, " and ".join(differences) or "a column is repeated")
+    difference = " and ".join(differences) or "a column is repeated"
+    raise another_schema(target, difference, "give the rows the folder's columns, or publish to a new folder")
 
 
 class Target(ABC):

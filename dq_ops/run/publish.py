@@ -7,6 +7,7 @@ from itertools import product
 
 from dq_ops.backends import Division, Load, Target, registry
 from dq_ops.backends.quarantine import Owner
+from dq_ops.backends.target import ColumnHints
 from dq_ops.model.errors import SuiteError
 from dq_ops.reporters.views import Report
 from dq_ops.run.workspace import Workspace
@@ -38,7 +39,9 @@ def open_targets(workspace: Workspace, suite_name: str) -> Targets:
     if options.partition is not None and not options.partition.strip():
         raise SuiteError("`partition` is empty; did its template or its variable give nothing?")
 
-    good_load = Load(options.partition, options.overwrite, is_quarantine=False)
+    declared = {name: column.type for name, column in workspace.settings.columns.items()}
+    hints = ColumnHints(declared, workspace.given.inferred_columns())
+    good_load = Load(options.partition, options.overwrite, is_quarantine=False, hints=hints)
     bad_load = replace(good_load, is_quarantine=True)
     opened = {}
     if options.good_to is not None:

@@ -12,6 +12,7 @@ from urllib.parse import quote
 import pyarrow as pa
 
 from dq_ops.backends.engine import REASONS
+from dq_ops.backends.files.first_schema import first_schema
 from dq_ops.backends.files.hive import refuse_hive_layout
 from dq_ops.backends.files.portable import for_any_reader
 from dq_ops.backends.files.table_formats import refuse_managed
@@ -190,6 +191,8 @@ class FileTarget(Target):
                 if self.is_csv:
                     write_csv(self.name, reader, path, others, any_bytes=self.load.is_quarantine)
                 else:
+                    if others is None and self.is_folder and not self.load.is_quarantine:
+                        others = first_schema(rows, reader.schema, self.load.hints)
                     write_parquet(self.name, reader, path, self.load, others)
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
                 raise DataError(f"{self.name} cannot hold a column, such as one of bytes in CSV") from None

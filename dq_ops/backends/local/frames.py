@@ -47,6 +47,9 @@ class FrameSource(HeldFrame):
     def to_arrow(self, limit: int | None = None) -> pa.Table:
         return pa.table([self.convert(position) for position in range(len(self.names))], names=self.names)
 
+    def inferred_columns(self) -> frozenset[str]:
+        return frozenset(name for position, name in enumerate(self.names) if self._values(position).dtype == object)
+
     def picked_frame(self, pick: Pick) -> pd.DataFrame:
         rows = _rows_where(self.frame, pick.rows)
         for position, values in pick.typed.items():

@@ -81,6 +81,10 @@ class TableSource(Source):
     def type_names(self) -> dict[str, str]:
         return {column.name: _portable_type(column).kind for column in self.columns}
 
+    def inferred_columns(self) -> frozenset[str]:
+        unsized = (types.ANY_DECIMAL, Type("array", item=types.ANY_DECIMAL))
+        return frozenset(column.name for column in self.columns if _portable_type(column) in unsized)
+
     def places(self) -> frozenset[str]:
         return catalog.places_of(self.database, self._table)
 
