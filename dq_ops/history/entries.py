@@ -16,7 +16,7 @@ from dq_ops.history.schema import memories, results, runs
 from dq_ops.history.series import names_of
 from dq_ops.model.errors import DataError, SuiteError
 from dq_ops.model.overview import DatasetState, OverviewData, Point
-from dq_ops.model.past import Memory, sort_key, time_of, untimed_part
+from dq_ops.model.past import Memory, calendar_names, sort_key, time_of, untimed_part
 from dq_ops.model.report import ReportData, Result
 from dq_ops.model.values import as_duration
 
@@ -140,6 +140,7 @@ class Entries:
         """These results in the `limit` partitions before the report's, blocked or not, the oldest first."""
         partition, found = report.partition or report.now.isoformat(), defaultdict(list)
         names_known = [report.dataset + untimed_part(partition), *names_of(report.dataset, partition)]
+        names_known += [joined for name in names_known for joined in calendar_names(name, partition)]
         with self.store.transaction() as connection:
             known = (n for n in names_known if connection.scalar(self._latest(1, suite=report.suite, dataset=n)))
             series = self._latest(limit, suite=report.suite, dataset=next(known, report.dataset))

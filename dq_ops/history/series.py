@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from dq_ops.history.baseline import WAS_ACCEPTED
 from dq_ops.history.connection import Store
 from dq_ops.history.schema import memories, runs
-from dq_ops.model.past import series_names, untimed_part
+from dq_ops.model.past import calendar_names, series_names, untimed_part
 
 OWN_NAME = "dataset"
 """The key under which an entry of a shared series remembers its own name."""
@@ -81,8 +81,12 @@ class SeriesFinder:
             .having(sa.func.count() == 1)
         )
         found = False
+        undated = calendar_names(name, self.partition)[0]
         for dataset, id, partition in connection.execute(seen_once).all():
-            fits = name in names_of(dataset.removesuffix(untimed_part(partition)), partition)
+            its_names = names_of(dataset.removesuffix(untimed_part(partition)), partition)
+            fits = name in its_names
+            if not fits and undated != name:
+                fits = any(calendar_names(each, self.partition)[0] == undated for each in its_names)
             if fits and partition != self.partition and self._move(connection, id, partition, name):
                 connection.execute(memories.delete().where(memories.c.run == id, memories.c.key == OWN_NAME))
                 memory = {"run": id, "key": OWN_NAME, "value": json.dumps(dataset), "waived": False}

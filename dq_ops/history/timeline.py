@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from dq_ops.history.baseline import Baseline
+from dq_ops.history.calendar import joined_name, order_as_times
 from dq_ops.history.entries import Entries
 from dq_ops.history.series import OWN_NAME, SeriesFinder
-from dq_ops.model.past import Memory, sort_key, time_of
+from dq_ops.model.errors import DataError
+from dq_ops.model.past import Memory, calendar_names, can_be_ordered, has_written_date, sort_key, time_of
 from dq_ops.model.report import ReportData
 
 
@@ -19,14 +21,25 @@ class Timeline:
         self.replaced: Baseline | None = None
 
     @classmethod
-    def open(cls, url: Any, suite: str, names: Sequence[str], partition: str) -> Self:
-        """`names` are those that the dataset may be known by, the narrowest first."""
+    def open(cls, url: Any, suite: str, names: Sequence[str], partition: str, is_address: bool) -> Self:
+        """`names` are those that the dataset may be known by, the narrowest first. One that a user gave is kept."""
         history = Entries(url)
         history.store.prepare(create=True)
+        if has_written_date(partition):
+            with history.store.transaction(write=True) as connection:
+                order_as_times(connection, suite)
+        if is_address and calendar_names(names[0], partition)[0] != names[0]:
+            with history.store.transaction(write=True) as connection:
+                names = list(dict.fromkeys(joined_name(connection, suite, name, partition) for name in names))
         finder = SeriesFinder(history.store, suite, partition, names)
         return cls(history, finder, finder.find())
 
     def recall(self, key: str, count: int) -> list[Memory]:
+        if not can_be_ordered(self.partition):
+            raise DataError(
+                f"the partition {self.partition!r} looks like a date, but cannot be put in order with earlier ones; "
+                "write it with the year first, as in 2026-01-31"
+            )
         if (key, count) not in self.recalled:
             self.recalled[key, count] = self.history.recall(self.suite, self.dataset, self.partition, key, count)
         return self.recalled[key, count]

@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from itertools import chain, zip_longest
 from typing import Any, Protocol
 
+from dq_ops.model.written_dates import calendar_opened, is_unordered_date, written_time
+
 _YEAR = r"(?:19|20)\d\d"
 DATE_IN_PATH = (
     rf"(?<!\d)(?:{_YEAR}(?:[-_./]|\Wmonth=)?[01]?\d(?:\D{{0,5}}[0-3]?\d(?:\D{{0,6}}\d\d){{0,3}})?"
@@ -36,12 +38,12 @@ class Past(Protocol):
 
 
 def _as_time(text: str) -> datetime | None:
-    """2026-01, 2026-01-31, 20260131, an ISO timestamp, or Dagster's 2026-01-31-06:00."""
+    """2026-01, 2026-01-31, 20260131, an ISO timestamp, Dagster's 2026-01-31-06:00, or a written date."""
     if re.match(r"\d{4}-?\d\d-?\d\d(?!\d)", text := re.sub(r"^\d{4}-\d\d$", r"\g<0>-01", text)):
         with suppress(ValueError):
             moment = datetime.fromisoformat(text)
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    return None
+    return written_time(text)
 
 
 def _dimensions(partition: str) -> list[str]:
@@ -51,6 +53,14 @@ def _dimensions(partition: str) -> list[str]:
 
 def time_of(partition: str) -> datetime | None:
     return next(filter(None, map(_as_time, _dimensions(partition))), None)
+
+
+def has_written_date(partition: str) -> bool:
+    return any(map(written_time, _dimensions(partition)))
+
+
+def can_be_ordered(partition: str) -> bool:
+    return time_of(partition) is not None or not any(map(is_unordered_date, _dimensions(partition)))
 
 
 def untimed_part(partition: str) -> str:
@@ -77,6 +87,14 @@ def dated_names(address: str, partition: str) -> list[str]:
     last_mention = rf"(?s)(.*)(?<![^\W_]){re.escape(partition)}(?![^\W_])"
     without_partition = re.sub(last_mention, r"\1*", path, count=1)
     return [server + re.sub(DATE_IN_PATH, "*", each) for each in (path, without_partition)]
+
+
+def calendar_names(name: str, partition: str) -> list[str]:
+    """A series' name with its months, weekdays and years left open, the widest first."""
+    address, bar, untimed = name.partition("|")
+    server, path = _split_server(address)
+    year = (time_of(partition) or datetime.now(UTC)).year
+    return [server + opened + bar + untimed for opened in calendar_opened(path, year)]
 
 
 def _numbers_opened(name: str) -> Iterator[str]:

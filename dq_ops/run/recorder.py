@@ -48,7 +48,8 @@ class Recorder:
             names = names_of(address, self.partition)
         else:
             names = [(named or self.suite.name) + untimed_part(self.partition)]
-        self.timeline = Timeline.open(self.options.history, self.suite.name, names, self.partition)
+        is_address = bool(address) and not named
+        self.timeline = Timeline.open(self.options.history, self.suite.name, names, self.partition, is_address)
 
     def notes(self) -> list[str]:
         return list(self.timeline.notes()) if self.timeline else []
