@@ -2,7 +2,6 @@
 
 import dataframely as dy
 import polars as pl
-
 from tools import polars_inputs
 from tools.polars_inputs import METRICS
 

@@ -2,7 +2,6 @@
 
 import pandera.polars as pa
 import polars as pl
-
 from tools import polars_inputs
 from tools.polars_inputs import METRICS
 
