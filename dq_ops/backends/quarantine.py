@@ -15,6 +15,8 @@ class Owner:
     suite: str
     good_to: str | None
     """A digest, since the quarantine's readers need not learn where the good rows are."""
+    awaits_rerun: bool = False
+    """Whether the run was blocked from its `good_to`. It loaded nothing, so the next run is not a second load."""
 
     @classmethod
     def of(cls, suite: str, good_to: str | None) -> Self:

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from dq_ops.backends.quarantine import Owner
@@ -61,6 +61,12 @@ class Load:
         """Without a partition, a rerun cannot be told from the next day's load."""
         return self.partition is None and not self.overwrite
 
+    def blocked(self) -> "Load":
+        """This load, once the check has kept the good rows back."""
+        if self.owner is None:
+            return self
+        return replace(self, owner=replace(self.owner, awaits_rerun=True))
+
 
 def earlier_load(target: str) -> DataError:
     """To raise when a load `needs_empty_target`, and the target is not."""
@@ -111,6 +117,9 @@ class Target(ABC):
     def identity(self) -> str:
         """Its address, in a spelling that is the same from run to run."""
         return self.name
+
+    def note_blocked(self) -> None:  # noqa: B027
+        """Told to a quarantine before `staged`, if the good rows will not follow."""
 
     @abstractmethod
     def quarantine(self) -> object:

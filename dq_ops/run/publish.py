@@ -76,6 +76,8 @@ def publish(report: Report, rows: Division, targets: Targets) -> Report:
         due["good"] = targets.good
     if targets.bad:
         due["bad"] = targets.bad
+        if targets.good and report.blocked:
+            targets.bad.note_blocked()
     if targets.beside and not report.blocked and (report.bad_row_count or targets.beside.holds_partition()):
         due["bad"] = targets.beside
 

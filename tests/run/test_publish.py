@@ -149,6 +149,20 @@ def test_a_quarantine_with_no_owner_is_taken_over(kind, place):
     assert bad.values() == [-4, -2]
 
 
+@pytest.mark.parametrize("kind", FOLDERS)
+def test_a_blocked_run_with_no_partition_does_not_stop_its_rerun(kind, place):
+    good, other, bad = place(kind), place(kind), place(kind)
+    for value in (-1, -2):
+        assert dq.publish(frame(value), SUITE, good.target, bad.target).blocked
+    with pytest.raises(dq.DataError, match="another `good_to`"):
+        dq.publish(frame(1), SUITE, other.target, bad.target)
+
+    dq.publish(frame(3, -3), SUITE, good.target, bad.target)
+    with pytest.raises(dq.DataError, match="earlier load"):
+        dq.publish(frame(-4), SUITE, good.target, bad.target)
+    assert (good.values(), bad.values()) == ([3], [-3])
+
+
 def test_a_rule_that_cannot_run_publishes_no_good_rows(place):
     good, bad = place("parquet"), place("parquet")
     report = dq.publish(frame(1, -1), [*SUITE["rules"], dq.NotNull(column="typo")], good.target, bad.target)

@@ -80,6 +80,9 @@ class FileTarget(Target):
     def identity(self) -> str:
         return place_of(self.root if is_local(self.store) else self.url)
 
+    def note_blocked(self) -> None:
+        self.load = self.load.blocked()
+
     def quarantine(self) -> object:
         return _beside(self.url)
 
@@ -121,6 +124,12 @@ class FileTarget(Target):
         except FileNotFoundError:
             return names, None
 
+    def _awaits_rerun(self) -> bool:
+        if self.load.owner is None or self._version() is None:
+            return False
+        _, earlier = self._columns_and_owner()
+        return earlier is not None and earlier.awaits_rerun
+
     def _claim_quarantine(self) -> None:
         if not self.load.is_quarantine or self._version() is None:
             return
@@ -155,7 +164,7 @@ class FileTarget(Target):
             raise other_layout(self.name)
         refuse_hive_layout(self.name, entries)
         ours = [name for name in names if name.startswith(PART) and name.endswith(self.suffix)]
-        if ours and self.load.needs_empty_target:
+        if ours and self.load.needs_empty_target and not self._awaits_rerun():
             raise earlier_load(self.name)
         others = ours or [name for name in names if name.endswith(self.suffix) and not is_hidden(name)]
         return [f"{self.root}/{name}" for name in others if name != posixpath.basename(self.path)]

@@ -80,6 +80,9 @@ class TableTarget(Target):
     def places(self) -> frozenset[str]:
         return self._places
 
+    def note_blocked(self) -> None:
+        self.load = self.load.blocked()
+
     def quarantine(self) -> object:
         return replace(self.given, table=quarantine_name(self.given.table))
 
@@ -164,7 +167,19 @@ class TableTarget(Target):
                     f"ADD COLUMN {PARTITION_COLUMN} text, or pass overwrite=True (--overwrite) to replace all its rows"
                 )
         elif self.load.needs_empty_target and self._has_rows(database, f"{PARTITION_COLUMN} IS NOT NULL"):
-            raise earlier_load(self.name)
+            owners = self._owners(database, columns)
+            awaits_rerun = bool(owners) and all(owner and owner.awaits_rerun for owner in owners)
+            if not awaits_rerun:
+                raise earlier_load(self.name)
+
+    def _owners(self, database: Database, columns: Sequence[TableColumn]) -> list[Owner | None]:
+        """Of the partition's rows, if this is a `bad_to` that records them."""
+        column = _partition_column(columns)
+        if self.load.owner is None or column is None or _owner_column(columns) is None:
+            return []
+        ours = Label.fitted(database, self.load.label, column).condition
+        stamps = database.rows(f"SELECT DISTINCT {OWNER_COLUMN} FROM {self.table.sql} WHERE {ours}")
+        return [Owner.from_stamp(stamp) for (stamp,) in stamps]
 
     def _claim_quarantine(self, database: Database, columns: Sequence[TableColumn]) -> None:
         column = _partition_column(columns)
@@ -174,9 +189,9 @@ class TableTarget(Target):
         has_reasons = any(each.name.lower() == REASONS for each in columns)
         if not has_reasons and self._has_rows(database, ours):
             raise not_a_quarantine(self.name)
-        if self.load.owner and _owner_column(columns):
-            for (stamp,) in database.rows(f"SELECT DISTINCT {OWNER_COLUMN} FROM {self.table.sql} WHERE {ours}"):
-                self.load.owner.refuse_other(self.name, Owner.from_stamp(stamp))
+        if self.load.owner:
+            for earlier in self._owners(database, columns):
+                self.load.owner.refuse_other(self.name, earlier)
 
     def _ensure_owner_column(self, database: Database, tables: Sequence[TableName]) -> TableColumn | None:
         """None if the table lacks it and is not ours to alter."""
