@@ -15,6 +15,7 @@ from dq_ops.backends.engine import REASONS
 from dq_ops.backends.files.first_schema import first_schema
 from dq_ops.backends.files.hive import refuse_hive_layout
 from dq_ops.backends.files.portable import for_any_reader
+from dq_ops.backends.files.rivals import columns_of, has_rival
 from dq_ops.backends.files.table_formats import refuse_managed
 from dq_ops.backends.files.writing import OWNER, STAMP, csv_header, parquet_schema, write_csv, write_parquet
 from dq_ops.backends.quarantine import Owner, not_a_quarantine
@@ -233,9 +234,15 @@ class FileTarget(Target):
                 draft = cleanup.enter_context(drafted(self.store, self.path, self._permissions_from(neighbour)))
                 self._write(rows, draft.local, neighbour)
                 draft.stage()
+                columns = None
+                if self.is_folder and neighbour is None and not self.load.is_quarantine:
+                    with draft.local.open("rb") as file:
+                        columns = columns_of(file, self.is_csv)
             yield
             with storage_errors(self.url):
                 if self._version() != self._version_at_start:
+                    raise self._lost_race()
+                if columns and has_rival(self.store, self.path, columns):
                     raise self._lost_race()
                 if self.is_csv and not self.is_folder:
                     self._note_digest(draft.local)
@@ -245,6 +252,10 @@ class FileTarget(Target):
                     draft.commit(only_if_new=self._version_at_start is None)
                 except FileExistsError:
                     raise self._lost_race() from None
+                # Two runs may both have looked before either committed.
+                if columns and self._version_at_start is None and has_rival(self.store, self.path, columns):
+                    self.store.rm_file(self.path)
+                    raise self._lost_race()
 
 
 def _beside(url: Any) -> object:

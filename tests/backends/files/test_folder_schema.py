@@ -1,8 +1,10 @@
 """A new partition beside a folder's others, read back with pyarrow and DuckDB."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from io import StringIO
+from threading import Barrier
 
 import duckdb
 import pandas as pd
@@ -12,6 +14,7 @@ import pyarrow.dataset as ds
 import pytest
 
 import dq_ops as dq
+from dq_ops.storage.drafts import LocalDraft
 
 RULES = [dq.NotNull(column="id")]
 
@@ -124,3 +127,23 @@ def test_what_would_lose_a_value_is_refused(first, second, tmp_path):
     with pytest.raises(dq.DataError, match="publish to a new folder"):
         publish(tmp_path / "out", 1, pd.DataFrame([{"id": 1, **second}]))
     assert read(tmp_path / "out") == [{"id": 0, **first}]
+
+
+@pytest.mark.parametrize("step", ["stage", "commit"])
+@pytest.mark.parametrize("names", ["abc", "aaa"])
+def test_runs_that_start_a_folder_at_once_leave_it_readable(names, step, tmp_path, monkeypatch):
+    everyone = Barrier(len(names), timeout=60)
+    take_step = getattr(LocalDraft, step)
+
+    def in_step(draft, **options):
+        everyone.wait()
+        take_step(draft, **options)
+
+    monkeypatch.setattr(LocalDraft, step, in_step)
+    rows = [{"id": day, name: day} for day, name in enumerate(names)]
+    with ThreadPoolExecutor(len(rows)) as pool:
+        runs = [pool.submit(publish, tmp_path / "out", row["id"], pd.DataFrame([row])) for row in rows]
+    passed = [row for row, run in zip(rows, runs, strict=True) if run.exception() is None]
+    assert all("run it again" in str(run.exception()) for run in runs if run.exception())
+    assert len(passed) in ((3,) if names == "aaa" else (0, 1))
+    assert ds.dataset(tmp_path / "out").to_table().to_pylist() == passed
