@@ -290,6 +290,30 @@ def test_spark_reads_what_is_published(spark, tmp_path):
         dq.publish(spark.read.parquet(f"{tmp_path}/in"), SUITE, "in", partition="p")
 
 
+@pytest.mark.parametrize("kind", ["folder", "table"])
+def test_a_quarantine_that_spark_writes_has_an_owner(kind, spark, tmp_path, monkeypatch):
+    monkeypatch.setattr("dq_ops.backends.spark.folder_target.HADOOP_SCHEMES", ["file"])
+
+    def place(name):
+        return f"file:{tmp_path}/{name}" if kind == "folder" else dq.SparkTable(f"owned_{name}")
+
+    def read(name):
+        rows = spark.read.parquet(place(name)) if kind == "folder" else spark.table(f"owned_{name}")
+        return [row.x for row in rows.collect()]
+
+    def publish(x, good, bad, **options):
+        return dq.publish(spark.sql(f"SELECT {x} AS x"), SUITE, place(good), place(bad), **options)
+
+    assert publish(-1, "good", "bad").blocked
+    with pytest.raises(dq.DataError, match="another `good_to`"):
+        publish(2, "other", "bad")
+    assert read("bad") == [-1]
+    assert not publish(1, "good", "bad").blocked
+    with pytest.raises(dq.DataError, match=r"not a quarantine|same columns"):
+        publish(2, "other", "good", overwrite=True)
+    assert (read("good"), read("bad")) == ([1], [])
+
+
 def test_a_folder_that_only_spark_can_write(spark, tmp_path, monkeypatch):
     monkeypatch.setattr("dq_ops.backends.spark.folder_target.HADOOP_SCHEMES", ["file"])
     write_deltalake("lake", pa.table({"x": [1]}))
@@ -306,6 +330,9 @@ def test_a_folder_that_only_spark_can_write(spark, tmp_path, monkeypatch):
         publish("2.5D", partition="c")
     with pytest.raises(dq.DataError, match="Delta"):
         publish(5, "lake/day=1", partition="c")
+    spark.sql("SELECT 1 AS x, 'a' AS k").write.partitionBy("k").parquet(f"{tmp_path}/by_k")
+    with pytest.raises(dq.DataError, match="by another column"):
+        publish(5, "by_k", partition="c")
     with pytest.raises(dq.DataError, match="another layout"):
         dq.publish(frame(x=[6]), SUITE, "out", partition="b")
     assert sorted(spark.read.parquet(f"{tmp_path}/out").collect()) == [(2, "b"), (3, "a%2F1")]

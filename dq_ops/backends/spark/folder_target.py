@@ -11,6 +11,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession, functions
 
 from dq_ops.backends.engine import REASONS
+from dq_ops.backends.quarantine import Owner, not_a_quarantine
 from dq_ops.backends.source import Source
 from dq_ops.backends.spark.errors import spark_errors
 from dq_ops.backends.spark.fitting import column_named, conformed, frame_for_target, unfit_columns
@@ -66,9 +67,16 @@ class SparkFolderTarget(Target):
         self.is_csv = self.url.lower().endswith(".csv")
         # Spark undoes one layer of quoting when it reads a folder's name as a value.
         self.subfolder = f"{PARTITION_COLUMN}={quote(quote(load.label, safe=''), safe='')}"
+        self.stamp_folder = f"{self.url}/{self.subfolder}/_dq/owner"  # readers pass over names that start with _
 
     def places(self) -> frozenset[str]:
         return frozenset([place_of(self.url)])
+
+    def identity(self) -> str:
+        return place_of(self.url)
+
+    def note_blocked(self) -> None:
+        self.load = self.load.blocked()
 
     def quarantine(self) -> object:
         return folder_beside(self.url)
@@ -96,14 +104,42 @@ class SparkFolderTarget(Target):
         if any(posixpath.basename(file).startswith(PART) for file in files):
             raise other_layout(self.name)
         ours = [file for file in files if f"/{PARTITION_COLUMN}=" in file]
-        if ours and self.load.needs_empty_target:
+        if len(ours) < len(files):
+            self._refuse_other_partitioning()
+        earlier = self._earlier_owner()
+        if ours and self.load.needs_empty_target and not (earlier and earlier.awaits_rerun):
             raise earlier_load(self.name)
+        replaced = [file for file in ours if f"/{self.subfolder}/" in file]
+        if replaced and self.load.is_quarantine and REASONS not in self._read(replaced[0]).columns:
+            raise not_a_quarantine(self.name)
+        if self.load.owner:
+            self.load.owner.refuse_other(self.name, earlier)
         return next((file for file in reversed(ours) if f"/{self.subfolder}/" not in file), None)
 
-    def _like(self, neighbour: str, rows: DataFrame) -> DataFrame:
+    def _refuse_other_partitioning(self) -> None:
+        partitioned = _files(self.session, f"{glob_escaped(self.url)}/*=*/*")
+        if any(f"/{PARTITION_COLUMN}=" not in file for file in partitioned):
+            raise DataError(
+                f"{self.name} is partitioned into subfolders by another column, and Spark could not read it with "
+                f"{PARTITION_COLUMN} beside them; publish to a folder of its own"
+            )
+
+    def _earlier_owner(self) -> Owner | None:
+        pattern = glob_escaped(self.stamp_folder)
+        if self.load.owner is None or not _files(self.session, pattern):
+            return None
+        with spark_errors():
+            row = self.session.read.text(pattern).first()
+        return Owner.from_stamp(row[0]) if row else None
+
+    def _read(self, file: str) -> DataFrame:
         reader = self.session.read
-        path = glob_escaped(neighbour)
-        theirs = reader.csv(path, header=True, escape='"') if self.is_csv else reader.parquet(path)
+        path = glob_escaped(file)
+        with spark_errors():
+            return reader.csv(path, header=True, escape='"') if self.is_csv else reader.parquet(path)
+
+    def _like(self, neighbour: str, rows: DataFrame) -> DataFrame:
+        theirs = self._read(neighbour)
         refuse_other_columns(self.name, rows.columns, theirs.columns)
         if self.is_csv:
             return rows.select(*map(column_named, theirs.columns))
@@ -125,3 +161,6 @@ class SparkFolderTarget(Target):
         options: dict[str, Any] = CSV_AS_WRITTEN | CSV_TIMES if self.is_csv else {}
         with spark_errors():
             rows.write.save(f"{self.url}/{self.subfolder}", "csv" if self.is_csv else "parquet", "overwrite", **options)
+            if self.load.owner:
+                stamp = self.session.range(1, numPartitions=1).select(functions.lit(self.load.owner.stamp))
+                stamp.write.text(self.stamp_folder)

@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 
 from pyspark.sql import DataFrame, functions
 
+from dq_ops.backends.quarantine import Owner
 from dq_ops.backends.source import Source
 from dq_ops.backends.spark.dialect import Spark
 from dq_ops.backends.spark.engine import SparkEngine
@@ -25,17 +26,25 @@ class SparkTableTarget(Target):
         self.engine = engine
         self.session = engine.session
         self.label = quote(load.label, safe="")
+        self.identifier = f"IDENTIFIER({Spark().string(table)})"
+        self.owner_property = f"dq_ops.owner.{self.label}"
 
     def places(self) -> frozenset[str]:
-        """Its name, however that was spelt, and its files."""
+        catalog = self.session.catalog
+        with spark_errors():
+            files = self.session.table(self.name).inputFiles() if catalog.tableExists(self.name) else []
+        return frozenset([self.identity(), *(place_of(unquote(file)) for file in files)])
+
+    def identity(self) -> str:
         catalog = self.session.catalog
         with spark_errors():
             parts = self.name.replace("`", "").lower().split(".")
             defaults = [catalog.currentCatalog(), catalog.currentDatabase()]
-            left_out = max(3 - len(parts), 0)
-            whole = defaults[:left_out] + parts
-            files = self.session.table(self.name).inputFiles() if catalog.tableExists(self.name) else []
-        return frozenset([f"spark:{'.'.join(whole)}", *(place_of(unquote(file)) for file in files)])
+        left_out = max(3 - len(parts), 0)
+        return f"spark:{'.'.join(defaults[:left_out] + parts)}"
+
+    def note_blocked(self) -> None:
+        self.load = self.load.blocked()
 
     def quarantine(self) -> object:
         return SparkTable(re.sub("(`?)$", rf"{QUARANTINE}\1", self.name, count=1))
@@ -48,6 +57,17 @@ class SparkTableTarget(Target):
             is_ours = functions.col(PARTITION_COLUMN) == self.label
             return PARTITION_COLUMN in stored.columns and not stored.where(is_ours).isEmpty()
 
+    def _earlier_owner(self) -> Owner | None:
+        if self.load.owner is None or not self.holds_partition():
+            return None
+        properties = dict(map(tuple, self.session.sql(f"SHOW TBLPROPERTIES {self.identifier}").collect()))
+        return Owner.from_stamp(unquote(properties.get(self.owner_property, "")))
+
+    def _note_owner(self, owner: Owner) -> None:
+        stamp = quote(owner.stamp, safe="")  # a property takes only a plain literal
+        setting = f"'{self.owner_property}' = '{stamp}'"
+        self.session.sql(f"ALTER TABLE {self.identifier} SET TBLPROPERTIES ({setting})")
+
     def _replacement(self, rows: DataFrame) -> str:
         """The statement that puts the rows into a table that exists."""
         stored = self.session.table(self.name)
@@ -58,8 +78,11 @@ class SparkTableTarget(Target):
                 f"{self.name} is not partitioned by {PARTITION_COLUMN} alone, so our rows cannot be told from others; "
                 "name a new table, or pass overwrite=True to replace all its rows"
             )
-        if self.load.needs_empty_target and not stored.isEmpty():
+        earlier = self._earlier_owner()
+        if self.load.needs_empty_target and not stored.isEmpty() and not (earlier and earlier.awaits_rerun):
             raise earlier_load(self.name)
+        if self.load.owner:
+            self.load.owner.refuse_other(self.name, earlier)
         schema = stored.drop(PARTITION_COLUMN).schema
         if set(schema.names) != set(rows.columns):
             raise DataError(f"{self.name} does not have the same columns as the rows for it")
@@ -70,9 +93,8 @@ class SparkTableTarget(Target):
         rows = conformed(rows, schema)
         if PARTITION_COLUMN in stored.columns and not is_ours:
             rows = rows.withColumn(PARTITION_COLUMN, functions.lit(self.label))
-        table = f"IDENTIFIER({Spark().string(self.name)})"
         place = f"PARTITION ({PARTITION_COLUMN} = '{self.label}')" if is_ours else ""
-        return f"INSERT OVERWRITE TABLE {table} {place} BY NAME SELECT * FROM {self.engine.view(rows)}"
+        return f"INSERT OVERWRITE TABLE {self.identifier} {place} BY NAME SELECT * FROM {self.engine.view(rows)}"
 
     @contextmanager
     def staged(self, given: Source) -> Iterator[None]:
@@ -86,3 +108,5 @@ class SparkTableTarget(Target):
             else:
                 labelled = rows.withColumn(PARTITION_COLUMN, functions.lit(self.label))
                 labelled.write.saveAsTable(self.name, partitionBy=PARTITION_COLUMN)
+            if self.load.owner:
+                self._note_owner(self.load.owner)
