@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from dq_ops.model.report import Status
 from dq_ops.model.settings import Keyword
 from dq_ops.model.values import Count, Number, exact, show
 from dq_ops.rules.base import Outcome, Rule, samples
@@ -116,7 +117,7 @@ class RowRule(Rule):
             detail = ""
             of_groups = {}
         if not evaluated:
-            status = self.on_empty if passed else "fail"
+            status: Status = self.on_empty if passed else "fail"
             return Outcome(status, f"no row to evaluate{detail}", evaluated=0, failed=0, **of_groups)
         rate = Fraction(evaluated - failed, evaluated)
         unit = "elements" if test.failing.elements else tally.unit

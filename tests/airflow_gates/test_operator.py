@@ -31,14 +31,9 @@ print(*sys.modules)
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     added, loaded = (set(line.split()) for line in output.splitlines()[-2:])
     assert not loaded & {"duckdb", "pandas", "pyarrow", "sqlglot", "pyspark", "psycopg"}
-    assert {name for name in added if "dq_ops" in name} == {
-        "dq_ops",
-        "dq_ops.model",
-        "dq_ops.model.errors",
-        "dq_ops.model.retries",
-        "dq_ops.storage.stores",
-        "dq_ops.model.text",
-    }
+    parts = {name.split(".")[1] for name in added if name.startswith("dq_ops.")}
+    assert parts == {"integration", "model", "options", "progress", "reporters", "storage"}
+    assert not added & {"dq_ops.model.report", "dq_ops.reporters.views", "fsspec", "rich.progress"}
     assert {name.partition(".")[0] for name in added} <= {
         "airflow",
         "airflow_provider",
