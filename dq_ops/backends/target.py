@@ -29,6 +29,8 @@ class ColumnHints:
     """The types under the suite's `columns`."""
     inferred: frozenset[str] = frozenset()
     """The columns whose type was worked out from their values."""
+    omits_empty_columns: bool = False
+    """Whether the source, as JSON does, has no trace of a column that no row fills."""
 
     def declared_type(self, name: str) -> str | None:
         if name in self.declared:

@@ -40,7 +40,7 @@ def open_targets(workspace: Workspace, suite_name: str) -> Targets:
         raise SuiteError("`partition` is empty; did its template or its variable give nothing?")
 
     declared = {name: column.type for name, column in workspace.settings.columns.items()}
-    hints = ColumnHints(declared, workspace.given.inferred_columns())
+    hints = ColumnHints(declared, workspace.given.inferred_columns(), workspace.given.omits_empty_columns)
     good_load = Load(options.partition, options.overwrite, is_quarantine=False, hints=hints)
     bad_load = replace(good_load, is_quarantine=True)
     opened = {}

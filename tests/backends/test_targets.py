@@ -152,6 +152,7 @@ def test_a_clean_rerun_empties_its_quarantine(root, name):
     [
         ("out", {"x": [2], "y": [2.6]}, "'y' is int64 there"),
         ("out", {"x": [2], "y": ["2"]}, "'y' is int64 there"),
+        ("out", {"x": [2]}, "lack 'y'"),
         ("out", {"x": [2], "z": [2]}, "add 'z' and these rows lack 'y'"),
         ("out.csv/", {"x": [2], "y": [2], "z": [2]}, "add 'z'"),
     ],

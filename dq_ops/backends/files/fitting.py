@@ -11,10 +11,12 @@ from dq_ops.backends.target import ColumnHints, another_schema, refuse_other_col
 from dq_ops.model.errors import DataError
 
 
-def positions_in(target: str, ours: Sequence[str], theirs: Sequence[str]) -> list[int | None]:
-    """For each of the folder's columns, where these rows have it. A column that the folder lacks is refused."""
+def positions_in(target: str, ours: Sequence[str], theirs: Sequence[str], hints: ColumnHints) -> list[int | None]:
+    """For each of the folder's columns, where these rows have it."""
     positions = _matched(ours, theirs)
-    if len(set(positions) - {None}) < len(ours):
+    adds_columns = len(set(positions) - {None}) < len(ours)
+    lacks_columns = None in positions and not hints.omits_empty_columns
+    if adds_columns or lacks_columns:
         refuse_other_columns(target, list(ours), list(theirs))
     return positions
 

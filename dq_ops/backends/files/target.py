@@ -199,7 +199,7 @@ class FileTarget(Target):
         with for_any_reader(rows) as reader:
             try:
                 if self.is_csv:
-                    write_csv(self.name, reader, path, others, any_bytes=self.load.is_quarantine)
+                    write_csv(self.name, reader, path, self.load, others)
                 else:
                     if others is None and self.is_folder and not self.load.is_quarantine:
                         others = first_schema(rows, reader.schema, self.load.hints)

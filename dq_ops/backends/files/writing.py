@@ -38,7 +38,7 @@ def write_parquet(target: str, rows: pa.RecordBatchReader, path: Path, load: Loa
     else:
         fields = [field.with_nullable(True) for field in wanted]
     schema = pa.schema(fields)
-    positions = positions_in(target, rows.schema.names, schema.names)
+    positions = positions_in(target, rows.schema.names, schema.names, load.hints)
     metadata = {**_notes_to_keep(rows.schema, schema), OWNER: load.label.encode()}
     if load.owner:
         metadata[STAMP] = load.owner.stamp.encode()
@@ -56,13 +56,13 @@ def _notes_to_keep(given: pa.Schema, written: pa.Schema) -> dict[bytes, bytes]:
     return {key: value for key, value in (given.metadata or {}).items() if key == PANDAS}
 
 
-def write_csv(target: str, rows: pa.RecordBatchReader, path: Path, others: list[str] | None, any_bytes: bool) -> None:
-    """`others` is the header that the file must have. With `any_bytes`, binary values are written in hex."""
+def write_csv(target: str, rows: pa.RecordBatchReader, path: Path, load: Load, others: list[str] | None) -> None:
+    """`others` is the header that the file must have. A quarantine has its binary values in hex."""
     names = rows.schema.names if others is None else others
-    positions = positions_in(target, rows.schema.names, names)
+    positions = positions_in(target, rows.schema.names, names, load.hints)
 
     def shaped(batch: pa.RecordBatch) -> pa.RecordBatch:
-        return _as_text(arranged(batch, positions, names), any_bytes)
+        return _as_text(arranged(batch, positions, names), any_bytes=load.is_quarantine)
 
     empty = shaped(pa.RecordBatch.from_pylist([], rows.schema))
     with path.open("wb") as file, pyarrow.csv.CSVWriter(file, empty.schema) as writer:

@@ -95,17 +95,13 @@ def test_a_json_field_may_be_null_or_absent(type, value, tmp_path):
     assert [row["x"] for row in read(tmp_path / "out")] == [None, value, None]
 
 
-def test_names_are_matched_in_any_case_and_absent_ones_are_missing(tmp_path):
-    days = [{"id": 0, "Name": "a"}, {"name": "b", "ID": 1}, {"id": 2}]
+def test_names_are_matched_in_any_case(tmp_path):
+    days = [{"id": 0, "Name": "a"}, {"name": "b", "ID": 1}]
     for day, row in enumerate(days):
         publish(tmp_path / "out", day, pd.DataFrame([row]))
         publish(f"{tmp_path}/out.csv/", day, pd.DataFrame([row]))
-    assert read(tmp_path / "out") == [{"id": 0, "Name": "a"}, {"id": 1, "Name": "b"}, {"id": 2, "Name": None}]
-    assert duckdb.sql(f"SELECT Name FROM '{tmp_path}/out.csv/*.csv' ORDER BY id").fetchall() == [
-        ("a",),
-        ("b",),
-        (None,),
-    ]
+    assert read(tmp_path / "out") == [{"id": 0, "Name": "a"}, {"id": 1, "Name": "b"}]
+    assert duckdb.sql(f"SELECT Name FROM '{tmp_path}/out.csv/*.csv' ORDER BY id").fetchall() == [("a",), ("b",)]
 
 
 @pytest.mark.parametrize(
