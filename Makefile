@@ -6,6 +6,8 @@ PYTEST := $(BIN)/pytest -p no:cacheprovider
 SERVERS := postgresql or s3 or sftp or browser or dagster
 QUICK := $(PYTEST) -m "not (slow or spark or $(SERVERS))"
 APT = $(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1)'
+# Tests start Python hundreds of times, and without bytecode each one would compile every library again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test test-plain test-spark test-airflow test-servers test-quick quick-first quick-second test-oldest
 .PHONY: demo lint format docs generated bench accuracy services

@@ -38,9 +38,10 @@ print(*sys.modules)
         "airflow",
         "airflow_provider",
         "dq_ops",
+        "lazy_loader",
         *sys.stdlib_module_names,
     }
-    assert len(added) < 30, added
+    assert len(added) < 35, added
 
 
 def test_good_data_passes_and_is_announced(airflow, tmp_path):

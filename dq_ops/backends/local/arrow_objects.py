@@ -22,7 +22,7 @@ def read_all(given: Any) -> pa.Table:
     except OSError as error:
         raise OutageError(f"the {type(given).__name__} cannot be read: {type(error).__name__}") from None
     except Exception as error:
-        raise DataError(f"the {type(given).__name__} cannot be read as a table: {type(error).__name__}") from None
+        raise DataError(f"cannot check a {type(given).__name__} that is no table ({type(error).__name__})") from None
 
 
 class ArrowObjectSource(HeldFrame):
