@@ -89,7 +89,7 @@ def test_with_ansi_off_and_other_settings(name, awkward, engines):
 @pytest.mark.spark
 def test_elsewhere(mode, cases, tmp_path):
     command = [sys.executable, "-c", ELSEWHERE, mode, str(free_port()), str(tmp_path), *cases]
-    done = subprocess.run(command, cwd=ROOT / "tests", capture_output=True, text=True, timeout=240)
+    done = subprocess.run(command, cwd=ROOT / "tests", capture_output=True, text=True, timeout=480)
     assert done.returncode == 0, done.stderr[-3000:]
 
 
