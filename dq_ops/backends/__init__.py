@@ -4,7 +4,7 @@ from dq_ops.backends.arrow import portable_type
 from dq_ops.backends.backend import Backend, Login
 from dq_ops.backends.engine import Division, Engine, Marking
 from dq_ops.backends.session import Session
-from dq_ops.backends.source import Source
+from dq_ops.backends.source import Piece, Source
 from dq_ops.backends.target import Load, Target, earlier_load
 from dq_ops.model.settings import CsvOptions
 from dq_ops.sql.types import Type
@@ -17,6 +17,7 @@ __all__ = [
     "Load",
     "Login",
     "Marking",
+    "Piece",
     "Session",
     "Source",
     "Target",

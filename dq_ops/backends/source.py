@@ -1,7 +1,7 @@
 """The contract of a source: a table's name, its columns and its rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
@@ -26,6 +26,17 @@ class ParquetFiles:
     schema: pa.Schema
 
 
+class Piece(ABC):
+    """Consecutive rows of a source, at best some 100,000 of them. Pieces are read side by side, in threads."""
+
+    @abstractmethod
+    def read(self, columns: Sequence[int]) -> pa.Table:
+        """These columns as they are stored, though text may come as a dictionary. It may be called again.
+
+        With no columns, the table still has the number of rows. Damage raises a DataError.
+        """
+
+
 class Source(ABC):
     """A subclass sets `names`, and defines `type_of` and `read`."""
 
@@ -43,6 +54,9 @@ class Source(ABC):
     """Whether its columns have no types of their own, as in CSV."""
     omits_empty_columns = False
     """Whether a column that has no value is absent, as in JSON."""
+    parses_whole_rows = False
+    """Whether one column costs about as much to read as all do, so that what is read had better be kept."""
+
     decimal = "."
     thousands: str | None = None
 
@@ -62,6 +76,14 @@ class Source(ABC):
         kept = (batch if where is None else batch.filter(where) for batch in rows)
         schema = pa.schema([rows.schema.field(position) for position in positions])
         return pa.RecordBatchReader.from_batches(schema, (batch.select(positions) for batch in kept))
+
+    def pieces(self) -> Iterator[Piece] | None:
+        """The rows in order, if parts of them can be read alone. Otherwise `read` is called once, and its rows kept."""
+        return None
+
+    def frozen(self) -> "Source | None":
+        """The same rows where nothing can change them, if that is cheaper than to keep them all as they are read."""
+        return None
 
     def to_arrow(self, limit: int | None = None) -> pa.Table:
         """The rows, or at least the first `limit` of them."""

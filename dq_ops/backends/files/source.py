@@ -21,8 +21,7 @@ from dq_ops.backends.files.parquet_table import ParquetTable
 from dq_ops.backends.files.parquet_view import ParquetView
 from dq_ops.backends.files.read_plan import ReadPlan
 from dq_ops.backends.local.connection import quote
-from dq_ops.backends.local.scanned import ScannedSource
-from dq_ops.backends.source import BATCH, FIRST_ROWS, ParquetFiles, first_text, positional
+from dq_ops.backends.source import BATCH, FIRST_ROWS, ParquetFiles, Source, first_text, positional
 from dq_ops.model.errors import DataError
 from dq_ops.model.settings import CsvOptions, FileFormat, TableSettings
 from dq_ops.model.values import show_all
@@ -34,7 +33,7 @@ from dq_ops.storage.stores import dataset_name
 MOST_NOTES = 20
 
 
-class FileSource(ScannedSource):
+class FileSource(Source):
     def __init__(
         self,
         url: object,

@@ -18,7 +18,6 @@ from dq_ops.backends.local import connection as duck
 from dq_ops.backends.local import text_columns
 from dq_ops.backends.local.dialect import DuckDb
 from dq_ops.backends.local.division import LocalDivision
-from dq_ops.backends.local.scanned import ScannedSource
 from dq_ops.backends.source import Source
 from dq_ops.model.errors import OutageError, RuleError
 from dq_ops.planner.compiler import Compiler
@@ -38,7 +37,6 @@ class LocalEngine(Engine):
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         super().__init__()
         self.connection = connection
-        self._files: list[ScannedSource] = []
         self._frames: dict[str, ArrowSource] = {}
         self._registered: dict[str, int] = {}
         self._given: defaultdict[str, dict[str, Any]] = defaultdict(dict)
@@ -47,12 +45,6 @@ class LocalEngine(Engine):
         self._given_names: defaultdict[Expr, str] = defaultdict(lambda: f"given{next(self._numbers)}")
 
     def attach(self, name: str, source: Source, frozen: bool = False) -> Source:
-        if isinstance(source, ScannedSource) and not frozen:
-            self._files.append(source)
-            if not source.knows_its_size:
-                duck.keep_join_sides(self.connection)
-            self.tables[name] = source.sql
-            return source
         if isinstance(source, ArrowSource):
             held = source
         else:
@@ -76,11 +68,6 @@ class LocalEngine(Engine):
                     self._register(view)
             yield
         except (duckdb.Error, pa.ArrowException, OSError) as error:
-            named = [file for file in self._files if file.named_in(error)]
-            for file in named or self._files:
-                damage = file.damage(error)
-                if damage:
-                    raise damage from None
             kind = type(error).__name__.removesuffix("Exception")
             if isinstance(error, OUTAGES):
                 raise OutageError(f"DuckDB failed: {kind}") from None
