@@ -1,5 +1,7 @@
 """Files, folders and globs, local or behind fsspec."""
 
+from functools import partial
+
 from dq_ops.backends import Backend, Load, Session, Source, Target
 from dq_ops.model.settings import CsvOptions
 from dq_ops.storage.places import is_path
@@ -14,7 +16,7 @@ class FilesBackend(Backend):
         from dq_ops.backends.files.source import FileSource
         from dq_ops.backends.local.connection import connection_of
 
-        return FileSource.open(given, session.settings.format, csv, connection_of(session), session.scratch)
+        return FileSource.open(given, session.settings.format, csv, partial(connection_of, session), session.scratch)
 
     def target(self, given: object, session: Session, load: Load) -> Target | None:
         if not is_path(given):

@@ -1,6 +1,7 @@
 """Avro, rewritten as Parquet with the types of its own schema."""
 
 import json
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dq_ops.backends.files.listing import File
+from dq_ops.backends.files.parquet_reader import ParquetReader
+from dq_ops.backends.files.reader import Reader
 from dq_ops.model.errors import DataError
 from dq_ops.model.values import show_all
 
@@ -92,3 +95,7 @@ def as_parquet(file: File, scratch: Path) -> File:
     except Exception:  # each codec raises errors of its own, and their texts may quote values
         raise DataError(f"{file.name} is not a whole Avro file of records, or its codec is not installed") from None
     return copy.with_notes(f"read as text: {show_all(as_text)}") if as_text else copy
+
+
+def open_reader(files: Sequence[File], scratch: Path) -> Reader:
+    return ParquetReader([as_parquet(file, scratch) for file in files])

@@ -5,14 +5,17 @@ from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
+import duckdb
 from duckdb import DuckDBPyConnection
 
 from dq_ops.backends.files.csv_file import CsvFile, without_footer
+from dq_ops.backends.files.damage import kind_of_damage
 from dq_ops.backends.files.header import Header, folded
 from dq_ops.backends.files.limits import LONGEST_LINE
 from dq_ops.backends.files.listing import File
-from dq_ops.backends.files.notation import decimal_mark, has_marks, hints_for, marked_shapes, shapes_of
-from dq_ops.backends.files.read_plan import ReadPlan
+from dq_ops.backends.files.notation import decimal_mark, has_marks, hints_for, marked_rows, sample_rows, shapes_of
+from dq_ops.backends.files.read_plan import ReadPlan, SqlReader
+from dq_ops.backends.files.reader import Reader
 from dq_ops.backends.files.rows import EMPTY_ROWS, TOTALS
 from dq_ops.backends.files.text import as_utf8
 from dq_ops.backends.local.connection import path_list, quote
@@ -96,9 +99,10 @@ def with_notation(plan: ReadPlan, options: CsvOptions, connection: DuckDBPyConne
     plan = _without_padding(plan, connection)
     may_guess = bool(plan.delimiter) and options.decimal is None and options.thousands != ","
     semicolons = may_guess and plan.delimiter == ";"
-    columns = shapes_of(connection, plan.sql, plan.values)
+    rows = f"SELECT {', '.join(plan.values)} FROM {plan.sql}"
+    columns = shapes_of(connection.sql(f"{rows} LIMIT {sample_rows(len(plan.names))}").to_arrow_table())
     if semicolons and not has_marks(columns):  # a late 1.250 must not be read as 1.25 for want of looking
-        late = marked_shapes(connection, plan.sql, plan.values)
+        late = shapes_of(marked_rows(connection.sql(rows).to_arrow_table()))
         columns = [first + more for first, more in zip(columns, late, strict=True)]
     decimal: str = options.decimal or "."
     if may_guess:
@@ -112,3 +116,11 @@ def with_notation(plan: ReadPlan, options: CsvOptions, connection: DuckDBPyConne
             hints[name] = "; ".join(found)
     notes = ["numbers are read with a decimal comma"] if decimal == "," else []
     return replace(plan, decimal=decimal, thousands=options.thousands, hints=hints, notes=[*plan.notes, *notes])
+
+
+def open_reader(plan: ReadPlan, options: CsvOptions, connection: DuckDBPyConnection) -> Reader:
+    try:
+        return SqlReader(with_notation(plan, options, connection), connection)
+    except duckdb.Error as error:
+        plan.find_damage()
+        raise DataError(f"{plan.files[0].name}: {kind_of_damage(error)}") from None

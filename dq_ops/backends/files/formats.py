@@ -1,12 +1,18 @@
-"""Which format some files are in."""
+"""Which format some files are in, and the reader of each format."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.packing import ZIP, first_bytes
+from dq_ops.backends.files.reader import Reader
 from dq_ops.model.errors import DataError
-from dq_ops.model.settings import FileFormat
+from dq_ops.model.settings import CsvOptions, FileFormat
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 SIGNATURES = {b"PAR1": "parquet", b"Obj\x01": "avro", ZIP: "excel", b"\xd0\xcf\x11\xe0": "excel"}
 SUFFIXES = {
@@ -43,3 +49,28 @@ def common_format(address: str, files: Sequence[File], stated: FileFormat | None
     if len(formats) > 1:
         raise DataError(f"{address} holds files of several formats; choose with a glob such as *.csv")
     return formats.pop()
+
+
+def open_reader(
+    format: str, files: Sequence[File], options: CsvOptions, scratch: Path, connect: Callable[[], "DuckDBPyConnection"]
+) -> Reader:
+    """Only the format in hand is imported."""
+    if format == "csv":
+        from dq_ops.backends.files import delimited
+
+        return delimited.open_reader(delimited.read(files, options, scratch), options, connect())
+    if format == "excel":
+        from dq_ops.backends.files import delimited, excel
+
+        return delimited.open_reader(excel.read(files, options, scratch), options, connect())
+    if format == "json":
+        from dq_ops.backends.files import json_lines
+
+        return json_lines.open_reader(files, options, scratch, connect)
+    if format == "avro":
+        from dq_ops.backends.files import avro
+
+        return avro.open_reader(files, scratch)
+    from dq_ops.backends.files import parquet_reader
+
+    return parquet_reader.open_reader(files, scratch)

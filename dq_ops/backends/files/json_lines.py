@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from dq_ops.backends.files.damage import require_same_columns
+from dq_ops.backends.files.damage import kind_of_damage, require_same_columns
 from dq_ops.backends.files.json_records import as_lines, check_lines, is_lines, with_exact_numbers
 from dq_ops.backends.files.limits import MOST_COLUMNS, MOST_DEPTH, TOO_DEEP
 from dq_ops.backends.files.listing import File
-from dq_ops.backends.files.notation import DATE_HINT, shapes_of
-from dq_ops.backends.files.read_plan import ReadPlan
+from dq_ops.backends.files.notation import date_hints, sample_rows
+from dq_ops.backends.files.read_plan import ReadPlan, SqlReader
+from dq_ops.backends.files.reader import Reader
 from dq_ops.backends.files.text import as_utf8
 from dq_ops.backends.local.connection import path_list, quote
 from dq_ops.model.errors import DataError
@@ -147,9 +148,8 @@ def _read_lines(files: Sequence[File], connection: duckdb.DuckDBPyConnection, sc
 def _date_hints(plan: ReadPlan, connection: duckdb.DuckDBPyConnection) -> dict[str, str]:
     if not plan.names:
         return {}
-    values = [f"CAST(#{number} AS VARCHAR)" for number in range(1, len(plan.names) + 1)]
-    columns = shapes_of(connection, plan.sql, values)
-    return {name: DATE_HINT for name, column in zip(plan.names, columns, strict=True) if column["date"]}
+    first_rows = connection.sql(f"FROM {plan.sql} LIMIT {sample_rows(len(plan.names))}").to_arrow_table()
+    return date_hints(first_rows.rename_columns(plan.names))
 
 
 def read(files: Sequence[File], options: CsvOptions, scratch: Path, connection: duckdb.DuckDBPyConnection) -> ReadPlan:
@@ -163,3 +163,12 @@ def read(files: Sequence[File], options: CsvOptions, scratch: Path, connection: 
         raise
     except RecursionError:
         raise DataError(f"{files[0].name}: {TOO_DEEP}") from None
+
+
+def open_reader(
+    files: Sequence[File], options: CsvOptions, scratch: Path, connect: Callable[[], duckdb.DuckDBPyConnection]
+) -> Reader:
+    try:
+        return SqlReader(read(files, options, scratch, connect()), connect())
+    except duckdb.Error as error:
+        raise DataError(f"{files[0].name}: {kind_of_damage(error) or 'it cannot be read'}") from None

@@ -1,13 +1,18 @@
 """How numbers and dates are written in text columns. What is in doubt stays unreadable, and gets a hint."""
 
-from collections import Counter, defaultdict
+import re
+from collections import Counter
 from collections.abc import Sequence
+from functools import reduce
 
-from duckdb import DuckDBPyConnection
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from dq_ops.backends.local.connection import quote
+from dq_ops.backends.arrow import portable_type
 from dq_ops.model.errors import DataError
 from dq_ops.model.settings import CsvOptions
+from dq_ops.sql.types import TEXT
 
 SAMPLE_CELLS = 50_000
 ENOUGH_TO_SETTLE = 3
@@ -34,29 +39,61 @@ SHAPES = {shape: f"[+-]?{pattern}" for shape, pattern in NUMBERS.items()} | {
     "iso": r"\d{4}-\d\d-\d\d.*",
     "date": rf"(?:\d{{1,4}}[-/. ](?:\d\d?|{MONTH})[-/. ]|{MONTH} \d\d?,? )\d{{1,4}}(?:[T ,].*)?",
 }
+SHAPE = re.compile("|".join(f"({pattern})" for pattern in SHAPES.values()), re.ASCII)
+SHAPE_NAMES = tuple(SHAPES)
+SPACES = " \xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
+MAY_HAVE_A_SHAPE = f"^(?:[-+.,0-9][-+.,0-9eE' \xa0\u202f]*$|[0-9]{{1,4}}[-/. ]|{MONTH} [0-9])"
+ONES = bytes.maketrans(b"23456789", b"11111111")
 MARKED_CELL = r"(?:^|;) *[+-]?\d+(?:[.,]\d{3})*[.,]\d+ *(?:;|$)"
 Shapes = Counter[str]
 
 
-def shapes_of(connection: DuckDBPyConnection, rows: str, values: Sequence[str], where: str = "true") -> list[Shapes]:
-    """For each column, how many of its first values have each shape."""
-    tests = " ".join(f"WHEN regexp_full_match(cell, {quote(test)}) THEN '{shape}'" for shape, test in SHAPES.items())
-    limit = f"WHERE {where} LIMIT {max(SAMPLE_CELLS // len(values), 10)}"
-    cells = f"SELECT trim(unnest(cells)) AS cell, unnest(range({len(values)})) AS position"
-    query = (
-        f"SELECT position, CASE {tests} ELSE 'text' END, count(*) "
-        f"FROM ({cells} FROM (SELECT [{', '.join(values)}] AS cells FROM {rows} {limit})) WHERE cell <> '' GROUP BY ALL"
-    )
-    found: defaultdict[int, Shapes] = defaultdict(Counter)
-    for position, shape, count in connection.execute(query).fetchall():
-        found[position][shape] = count
-    return [found[position] for position in range(len(values))]
+def sample_rows(width: int) -> int:
+    """How many of a table's first rows show its notation."""
+    return max(SAMPLE_CELLS // max(width, 1), 10)
 
 
-def marked_shapes(connection: DuckDBPyConnection, rows: str, values: Sequence[str]) -> list[Shapes]:
-    """Of the first rows that have a number with a point or a comma, however late they come."""
-    where = f"regexp_matches(concat_ws(';', {', '.join(values)}), {quote(MARKED_CELL)})"
-    return shapes_of(connection, rows, values, where)
+def _with_ones(texts: pa.Array) -> pa.Array:
+    """No shape tells the digits 1 to 9 apart, and without them few values are distinct."""
+    validity, offsets, data = texts.buffers()
+    ones = pa.py_buffer(data.to_pybytes().translate(ONES))
+    return pa.Array.from_buffers(texts.type, len(texts), [validity, offsets, ones], offset=texts.offset)
+
+
+def shapes_of(table: pa.Table) -> list[Shapes]:
+    """For each column of text, how many of its first values have each shape."""
+    first = table.slice(0, sample_rows(table.num_columns))
+    if not first.num_columns or not first.num_rows:
+        return [Counter() for _ in first.columns]
+    cells = pa.concat_arrays([chunk.cast(pa.string()) for column in first.columns for chunk in column.chunks])
+    encoded = _with_ones(cells).dictionary_encode(null_encoding="encode")
+    texts = pc.utf8_trim(encoded.dictionary.fill_null(""), SPACES)
+
+    names = ["", "text", *SHAPE_NAMES]
+    numbers = pc.not_equal(texts, "").to_numpy(zero_copy_only=False).astype(np.intp)
+    candidates = pc.indices_nonzero(pc.match_substring_regex(texts, MAY_HAVE_A_SHAPE))
+    matches = map(SHAPE.fullmatch, texts.take(candidates).to_pylist())
+    numbers[candidates.to_numpy()] = [1 + (match.lastindex or 0) if match else 1 for match in matches]
+
+    found = []
+    for column in numbers[encoded.indices.to_numpy()].reshape(first.num_columns, -1):
+        counts = zip(names, np.bincount(column).tolist(), strict=False)
+        found.append(Counter({name: count for name, count in counts if name and count}))
+    return found
+
+
+def marked_rows(table: pa.Table) -> pa.Table:
+    """Those that have a number with a point or a comma."""
+    marks = [pc.match_substring_regex(column, MARKED_CELL) for column in table.columns]
+    return table.filter(reduce(pc.or_kleene, marks))
+
+
+def date_hints(table: pa.Table) -> dict[str, str]:
+    """For the columns of text among a typed table's first rows."""
+    texts = table.select([position for position, type in enumerate(table.schema.types) if portable_type(type) == TEXT])
+    return {
+        name: DATE_HINT for name, shapes in zip(texts.column_names, shapes_of(texts), strict=True) if shapes["date"]
+    }
 
 
 def has_marks(columns: Sequence[Shapes]) -> bool:
