@@ -1,7 +1,7 @@
 """Arrow tables, and Arrow's types as ours."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -129,6 +129,18 @@ def converted(array: Array, type: pa.DataType) -> Array:
     if is_.is_dictionary(array.type):
         return converted(array.cast(array.type.value_type), type)
     return array.cast(type)
+
+
+def table_of(columns: Sequence[Array], size: int) -> pa.Table:
+    """With no names to speak of. It has that many rows even if it has no column."""
+    return pa.table([*columns, pa.nulls(size)], names=[""] * (len(columns) + 1)).remove_column(len(columns))
+
+
+def in_one_array(column: Array) -> pa.Array:
+    """Without a copy, if it is one already."""
+    if isinstance(column, pa.Array):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def _uuids_as_text(value: object) -> object:

@@ -1,32 +1,57 @@
 """The contract of an engine: it runs queries in its dialect, and divides rows into good and bad."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from dq_ops.backends.source import Source
 from dq_ops.planner.compiler import Compiler
 from dq_ops.sql.dialect import Dialect
-from dq_ops.sql.facts import Total
+from dq_ops.sql.expr import Expr, any_of, case, lit
+from dq_ops.sql.facts import Need
+from dq_ops.sql.relations import Input
+from dq_ops.sql.table import DATA
+from dq_ops.sql.types import TEXT, Type
 
 REASONS = "dq_failed_rules"
+UNCHANGED = -1
 
 
 @dataclass(frozen=True)
 class Marking:
-    """One query that settles each row of the data, so that no row is both good and bad.
+    """What settles each row of the data, so that no row is both good and bad."""
 
-    Beside the data's columns c0, c1 and so on, it has:
-    - `good`, which is never NULL;
-    - `reasons`, the names of the rules that a bad row fails, and otherwise NULL;
-    - t0, t1 and so on, for each column that is published in another type;
-    - `changed`, the position of a column whose value that type would change in a good row, and otherwise -1.
-    """
-
-    sql: str
+    compiler: Compiler
     names: Sequence[str]
-    typed: Sequence[int]
+    flags: Mapping[str, Expr]
+    """For each rule that makes rows bad, whether it does so to this row. It is never NULL."""
+    may_load: Expr
+    """Whether the row is good if no rule makes it bad."""
+    typed: Mapping[int, Expr]
+    """By position, the columns that are published in another type."""
+    change: Expr
+    """A code for a value that its type would change, and otherwise UNCHANGED."""
+
+    @property
+    def sql(self) -> str:
+        """All that in one query. Beside the data's columns c0, c1 and so on, it has:
+
+        - `good`, which is never NULL;
+        - `reasons`, the names of the rules that a bad row fails, and otherwise NULL;
+        - t0, t1 and so on, for each column that is published in another type;
+        - `changed`, which is `change` in a good row, and otherwise UNCHANGED.
+        """
+        failed = Expr("array", Type("array", item=TEXT), *(lit(name).only(flag) for name, flag in self.flags.items()))
+        is_bad = any_of(self.flags.values())
+        is_good = ~is_bad & self.may_load
+        values = {
+            "reasons": Expr("compact", failed.type, failed).only(is_bad),
+            "good": is_good,
+            "changed": case((is_good, self.change), otherwise=UNCHANGED),
+        }
+        values |= {f"t{position}": value for position, value in self.typed.items()}
+        return self.compiler.extend(Input(DATA), values)
 
     @property
     def good_columns(self) -> list[str]:
@@ -118,9 +143,12 @@ class Engine(ABC):
         """Arrow batches, if the rows are in this process anyway."""
         return None
 
-    def prepare(self, compiler: Compiler, totals: Sequence[Total]) -> None:
-        """Work out parts of these totals in some quicker way, and enter them in `compiler.given`."""
-        return
+    def answer(self, needs: Sequence[Need], foreseen: Sequence[Need], compiler: Compiler) -> Mapping[Need, Any]:
+        """Those needs that it can answer without SQL, and any of the `foreseen` that cost little meanwhile.
+
+        What it has worked out for the others, it may enter in `compiler.given`.
+        """
+        return {}
 
     def collisions(self, sql: Callable[[], str]) -> Sequence[int] | None:
         """The hashes that a query gives more than once, if they are few and quick to find."""

@@ -1,15 +1,15 @@
 """Rows that are held in this process."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 
-from dq_ops.backends.arrow import Array, normalised, portable_type, unreadable
+from dq_ops.backends.arrow import Array, normalised, portable_type, table_of, unreadable
 from dq_ops.backends.engine import REASONS
-from dq_ops.backends.source import BATCH, Source, first_text
+from dq_ops.backends.source import BATCH, Piece, Source, first_text
 from dq_ops.model.errors import RuleError
 from dq_ops.sql.types import Type
 
@@ -18,11 +18,35 @@ from dq_ops.sql.types import Type
 class Pick:
     """The good rows of a source, or the bad."""
 
-    rows: Any
-    """A NumPy mask."""
+    rows: pa.BooleanArray
     typed: Mapping[int, Array] = field(default_factory=dict)
     """By position, the values that take the place of a column's."""
     reasons: Array | None = None
+
+
+def picked_from(table: pa.Table, pick: Pick) -> pa.Table:
+    if pick.rows.false_count:
+        table = table.filter(pick.rows)
+    for position, values in pick.typed.items():
+        table = table.set_column(position, table.column_names[position], values)
+    if pick.typed:
+        table = table.replace_schema_metadata()  # pandas' would name the old types
+    if pick.reasons is None:
+        return table
+    # A quarantine that is checked again gets new reasons in place of its old ones.
+    others = [position for position, name in enumerate(table.column_names) if name != REASONS]
+    return table.select(others).append_column(REASONS, pick.reasons)
+
+
+@dataclass(frozen=True)
+class _Slice(Piece):
+    column: Callable[[int], Array]
+    start: int
+    size: int
+
+    def read(self, columns: Sequence[int]) -> pa.Table:
+        slices = [self.column(position).slice(self.start, self.size) for position in columns]
+        return table_of(slices, self.size)
 
 
 class ArrowSource(Source):
@@ -62,19 +86,18 @@ class ArrowSource(Source):
     def read(self) -> pa.RecordBatchReader:
         return self.to_arrow().to_reader(BATCH)
 
+    def pieces(self) -> Iterator[Piece]:
+        return self._slices(self.convert)
+
+    def pieces_for_engine(self) -> Iterator[Piece]:
+        return self._slices(self.column)
+
+    def _slices(self, column: Callable[[int], Array]) -> Iterator[Piece]:
+        for start in range(0, self.row_count, BATCH):
+            yield _Slice(column, start, min(BATCH, self.row_count - start))
+
     def picked(self, pick: Pick) -> pa.Table:
-        table = self.to_arrow()
-        if not pick.rows.all():
-            table = table.filter(pick.rows)
-        for position, values in pick.typed.items():
-            table = table.set_column(position, self.names[position], values)
-        if pick.typed:
-            table = table.replace_schema_metadata()  # pandas' would name the old types
-        if pick.reasons is None:
-            return table
-        # A quarantine that is checked again gets new reasons in place of its old ones.
-        others = [position for position, name in enumerate(self.names) if name != REASONS]
-        return table.select(others).append_column(REASONS, pick.reasons)
+        return picked_from(self.to_arrow(), pick)
 
 
 class HeldFrame(ArrowSource):

@@ -36,7 +36,7 @@ class Queryable(Protocol):
 
     def stream(self, sql: str) -> Iterable[Any] | None: ...
 
-    def prepare(self, compiler: Compiler, totals: Sequence[Total]) -> None: ...
+    def answer(self, needs: Sequence[Need], foreseen: Sequence[Need], compiler: Compiler) -> Mapping[Need, Any]: ...
 
     def collisions(self, sql: Callable[[], str]) -> Sequence[int] | None: ...
 
@@ -65,11 +65,10 @@ class Planner:
         return [need for need in needs if isinstance(need, Total)] or needs
 
     def _answer_round(self) -> None:
-        needs = self._take_needs()
+        needs = self._without_sql(self._take_needs())
         fused: defaultdict[tuple[Relation, bool], list[Need]] = defaultdict(list)
         for need in needs:
             fused[need.relation, isinstance(need, Rows) and need.rank is None].append(need)
-        self.engine.prepare(self.compiler, [need for need in needs if isinstance(need, Total)])
         self._keep_what_is_reused([[need for need in group if isinstance(need, Total)] for group in fused.values()])
         for group in fused.values():
             self.passes += 1
@@ -77,6 +76,17 @@ class Planner:
             size = self.engine.dialect.most_columns
             for start in range(0, len(group), size):
                 self._answer(group[start : start + size])
+
+    def _without_sql(self, needs: Sequence[Need]) -> list[Need]:
+        """Let the engine answer what it can by itself, and give the rest."""
+        known = self.facts.known
+        foreseen = [need for need in self.facts.foreseen if need not in known]
+        self.facts.foreseen = {}
+        announce(f"pass {self.passes + 1}: measuring")
+        found = self.engine.answer(needs, foreseen, self.compiler)
+        self.passes += bool(found)
+        known |= found
+        return [need for need in needs if need not in known]
 
     def _keep_what_is_reused(self, groups: Sequence[Sequence[Total]]) -> None:
         """Lookups are read again for samples, and a frequency table may have several readers."""

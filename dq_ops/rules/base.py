@@ -209,16 +209,26 @@ def as_tuples(members: Sequence[Any], width: int) -> list[tuple[Any, ...]]:
     return tuples
 
 
+def _shown(columns: Sequence[Column]) -> dict[str, Expr]:
+    """Sensitive values are never even fetched."""
+    by_name = {column.name: column for column in columns}
+    return {name: column.shown for name, column in by_name.items() if not column.sensitive}
+
+
+def foresee_samples(table: Table, rows: Relation, condition: Expr, columns: Sequence[Column]) -> None:
+    table.facts.foresee(rows, condition, list(_shown(columns).values()), SAMPLES)
+
+
 def samples(
     table: Table, rows: Relation, condition: Expr, columns: Sequence[Column], count: int
 ) -> list[dict[str, Any]]:
-    """A few rows that meet the condition, of which there are `count`. Sensitive values are never even fetched."""
-    by_name = {column.name: column for column in columns}
-    shown = {name: column.shown for name, column in by_name.items() if not column.sensitive}
+    """A few rows that meet the condition, of which there are `count`."""
+    masked = {column.name: MASK for column in columns}
+    shown = _shown(columns)
     if not count or not shown:
-        return [dict.fromkeys(by_name, MASK) for _ in range(min(count, SAMPLES)) if by_name]
+        return [dict(masked) for _ in range(min(count, SAMPLES)) if masked]
     found = table.facts.rows(rows, condition, list(shown.values()), min(count, SAMPLES))
-    return [dict.fromkeys(by_name, MASK) | dict(zip(shown, map(plain, row), strict=True)) for row in found]
+    return [masked | dict(zip(shown, map(plain, row), strict=True)) for row in found]
 
 
 AnyRule = TypeVar("AnyRule", bound=type[Rule])

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from dq_ops.model.report import Status
 from dq_ops.model.settings import Keyword
 from dq_ops.model.values import Count, Number, exact, show
-from dq_ops.rules.base import Outcome, Rule, samples
+from dq_ops.rules.base import Outcome, Rule, foresee_samples, samples
 from dq_ops.rules.groups import Groups, Scope
 from dq_ops.sql.aggregates import count_if, total_count
 from dq_ops.sql.column import Column
@@ -100,6 +100,8 @@ class RowRule(Rule):
         # The budget is of bad rows, so it cannot answer for a rule that counts anything else.
         budgeted = table.context.budgeted and self.severity == "error" and tally == RowRule.tally(self, table, test)
         table.prefetch(bad := count_if(test.failing))
+        shown_columns = [*table.identifiers, *test.columns]
+        foresee_samples(table, table.rows, test.failing, shown_columns)
         if self.group_by:
             groups = Groups(self, table, tally.scope, tally.evaluated, tally.failed)
             seen, lost = groups.of(tally.evaluated), groups.of(tally.failed)
@@ -122,7 +124,6 @@ class RowRule(Rule):
         rate = Fraction(evaluated - failed, evaluated)
         unit = "elements" if test.failing.elements else tally.unit
         message = f"{failed:,} of {evaluated:,} {unit} failed (pass rate {percent(rate)}){detail}"
-        shown_columns = [*table.identifiers, *test.columns]
         found = samples(table, table.rows, test.failing, shown_columns, table.totals(bad)[0]) if failed else []
         status = "pass" if passed else "fail"
         return Outcome(status, message, float(rate), evaluated, failed, samples=found, **of_groups)

@@ -1,18 +1,18 @@
 """Which rows of a checked table are good, and which are bad."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from dq_ops.backends import Division, Marking
+from dq_ops.backends.engine import UNCHANGED
 from dq_ops.model.errors import DataError, SuiteError
 from dq_ops.run import declared
 from dq_ops.run.check import Check
 from dq_ops.sql.aggregates import count_if
-from dq_ops.sql.expr import TRUE, Expr, any_of, case, lit
+from dq_ops.sql.expr import TRUE, Expr, case, lit
 from dq_ops.sql.relations import Input
 from dq_ops.sql.table import DATA, find_name
-from dq_ops.sql.types import TEXT, Type
 
-UNCHANGED = -1
 TOO_LONG = 0
 UNREADABLE = 1
 CAUSES = {
@@ -34,19 +34,9 @@ def divide(check: Check, wants_good: bool) -> Divided:
     typed, changed = _typed_columns(check) if wants_good else ({}, lit(UNCHANGED))
 
     flags = check.bad_rows.flags() if check.row_count is not None else {}
-    failed = Expr("array", Type("array", item=TEXT), *(lit(name).only(flag) for name, flag in flags.items()))
-    is_bad = any_of(flags.values())
-    is_good = ~is_bad & may_load
-    values = {
-        "reasons": Expr("compact", failed.type, failed).only(is_bad),
-        "good": is_good,
-        "changed": case((is_good, changed), otherwise=UNCHANGED),
-    }
-    values |= {f"t{position}": value for position, value in typed.items()}
-
     workspace = check.workspace
     names = workspace.sources[DATA].names
-    rows = workspace.engine.divide(Marking(workspace.planner.compiler.extend(Input(DATA), values), names, list(typed)))
+    rows = workspace.engine.divide(Marking(workspace.planner.compiler, names, flags, may_load, typed, changed))
     change = rows.highest_changed() if typed else None
     if change is not None and change != UNCHANGED:
         position, cause = divmod(change, len(CAUSES))
@@ -62,8 +52,9 @@ def _may_load(check: Check) -> tuple[Expr, list[str]]:
     suite, workspace = check.suite, check.workspace
     if suite.where is None:
         return TRUE, []
-    ((total,),) = workspace.engine.fetch(workspace.planner.compiler.select(Input(DATA), [count_if()]))
-    outside = total - check.row_count
+    count: dict[None, Any] = {}
+    workspace.planner.run({None: lambda: check.table.facts.totals(Input(DATA), count_if())[0]}, count)
+    outside = count[None] - check.row_count
     if not outside:
         return TRUE, []
     rows = f"{outside:,} row{'s are' if outside > 1 else ' is'} outside the suite's `where`"

@@ -77,7 +77,7 @@ class WholeTable:
         workspace.context = replace(workspace.context, facts=CarefulFacts())
         scratch = workspace.scratch / "merging"
         scratch.mkdir()
-        merger = LocalEngine(workspace.enter_context(duck.connect(scratch)))
+        merger = LocalEngine(lambda: workspace.enter_context(duck.connect(scratch)), scratch)
         define_functions(merger)
         planner = MergingPlanner(workspace.engine, workspace.context, merger, own, others, earlier)
         workspace.planner = planner

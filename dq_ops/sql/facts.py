@@ -52,6 +52,8 @@ class Facts:
     def __init__(self) -> None:
         self.known: dict[Need, Any] = {}
         self.needed: dict[Need, None] = {}
+        self.foreseen: dict[Rows, None] = {}
+        """Rows that may be wanted later, for an engine that can pick them up in passing."""
         self.meanings = Meanings()
         self.guessed = False
         """Whether the rule that is running has been given a guess, so that its outcome does not count."""
@@ -108,3 +110,7 @@ class Facts:
     ) -> list[tuple[Any, ...]]:
         need = Rows(exploded(relation, [condition, *values]), condition, tuple(values), limit, rank)
         return list(self.get([need])[0])
+
+    def foresee(self, relation: Relation, condition: Expr, values: Sequence[Expr], limit: int) -> None:
+        """Say that `rows` may be asked for, with this limit or with the count of those rows if that is less."""
+        self.foreseen[Rows(exploded(relation, [condition, *values]), condition, tuple(values), limit)] = None

@@ -71,6 +71,31 @@ def base(relation: Relation) -> Relation:
     return base(relation.parent) if isinstance(relation, Filtered | Exploded) else relation
 
 
+def input_of(relation: Relation) -> Relation:
+    """The relation that this one filters, explodes or groups."""
+    return input_of(relation.parent) if isinstance(relation, Filtered | Exploded | Grouped) else relation
+
+
+def conditions_on(relation: Relation) -> tuple[Relation, Expr]:
+    """The relation that this one filters, and the condition that is left of all its filters."""
+    if not isinstance(relation, Filtered):
+        return relation, TRUE
+    parent, condition = conditions_on(relation.parent)
+    return parent, condition & relation.condition
+
+
+def exprs_in(relation: Relation) -> list[Expr]:
+    """What it is filtered, exploded and grouped by, down to its input."""
+    match relation:
+        case Filtered(parent, condition):
+            return [condition, *exprs_in(parent)]
+        case Exploded(parent, element):
+            return [*element.args, *exprs_in(parent)]
+        case Grouped(parent, keys):
+            return [*keys, *exprs_in(parent)]
+    return []
+
+
 def filtered(relation: Relation, condition: Expr) -> Relation:
     return relation if condition is TRUE else Filtered(exploded(relation, [condition]), condition)
 

@@ -1,4 +1,4 @@
-"""pandas frames, Arrow's objects, DuckDB's relations, and the engine in this process, which is DuckDB."""
+"""pandas frames, Arrow's objects, DuckDB's relations, and the engine in this process."""
 
 from typing import Any
 
@@ -31,4 +31,4 @@ class LocalBackend(Backend):
         from dq_ops.backends.local.connection import connection_of
         from dq_ops.backends.local.engine import LocalEngine
 
-        return LocalEngine(connection_of(session))
+        return LocalEngine(lambda: connection_of(session), session.scratch)

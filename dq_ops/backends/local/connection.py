@@ -1,20 +1,27 @@
 """DuckDB connections that download nothing and look at no Python variable."""
 
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import duckdb
+import pyarrow as pa
 
 from dq_ops.backends.local.dialect import DuckDb
 from dq_ops.backends.session import Session
+from dq_ops.model.errors import DqError, OutageError, RuleError
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 quote = DuckDb().string
 INLINER = "partial_aggregate_pushdown"  # above a join, it computes a shared value again for each use
 
 
-def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
+def connect(scratch: Path) -> "DuckDBPyConnection":
+    import duckdb  # most checks need no SQL
+
     settings: dict[str, str | bool | int | float | list[str]] = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
@@ -22,23 +29,42 @@ def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
         "disabled_optimizers": INLINER,
         "temp_directory": str(scratch / "spill"),
     }
-    return configured(duckdb.connect(config=settings))
-
-
-def connection_of(session: Session) -> duckdb.DuckDBPyConnection:
-    """The one that a run's engine and its files share."""
-    return session.shared(connection_of, lambda: session.enter_context(connect(session.scratch)))
-
-
-def configured(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
-    """With the settings that each cursor has for itself."""
+    connection = duckdb.connect(config=settings)
     with suppress(duckdb.InvalidInputException):  # in Jupyter without ipywidgets the bar is off, and may not be set
         connection.execute("SET enable_progress_bar = false")
     return connection.execute("SET TimeZone = 'UTC'; SET max_expression_depth = 10000")
 
 
-def keep_join_sides(connection: duckdb.DuckDBPyConnection) -> None:
-    """DuckDB takes a text file to be tiny, and would hold it all in memory to join it with a few keys."""
+def connection_of(session: Session) -> "DuckDBPyConnection":
+    """The one that a run's engine and its files share."""
+    return session.shared(connection_of, lambda: session.enter_context(connect(session.scratch)))
+
+
+def is_outage(error: Exception) -> bool:
+    import duckdb
+
+    outages = (duckdb.IOException, duckdb.OutOfMemoryException, duckdb.InterruptException, duckdb.FatalException)
+    return isinstance(error, outages)
+
+
+@contextmanager
+def errors_as_ours(causes: Callable[[], Iterable[DqError | None]]) -> Iterator[None]:
+    """DuckDB's messages may quote a cell, so only their kind is passed on, unless one of our errors was the cause."""
+    import duckdb
+
+    try:
+        yield
+    except (duckdb.Error, pa.ArrowException, OSError) as error:
+        if cause := next(filter(None, causes()), None):
+            raise cause from None
+        kind = type(error).__name__.removesuffix("Exception")
+        if is_outage(error):
+            raise OutageError(f"DuckDB failed: {kind}") from None
+        raise RuleError(f"the engine refused it: {kind}") from None
+
+
+def keep_join_sides(connection: "DuckDBPyConnection") -> None:
+    """DuckDB takes a stream to be tiny, and would hold it all in memory to join it with a few keys."""
     connection.execute(f"SET disabled_optimizers = '{INLINER},build_side_probe_side'")
 
 

@@ -51,7 +51,7 @@ class FrameSource(HeldFrame):
         return frozenset(name for position, name in enumerate(self.names) if self._values(position).dtype == object)
 
     def picked_frame(self, pick: Pick) -> pd.DataFrame:
-        rows = _rows_where(self.frame, pick.rows)
+        rows = _rows_where(self.frame, pick.rows.to_numpy(zero_copy_only=False))
         for position, values in pick.typed.items():
             if position < len(self.frame.columns):  # the others are levels of the index
                 rows.isetitem(position, values.to_pandas(types_mapper=NULLABLE.get).array)

@@ -8,7 +8,7 @@ import duckdb
 import pyarrow as pa
 
 from dq_ops.backends.in_memory import HeldFrame, Pick
-from dq_ops.backends.local.engine import OUTAGES
+from dq_ops.backends.local.connection import is_outage
 from dq_ops.model.errors import DataError, OutageError
 
 # Arrow has no type that holds these unchanged.
@@ -38,10 +38,9 @@ class RelationSource(HeldFrame):
         casts = {position: type for position, type in as_text.items() if type != types[position]}
         try:
             return cls((_select(relation, casts) if casts else relation).to_arrow_table(), types)
-        except OUTAGES as error:
-            raise OutageError(f"the DuckDB relation failed: {type(error).__name__}") from None
         except duckdb.Error as error:  # its text may quote a cell
-            raise DataError(f"the DuckDB relation failed: {type(error).__name__}") from None
+            kind = OutageError if is_outage(error) else DataError
+            raise kind(f"the DuckDB relation failed: {type(error).__name__}") from None
 
     def picked_frame(self, pick: Pick) -> duckdb.DuckDBPyRelation:
         """It is on DuckDB's default connection."""

@@ -47,7 +47,7 @@ class PolarsSource(HeldFrame):
         return pa.table([self.convert(position) for position in range(len(self.names))], names=self.names)
 
     def picked_frame(self, pick: Pick) -> pl.DataFrame | pl.LazyFrame:
-        rows = self.frame.filter(pl.Series(pick.rows, dtype=pl.Boolean))
+        rows = self.frame.filter(pl.Series(pick.rows))
         rows = rows.with_columns(pl.Series(self.names[position], values) for position, values in pick.typed.items())
         if pick.reasons is not None:
             rows = rows.drop(REASONS, strict=False).with_columns(pl.Series(REASONS, pick.reasons))
