@@ -10,8 +10,8 @@ import fastavro
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dq_ops.backends.files import parquet_reader
 from dq_ops.backends.files.listing import File
-from dq_ops.backends.files.parquet_reader import ParquetReader
 from dq_ops.backends.files.reader import Reader
 from dq_ops.model.errors import DataError
 from dq_ops.model.values import show_all
@@ -98,4 +98,4 @@ def as_parquet(file: File, scratch: Path) -> File:
 
 
 def open_reader(files: Sequence[File], scratch: Path) -> Reader:
-    return ParquetReader([as_parquet(file, scratch) for file in files])
+    return parquet_reader.open_reader([as_parquet(file, scratch) for file in files], scratch)

@@ -1,13 +1,16 @@
 """Which files a path, folder, glob or URL stands for."""
 
+import posixpath
 import re
 import uuid
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
+from dq_ops.backends.files.mirror import Mirror
 from dq_ops.backends.files.table_formats import possible_roots, refuse_any_managed
 from dq_ops.backends.files.walking import Walk, is_marker
 from dq_ops.model.errors import DataNotFoundError
@@ -16,6 +19,7 @@ from dq_ops.storage.secrets import without_secrets
 from dq_ops.storage.stores import is_local, legible, open_store, storage_errors
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+MOST_DOWNLOADS = 8
 
 
 @dataclass(frozen=True)
@@ -27,13 +31,16 @@ class File:
     """From the folders named key=value below the path that was given."""
     notes: tuple[str, ...] = ()
     """What was done to read it."""
+    mirror: Mirror | None = None
+    """For remote Parquet, where `local` holds only the bytes that this has fetched."""
 
     def with_notes(self, *notes: str) -> "File":
         return replace(self, notes=(*self.notes, *notes))
 
     def copy_in(self, scratch: Path, *notes: str) -> "File":
         """The same file under a new local path, which the caller writes."""
-        return replace(self, local=scratch / f"{uuid.uuid4().hex}{self.local.suffix}", notes=(*self.notes, *notes))
+        local = scratch / f"{uuid.uuid4().hex}{self.local.suffix}"
+        return replace(self, local=local, notes=(*self.notes, *notes), mirror=None)
 
 
 def left_out_note(names: Sequence[str]) -> list[str]:
@@ -79,23 +86,36 @@ def find(url: object) -> tuple[Any, str, list[str]]:
     return walk.store, walk.root, sorted(walk.files)
 
 
+def _partition(relative: str) -> dict[str, str | None]:
+    partition = {}
+    for folder in relative.split("/")[:-1]:
+        if "=" in folder:
+            key, value = map(unquote, folder.split("=", 1))
+            partition[key] = None if value == HIVE_NULL else value
+    return partition
+
+
 def local_files(url: object, scratch: Path) -> tuple[list[File], list[str]]:
-    """The files, and notes on what was left out. Remote ones are copied, so that every query reads the same bytes."""
+    """The files, and notes on what was left out. Remote ones are copied, so that every pass reads the same bytes."""
     walk = _walk(url)
     store = walk.store
     paths = sorted(walk.files)
-    files = []
-    for number, path in enumerate(paths):
-        relative = PurePosixPath(walk.relative(path))
-        pairs = (map(unquote, folder.split("=", 1)) for folder in relative.parts[:-1] if "=" in folder)
-        partition = {key: None if value == HIVE_NULL else value for key, value in pairs}
+
+    def as_local(number: int, path: str) -> File:
+        relative = walk.relative(path)
+        name = legible(without_secrets(url) if len(paths) == 1 else posixpath.normpath(relative))
         if is_local(store) and legible(path) == path:
-            local = Path(path)
-        else:
-            local = scratch / str(number) / legible(relative.name)
-            with storage_errors(url):
-                local.parent.mkdir()
+            return File(name, Path(path), _partition(relative))
+        local = scratch / str(number) / legible(PurePosixPath(relative).name)
+        with storage_errors(url):
+            local.parent.mkdir()
+            mirror = Mirror.of_parquet(store, path, name, local)
+            if mirror is None:
                 store.get_file(path, str(local))
-        name = without_secrets(url) if len(paths) == 1 else str(relative)
-        files.append(File(legible(name), local, partition))
+        return File(name, local, _partition(relative), mirror=mirror)
+
+    # Only the clients of object stores may be shared by threads.
+    with ThreadPoolExecutor(MOST_DOWNLOADS) as pool:
+        each = pool.map if store.async_impl else map
+        files = list(each(as_local, range(len(paths)), paths))
     return files, _notes(walk)

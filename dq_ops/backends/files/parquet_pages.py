@@ -1,25 +1,28 @@
-"""The checksums of Parquet's pages.
+"""What the headers of Parquet's pages say, and Arrow does not tell.
 
-DuckDB verifies none, and Arrow only those of the pages that it decodes, which takes longer than most checks.
+Arrow verifies the checksums only of the pages that it decodes, but damage in any column must block.
 """
 
 import zlib
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pyarrow.parquet as pq
 
-# A page's header is a struct in Thrift's compact protocol. These are its kinds of field, and two of its field ids.
+# A page's header is a struct in Thrift's compact protocol. These are its kinds of field, and some of its field ids.
 STOP = 0
 BOOLEANS = (1, 2)
 INTEGERS = (4, 5, 6)
 BINARY = 8
 STRUCT = 12
 
+FULL_SIZE = 2
 STORED_SIZE = 3
 CHECKSUM = 4
+DICTIONARY = 7
+ENTRIES = 1
 
 
 def _byte(content: BinaryIO) -> int:
@@ -44,9 +47,9 @@ def _integer(content: BinaryIO) -> int:
     return (zigzag >> 1) ^ -(zigzag & 1)
 
 
-def _integers(content: BinaryIO) -> dict[int, int]:
-    """Reads one struct, and gives its integer fields by id."""
-    found = {}
+def _struct(content: BinaryIO) -> dict[int, Any]:
+    """Reads one struct, and gives its integers and structs by id."""
+    found: dict[int, Any] = {}
     field = 0
     while (byte := _byte(content)) != STOP:
         step, kind = divmod(byte, 16)
@@ -56,10 +59,17 @@ def _integers(content: BinaryIO) -> dict[int, int]:
         elif kind == BINARY:
             content.seek(_varint(content), 1)
         elif kind == STRUCT:
-            _integers(content)
+            found[field] = _struct(content)
         elif kind not in BOOLEANS:
             raise ValueError("this is no page header")
     return found
+
+
+def span_of(chunk: pq.ColumnChunkMetaData) -> range:
+    """Where a column's pages in one row group lie in the file."""
+    offsets = [offset for offset in (chunk.dictionary_page_offset, chunk.data_page_offset) if offset]
+    start = min(offsets, default=0)
+    return range(start, start + chunk.total_compressed_size)
 
 
 def _pages(content: BinaryIO, metadata: pq.FileMetaData) -> Iterator[tuple[int | None, int]]:
@@ -68,11 +78,11 @@ def _pages(content: BinaryIO, metadata: pq.FileMetaData) -> Iterator[tuple[int |
         if not group.num_rows:
             continue
         for chunk in map(group.column, range(group.num_columns)):
-            position = min(offset for offset in (chunk.dictionary_page_offset, chunk.data_page_offset) if offset)
-            end = position + chunk.total_compressed_size
-            while position < end:
+            span = span_of(chunk)
+            position = span.start
+            while position < span.stop:
                 content.seek(position)
-                header = _integers(content)
+                header = _struct(content)
                 size = header.get(STORED_SIZE, -1)
                 if size < 0:
                     raise ValueError("a page has no size")
@@ -90,5 +100,15 @@ def checksums_hold(path: Path, metadata: pq.FileMetaData) -> bool:
                 checksum is None or zlib.crc32(content.read(size)) == checksum % 2**32
                 for checksum, size in _pages(content, metadata)
             )
-        except (ValueError, RecursionError):
+        except (ValueError, TypeError, RecursionError):
             return False
+
+
+def entry_size(content: BinaryIO, chunk: pq.ColumnChunkMetaData) -> int:
+    """The mean size of a value in the chunk's dictionary, or 0 if it has none."""
+    try:
+        content.seek(span_of(chunk).start)
+        header = _struct(content)
+        return max(int(header[FULL_SIZE] // header[DICTIONARY][ENTRIES]), 0)
+    except (ValueError, TypeError, LookupError, ZeroDivisionError, RecursionError):  # damage is the decoder's to report
+        return 0

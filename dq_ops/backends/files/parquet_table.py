@@ -1,6 +1,6 @@
 """Parquet files as one table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Self
@@ -10,7 +10,7 @@ import pyarrow as pa
 from dq_ops.backends.arrow import converted, portable_type
 from dq_ops.backends.files.damage import require_same_columns
 from dq_ops.backends.files.listing import File
-from dq_ops.backends.files.parquet_file import ParquetFile
+from dq_ops.backends.files.parquet_file import ParquetFile, open_files
 from dq_ops.backends.files.widening import NoCommonTypeError, common_type
 from dq_ops.model.errors import DataError
 from dq_ops.sql.types import NULL
@@ -27,9 +27,9 @@ class ParquetTable:
 
     @classmethod
     def open(cls, files: Sequence[File]) -> Self:
-        parts = [ParquetFile.open(file) for file in files]
+        parts = open_files(files)
         first = parts[0].schema
-        if all(part.schema == first for part in parts):
+        if all(part.schema is first or part.schema == first for part in parts):
             return cls(parts, first, is_uniform=True)
         require_same_columns(files, [part.schema.names for part in parts])
         if len(set(first.names)) < len(first):
@@ -43,17 +43,11 @@ class ParquetTable:
                 widened.append(name)
         return cls(parts, pa.schema(common), is_uniform=False, widened=widened)
 
-    @property
-    def files(self) -> list[File]:
-        return [part.file for part in self.parts]
-
-    def tables(self, part: ParquetFile) -> Iterator[pa.Table]:
-        """The rows of one file, in the types of them all."""
-        for table in part.tables():
-            if self.is_uniform:
-                yield table
-            else:
-                yield pa.table([converted(table[field.name], field.type) for field in self.schema], schema=self.schema)
+    def position_in(self, part: ParquetFile, position: int) -> int:
+        """Files may have their columns in any order."""
+        if self.is_uniform:
+            return position
+        return int(part.schema.get_field_index(self.schema.field(position).name))
 
 
 def _are_unlike(types: dict[ParquetFile, pa.DataType]) -> bool:
@@ -65,7 +59,7 @@ def _types_of(name: str, parts: Sequence[ParquetFile]) -> dict[ParquetFile, pa.D
     types = {part: part.schema.field(name).type for part in parts}
     if not _are_unlike(types):
         return types
-    filled = [part for part in parts if any(values.null_count < len(values) for values in part.column(name))]
+    filled = [part for part in parts if any(values.null_count < len(values) for values in part.values(name))]
     return {part: types[part] for part in filled or parts[:1]}
 
 
@@ -75,7 +69,7 @@ def _type_for_all(name: str, types: dict[ParquetFile, pa.DataType]) -> pa.DataTy
         if _are_unlike(types):
             others = [part for part, type in types.items() if type != common]
             for part in others:
-                for values in part.column(name):
+                for values in part.values(name):
                     converted(values, common)  # raises if a value would change
     except (NoCommonTypeError, pa.ArrowException):
         examples = {type: part.file.name for part, type in reversed(types.items())}
