@@ -1,7 +1,7 @@
 """The contract of an engine: it runs queries in its dialect, and divides rows into good and bad."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from dq_ops.planner.compiler import Compiler
 from dq_ops.sql.dialect import Dialect
 from dq_ops.sql.expr import Expr, any_of, case, lit
 from dq_ops.sql.facts import Need
-from dq_ops.sql.relations import Input
+from dq_ops.sql.relations import Grouped, Input
 from dq_ops.sql.table import DATA
 from dq_ops.sql.types import TEXT, Type
 
@@ -150,6 +150,10 @@ class Engine(ABC):
         """
         return {}
 
-    def collisions(self, sql: Callable[[], str]) -> Sequence[int] | None:
-        """The hashes that a query gives more than once, if they are few and quick to find."""
+    def suspects(self, groups: Grouped, compiler: Compiler) -> Expr | None:
+        """A condition that every row with a repeated key meets, if few others do and it is quick to find."""
         return None
+
+    def expect(self, queries: Iterable[str]) -> None:
+        """Each of these will be fetched next, so it may start them side by side."""
+        return

@@ -1,7 +1,7 @@
 """Runs tasks in rounds, and answers all their needs with one query for each relation."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
@@ -38,7 +38,9 @@ class Queryable(Protocol):
 
     def answer(self, needs: Sequence[Need], foreseen: Sequence[Need], compiler: Compiler) -> Mapping[Need, Any]: ...
 
-    def collisions(self, sql: Callable[[], str]) -> Sequence[int] | None: ...
+    def suspects(self, groups: Grouped, compiler: Compiler) -> Expr | None: ...
+
+    def expect(self, queries: Iterable[str]) -> None: ...
 
 
 class Planner:
@@ -69,7 +71,10 @@ class Planner:
         fused: defaultdict[tuple[Relation, bool], list[Need]] = defaultdict(list)
         for need in needs:
             fused[need.relation, isinstance(need, Rows) and need.rank is None].append(need)
-        self._keep_what_is_reused([[need for need in group if isinstance(need, Total)] for group in fused.values()])
+        totals = [[need for need in group if isinstance(need, Total)] for group in fused.values()]
+        self._keep_what_is_reused(totals)
+        if len(totals) > 1:
+            self.engine.expect(self._queries(totals))
         for group in fused.values():
             self.passes += 1
             announce(f"pass {self.passes}: {'measuring' if isinstance(group[0], Total) else 'fetching rows'}")
@@ -88,6 +93,13 @@ class Planner:
         known |= found
         return [need for need in needs if need not in known]
 
+    def _queries(self, groups: Sequence[Sequence[Total]]) -> Iterator[str]:
+        """Those that `_answer` will begin with. It also finds the rule at fault in one that cannot be written."""
+        for totals in groups:
+            if 0 < len(totals) <= self.engine.dialect.most_columns:
+                with suppress(RuleError):
+                    yield self.compiler.select(totals[0].relation, [total.value for total in totals])
+
     def _keep_what_is_reused(self, groups: Sequence[Sequence[Total]]) -> None:
         """Lookups are read again for samples, and a frequency table may have several readers."""
         compiler = self.compiler
@@ -103,15 +115,13 @@ class Planner:
     def _keep(self, relation: Relation, leaves: Sequence[Expr]) -> None:
         compiler, names = self.compiler, [self.compiler.name(leaf) for leaf in leaves]
         if isinstance(relation, Filtered) and (groups := repeated_keys(relation)):
-            groups = groups if groups in compiler.kept else narrowed(groups, self._collisions)
+            if groups not in compiler.kept:
+                groups = narrowed(groups, self.engine.suspects(groups, compiler))
             table = self.engine.keep_few(compiler.select(Filtered(groups, relation.condition), leaves, names), names)
         else:
             table = self.engine.keep(compiler.select(relation, leaves, names))
         if table:
             compiler.kept[relation] = From(f"{table} t", frozenset(leaves))
-
-    def _collisions(self, rows: Relation, hashed: Expr) -> Sequence[int] | None:
-        return self.engine.collisions(lambda: self.compiler.select(rows, [hashed]))
 
     def _answer(self, needs: Sequence[Need]) -> None:
         """If a fused query fails, halve it until the need at fault is alone."""

@@ -1,14 +1,14 @@
 """Quicker ways to the same answers. They are taken after rules have asked, so stored states never see them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from dq_ops.sql.aggregates import count_if
-from dq_ops.sql.expr import FALSE, Expr
+from dq_ops.sql.expr import Expr
 from dq_ops.sql.operators import COMPARISONS
 from dq_ops.sql.primitives import Op
 from dq_ops.sql.relations import Filtered, Grouped, Relation, base, filtered
-from dq_ops.sql.types import BOOLEAN, INTEGER
+from dq_ops.sql.types import BOOLEAN
 
 IN_ORDER: tuple[Op, ...] = ("read_timestamp", "read_date")
 NEVER_LOST: tuple[Op, ...] = ("same", "read_integer", "read_text", *IN_ORDER)
@@ -38,10 +38,8 @@ def repeated_keys(relation: Relation) -> Grouped | None:
     return None
 
 
-def narrowed(groups: Grouped, collisions: Callable[[Relation, Expr], Sequence[int] | None]) -> Grouped:
-    """Equal keys have equal hashes, so only the rows whose hashes collide need to be grouped."""
-    hashed = Expr("hash", INTEGER, *groups.keys)
-    if (found := collisions(groups.parent, hashed)) is None:
+def narrowed(groups: Grouped, suspect: Expr | None) -> Grouped:
+    """Only the rows that are suspected of having a repeated key need to be grouped."""
+    if suspect is None:
         return replace(groups, mostly_unique=True)
-    suspect = Expr("in", BOOLEAN, hashed, detail=tuple(found)) if found else FALSE
     return replace(groups, parent=filtered(groups.parent, suspect))

@@ -45,7 +45,7 @@ Structure = Literal[
     "lag",  # in a window, a in the row before
     "row_number",  # in a window, the row's place from 1
     "draw",  # a number from 0 to 1 for each row, spread evenly
-    "hash",  # a 64-bit integer that is equal for equal operands; only for an engine that finds `collisions`
+    "hash",  # a 64-bit integer that is equal for equal operands; only for an engine that names `suspects`
 ]
 Numbers = Literal[
     "cast",  # the number or boolean a in the expression's type
