@@ -2,7 +2,8 @@
 
 A module of tools/ has a function for each kind of input. Given the data and the suite, that sets the tool up, which is
 not timed, and returns the check, which is. A check gives a number for each rule by name: the rows that failed, or the
-metric. Where a tool gives no more than a verdict, it is True for a pass.
+metric. Where a tool gives no more than a verdict, it is True for a pass. To publish is to write good.parquet and
+bad.parquet in the working folder. The peers on Polars differ only in how they validate: see tools/on_polars.py.
 """
 
 import importlib
@@ -35,6 +36,15 @@ def heap_after_collection(session):
     return runtime.totalMemory() - runtime.freeMemory()
 
 
+def set_up(task, data):
+    tool = importlib.import_module(f"tools.{task['tool']}")
+    if hasattr(tool, "Validator"):
+        from tools import on_polars
+
+        return on_polars.set_up(tool.Validator, task, data)
+    return getattr(tool, task["kind"])(data, task["suite"])
+
+
 def main():
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # tools print
@@ -58,14 +68,15 @@ def main():
         settings = SPARK | {"spark.driver.memory": memory, "spark.executor.memory": "2g"}
         session = SparkSession.builder.master(master).config(map=settings).getOrCreate()
         data = session.read.parquet(data)
-    check = getattr(importlib.import_module(f"tools.{task['tool']}"), task["kind"])(data, task["suite"])
+    check = set_up(task, data)
     print("{}", file=replies)
 
     for _ in sys.stdin:
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-        before, start = resident("VmRSS"), time.perf_counter()
+        facts["before"] = resident("VmRSS")
+        start, cpu = time.perf_counter(), time.process_time()
         facts["values"] = check()
-        facts |= {"seconds": time.perf_counter() - start, "before": before, "peak": resident("VmHWM")}
+        facts |= {"seconds": time.perf_counter() - start, "cpu": time.process_time() - cpu, "peak": resident("VmHWM")}
         if session:
             session.catalog.clearCache()
         if task["kind"] == "cluster":

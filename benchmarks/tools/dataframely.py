@@ -2,15 +2,12 @@
 
 import dataframely as dy
 import polars as pl
-from tools import polars_inputs
-from tools.polars_inputs import METRICS
-
-COLUMNS = {pl.Int32: dy.Int32, pl.Int64: dy.Int64, pl.Float64: dy.Float64, pl.String: dy.String, pl.Date: dy.Date}
+from tools import on_polars
 
 
 def holds(rule):
-    if rule["rule"] in METRICS:
-        return polars_inputs.metric_holds(rule)
+    if rule["rule"] in on_polars.METRICS:
+        return on_polars.metric_holds(rule)
     if rule["rule"] == "unique":
         return pl.struct(rule["columns"]).is_unique()
     column = pl.col(rule["column"])
@@ -18,30 +15,28 @@ def holds(rule):
         case "not_null":
             return column.is_not_null()
         case "in_range":
-            return column.is_between(*polars_inputs.bounds(rule))
+            return column.is_between(*on_polars.bounds(rule))
         case "in_set":
             return column.is_in(rule["values"])
         case "matches":
-            return column.str.contains(f"^{rule['pattern']}$")
+            return column.str.contains(on_polars.pattern(rule))
         case "length":
-            return column.str.len_chars().is_between(*polars_inputs.bounds(rule))
+            return column.str.len_chars().is_between(*on_polars.bounds(rule))
         case _:
-            return polars_inputs.comparison_holds(rule)
+            return on_polars.comparison_holds(rule)
 
 
-def checker(types, suite):
-    columns = {name: COLUMNS.get(kind.base_type(), dy.Any) for name, kind in types.items()}
-    members = {name: column() if column is dy.Any else column(nullable=True) for name, column in columns.items()}
-    members |= {rule["name"]: dy.rule()(lambda _, rule=rule: holds(rule)) for rule in suite["rules"]}
-    schema = type(dy.Schema)("Lineitem", (dy.Schema,), members)
-    return lambda data: polars_inputs.counted(suite) | schema.filter(data).failure.counts()
+class Validator:
+    def __init__(self, columns, suite):
+        members = {name: dy.Any() for name in columns}
+        members |= {rule["name"]: dy.rule()(lambda _, rule=rule: holds(rule)) for rule in suite["rules"]}
+        self.schema = type(dy.Schema)("Table", (dy.Schema,), members)
 
+    def check(self, data):
+        return self.schema.filter(data.lazy()).failure.counts()  # lazily, so that the good rows are not copied
 
-def polars(data, suite):
-    check = checker(data.schema, suite)
-    return lambda: check(data)
-
-
-def file(path, suite):
-    check = checker(polars_inputs.read(path).schema, suite)
-    return lambda: check(polars_inputs.read(path))
+    def publish(self, data):
+        good, failure = self.schema.filter(data)
+        good.write_parquet("good.parquet", compression=on_polars.CODEC)
+        failure.write_parquet("bad.parquet", compression=on_polars.CODEC)
+        return failure.counts()

@@ -25,3 +25,8 @@ def postgres(url, suite):
 def split(data, suite):
     divide, parsed = dq.split, dq.Suite.model_validate(suite)
     return lambda: values(divide(data, parsed)[2], suite)
+
+
+def publish(path, suite):
+    write, parsed = dq.publish, dq.Suite.model_validate(suite | {"max_bad_rate": 0.1})
+    return lambda: values(write(path, parsed, good_to="good.parquet", bad_to="bad.parquet"), suite)

@@ -1,4 +1,4 @@
--- The counts and metrics of suite.yml as a careful person would write them: one scan, and one group-by.
+-- The counts and metrics of lineitem.yml as a careful person would write them: one scan, and one group-by.
 SELECT
   count(*) - count(l_orderkey), count(*) - count(l_partkey), count(*) - count(l_suppkey),
   count(*) - count(l_quantity), count(*) - count(l_extendedprice), count(*) - count(l_shipdate),
@@ -22,4 +22,12 @@ SELECT
 FROM lineitem;
 
 SELECT coalesce(sum(copies), 0), coalesce(sum(copies - 1), 0) -- rows that share a key; the same, less one for each key
-FROM (SELECT count(*) AS copies FROM lineitem GROUP BY l_orderkey, l_linenumber HAVING copies > 1)
+FROM (SELECT count(*) AS copies FROM lineitem GROUP BY l_orderkey, l_linenumber HAVING copies > 1);
+
+SELECT count_if(broken OR copies > 1), count_if(broken) -- the bad rows; the same, for the suite without its key
+FROM (
+  SELECT count(*) OVER (PARTITION BY l_orderkey, l_linenumber) AS copies,
+    l_quantity IS NULL OR l_shipmode IS NULL OR l_quantity > 50 OR l_extendedprice < 0 OR l_shipmode = 'DRONE'
+      OR l_comment = '#N/A' OR l_receiptdate <= l_shipdate AS broken
+  FROM lineitem
+)
