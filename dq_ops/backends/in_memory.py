@@ -61,10 +61,14 @@ class ArrowSource(Source):
     def convert(self, position: int) -> Array:
         return self.table.column(position)
 
+    def for_engine(self, position: int) -> Array:
+        """Like `convert`, in whatever layout is the quickest to get."""
+        return self.convert(position)
+
     def column(self, position: int) -> Array:
         if position not in self.loaded:
             try:
-                self.loaded[position] = normalised(self.convert(position))
+                self.loaded[position] = normalised(self.for_engine(position))
             except (pa.ArrowException, ValueError, TypeError, OverflowError):
                 raise RuleError(unreadable(self.names[position])) from None
         return self.loaded[position]

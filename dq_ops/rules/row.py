@@ -63,6 +63,12 @@ class RowRule(Rule):
         columns = self.read(table)
         return self.verdict(table, self.applies(*columns), self.good(*columns), columns)
 
+    def tested(self, table: Table) -> RowTest:
+        """The `test`, built only once."""
+        key = (id(self), table.name, table.where, table.group_by, repr(table.missing_values))
+        _, test = table.once(key, lambda: (self, self.test(table)))  # with the rule, so that its id stays its own
+        return test
+
     def verdict(self, table: Table, applies: Expr, good: Expr, columns: Sequence[Column]) -> RowTest:
         evaluated = table.selected & applies.is_true()
         failing = (evaluated & (~condition(good).is_true() | table.doubtful)).shared()
@@ -95,7 +101,7 @@ class RowRule(Rule):
         return failed < 0 if budgeted and self.max_failed is None else failed > (self.max_failed or 0)
 
     def evaluate(self, table: Table) -> Outcome:
-        test = self.test(table)
+        test = self.tested(table)
         tally = self.tally(table, test)
         # The budget is of bad rows, so it cannot answer for a rule that counts anything else.
         budgeted = table.context.budgeted and self.severity == "error" and tally == RowRule.tally(self, table, test)

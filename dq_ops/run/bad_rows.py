@@ -31,7 +31,7 @@ class BadRows:
         for name, rule in self.rules.items():
             if not isinstance(self.outcomes.get(name), RuleError):
                 with suppress(RuleError):
-                    test = rule.test(rule.table(self.context))
+                    test = rule.tested(rule.table(self.context))
                     (failures,) = Table(self.context).guess({count_if(test.failing): 0})
                     found[name] = test, failures
         return found

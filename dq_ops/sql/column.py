@@ -77,6 +77,10 @@ class Column:
     def is_text(self) -> bool:
         return self.type == TEXT
 
+    def of(self, table: "Table") -> "Column":
+        """The same column, as another rule sees the table."""
+        return Column(table, self.value, self.name, self.written, self.declared, self.sensitive)
+
     def at(self, value: Expr) -> "Column":
         """This column's values where another relation holds them."""
         return replace(self, value=value, written=None, fault=FALSE, origin=self.origin or self)

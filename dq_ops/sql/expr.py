@@ -38,13 +38,12 @@ class Expr:
     def __new__(cls, op: Op, type: Type, *args: "Operand", detail: Hashable = None) -> "Expr":
         operands = tuple(map(lit, args))
         key = (op, type, operands, detail)
-        with cls._lock:
-            self = cls._known.get(key)
-            if self is None:
-                self = object.__new__(cls)
-                self._set_up(op, type, operands, detail)
-                cls._known[key] = self
+        if (self := cls._known.get(key)) is not None:
             return self
+        self = object.__new__(cls)
+        self._set_up(op, type, operands, detail)
+        with cls._lock:  # another thread may have made it meanwhile
+            return cls._known.setdefault(key, self)
 
     def _set_up(self, op: Op, type: Type, args: tuple["Expr", ...], detail: Hashable) -> None:
         self.op = op
@@ -256,9 +255,11 @@ def condition(expr: Expr) -> Expr:
 def _connect(op: Op, neutral: Expr, conditions: Iterable[Expr]) -> Expr:
     parts: dict[Expr, None] = {}
     for each in map(condition, conditions):
-        parts |= dict.fromkeys(each.args if each.op == op else [each])
-    parts.pop(neutral, None)
-    decisive = ~neutral
+        if each.op == op:
+            parts |= dict.fromkeys(each.args)
+        elif each is not neutral:
+            parts[each] = None
+    decisive = FALSE if neutral is TRUE else TRUE
     if decisive in parts:
         return decisive
     if len(parts) > 1:

@@ -1,12 +1,12 @@
 """A table as one rule sees it: its columns by name, the rows that it selects, and the facts about them."""
 
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from dq_ops.model.errors import RuleError, did_you_mean
 from dq_ops.model.past import Past
@@ -24,6 +24,8 @@ from dq_ops.sql.types import NULL, TEXT, Kind, Type
 if TYPE_CHECKING:
     from dq_ops.sql.user.expressions import Compiled
     from dq_ops.sql.user.queries import Select
+
+Built = TypeVar("Built")
 
 DATA = "data"
 STEP = re.compile(r"\[\*\]|\.")
@@ -71,6 +73,11 @@ class Context:
     """Whether `max_bad_rate` decides for row rules that have no threshold."""
     past: Past | None = None
     facts: Facts = field(default_factory=Facts)
+
+    @cached_property
+    def built(self) -> dict[Hashable, tuple[Any, int | None]]:
+        """What `Table.once` has built, and if that rests on a guess, how many facts were known then."""
+        return {}
 
     @cached_property
     def unknown_sensitive(self) -> list[str]:
@@ -152,6 +159,26 @@ class Table:
     def keeps_meanings(self) -> bool:
         return self.facts.merged and not self.is_ref
 
+    def once(self, key: Hashable, build: Callable[[], Built]) -> Built:
+        """Rules are run again in each round, and building their expressions takes longer than checking a small table."""
+        facts = self.facts
+        if facts.merged:  # the facts change from one state to the next, and building notes what a state means
+            return build()
+        built: Built
+        if key in self.context.built:
+            built, known_then = self.context.built[key]
+            if known_then in (None, len(facts.known)):
+                facts.guessed |= known_then is not None
+                return built
+
+        guessed_before, facts.guessed = facts.guessed, False
+        try:
+            built = build()
+            self.context.built[key] = built, len(facts.known) if facts.guessed else None
+        finally:
+            facts.guessed |= guessed_before
+        return built
+
     def depends_on(self, *input: object) -> None:
         """Note what the expressions depend on besides the rule's own keys, so that a state is not used without it."""
         if self.keeps_meanings:
@@ -223,7 +250,8 @@ class Table:
     @cached_property
     def identifiers(self) -> list[Column]:
         """The suite's `key`."""
-        return [self.column(name) for name in self.context.settings.key if self.has(name) and "[*]" not in name]
+        names = self.once(("key", self.name), lambda: [name for name in self.context.settings.key if self.has(name)])
+        return [self.column(name) for name in names if "[*]" not in name]
 
     @property
     def group_keys(self) -> list[Expr]:
@@ -265,6 +293,10 @@ class Table:
         return query.compile(select), query.unreadable
 
     def column(self, name: str) -> Column:
+        key = ("column", type(self), self.name, name, repr(self.missing_values))
+        return self.once(key, lambda: self._column(name)).of(self)
+
+    def _column(self, name: str) -> Column:
         stored, path = self.locate(name)
         written, settings = readable(stored), self.context.settings
         column = Column(self, written, name, written, sensitive=self._is_sensitive(path, stored.type))

@@ -3,7 +3,6 @@
 import pyarrow as pa
 
 from dq_ops.backends.arrow import retyped
-from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.source import Source
 from dq_ops.backends.target import ColumnHints
 from dq_ops.sql.types import MOST_DIGITS
@@ -30,10 +29,10 @@ def _is_untyped(rows: Source, position: int, type: pa.DataType) -> bool:
     """Whether the column is empty, and in a type that readers give to any empty column. That of pandas is float."""
     if type == pa.null():
         return True
-    if type != pa.float64() or not isinstance(rows, ArrowSource):
+    if type != pa.float64() or rows.pieces() is None:
         return False
-    values = rows.convert(position)
-    return bool(values.null_count == len(values))
+    with rows.batches([position]) as reader:
+        return all(batch.column(0).null_count == len(batch) for batch in reader)
 
 
 def _typed(leaf: pa.DataType) -> pa.DataType:

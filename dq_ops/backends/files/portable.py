@@ -3,8 +3,7 @@
 import pyarrow as pa
 
 from dq_ops.backends.arrow import cast_exactly, retyped
-from dq_ops.backends.in_memory import ArrowSource
-from dq_ops.backends.source import BATCH, Source
+from dq_ops.backends.source import Source
 
 
 def _widely_read(leaf: pa.DataType) -> pa.DataType:
@@ -16,13 +15,22 @@ def _widely_read(leaf: pa.DataType) -> pa.DataType:
     return pa.float32() if pa.types.is_float16(leaf) else leaf
 
 
+def _fits(rows: Source, position: int, type: pa.DataType) -> bool:
+    with rows.batches([position]) as reader:
+        return all(cast_exactly(batch.column(0), type) is not None for batch in reader)
+
+
 def for_any_reader(rows: Source) -> pa.RecordBatchReader:
-    """A column that really holds nanoseconds keeps them. Only rows that are in memory ever have any."""
-    if not isinstance(rows, ArrowSource):
-        return rows.batches()
-    table = rows.to_arrow()
-    for position, field in enumerate(table.schema):
-        stored = cast_exactly(table.column(position), retyped(field.type, _widely_read))
-        if stored is not None and stored.type != field.type:
-            table = table.set_column(position, field.with_type(stored.type), stored)
-    return table.to_reader(BATCH)
+    """A column that really holds nanoseconds keeps them. Only rows that were divided in this process ever have any."""
+    reader = rows.batches()
+    if rows.pieces() is None:
+        return reader
+    schema = reader.schema
+    for position, field in enumerate(reader.schema):
+        type = retyped(field.type, _widely_read)
+        if type != field.type and _fits(rows, position, type):
+            schema = schema.set(position, field.with_type(type))
+    if schema == reader.schema:
+        return reader
+    batches = (pa.record_batch(list(map(cast_exactly, batch.columns, schema.types)), schema=schema) for batch in reader)
+    return pa.RecordBatchReader.from_batches(schema, batches)

@@ -143,7 +143,7 @@ class _PickedPiece(Piece):
 
     def read(self, columns: Sequence[int]) -> pa.Table:
         pick = self.picker(self.piece)
-        schema = pa.schema([self.schema.field(column) for column in columns], self.schema.metadata)
+        schema = _some_of(self.schema, columns)
         count = pick.rows.true_count
         if not count or not columns:
             return schema.empty_table() if columns else table_of([], count)
@@ -174,6 +174,16 @@ class _Picked(Source):
         return iter(self._pieces)
 
     def read(self) -> pa.RecordBatchReader:
-        tables = in_order(lambda piece: piece.read(range(len(self.names))), self._pieces)
+        return self.batches()
+
+    def batches(self, columns: Sequence[int] | None = None, where: pc.Expression | None = None) -> pa.RecordBatchReader:
+        if where is not None:
+            return super().batches(columns, where)
+        positions = range(len(self.names)) if columns is None else columns
+        tables = in_order(lambda piece: piece.read(positions), self._pieces)
         batches = (batch for table in tables for batch in table.to_batches() if len(batch))
-        return pa.RecordBatchReader.from_batches(self._schema, batches)
+        return pa.RecordBatchReader.from_batches(_some_of(self._schema, positions), batches)
+
+
+def _some_of(schema: pa.Schema, columns: Sequence[int]) -> pa.Schema:
+    return pa.schema([schema.field(column) for column in columns], schema.metadata)

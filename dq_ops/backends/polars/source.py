@@ -38,6 +38,14 @@ class PolarsSource(HeldFrame):
     def convert(self, position: int) -> Array:
         return _to_arrow(self.frame.to_series(position))
 
+    def for_engine(self, position: int) -> Array:
+        """Text stays as Polars holds it. The engine converts it a piece at a time, side by side."""
+        values = self.frame.to_series(position)
+        if values.dtype == pl.String or values.dtype.is_float() or values.dtype == pl.Int64:
+            chunks = [chunk.to_arrow(compat_level=pl.CompatLevel.newest()) for chunk in values.get_chunks()]
+            return pa.chunked_array(chunks)
+        return self.convert(position)
+
     def type_names(self) -> dict[str, str]:
         empty = self.frame.clear()
         columns = (self.loaded.get(n, _to_arrow(empty.to_series(n))) for n in range(len(self.names)))
