@@ -104,7 +104,7 @@ class Gate:
         verb: Verb = "split" if good_rows_only else verb_for(options)
         alerts = self._alerts(context)
         with alerts.if_stopped(options), without_useless_retries(final), listening(lambda step: None):
-            finished = run(verb, data, self.suite, options, caller_takes="good" if good_rows_only else "both")
+            finished = run(verb, data, self.suite, options, caller_takes="good" if good_rows_only else "data")
         report = finished.report
         data = finished.checked if finished.frames is None else finished.frames[0]
         alerts.judged(report, options)

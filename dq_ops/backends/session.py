@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from dq_ops.backends.engine import Engine
 from dq_ops.model.errors import DataError
@@ -14,6 +14,7 @@ from dq_ops.sql.table import Context
 from dq_ops.storage.scratch import scratch_folder
 
 Shared = TypeVar("Shared")
+HandedBack = Literal["rows", "data"] | None
 
 
 class Session(ExitStack):
@@ -23,10 +24,13 @@ class Session(ExitStack):
     context: Context
     """Both are there once the data is open, and so before any target is."""
 
-    def __init__(self, data: object, settings: TableSettings, options: Options, hands_back_rows: bool = False) -> None:
+    def __init__(self, data: object, settings: TableSettings, options: Options, hands_back: HandedBack = None) -> None:
         super().__init__()
         self.data, self.settings, self.options = data, settings, options
-        self.hands_back_rows = hands_back_rows
+        self.hands_back_rows = hands_back == "rows"
+        """Whether the caller gets the good rows and the bad."""
+        self.hands_back_data = hands_back is not None
+        """Whether it gets those or all the rows, so that even a stream must be held in memory."""
         self.reads = self.enter_context(ExitStack())
         """For what must end before a target writes, as a read-only transaction on the same connection must."""
         self._shared: dict[Hashable, Any] = {}

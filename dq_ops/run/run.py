@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from dq_ops.backends.session import HandedBack
 from dq_ops.lineage.emit import emit
 from dq_ops.options import Options, Verb
 from dq_ops.progress import announce, showing_progress
@@ -36,15 +37,24 @@ def verb_for(keywords: Mapping[str, Any]) -> Verb:
     return "publish" if has_target else "check"
 
 
+def _handed_back(verb: Verb, caller_takes: str) -> HandedBack:
+    if verb == "split":
+        return "rows"
+    return "data" if caller_takes == "data" else None
+
+
 def run(
     verb: Verb,
     data: object,
     given_suite: SuiteLike,
     keywords: Mapping[str, Any],
-    caller_takes: Literal["both", "good"] = "both",
+    caller_takes: Literal["both", "good", "data"] = "both",
     watching: Callable[[], AbstractContextManager[object]] = nullcontext,
 ) -> Finished:
-    """`caller_takes` says which of a split's frames are used. `watching` may raise DataChangedError."""
+    """`watching` may raise DataChangedError.
+
+    `caller_takes` says which of a split's frames are used. For another verb, `data` says that `checked` is.
+    """
     options, wrong_keyword = Options.read(keywords, verb)
     with delivering(data, given_suite, options) as delivery:
         suite = as_suite(given_suite)
@@ -53,7 +63,7 @@ def run(
             if wrong_keyword:
                 raise wrong_keyword
 
-            with showing_progress(), Workspace(data, suite, options, hands_back_rows=verb == "split") as workspace:
+            with showing_progress(), Workspace(data, suite, options, _handed_back(verb, caller_takes)) as workspace:
                 with watching():
                     # Open
                     workspace.open()
@@ -66,7 +76,7 @@ def run(
                     check.run()
 
                 # Waive
-                keeps_bad_rows = caller_takes == "both" or options.bad_to is not None
+                keeps_bad_rows = caller_takes != "good" or options.bad_to is not None
                 report = Waivers(options.waivers, check, keeps_bad_rows).apply(check.report(recorder.partition))
                 report = report.noting(recorder.notes())
                 if whole:

@@ -18,13 +18,13 @@ class LocalBackend(Backend):
 
             return FrameSource(given)
         if is_instance(given, "duckdb", "DuckDBPyRelation"):
-            from dq_ops.backends.local.relations import RelationSource
+            from dq_ops.backends.local.relations import open_relation
 
-            return RelationSource.open(given)
+            return open_relation(given, session.hands_back_data)
         if hasattr(type(given), "__arrow_c_stream__") or is_instance(given, "pyarrow.dataset", "Dataset"):
-            from dq_ops.backends.local.arrow_objects import ArrowObjectSource, read_all
+            from dq_ops.backends.local.arrow_objects import open_object
 
-            return ArrowObjectSource(read_all(given), given)
+            return open_object(given, session.hands_back_data)
         return None
 
     def engine(self, data: Source, session: Session) -> Engine:

@@ -1,14 +1,16 @@
 """DuckDB relations. One is run once, on its own connection, and its rows are checked on ours."""
 
 import re
-from collections.abc import Mapping
-from typing import Self
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import duckdb
 import pyarrow as pa
 
 from dq_ops.backends.in_memory import HeldFrame, Pick
 from dq_ops.backends.local.connection import is_outage
+from dq_ops.backends.source import BATCH, Source
+from dq_ops.backends.stream import StreamSource
 from dq_ops.model.errors import DataError, OutageError
 
 # Arrow has no type that holds these unchanged.
@@ -25,22 +27,37 @@ def _select(relation: duckdb.DuckDBPyRelation, casts: Mapping[int, str]) -> duck
     return relation.project(", ".join(values))
 
 
+@contextmanager
+def _running() -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.Error, pa.ArrowException, OSError) as error:  # its text may quote a cell
+        kind = OutageError if is_outage(error) else DataError
+        raise kind(f"the DuckDB relation failed: {type(error).__name__}") from None
+
+
+def _batches(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+    with _running():
+        yield from reader
+
+
+def open_relation(relation: duckdb.DuckDBPyRelation, is_handed_back: bool) -> Source:
+    types = dict(enumerate(map(str, relation.types)))
+    as_text = {position: re.sub(READ_AS_TEXT, "VARCHAR", type) for position, type in types.items()}
+    casts = {position: type for position, type in as_text.items() if type != types[position]}
+    with _running():
+        readable = _select(relation, casts) if casts else relation
+        if is_handed_back:
+            return RelationSource(readable.to_arrow_table(), types)
+        reader = readable.to_arrow_reader(BATCH)
+    return StreamSource(reader.schema, _batches(reader))
+
+
 class RelationSource(HeldFrame):
     def __init__(self, table: pa.Table, types: Mapping[int, str]) -> None:
         super().__init__(table)
         self.types = types
         """DuckDB's own for each column."""
-
-    @classmethod
-    def open(cls, relation: duckdb.DuckDBPyRelation) -> Self:
-        types = dict(enumerate(map(str, relation.types)))
-        as_text = {position: re.sub(READ_AS_TEXT, "VARCHAR", type) for position, type in types.items()}
-        casts = {position: type for position, type in as_text.items() if type != types[position]}
-        try:
-            return cls((_select(relation, casts) if casts else relation).to_arrow_table(), types)
-        except duckdb.Error as error:  # its text may quote a cell
-            kind = OutageError if is_outage(error) else DataError
-            raise kind(f"the DuckDB relation failed: {type(error).__name__}") from None
 
     def picked_frame(self, pick: Pick) -> duckdb.DuckDBPyRelation:
         """It is on DuckDB's default connection."""

@@ -11,6 +11,6 @@ class PolarsBackend(Backend):
     def source(self, given: Any, session: Session, csv: CsvOptions) -> Source | None:
         if not any(is_instance(given, "polars", kind) for kind in ("DataFrame", "LazyFrame")):
             return None
-        from dq_ops.backends.polars.source import PolarsSource
+        from dq_ops.backends.polars.source import open_frame
 
-        return PolarsSource.open(given)
+        return open_frame(given, session.hands_back_data)

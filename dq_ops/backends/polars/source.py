@@ -1,6 +1,8 @@
 """A Polars frame as a source. Only the columns that rules read are converted."""
 
-from typing import Any, Self
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import polars as pl
 import pyarrow as pa
@@ -9,10 +11,41 @@ from dq_ops.backends.arrow import Array, portable_type
 from dq_ops.backends.engine import REASONS
 from dq_ops.backends.in_memory import HeldFrame, Pick
 from dq_ops.backends.objects import from_objects
+from dq_ops.backends.source import BATCH, Source
+from dq_ops.backends.stream import StreamSource
 from dq_ops.model.errors import DataError, DataNotFoundError, OutageError
 from dq_ops.sql.types import MOST_DIGITS
 
 WIDE_INTEGERS = (pl.Int128, pl.UInt128)
+
+
+@contextmanager
+def _collecting() -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise DataNotFoundError("a file that the LazyFrame reads is not there") from None
+    except OSError as error:
+        raise OutageError(f"the LazyFrame cannot be collected: {type(error).__name__}") from None
+    except pl.exceptions.PolarsError as error:  # its text may quote a cell
+        raise DataError(f"the LazyFrame cannot be collected: {type(error).__name__}") from None
+
+
+def _batches(plan: pl.LazyFrame) -> Iterator[pa.RecordBatch]:
+    with _collecting():
+        for frame in plan.collect_batches(chunk_size=BATCH):
+            yield from PolarsSource(frame, is_lazy=False).to_arrow().to_batches()
+
+
+def open_frame(given: pl.DataFrame | pl.LazyFrame, is_handed_back: bool) -> Source:
+    """A plan is run once, and whole: a second run need not give the same rows, nor the same order."""
+    if isinstance(given, pl.DataFrame):
+        return PolarsSource(given, is_lazy=False)
+    with _collecting():
+        schema = given.collect_schema()
+        if is_handed_back or any(map(_is_typed_by_its_values, schema.dtypes())):
+            return PolarsSource(given.collect(), is_lazy=True)
+    return StreamSource(PolarsSource(schema.to_frame(), is_lazy=False).to_arrow().schema, _batches(given))
 
 
 class PolarsSource(HeldFrame):
@@ -20,20 +53,6 @@ class PolarsSource(HeldFrame):
         self.frame, self.is_lazy = frame, is_lazy
         self.names, self.row_count = frame.columns, frame.height
         self.loaded = {}
-
-    @classmethod
-    def open(cls, given: pl.DataFrame | pl.LazyFrame) -> Self:
-        """A plan is run once, and whole: a second run need not give the same rows, nor the same order."""
-        if isinstance(given, pl.DataFrame):
-            return cls(given, is_lazy=False)
-        try:
-            return cls(given.collect(), is_lazy=True)
-        except FileNotFoundError:
-            raise DataNotFoundError("a file that the LazyFrame reads is not there") from None
-        except OSError as error:
-            raise OutageError(f"the LazyFrame cannot be collected: {type(error).__name__}") from None
-        except pl.exceptions.PolarsError as error:  # its text may quote a cell
-            raise DataError(f"the LazyFrame cannot be collected: {type(error).__name__}") from None
 
     def convert(self, position: int) -> Array:
         return _to_arrow(self.frame.to_series(position))
@@ -73,6 +92,10 @@ def _with_wide_integers_as(dtype: Any, other: Any) -> Any:
     if isinstance(dtype, pl.Array):
         return pl.Array(_with_wide_integers_as(dtype.inner, other), dtype.size)
     return other if dtype in WIDE_INTEGERS else dtype
+
+
+def _is_typed_by_its_values(dtype: Any) -> bool:
+    return bool(dtype == pl.Object or _with_wide_integers_as(dtype, pl.String) != dtype)
 
 
 def _to_arrow(values: pl.Series) -> Array:
