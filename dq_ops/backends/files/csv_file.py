@@ -1,149 +1,234 @@
-"""One CSV file: its header, its rows, and whether DuckDB can read it as it is."""
+"""One CSV file: its layout, its header, and the bytes that hold its rows."""
 
+import codecs
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, NamedTuple, Self
 
 from dq_ops.backends.files.csv_layout import CsvLayout, find_layout, lines_of
-from dq_ops.backends.files.damage import damaged
-from dq_ops.backends.files.header import BLANK, Header, Row, column_kinds, find_header, folded
-from dq_ops.backends.files.limits import LONGEST_LINE
+from dq_ops.backends.files.damage import LineError, damaged
+from dq_ops.backends.files.header import BLANK, Header, column_kinds, find_header
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.quoting import StrayQuotes
-from dq_ops.backends.files.rows import TOTALS_LABEL, Body
-from dq_ops.backends.files.text import BLOCK
+from dq_ops.backends.files.text import BLOCK, encoding_of, recoded, require_text
+from dq_ops.model.errors import DataError
 from dq_ops.model.settings import CsvOptions
 
-STRAY = (
-    "a quoted field holds lines that look like rows; set csv.quote: none if its quotes are only text, "
-    "or csv.quote: '\"' if it is one field"
-)
+Lines = Callable[[], Iterator[str]]
+FIRST_LINE = 2**12
 
 
-def without_footer(file: File, count: int | None, scratch: Path) -> File:
-    """The footer is cut off before anything is parsed, since it need not be CSV."""
+class Version(NamedTuple):
+    inode: int
+    size: int
+    modified: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> Self:
+        return cls(status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+def changed(file: File) -> DataError:
+    return DataError(f"{file.name} changed while it was being read; check it once its writer has finished")
+
+
+def _lines_upwards(content: BinaryIO, end: int) -> Iterator[bytes]:
+    partial_line = b""
+    while end:
+        start = max(end - max(BLOCK, len(partial_line)), 0)
+        content.seek(start)
+        partial_line, *lines = (content.read(end - start) + partial_line).splitlines(keepends=True)
+        yield from reversed(lines)
+        end = start
+    yield partial_line
+
+
+def _above_footer(file: File, size: int, count: int | None) -> int:
+    """Where the footer starts. It is cut off before anything is parsed, since it need not be CSV."""
     if not count:
-        return file
-    filled = (number for number, line in enumerate(lines_of(file), 1) if line.strip(BLANK + "\r\n"))
-    last_filled = max(filled, default=0)
-    copy = file.copy_in(scratch, f"lines left out at the end: {count:,}")
-    with copy.local.open("w", encoding="utf-8", newline="") as target:
-        target.writelines(islice(lines_of(file), max(last_filled - count, 0)))
-    return copy
-
-
-def _tail(file: File) -> bytes:
+        return size
+    end = size
+    found = 0
     with file.local.open("rb") as content:
-        size = content.seek(0, os.SEEK_END)
-        content.seek(max(size - BLOCK, 0))
-        return content.read()
+        for line in _lines_upwards(content, size):
+            end -= len(line)
+            if found or line.decode(errors="replace").strip(BLANK + "\r\n"):
+                found += 1
+            if found == count:
+                break
+    require_text(file, end, size)
+    return end
 
 
-def _quotes_are_meant(file: File, header: Header, options: CsvOptions) -> bool:
+def _bom_size(file: File) -> int:
+    with file.local.open("rb") as content:
+        return len(codecs.BOM_UTF8) if content.read(3) == codecs.BOM_UTF8 else 0
+
+
+def _size_of(line: str) -> int:
+    return len(line.encode(errors="surrogateescape"))
+
+
+def _lines_within(file: File, size: int) -> Iterator[str]:
+    with closing(lines_of(file)) as lines:
+        for line in lines:
+            if size <= 0:
+                return
+            size -= _size_of(line)
+            yield line
+
+
+def _size_above_rows(lines: Iterator[str], layout: CsvLayout, header: Header) -> int:
+    """That of the title and the header."""
+    if not header.line:
+        return sum(map(_size_of, islice(lines, layout.skipped)))
+    size = 0
+
+    def measured() -> Iterator[str]:
+        nonlocal size
+        for line in lines:
+            size += _size_of(line)
+            yield line
+
+    for row in layout.rows(measured(), layout.skipped):
+        if row.line == header.line:
+            break
+    return size
+
+
+def _quotes_are_meant(lines: Lines, header: Header, options: CsvOptions) -> bool:
     """The suite says so, or the writer quotes even its header."""
     if options.quote:
         return True
     if not header.line:
         return False
-    header_line = next(islice(lines_of(file), header.line - 1, None), "")
+    header_line = next(islice(lines(), header.line - 1, None), "")
     return header_line.startswith('"')
 
 
 @dataclass(frozen=True)
-class CsvFile:
-    file: File
-    options: CsvOptions
+class Top:
+    """All that comes before a file's rows, and what it says of them. The files of a folder mostly share one."""
+
+    content: bytes
     layout: CsvLayout
     header: Header
     strays: StrayQuotes | None
     """None where quotes are known to be meant."""
 
     @classmethod
-    def open(cls, file: File, options: CsvOptions) -> Self:
-        layout = find_layout(file, options)
-        head = layout.head(file)
+    def of(cls, file: File, end: int, options: CsvOptions) -> Self:
+        bom_size = _bom_size(file)
+        lines = partial(_lines_within, file, end - bom_size)
+        layout = find_layout(file, lines, options)
+        head = layout.head(lines())
         header = find_header(file, head, options)
         later_names = header.cells[1:]
         if later_names and all(re.match(r" \S", name) for name in later_names):
             layout = replace(layout, spaced=True)
-            header = find_header(file, layout.head(file), options)
+            header = find_header(file, layout.head(lines()), options)
 
-        delimiter = f"{layout.delimiter} " if layout.spaced else layout.delimiter
-        if delimiter != ",":
-            file = file.with_notes(f"the delimiter is {delimiter!r}")
         strays = None
-        if not _quotes_are_meant(file, header, options):
+        if not _quotes_are_meant(lines, header, options):
             rows = [row for row in head if row.line > header.line]
-            strays = StrayQuotes(layout.delimiter, layout.spaced, column_kinds(rows, len(header.cells)))
-        if options.final_newline and not _tail(file).endswith((b"\r", b"\n")):
-            last_line = sum(1 for _ in lines_of(file))
-            raise damaged(file, last_line, "there is no line end, so the file may have been cut")
-        return cls(file, options, layout, header, strays)
+            strays = StrayQuotes(layout.delimiter, layout.spaced, partial(column_kinds, rows, len(header.cells)))
+        size = min(bom_size + _size_above_rows(lines(), layout, header), end)
+        require_text(file, 0, size)
+        with file.local.open("rb") as content:
+            return cls(content.read(size), layout, header, strays)
 
-    def _rows(self) -> Iterator[Row]:
-        for row in self.layout.rows(self.file):
-            if self.strays and self.strays.hide_rows_in(row.cells):
-                raise damaged(self.file, row.line, STRAY)
-            yield row
+    @property
+    def width(self) -> int:
+        return len(self.header.cells)
 
-    def body(self) -> Body:
-        return Body(self.file, self.header, self._rows(), self.options)
+    @property
+    def has_title(self) -> bool:
+        return self.header.line > self.layout.skipped + 1
 
-    def _odd_line(self) -> re.Pattern[bytes]:
-        """What may be a blank row or the header again. The slow path then decides."""
-        delimiter = re.escape(self.layout.delimiter)
-        names = self.header.cells[:2]
-        filler = re.escape(BLANK + '"' + self.layout.quote).replace(self.layout.delimiter, " ")
-        empty_matters = len(names) == 1 or self.options.blank_rows == "keep"
-        blank = rf"[{filler}{delimiter}]{'*' if empty_matters else '+'}\r?\n"
-        again = delimiter.join(
-            f"[{filler}]*(?:{re.escape(name)}|{re.escape(fold)})[{filler}]*"
-            for name, fold in zip(names, folded(names), strict=True)
-        )
-        return re.compile(rf"\n(?:{blank}|(?i:{again})[{delimiter}\r\n])".encode())
+    def notes(self) -> list[str]:
+        delimiter = f"{self.layout.delimiter} " if self.layout.spaced else self.layout.delimiter
+        return [] if delimiter == "," else [f"the delimiter is {delimiter!r}"]
 
-    def is_plain(self) -> bool:
-        """Whether DuckDB can read it as it is."""
-        if self.layout.skipped or self.layout.spaced or self.header.line > 1:
-            return False
-        last_line = _tail(self.file).rstrip().rpartition(b"\n")[2]
-        if re.match(rf"\W*{TOTALS_LABEL}\W".encode(), last_line):
+    def is_top_of(self, start: bytes) -> bool:
+        """Whether a file with these first bytes is laid out the same way."""
+        if not start.startswith(self.content):
             return False
         if self.header.line:
-            first_row = next(self.layout.rows(self.file))
-            if len(first_row.cells) != len(self.header.cells):
-                return False
-        return self._has_plain_lines()
+            return self.content.endswith(b"\n")
+        first_row = start[len(self.content) :].partition(b"\n")[0]
+        if not first_row.isascii() or b"\0" in first_row or b"sep=" in first_row:  # it may have a BOM
+            return False
+        return 1 < first_row.count(self.layout.delimiter.encode()) + 1 == self.width
 
-    def _has_plain_lines(self) -> bool:
-        """By a search of the bytes, which is several times faster than parsing them."""
-        odd_line = self._odd_line()
-        line_ends = set()
-        before = b"" if self.header.line else b"\n"  # the pattern starts at a line end, and must miss the header
-        with self.file.local.open("rb") as content:
-            while block := content.read(BLOCK):
-                rest_of_line = content.readline(LONGEST_LINE)
-                if len(rest_of_line) == LONGEST_LINE:
-                    return False
-                block += rest_of_line
-                if b"\r" in block:
-                    if not block.count(b"\r") == block.count(b"\r\n") == block.count(b"\n"):
-                        return False
-                    line_ends.add(b"\r\n")
-                elif b"\n" in block:
-                    line_ends.add(b"\n")
-                if len(line_ends) > 1:
-                    return False
-                after = b"" if block.endswith(b"\n") else b"\n"
-                if odd_line.search(b"".join([before, block, after])):
-                    return False
-                if self.layout.escape and self.layout.escape.encode() in block:
-                    return False
-                if self.strays and self.strays.may_be_in(block):
-                    return False
-                before = b"\n"
-        return True
+
+@dataclass(frozen=True)
+class CsvFile:
+    file: File
+    """In UTF-8."""
+    version: Version
+    top: Top
+    end: int
+    """Of its rows."""
+
+    @classmethod
+    def open(cls, file: File, options: CsvOptions, scratch: Path, known: Sequence[Top] = ()) -> Self:
+        """A file that starts as a known one does is not searched for its layout."""
+        if options.encoding:
+            file = recoded(file, encoding_of(file, options.encoding), scratch)
+        version, top = _look_at(file, known)
+        if top is None and not options.encoding:
+            file = recoded(file, encoding_of(file, None), scratch)
+            version, top = _look_at(file, known)
+        if top is None:
+            require_text(file, 0, BLOCK)  # or else a wrong encoding would show as a wrong layout
+        end = _above_footer(file, version.size, options.skip_footer)
+        if top is None or end < len(top.content):
+            try:
+                top = Top.of(file, end, options)
+            except LineError as error:
+                raise damaged(file, error.line, error.problem) from None
+
+        text = cls(file, version, top, end)
+        if options.final_newline and text.read(max(end - 1, 0), end) not in (b"\r", b"\n"):
+            last_line = text.lines_before(end) + bool(end)
+            raise damaged(file, last_line, "there is no line end, so the file may have been cut")
+        return text
+
+    @property
+    def start(self) -> int:
+        """Of its rows."""
+        return len(self.top.content)
+
+    def read(self, start: int, end: int) -> bytes:
+        with self.file.local.open("rb", buffering=0) as content:
+            content.seek(start)
+            data = content.read(end - start)
+            while len(data) < end - start and (more := content.read(end - start - len(data))):
+                data += more
+            if len(data) < end - start or Version.of(os.fstat(content.fileno())) != self.version:
+                raise changed(self.file)
+        return data
+
+    def lines_before(self, offset: int) -> int:
+        count = 0
+        last_byte = b""
+        for start in range(0, offset, BLOCK):
+            block = self.read(start, min(start + BLOCK, offset))
+            count += block.count(b"\n")
+            if b"\r" in last_byte + block:
+                count += block.count(b"\r") - (last_byte + block).count(b"\r\n")
+            last_byte = block[-1:]
+        return count
+
+
+def _look_at(file: File, known: Sequence[Top]) -> tuple[Version, Top | None]:
+    with file.local.open("rb", buffering=0) as content:
+        version = Version.of(os.fstat(content.fileno()))
+        start = content.read(max((len(top.content) for top in known), default=0) + FIRST_LINE)
+    return version, next((top for top in known if top.is_top_of(start)), None)

@@ -2,15 +2,15 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from dq_ops.backends.files.damage import damaged
+from dq_ops.backends.files.damage import LineError
 from dq_ops.backends.files.header import HEAD_ROWS, Row, likely_header
-from dq_ops.backends.files.limits import LONGEST_LINE
+from dq_ops.backends.files.limits import LONG_LINE, LONGEST_LINE
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.quoting import unescaped
 from dq_ops.backends.files.text import BLOCK
@@ -32,12 +32,17 @@ class Fit(NamedTuple):
     width: int
 
 
-def lines_of(file: File) -> Iterator[str]:
-    with file.local.open(encoding="utf-8-sig", newline="") as text:
-        for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE + 1), ""), 1):
-            if len(line) > LONGEST_LINE:
-                raise damaged(file, number, f"the line is longer than {LONGEST_LINE:,} bytes")
-            yield line
+def lines_of(file: File) -> Generator[str, None, None]:
+    """Broken characters pass, so that each line can be encoded back to its bytes."""
+    with file.local.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as text:
+        yield from iter(partial(text.readline, LONGEST_LINE + 1), "")
+
+
+def _limited(lines: Iterable[str]) -> Iterator[str]:
+    for number, line in enumerate(lines, 1):
+        if len(line) > LONGEST_LINE:
+            raise LineError(number, LONG_LINE)
+        yield line
 
 
 @dataclass(frozen=True)
@@ -51,9 +56,10 @@ class CsvLayout:
     spaced: bool = False
     """Whether a space follows each delimiter."""
 
-    def rows(self, file: File, strict: bool = True) -> Iterator[Row]:
+    def rows(self, lines: Iterable[str], skipped: int = 0, strict: bool = True) -> Iterator[Row]:
+        """By Python's reader, which takes no line before it needs it."""
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-        lines: Iterator[str] = islice(lines_of(file), self.skipped, None)
+        lines = islice(_limited(lines), skipped, None)
         if self.escape:
             lines = unescaped(lines, self.delimiter, self.quote, self.escape)
         reader = csv.reader(
@@ -65,19 +71,19 @@ class CsvLayout:
             skipinitialspace=self.spaced,
             strict=strict,
         )
-        line = self.skipped + 1
+        line = skipped + 1
         try:
             for cells in reader:
                 yield Row(line, cells)
-                line = self.skipped + reader.line_num + 1
+                line = skipped + reader.line_num + 1
         except csv.Error:
-            raise damaged(file, line, UNCLOSED) from None
+            raise LineError(line, UNCLOSED) from None
 
-    def head(self, file: File) -> list[Row]:
+    def head(self, lines: Iterable[str]) -> list[Row]:
         """The first rows that are not blank."""
         head: list[Row] = []
         size = 0
-        for row in self.rows(file, strict=False):
+        for row in self.rows(lines, self.skipped, strict=False):
             if not row.filled:
                 continue
             head.append(row)
@@ -86,13 +92,13 @@ class CsvLayout:
                 break
         return _without_last_delimiter(head)
 
-    def fit(self, file: File, options: CsvOptions) -> Fit:
+    def fit(self, lines: Iterable[str], options: CsvOptions) -> Fit:
         try:
-            head = self.head(file)
-        except DataError:  # under the wrong delimiter a quote may seem open
+            head = self.head(lines)
+        except LineError:  # under the wrong delimiter a quote may seem open
             head = []
-        if not head:
-            return Fit(splits_header=False, share_alike=0, width=0)
+        if all(len(row.cells) == 1 for row in head):
+            return Fit(splits_header=False, share_alike=0, width=min(len(head), 1))
         widths = [len(row.cells) for row in head[likely_header(head, options) :]]
         width = widths[0]
         if width == 1:
@@ -110,8 +116,8 @@ def _without_last_delimiter(head: list[Row]) -> list[Row]:
     return [Row(head[0].line, names), *head[1:]]
 
 
-def find_layout(file: File, options: CsvOptions) -> CsvLayout:
-    sep_line = re.fullmatch(r'"?sep=(.)"?\s*', next(lines_of(file), ""))  # Excel's own convention
+def find_layout(file: File, lines: Callable[[], Iterator[str]], options: CsvOptions) -> CsvLayout:
+    sep_line = re.fullmatch(r'"?sep=(.)"?\s*', next(lines(), ""))  # Excel's own convention
     skipped = options.skip_rows
     if skipped is None:
         skipped = 1 if sep_line else 0
@@ -123,7 +129,7 @@ def find_layout(file: File, options: CsvOptions) -> CsvLayout:
     if sep_line:
         return split_by(sep_line[1])
     candidates = [delimiter for delimiter in DELIMITERS.values() if delimiter not in (quote, escape)]
-    fits = {delimiter: split_by(delimiter).fit(file, options) for delimiter in candidates}
+    fits = {delimiter: split_by(delimiter).fit(lines(), options) for delimiter in candidates}
     best, second, *_ = sorted(fits, key=lambda delimiter: fits[delimiter], reverse=True)
     if not fits[best].splits_header:  # one column
         if file.local.suffix == ".tsv":

@@ -31,6 +31,14 @@ def kind_of_damage(error: Exception) -> str | None:
     return None
 
 
+class LineError(Exception):
+    """Damage on a line of some part of a file. Lines above that part are counted only once there is damage."""
+
+    def __init__(self, line: int, problem: str) -> None:
+        self.line = line
+        self.problem = problem
+
+
 def damaged(file: File, line: int, problem: str) -> DataError:
     return DataError(f"{file.name}, line {line}: {problem}")
 

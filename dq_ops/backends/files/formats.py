@@ -58,15 +58,15 @@ def open_reader(
     if format == "csv":
         from dq_ops.backends.files import delimited
 
-        return delimited.open_reader(delimited.read(files, options, scratch), options, connect())
+        return delimited.CsvReader(files, options, scratch)
     if format == "excel":
-        from dq_ops.backends.files import delimited, excel
+        from dq_ops.backends.files import excel
 
-        return delimited.open_reader(excel.read(files, options, scratch), options, connect())
+        return excel.ExcelReader(files, options, scratch)
     if format == "json":
         from dq_ops.backends.files import json_lines
 
-        return json_lines.open_reader(files, options, scratch, connect)
+        return json_lines.open_reader(files, options, scratch)
     if format == "avro":
         from dq_ops.backends.files import avro
 

@@ -8,5 +8,6 @@ MOST_CELLS = 50_000_000
 FREELY_UNPACKED = 256 * 2**20
 MOST_EXPANSION = 200
 
+LONG_LINE = f"the line is longer than {LONGEST_LINE:,} bytes"
 TOO_LARGE = f"a record is larger than {LONGEST_RECORD >> 20} MB"
 TOO_DEEP = f"a record is nested more than {MOST_DEPTH} deep"

@@ -82,10 +82,15 @@ def shapes_of(table: pa.Table) -> list[Shapes]:
     return found
 
 
+def _may_have_marks(column: pa.ChunkedArray) -> bool:
+    contents = (chunk.buffers()[2].to_pybytes() for chunk in column.chunks)
+    return any(b"." in content or b"," in content for content in contents)
+
+
 def marked_rows(table: pa.Table) -> pa.Table:
     """Those that have a number with a point or a comma."""
-    marks = [pc.match_substring_regex(column, MARKED_CELL) for column in table.columns]
-    return table.filter(reduce(pc.or_kleene, marks))
+    marks = [pc.match_substring_regex(column, MARKED_CELL) for column in table.columns if _may_have_marks(column)]
+    return table.filter(reduce(pc.or_kleene, marks)) if marks else table.slice(0, 0)
 
 
 def date_hints(table: pa.Table) -> dict[str, str]:

@@ -1,11 +1,15 @@
 """Quotes in CSV that are not as the standard has them: escaped by a backslash, or only text."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 
 from dq_ops.backends.files.header import kind_of
 
-ALL_BUT_QUOTES_AND_LINE_ENDS = bytes(set(range(256)) - set(b'"\n'))
+STRAY = (
+    "a quoted field holds lines that look like rows; set csv.quote: none if its quotes are only text, "
+    "or csv.quote: '\"' if it is one field"
+)
 
 
 def unescaped(lines: Iterable[str], delimiter: str, quote: str, escape: str) -> Iterator[str]:
@@ -33,6 +37,9 @@ def unescaped(lines: Iterable[str], delimiter: str, quote: str, escape: str) -> 
         return quote + escaped.sub(r"\1", found["bare"]).replace(quote, quote * 2) + quote
 
     for line in lines:
+        if not is_open and quote not in line:
+            yield line
+            continue
         reopened = quote if is_open else ""
         yield field.sub(standard, reopened + line).removeprefix(reopened)
 
@@ -40,26 +47,17 @@ def unescaped(lines: Iterable[str], delimiter: str, quote: str, escape: str) -> 
 class StrayQuotes:
     """An inch mark, some lines below a title that starts with a quote, makes one field of all the rows between."""
 
-    def __init__(self, delimiter: str, spaced: bool, kinds: Sequence[str]) -> None:
+    def __init__(self, delimiter: str, spaced: bool, kinds: Callable[[], Sequence[str]]) -> None:
         self._delimiter = delimiter
-        self._kinds = kinds
+        self._find_kinds = kinds
         # A comma before a space is prose, unless the whole file is written so.
         is_prose = delimiter in ",;" and not spaced
         self._boundary = re.compile(re.escape(delimiter) + ("(?! )" if is_prose else ""))
-        self._after_an_opening = False
 
-    def may_be_in(self, block: bytes) -> bool:
-        """A quick look at each block of whole lines in turn, for two full rows that each hold an odd quote."""
-        if b'"' not in block or b'"' not in block.translate(None, ALL_BUT_QUOTES_AND_LINE_ENDS).replace(b'""', b""):
-            return False
-        delimiter = self._delimiter.encode()
-        for line in block.split(b"\n"):
-            if line.count(b'"') % 2:
-                is_full = line.count(delimiter) >= len(self._kinds) - 1
-                if is_full and self._after_an_opening:
-                    return True
-                self._after_an_opening = is_full and (line.startswith(b'"') or delimiter + b'"' in line)
-        return False
+    @cached_property
+    def _kinds(self) -> Sequence[str]:
+        """Of the columns. Most files never need them."""
+        return self._find_kinds()
 
     def hide_rows_in(self, cells: Sequence[str]) -> bool:
         """Whether most of the lines of one record would be rows of this table by themselves."""

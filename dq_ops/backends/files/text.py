@@ -1,12 +1,14 @@
-"""Text files as UTF-8, which is all that DuckDB reads."""
+"""Text files as UTF-8."""
 
 import codecs
+import os
 import re
-import shutil
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
 
 from dq_ops.backends.files.damage import damaged
 from dq_ops.backends.files.listing import File
@@ -24,25 +26,33 @@ BOMS = {
 }
 
 
-def _blocks(file: File) -> Iterator[bytes]:
-    with file.local.open("rb") as content:
-        yield from iter(partial(content.read, BLOCK), b"")
-
-
-def _is_utf8(file: File) -> bool:
-    """A zero byte is valid UTF-8, but in a table it is what a broken transfer leaves."""
-    decoder = codecs.getincrementaldecoder("utf-8")()
+def is_text(data: bytes | memoryview) -> bool:
+    """Whether it is UTF-8. A zero byte is, but in a table it is what a broken transfer leaves."""
+    content = np.frombuffer(data, np.int8)
+    if content.min(initial=1) > 0:  # ASCII
+        return True
+    offsets = np.array([0, len(content)], np.int64)
     try:
-        for block in _blocks(file):
-            if "\0" in decoder.decode(block):
-                return False
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError:
+        text = pa.Array.from_buffers(pa.large_string(), 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+        text.validate(full=True)
+    except pa.ArrowInvalid:
         return False
-    return True
+    return bool(content.view(np.uint8).min())
 
 
-def _undecodable(file: File, encoding: str) -> DataError:
+def require_text(file: File, start: int = 0, end: int | None = None) -> None:
+    """UTF-8, between two offsets."""
+    with file.local.open("rb") as content:
+        end = content.seek(0, os.SEEK_END) if end is None else end
+        content.seek(start)
+        while content.tell() < end and (block := content.read(min(BLOCK, end - content.tell()))):
+            while len(block) < BLOCK + 4 and b"\x80" <= content.peek(1)[:1] < b"\xc0":  # the rest of a character
+                block += content.read(1)
+            if not is_text(block):
+                raise undecodable(file)
+
+
+def undecodable(file: File, encoding: str = "utf-8") -> DataError:
     line = 1
     problem = f"this is not {encoding} text"
     with suppress(UnicodeError), file.local.open(encoding=encoding, errors="replace") as text:
@@ -57,13 +67,15 @@ def _undecodable(file: File, encoding: str) -> DataError:
     return damaged(file, line, f"{problem}; {fix}")
 
 
-def as_utf8(file: File, stated: str | None, scratch: Path) -> File:
+def encoding_of(file: File, stated: str | None) -> str:
     """An encoding is never guessed: short columns of names do not tell one code page from another."""
     start = first_bytes(file)
-    encoding = next((name for bom, name in BOMS.items() if start.startswith(bom)), stated or "utf-8")
+    return next((name for bom, name in BOMS.items() if start.startswith(bom)), stated or "utf-8")
+
+
+def recoded(file: File, encoding: str, scratch: Path) -> File:
+    """The file itself if it should be UTF-8, which is then still to be checked. Or else a copy in UTF-8."""
     if encoding == "utf-8":
-        if not _is_utf8(file):
-            raise _undecodable(file, encoding)
         return file
     copy = file.copy_in(scratch, f"read as {encoding}")
     try:
@@ -71,9 +83,17 @@ def as_utf8(file: File, stated: str | None, scratch: Path) -> File:
             file.local.open(encoding=encoding, newline="") as text,
             copy.local.open("w", encoding="utf-8", newline="") as target,
         ):
-            shutil.copyfileobj(text, target)
+            while block := text.read(BLOCK):
+                if "\0" in block:
+                    raise undecodable(file, encoding)
+                target.write(block)
     except UnicodeError:
-        raise _undecodable(file, encoding) from None
-    if not _is_utf8(copy):
-        raise _undecodable(file, encoding)
+        raise undecodable(file, encoding) from None
     return copy
+
+
+def as_utf8(file: File, stated: str | None, scratch: Path) -> File:
+    encoding = encoding_of(file, stated)
+    if encoding == "utf-8":
+        require_text(file)
+    return recoded(file, encoding, scratch)

@@ -1,0 +1,143 @@
+"""Where the records of some CSV bytes end, and whether their quotes are in order. Arrow's parser would forgive much."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from dq_ops.backends.files.csv_layout import CsvLayout
+from dq_ops.backends.files.limits import LONGEST_LINE
+
+Offsets = NDArray[np.intp]
+CACHED = 2**19
+"""So many bytes stay in the processor's cache from one step to the next."""
+CR = ord("\r")
+LF = ord("\n")
+
+
+def _offsets_of(mark: str, data: bytes) -> Offsets:
+    if not mark or mark.encode() not in data:
+        return np.empty(0, np.intp)
+    content = np.frombuffer(data, np.uint8)
+    found = []
+    for start in range(0, len(data), CACHED):
+        offsets = np.flatnonzero(content[start : start + CACHED] == ord(mark))
+        offsets += start
+        found.append(offsets)
+    return np.concatenate(found)
+
+
+def _border_on_fields(data: bytes, offsets: Offsets, layout: CsvLayout) -> bool:
+    """Whether only delimiters, line ends and quotes are at these offsets. One outside the data reads its own quote."""
+    found = np.frombuffer(data, np.uint8).take(offsets, mode="clip")
+    return not found.tobytes().translate(None, f"{layout.delimiter}{layout.quote}\r\n".encode())
+
+
+def _without_literal(quotes: Offsets, data: bytes, layout: CsvLayout) -> Offsets:
+    """A quote is only text in a field that does not start with one, as an inch mark is."""
+    quote = re.escape(layout.quote)
+    delimiter = re.escape(layout.delimiter)
+    rest_of_quoted = rf"(?<![^{delimiter}\r\n]{quote})(?:[^{quote}]++|{quote}{quote})*+{quote}?"
+    found = re.finditer(f"{quote}(?:{rest_of_quoted}|())".encode(), data)
+    literal = [each.start() for each in found if each.lastindex]
+    return np.delete(quotes, quotes.searchsorted(literal))
+
+
+def _is_standard(data: bytes, layout: CsvLayout) -> bool:
+    if not (layout.delimiter + layout.quote).isascii():
+        return False
+    if layout.escape and layout.escape.encode() in data:
+        return False
+    return not (layout.spaced and layout.quote and layout.quote.encode() in data)
+
+
+def after_last_line(data: bytes, end: int) -> int:
+    """Where the last line ends that is whole before this offset. A carriage return just there may be half an end."""
+    after_feed = data.rfind(b"\n", 0, end) + 1
+    return max(after_feed, data.rfind(b"\r", after_feed, max(end - 1, 0)) + 1)
+
+
+def _after_last_record(data: bytes, quotes: Offsets, end: int) -> int:
+    end = after_last_line(data, end)
+    while (count := quotes.searchsorted(end)) % 2:
+        end = after_last_line(data, int(quotes[count - 1]))
+    return end
+
+
+@dataclass(frozen=True)
+class Records:
+    """The whole records among bytes that start with one. An empty line is a record."""
+
+    data: bytes
+    size: int
+    """Where the last one ends."""
+    quotes: Offsets
+    """Those that open and close fields, in turn. A doubled quote closes one and opens it again."""
+
+    @classmethod
+    def find(cls, data: bytes, layout: CsvLayout, is_last: bool) -> Self | None:
+        """None if the bytes are damaged, or in a dialect that Arrow lacks. Unless `is_last`, they end anywhere."""
+        if not _is_standard(data, layout):
+            return None
+        quotes = _offsets_of(layout.quote, data)
+        if not _border_on_fields(data, quotes[::2] - 1, layout):
+            quotes = _without_literal(quotes, data, layout)
+        if not _border_on_fields(data, quotes[1::2] + 1, layout) or (is_last and len(quotes) % 2):
+            return None
+        size = len(data) if is_last else _after_last_record(data, quotes, len(data))
+        if len(data) - size > LONGEST_LINE:
+            return None
+        return cls(data, size, quotes[: quotes.searchsorted(size)])
+
+    @cached_property
+    def may_span_lines(self) -> bool:
+        """Whether there may be a line break inside quotes. It is looked for only if few fields are quoted."""
+        if not len(self.quotes):
+            return False
+        if len(self.quotes) > self.size // 50:
+            return True
+        buffers = [None, pa.py_buffer(self.quotes.astype(np.int64)), pa.py_buffer(self.data)]
+        stretches = pa.Array.from_buffers(pa.large_binary(), len(self.quotes) - 1, buffers)
+        quoted = stretches.take(np.arange(0, len(stretches), 2)).buffers()[2].to_pybytes()
+        return b"\n" in quoted or b"\r" in quoted
+
+    @cached_property
+    def line_bounds(self) -> Offsets:
+        """Where each line starts, and where the last ends."""
+        ends = _offsets_of("\n", self.data)
+        returns = _offsets_of("\r", self.data)
+        alone = returns[np.frombuffer(self.data, np.uint8).take(returns + 1, mode="clip") != LF]
+        if len(alone):
+            ends = np.sort(np.concatenate([ends, alone]))
+        return np.concatenate([[0], ends[ends < self.size - 1] + 1, [self.size]])
+
+    @cached_property
+    def bounds(self) -> Offsets:
+        """Where each record starts, and where the last ends."""
+        return self.line_bounds[self.quotes.searchsorted(self.line_bounds) % 2 == 0]
+
+    def blocks(self, size: int) -> list[tuple[int, int]]:
+        """Where runs of whole records start and end that have about this size."""
+        cuts = [_after_last_record(self.data, self.quotes, end) for end in range(size, self.size, size)]
+        return list(pairwise(sorted({0, *cuts, self.size})))
+
+    def are_empty(self, numbers: Offsets) -> NDArray[np.bool_]:
+        """Whether these records are empty lines."""
+        first = np.frombuffer(self.data, np.uint8).take(self.bounds.take(numbers))
+        return np.isin(first, (CR, LF))
+
+    def line_of(self, number: int) -> int:
+        return int(self.line_bounds.searchsorted(self.bounds[number])) + 1
+
+    def with_full_lines(self, delimiter: str, width: int) -> Offsets:
+        """The numbers of those that have two or more lines with delimiters enough for a row."""
+        if not self.may_span_lines or len(self.bounds) == len(self.line_bounds):
+            return np.empty(0, np.intp)
+        delimiters = np.diff(_offsets_of(delimiter, self.data).searchsorted(self.line_bounds))
+        full_lines = self.line_bounds[:-1][delimiters >= width - 1]
+        return np.flatnonzero(np.diff(full_lines.searchsorted(self.bounds)) >= 2)
