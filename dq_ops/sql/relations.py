@@ -1,9 +1,9 @@
 """Sets of rows, and the expressions that reach across them. Equal relations are scanned once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from dq_ops.sql.expr import TRUE, Expr, elements_of
+from dq_ops.sql.expr import TRUE, Expr, elements_of, parts_of
 from dq_ops.sql.operators import unify
 
 
@@ -71,11 +71,6 @@ def base(relation: Relation) -> Relation:
     return base(relation.parent) if isinstance(relation, Filtered | Exploded) else relation
 
 
-def input_of(relation: Relation) -> Relation:
-    """The relation that this one filters, explodes or groups."""
-    return input_of(relation.parent) if isinstance(relation, Filtered | Exploded | Grouped) else relation
-
-
 def conditions_on(relation: Relation) -> tuple[Relation, Expr]:
     """The relation that this one filters, and the condition that is left of all its filters."""
     if not isinstance(relation, Filtered):
@@ -84,16 +79,35 @@ def conditions_on(relation: Relation) -> tuple[Relation, Expr]:
     return parent, condition & relation.condition
 
 
-def exprs_in(relation: Relation) -> list[Expr]:
-    """What it is filtered, exploded and grouped by, down to its input."""
+def asked_of_inputs(relation: Relation, exprs: Sequence[Expr]) -> Iterator[tuple[Input, Sequence[Expr]]]:
+    """Each time that these expressions over the relation read an input, and what they work out from its rows."""
     match relation:
         case Filtered(parent, condition):
-            return [condition, *exprs_in(parent)]
+            yield from asked_of_inputs(parent, [*exprs, condition])
+            return
         case Exploded(parent, element):
-            return [*element.args, *exprs_in(parent)]
+            yield from asked_of_inputs(parent, [*exprs, *element.args])
+            return
+
+    parts = parts_of(exprs)
+    for part in parts:
+        if part.op == "lookup":
+            join, output = part.detail
+            yield from asked_of_inputs(join.relation, [output, *join.keys])
+        elif part.op == "rows":
+            yield from asked_of_inputs(*part.detail)
+    match relation:
+        case Input():
+            yield relation, exprs
         case Grouped(parent, keys):
-            return [*keys, *exprs_in(parent)]
-    return []
+            yield from asked_of_inputs(parent, [*keys, *(part.detail for part in parts if part.op == "output")])
+        case Stacked(branches):
+            for rows, slots in branches:
+                yield from asked_of_inputs(rows, [slots[part.detail] for part in parts if part.op == "slot"])
+        case Statement(select):
+            for part in parts_of([select]):
+                if part.op == "rows":
+                    yield from asked_of_inputs(*part.detail)
 
 
 def filtered(relation: Relation, condition: Expr) -> Relation:

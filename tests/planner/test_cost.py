@@ -6,6 +6,8 @@ import pyarrow as pa
 import pytest
 
 import dq_ops as dq
+from dq_ops.backends import Piece
+from dq_ops.backends.files.source import FileSource
 
 
 def scan_rules(most):
@@ -22,8 +24,9 @@ def scan_rules(most):
 
 
 @pytest.mark.parametrize(("most", "passes"), [(99, 1), (5, 2)], ids=["passing", "with samples"])
-def test_scan_rules_share_one_pass(engine, scans, most, passes):
-    report = dq.check(engine.load({"x": list(range(20)), "text": list(map(str, range(20)))}), scan_rules(most))
+@pytest.mark.parametrize("name", ["spark", "postgresql"])
+def test_scan_rules_share_one_pass(name, engines, scans, most, passes):
+    report = dq.check(engines(name).load({"x": list(range(20)), "text": list(map(str, range(20)))}), scan_rules(most))
     assert report.bad_row_count == max(19 - most, 0)
     assert len(scans) == passes
 
@@ -40,12 +43,42 @@ def test_spark_itself_reads_each_row_once(spark):
     assert reads.value == 20
 
 
-@pytest.mark.parametrize("name", ["pandas", "spark"])
-def test_rules_on_one_column_share_a_frequency_table(name, engines, scans):
+@pytest.mark.parametrize("verb", ["check", "split"])
+def test_a_text_file_is_parsed_once(tmp_path, monkeypatch, verb):
+    parsed = []
+
+    class Counted(Piece):
+        def __init__(self, piece):
+            self.piece = piece
+
+        def read(self, columns):
+            table = self.piece.read(columns)
+            parsed.append(len(table))
+            return table
+
+    pieces = FileSource.pieces
+    monkeypatch.setattr(FileSource, "pieces", lambda source: map(Counted, pieces(source)))
+    path = tmp_path / "rows.csv"
+    path.write_text("id,x,text,kind\n" + "".join(f"{n % 19},{n},{n},k{n % 3}\n" for n in range(20)))
+    rules = [*scan_rules(5), dq.Unique(column="id"), dq.Sum(column="x", group_by="kind", max=60)]
+    rules += [dq.DistinctCount(column="kind", min=1), dq.ForeignKey(column="x", ref="known")]
+    found = getattr(dq, verb)(path, dq.Suite(rules=rules, key=["id"]), refs={"known": pa.table({"x": range(1, 20)})})
+    assert (found[-1] if verb == "split" else found).bad_row_count == 15
+    assert sum(parsed) == 20
+
+
+def test_plain_rules_need_no_sql(scans):
+    rules = [rule for rule in scan_rules(5) if rule.kind() != "median"]
+    data = pa.table({"x": [*range(20), 0], "text": [*map(str, range(20)), " 0.0"]})
+    _, bad, _ = dq.split(data, [*rules, dq.Unique(column="x"), dq.DistinctCount(column="text", min=1)])
+    assert (len(bad), scans) == (16, [])
+
+
+def test_rules_on_one_column_share_a_frequency_table_on_spark(engines, scans):
     metrics = [dq.DistinctCount, dq.Distinctness, dq.Uniqueness, dq.UniqueValueRatio, dq.Entropy]
     rules = [dq.Unique(column="x"), dq.NotConstant(column="x"), *(metric(column="x", min=0) for metric in metrics)]
     rules += [dq.MostCommon(column="x", values=[1, 2]), dq.DistinctValues(column="x", contains=[1])]
-    assert dq.check(engines(name).load({"x": [1, 2]}), rules).status == "pass"
+    assert dq.check(engines("spark").load({"x": [1, 2]}), rules).status == "pass"
     assert len(scans) == 2  # one to group, one to count rows
 
 

@@ -4,6 +4,7 @@ import itertools
 import random
 import re
 from collections import Counter
+from decimal import Decimal
 
 import pandas as pd
 import psycopg
@@ -13,17 +14,23 @@ from support.cases import CASES, run_case
 from support.random_suites import draw
 
 import dq_ops as dq
-from dq_ops.backends.local import engine as duckdb
-from dq_ops.backends.local import text_columns
+from dq_ops.backends import in_memory
+from dq_ops.backends.local import collectors, duplicates, shelf
+from dq_ops.backends.local.engine import LocalEngine
+from dq_ops.backends.local.kernels import matching, vector
 from dq_ops.backends.postgresql import engine as postgresql
 
 
-@pytest.fixture(params=[True, False], ids=["few distinct values", "few distinct shapes"])
+@pytest.fixture(params=["few distinct values", "few distinct shapes", "SQL alone"])
 def as_if_large(request, monkeypatch):
-    monkeypatch.setattr(text_columns, "FEWEST_ROWS", 1)
-    # The probed values come in two chunks, and their shapes in one.
-    monkeypatch.setattr(text_columns, "_repeats", lambda probed: request.param or probed.num_chunks == 1)
-    monkeypatch.setattr(text_columns, "_probed", lambda text: pa.chunked_array([["a"], ["b"]]))
+    """Pieces of a few rows, which go the ways that large ones do."""
+    monkeypatch.setattr(in_memory, "BATCH", 4 if request.param == "few distinct values" else 7)
+    monkeypatch.setattr(shelf, "IN_MEMORY", 100)
+    monkeypatch.setattr(duplicates, "SORTED_AT_ONCE", 20)
+    monkeypatch.setattr(vector, "has_repeats", lambda values: request.param == "few distinct values")
+    monkeypatch.setattr(matching, "_has_few_shapes", lambda texts, pattern: request.param == "few distinct shapes")
+    if request.param == "SQL alone":
+        monkeypatch.setattr(LocalEngine, "answer", lambda *_: {})
 
 
 @pytest.mark.slow
@@ -58,7 +65,7 @@ PATTERNS = ["[a-c]+", "[a-c]*", r"[\d ]{2,3}", r"\w?", "(?i)[a-c]+", "[^a]+", "[
 def test_text_rules_on_many_rows(layout, letters, longest):
     rng = random.Random(letters + layout)
     pool = [None, *("".join(rng.choices(letters, k=rng.randint(0, longest))) for _ in range(40_000))]
-    texts = (pool * 3)[: text_columns.FEWEST_ROWS + 7]
+    texts = (pool * 3)[:100_007]
     patterns = rng.sample(PATTERNS, 3)  # all together would tell every character from every other
     rules = [dq.Matches(name=f"p{n}", column="x", pattern=pattern) for n, pattern in enumerate(patterns)]
     rules += [dq.Length(column="x", min=1, max=3), dq.NotNull(column="x")]
@@ -72,7 +79,8 @@ def test_text_rules_on_many_rows(layout, letters, longest):
 
 
 @pytest.mark.parametrize("pattern", [*PATTERNS, ".*", "a.c|1+", "(?s).{2}", "(?i)[^B]A?", r"\W+"])
-def test_a_pattern_cannot_tell_a_text_from_its_shape(as_if_large, pattern):
+def test_a_pattern_cannot_tell_a_text_from_its_shape(monkeypatch, pattern):
+    monkeypatch.setattr(matching, "_has_few_shapes", lambda texts, pattern: True)
     texts = ["".join(each) for size in range(4) for each in itertools.product("abcAB1 2\n-é", repeat=size)]
     suite = {"missing_values": ["ab", "B"], "rules": [{"rule": "matches", "column": "x", "pattern": pattern}]}
     failing = [text for text in texts if text not in ("ab", "B") and not re.fullmatch(pattern, text, re.ASCII)]
@@ -87,15 +95,39 @@ KEYS = {
 
 @pytest.mark.parametrize("room", [0, 100], ids=["too many to hold", "few"])
 def test_repeated_keys(engine, monkeypatch, room):
-    monkeypatch.setattr(duckdb, "MOST_COLLISIONS", room)
+    monkeypatch.setattr(duplicates, "MOST_SUSPECTS", room)
     monkeypatch.setattr(postgresql, "MOST_KEPT", room)
     report = dq.check(engine.load(KEYS), [dq.Unique(columns=["a", "b"])])
     assert (report.results[0].evaluated, report.results[0].failed, report.bad_row_count) == (7, 6, 6)
 
 
 def test_keys_whose_hashes_collide_are_not_duplicates(monkeypatch):
-    monkeypatch.setitem(duckdb.DuckDb.templates, "hash", "({0} % 3)")
+    monkeypatch.setattr(duplicates, "hashes_of", lambda keys, size: keys[0].rows(size).to_numpy().view("u8") % 3)
     assert dq.check(pd.DataFrame({"x": [*range(20), 4]}), [dq.Unique(column="x")]).results[0].failed == 2
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_keys_of_any_type_repeat_across_pieces(as_if_large, monkeypatch, seed):
+    monkeypatch.setattr(collectors, "MOST_GROUPS", 5 if seed % 2 else 1000)
+    rng = random.Random(seed)
+    pools = {
+        "text": ["", "a", "a\0", "é" * 4, "é" * 4 + "a", "x" * 300, "x" * 300 + "y", "x" * 300 + "z"],
+        "real": [0.0, -0.0, 0.1, 1e300],
+        "exact": [Decimal(2**64), Decimal(0), Decimal(-1)],
+        "long": [0, 1, -(2**63)],
+        "flag": [True, False],
+        "bytes": [b"", b"\0", b"\xff" * 9],
+    }
+    names = rng.sample(list(pools), 2)
+    rows = [tuple(rng.choice([None, *pools[name]]) for name in names) for _ in range(30)]
+    data = pa.table({"n": range(30)} | dict(zip(names, zip(*rows, strict=True), strict=True)))
+    rules = [dq.Unique(columns=names, where="n % 5 > 0"), dq.DistinctCount(columns=names, min=0)]
+    _, bad, report = dq.split(data, rules)
+
+    counts = Counter(row for n, row in enumerate(rows) if n % 5 and row != (None, None))
+    assert bad["n"].to_pylist() == [n for n, row in enumerate(rows) if n % 5 and counts[row] > 1]
+    assert report.results[0].failed == len(bad)
+    assert report.results[1].value == len(set(rows) - {(None, None)})
 
 
 def test_repeated_keys_whatever_the_sessions_settings(engines, postgres):

@@ -21,6 +21,8 @@ from dq_ops.sql.types import decode
 
 MOST_GROUPS = 500_000
 """DuckDB takes over beyond this, since it can spill to disk."""
+MOST_IN_A_BATCH = 50_000
+"""Where keys hardly repeat, it is also the quicker."""
 
 
 class Collector(ABC):
@@ -142,7 +144,10 @@ class Frequencies(Collector):
             return None
         counted = [rows, *(both(rows, aggregates.counted(batch, count)) for count in self.counts)]
         weights = [None if each is ALWAYS else to_numpy(each.rows(batch.size)) for each in counted]
-        return _tallied([batch.value(key) for key in self.keys], weights, batch.size)
+        tallies = _tallied([batch.value(key) for key in self.keys], weights, batch.size)
+        if len(tallies.counts[0]) > MOST_IN_A_BATCH:
+            raise NoKernelError
+        return tallies
 
     def add(self, part: Tallies) -> None:
         self._parts.append(part)

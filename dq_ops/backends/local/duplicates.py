@@ -89,9 +89,9 @@ class Duplicates(Collector):
         repeated = []
         for found in in_order(partial(self._repeated_in_range, bits), range(2**bits)):
             repeated.append(found)
-            if sum(map(len, repeated)) > MOST_SUSPECTS:
+            if 2 * sum(map(len, repeated)) > MOST_SUSPECTS:
                 raise NoKernelError
-        return np.concatenate(repeated)
+        return np.unique(np.concatenate(repeated))
 
     def _repeated_in_range(self, bits: int, number: int) -> Any:
         parts = [np.empty(0, np.uint64)]
@@ -103,7 +103,7 @@ class Duplicates(Collector):
             parts.append(hashes.compress(hashes >> np.uint64(64 - bits) == number) if bits else hashes)
         hashes = np.concatenate(parts)
         hashes.sort()
-        return np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
+        return hashes[1:][hashes[1:] == hashes[:-1]]
 
     def _suspects(self, repeated: Any, sieve: Any, batch: PieceBatch) -> "Suspects | None":
         hashes = to_numpy(self._hashes[batch.piece]())

@@ -21,13 +21,13 @@ from dq_ops.backends.local.division import LocalDivision
 from dq_ops.backends.local.held import HeldTable
 from dq_ops.backends.local.kernels.vector import Vector
 from dq_ops.backends.local.shelf import Shelf
-from dq_ops.backends.local.sweep import Sweep, collect, exprs_of
+from dq_ops.backends.local.sweep import Sweep, asked_of, collect
 from dq_ops.backends.local.views import POSITION, View
 from dq_ops.backends.source import BATCH, Source
 from dq_ops.planner.compiler import Compiler
 from dq_ops.sql.expr import TRUE, Expr, parts_of
 from dq_ops.sql.facts import Need
-from dq_ops.sql.relations import Input, input_of
+from dq_ops.sql.relations import Input
 from dq_ops.sql.table import DATA
 
 if TYPE_CHECKING:
@@ -66,21 +66,21 @@ class LocalEngine(Engine):
     def answer(self, needs: Sequence[Need], foreseen: Sequence[Need], compiler: Compiler) -> Mapping[Need, Any]:
         found: dict[Need, Any] = {}
         for name, table in self._held.items():
-            ours = [need for need in needs if input_of(need.relation) == Input(name)]
-            if not ours:
-                continue
             sweep = Sweep(name, table)
-            for need in [*ours, *(need for need in foreseen if input_of(need.relation) == Input(name))]:
+            for need in [*needs, *foreseen]:
                 sweep.ask(need)
             found |= sweep.run()
-            self._give(name, [expr for need in ours if need not in found for expr in exprs_of(need)], compiler)
+        for name in self._held:
+            self._give(
+                name, [expr for need in needs if need not in found for expr in asked_of(Input(name), need)], compiler
+            )
         return found
 
     def _give(self, name: str, exprs: Sequence[Expr], compiler: Compiler) -> None:
-        """Spare DuckDB those of their conditions that the kernels have worked out."""
+        """Spare DuckDB those of their parts that the kernels have worked out."""
         kept = self._held[name].kept_values() if exprs else set()
         for part in parts_of(exprs, kept):
-            if part in kept and part.type.kind == "boolean":
+            if part in kept and not part.is_literal:
                 self._given[name][self._given_names[part]] = part
                 compiler.give(name, part, self._given_names[part])
 
@@ -138,7 +138,7 @@ class LocalEngine(Engine):
         return LocalDivision(table, marking)
 
     def _keep_by_sql(self, table: HeldTable, exprs: Sequence[Expr], compiler: Compiler) -> None:
-        self._give(DATA, exprs, compiler)
+        self._give(DATA, [arg for expr in exprs for arg in expr.args], compiler)
         values = {f"v{number}": expr for number, expr in enumerate(exprs)}
         sql = f"SELECT {', '.join(values)} FROM ({compiler.extend(Input(DATA), values)}) ORDER BY {POSITION}"
         table.settle()

@@ -1,28 +1,59 @@
-"""Answers a round's needs in one reading of a table. What it cannot answer is left to DuckDB."""
+"""Answers a round's needs in one reading of a table. What it cannot answer, it prepares for DuckDB."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
-from dq_ops.backends.local.collectors import Aggregate, Collector, Frequencies, Keeper, Samples
+from dq_ops.backends.local.answers import Answers, aggregates_in
+from dq_ops.backends.local.collectors import Collector, Frequencies, Keeper
 from dq_ops.backends.local.duplicates import Duplicates
 from dq_ops.backends.local.held import HeldTable, columns_in
 from dq_ops.backends.local.kernels.aggregates import COUNTS, has_parts
 from dq_ops.backends.local.kernels.arrays import GIVING_UP
-from dq_ops.backends.local.kernels.batch import Batch
-from dq_ops.sql.expr import Expr, parts_of
+from dq_ops.backends.local.kernels.batch import SLOW_ON_TEXT, Batch
+from dq_ops.sql.expr import TRUE, Expr, parts_of
 from dq_ops.sql.facts import Need, Rows, Total
 from dq_ops.sql.primitives import AGGREGATES, Op
-from dq_ops.sql.relations import Grouped, Input, conditions_on, exprs_in
-from dq_ops.sql.types import decode
+from dq_ops.sql.relations import Grouped, Input, asked_of_inputs, conditions_on
 
 ONLY_IN_SQL: tuple[Op, ...] = ("window", "element", "rows", "draw")
+NOT_OF_ONE_ROW: frozenset[Op] = frozenset([*ONLY_IN_SQL, "lookup", "output", "slot"])
 
 
 def exprs_of(need: Need) -> list[Expr]:
-    return [need.value] if isinstance(need, Total) else [need.condition, *need.values]
+    if isinstance(need, Total):
+        return [need.value]
+    return [need.condition, *need.values, *([] if need.rank is None else [need.rank])]
+
+
+def asked_of(rows: Input, need: Need) -> list[Expr]:
+    """What the need works out from these rows, at any depth."""
+    return [expr for input, exprs in asked_of_inputs(need.relation, exprs_of(need)) if input == rows for expr in exprs]
+
+
+@lru_cache(maxsize=4096)
+def _ops_in(expr: Expr) -> frozenset[Op]:
+    return frozenset([expr.op]).union(*map(_ops_in, expr.args))
+
+
+def _readings_of_text(exprs: Iterable[Expr]) -> list[Expr]:
+    """The largest parts that take slow work on one row's text. Kernels do it once for each different value."""
+    found = []
+    seen = set()
+    stack = list(exprs)
+    while stack:
+        expr = stack.pop()
+        if expr in seen or expr.op == "element" or not _ops_in(expr) & SLOW_ON_TEXT:
+            continue
+        seen.add(expr)
+        is_plain = expr.per_row and not expr.type.nested and not _ops_in(expr) & NOT_OF_ONE_ROW
+        if is_plain and (expr.op == "shared" or expr.type.kind == "boolean"):
+            found.append(expr)
+        else:
+            stack += expr.args
+    return found
 
 
 def _parts(batch: Batch, collectors: Sequence[Collector]) -> list[tuple[Collector, Any]]:
@@ -63,61 +94,11 @@ def collect(table: HeldTable, collectors: Sequence[Collector], also_reading: Ite
             return
 
 
-class Answers:
-    """The collectors for some needs over the same rows, and what they come to."""
-
-    def __init__(self) -> None:
-        self._aggregates: dict[tuple[Expr, Expr], Aggregate] = {}
-        self._totals: dict[Total, list[Aggregate]] = {}
-        self._samples: list[Samples] = []
-
-    def ask(self, need: Need, where: Expr) -> None:
-        if isinstance(need, Rows):
-            self._samples.append(Samples(where, need))
-            return
-        self._totals[need] = []
-        for part in _aggregates_in(need.value):
-            if (where, part) not in self._aggregates:
-                self._aggregates[where, part] = Aggregate(where, part)
-            self._totals[need].append(self._aggregates[where, part])
-
-    @property
-    def collectors(self) -> list[Collector]:
-        return [*self._aggregates.values(), *self._samples]
-
-    def found(self) -> dict[Need, Any]:
-        found: dict[Need, Any] = {}
-        for need, aggregates in self._totals.items():
-            if not any(each.gave_up for each in aggregates):
-                with suppress(*GIVING_UP):
-                    row = Batch(1, {each.aggregate: each.result() for each in aggregates})
-                    found[need] = decode(row.value(need.value).values[0].as_py(), need.value.type)
-        for samples in self._samples:
-            if not samples.gave_up:
-                found[samples.need] = samples.rows
-                # A rule that has learnt how few there are asks for just so many.
-                found[replace(samples.need, limit=len(samples.rows))] = samples.rows
-        return found
-
-
-def _aggregates_in(total: Expr) -> list[Expr]:
-    found: dict[Expr, None] = {}
-    seen, stack = set(), [total]
-    while stack:
-        expr = stack.pop()
-        if expr.op in AGGREGATES:
-            found[expr] = None
-        elif expr not in seen:
-            seen.add(expr)
-            stack += expr.args
-    return list(found)
-
-
 def _row_values(need: Need) -> list[Expr]:
     """What has to be worked out for every row."""
     if isinstance(need, Rows):
         return [need.condition]
-    return [arg for aggregate in _aggregates_in(need.value) for arg in aggregate.args]
+    return [arg for aggregate in aggregates_in(need.value) for arg in aggregate.args]
 
 
 def _is_in_reach(need: Need, parts: Iterable[Expr]) -> bool:
@@ -136,31 +117,39 @@ class Sweep:
         self._duplicates: dict[Expr, Duplicates | None] = {}
         self._of_groups: defaultdict[Grouped, list[tuple[Need, Expr]]] = defaultdict(list)
         self._keepers: dict[Expr, Keeper] = {}
-        self._waiting: dict[Expr, bool] = {}
         self._read_later: list[Expr] = []
         self._shown: list[Expr] = []
 
     def ask(self, need: Need) -> None:
         rows, where = conditions_on(need.relation)
-        exprs = [where, *exprs_of(need)]
-        parts = parts_of(exprs, self._kept)
+        parts = parts_of([where, *exprs_of(need)], self._kept)
         lookups = [part for part in parts if part.op == "lookup" and part not in self._kept]
-        if isinstance(need, Rows):
+        is_in_reach = _is_in_reach(need, parts)
+        if rows == self._rows and isinstance(need, Rows):
             self._shown += need.values
-
-        if rows == self._rows and _is_in_reach(need, parts) and not lookups:
+        if rows == self._rows and is_in_reach and not lookups:
             self._at_once.ask(need, where)
             self._keep_failures(need, where)
             return
+
         # Each of the others takes a second look at its columns, if only because a kernel may give up.
-        self._read_later += [*exprs, *exprs_in(rows)]
-        if not _is_in_reach(need, parts):
-            return
-        if rows == self._rows and all(map(self._find_duplicates, lookups)):
+        asked = asked_of(self._rows, need)
+        self._read_later += asked
+        if rows == self._rows and is_in_reach and all(map(self._find_duplicates, lookups)):
             self._after_duplicates.ask(need, where)
             self._keep_conditions([where, *_row_values(need)], where)
-        elif isinstance(rows, Grouped) and rows.keys and not lookups:
+        elif is_in_reach and not lookups and isinstance(rows, Grouped) and self._can_tally(rows, parts):
             self._of_groups[rows].append((need, where))
+        else:
+            for reading in _readings_of_text(asked):
+                self._keep(reading, TRUE)
+
+    def _can_tally(self, rows: Grouped, parts: Iterable[Expr]) -> bool:
+        outputs = [part.detail for part in parts if part.op == "output"]
+        if not rows.keys or conditions_on(rows.parent)[0] != self._rows:
+            return False
+        are_counts = all(output.op in COUNTS or output in rows.keys for output in outputs)
+        return are_counts and not any(_ops_in(expr) & NOT_OF_ONE_ROW for expr in [*rows.keys, *outputs])
 
     def _find_duplicates(self, lookup: Expr) -> Duplicates | None:
         if lookup not in self._duplicates:
@@ -175,32 +164,29 @@ class Sweep:
     def _keep_conditions(self, exprs: Sequence[Expr], where: Expr) -> None:
         """The largest in them that wait for no lookup, so that the second sweep reads no column."""
         for expr in exprs:
-            if self._waits(expr):
+            if "lookup" in _ops_in(expr):
                 self._keep_conditions(expr.args, where)
             elif expr.type.kind == "boolean" and not expr.is_literal:
                 self._keep(expr, where)
 
-    def _waits(self, expr: Expr) -> bool:
-        if expr not in self._waiting:
-            self._waiting[expr] = expr.op == "lookup" or any(map(self._waits, expr.args))
-        return self._waiting[expr]
+    def _keep(self, expr: Expr, where: Expr) -> None:
+        if expr in self._kept:
+            return
+        if expr in self._keepers and self._keepers[expr].where is not where:
+            where = TRUE
+        self._keepers[expr] = Keeper(where, expr)
 
-    def _keep(self, condition: Expr, where: Expr) -> None:
-        if condition not in self._kept:
-            self._keepers.setdefault(condition, Keeper(where, condition))
-
-    def _frequencies(self, rows: Grouped) -> Frequencies | None:
-        source, where = conditions_on(rows.parent)
+    def _frequencies(self, rows: Grouped) -> Frequencies:
+        _, where = conditions_on(rows.parent)
         exprs = [expr for need, having in self._of_groups[rows] for expr in [having, *exprs_of(need)]]
         outputs = [part.detail for part in parts_of(exprs) if part.op == "output"]
-        counts = [output for output in outputs if output.op in COUNTS]
-        return Frequencies(where, rows.keys, counts) if source == self._rows else None
+        return Frequencies(where, rows.keys, [output for output in outputs if output.op in COUNTS])
 
     def run(self) -> dict[Need, Any]:
         table = self._table
         table.will_read_again(columns_in(self._read_later, {*self._kept, *self._keepers}))
         duplicates = [each for each in self._duplicates.values() if each]
-        frequencies = {rows: found for rows in self._of_groups if (found := self._frequencies(rows))}
+        frequencies = {rows: self._frequencies(rows) for rows in self._of_groups}
         first = [*self._keepers.values(), *self._at_once.collectors, *duplicates, *frequencies.values()]
         if first:
             collect(table, first, columns_in(self._shown) if table.source.parses_whole_rows else ())

@@ -10,6 +10,7 @@ import pyarrow as pa
 from dq_ops.backends.arrow import converted, engine_type
 from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.local.held import HeldTable, PieceBatch
+from dq_ops.backends.local.kernels.arrays import arrow_type
 from dq_ops.backends.source import Source
 from dq_ops.model.errors import DqError, RuleError
 from dq_ops.sql.expr import Expr
@@ -63,7 +64,7 @@ class View:
                 types[f"c{position}"] = source.column(position).type
             else:
                 types[f"c{position}"] = engine_type(self._table.schema.types[position])
-        types |= dict.fromkeys(self._given, pa.bool_())
+        types |= {name: arrow_type(expr.type) for name, expr in self._given.items()}
         if self._is_numbered:
             types[POSITION] = pa.int64()
         return types or {"nothing": pa.null()}

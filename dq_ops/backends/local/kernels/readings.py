@@ -1,5 +1,6 @@
 """Kernels that read stored values, or text, in the form that expressions use."""
 
+from datetime import datetime
 from functools import partial
 
 import numpy as np
@@ -15,10 +16,13 @@ from dq_ops.backends.local.kernels.arrays import (
     to_numpy,
 )
 from dq_ops.backends.local.kernels.numbers import MOST_EXACT_POWER, Kernels, nan_to_null
-from dq_ops.sql.expr import Expr
+from dq_ops.sql.expr import Expr, lit
 from dq_ops.sql.types import DOUBLE, FAR_AWAY
 
 INSTANT = pa.timestamp("us", "UTC")
+WALL_CLOCK = pa.timestamp("us")
+KNOWN_YEARS = lit(datetime(1980, 1, 1)).detail, lit(datetime(2037, 1, 1)).detail
+UNITS = ("year", "quarter", "month", "day", "hour", "minute")
 SAFE_DIGITS = 15
 """A double is so near to a number of this many digits that rounding it gives the digits back."""
 
@@ -74,6 +78,31 @@ def _parse_time(type: pa.DataType, expr: Expr, texts: pa.Array) -> pa.Array:
     return _parsed(texts, type).cast(pa.int64())
 
 
+def _in_known_years(micros: pa.Array) -> pa.Array:
+    """Earlier and later, libraries disagree on what a zone's clocks show."""
+    ends = pc.min_max(micros.cast(pa.int64()))
+    if not KNOWN_YEARS[0] <= ends["min"].as_py() <= ends["max"].as_py() < KNOWN_YEARS[1]:
+        raise NoKernelError
+    return micros
+
+
+def _to_instant(expr: Expr, micros: pa.Array, _: object) -> pa.Array:
+    """It raises at a time that the clocks skipped."""
+    wall_clocks = _in_known_years(micros).cast(WALL_CLOCK)
+    return pc.assume_timezone(wall_clocks, expr.args[1].detail, ambiguous="latest").cast(pa.int64())
+
+
+def _to_wall_clock(expr: Expr, micros: pa.Array, _: object) -> pa.Array:
+    instants = _in_known_years(micros).cast(pa.timestamp("us", expr.args[1].detail))
+    return pc.local_timestamp(instants).cast(pa.int64())
+
+
+def _extract(expr: Expr, micros: pa.Array) -> pa.Array:
+    if expr.detail not in UNITS:
+        raise NoKernelError
+    return pc.call_function(expr.detail, [_in_known_years(micros).cast(WALL_CLOCK)])
+
+
 READINGS: Kernels = {
     "read_integer": _as_stored,
     "read_decimal": _as_stored,
@@ -91,8 +120,11 @@ READINGS: Kernels = {
     "field": lambda expr, structs: pc.struct_field(structs, [structs.type.get_field_index(expr.detail)]),
     "parse": _parse_number,
     "parse_date": lambda expr, texts: _read_date(expr, _parsed(texts, pa.date32())),
-    "parse_wall_clock": partial(_parse_time, pa.timestamp("us")),
+    "parse_wall_clock": partial(_parse_time, WALL_CLOCK),
     "parse_instant": partial(_parse_time, INSTANT),
+    "to_instant": _to_instant,
+    "to_wall_clock": _to_wall_clock,
+    "extract": _extract,
     "store_date": lambda expr, days: days.cast(pa.int32()).cast(pa.date32()),
     "store_instant": lambda expr, micros: micros.cast(pa.int64()).cast(INSTANT),
 }
