@@ -1,7 +1,5 @@
 """Files, folders and globs, local or behind fsspec."""
 
-from functools import partial
-
 from dq_ops.backends import Backend, Load, Session, Source, Target
 from dq_ops.model.settings import CsvOptions
 from dq_ops.storage.places import is_path
@@ -14,9 +12,8 @@ class FilesBackend(Backend):
         if not is_path(given):
             return None
         from dq_ops.backends.files.source import FileSource
-        from dq_ops.backends.local.connection import connection_of
 
-        return FileSource.open(given, session.settings.format, csv, partial(connection_of, session), session.scratch)
+        return FileSource.open(given, session.settings.format, csv, session.scratch)
 
     def target(self, given: object, session: Session, load: Load) -> Target | None:
         if not is_path(given):

@@ -1,10 +1,11 @@
 """One CSV file: its layout, its header, and the bytes that hold its rows."""
 
 import codecs
+import math
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -15,6 +16,7 @@ from dq_ops.backends.files.csv_layout import CsvLayout, find_layout, lines_of
 from dq_ops.backends.files.damage import LineError, damaged
 from dq_ops.backends.files.header import BLANK, Header, column_kinds, find_header
 from dq_ops.backends.files.listing import File
+from dq_ops.backends.files.packing import Unpacking
 from dq_ops.backends.files.quoting import StrayQuotes
 from dq_ops.backends.files.text import BLOCK, encoding_of, recoded, require_text
 from dq_ops.model.errors import DataError
@@ -22,6 +24,7 @@ from dq_ops.model.settings import CsvOptions
 
 Lines = Callable[[], Iterator[str]]
 FIRST_LINE = 2**12
+ENOUGH_ROWS = 3
 
 
 class Version(NamedTuple):
@@ -121,6 +124,8 @@ class Top:
     header: Header
     strays: StrayQuotes | None
     """None where quotes are known to be meant."""
+    is_sure: bool
+    """Whether the file shows enough for others to go by. In one with next to no rows, a title passes for the header."""
 
     @classmethod
     def of(cls, file: File, end: int, options: CsvOptions) -> Self:
@@ -134,14 +139,15 @@ class Top:
             layout = replace(layout, spaced=True)
             header = find_header(file, layout.head(lines()), options)
 
+        rows = [row for row in head if row.line > header.line]
+        is_sure = header.stands_out or (len(header.cells) > 1 and len(rows) >= ENOUGH_ROWS)
         strays = None
         if not _quotes_are_meant(lines, header, options):
-            rows = [row for row in head if row.line > header.line]
             strays = StrayQuotes(layout.delimiter, layout.spaced, partial(column_kinds, rows, len(header.cells)))
         size = min(bom_size + _size_above_rows(lines(), layout, header), end)
         require_text(file, 0, size)
         with file.local.open("rb") as content:
-            return cls(content.read(size), layout, header, strays)
+            return cls(content.read(size), layout, header, strays, is_sure)
 
     @property
     def width(self) -> int:
@@ -151,13 +157,19 @@ class Top:
     def has_title(self) -> bool:
         return self.header.line > self.layout.skipped + 1
 
+    @property
+    def is_plain(self) -> bool:
+        if self.header.line > 1 or self.layout.skipped or self.layout.spaced:
+            return False
+        return self.width > 1 and not self.content.endswith(b"\r")
+
     def notes(self) -> list[str]:
         delimiter = f"{self.layout.delimiter} " if self.layout.spaced else self.layout.delimiter
         return [] if delimiter == "," else [f"the delimiter is {delimiter!r}"]
 
     def is_top_of(self, start: bytes) -> bool:
         """Whether a file with these first bytes is laid out the same way."""
-        if not start.startswith(self.content):
+        if not self.is_sure or not start.startswith(self.content):
             return False
         if self.header.line:
             return self.content.endswith(b"\n")
@@ -171,10 +183,11 @@ class Top:
 class CsvFile:
     file: File
     """In UTF-8."""
-    version: Version
     top: Top
-    end: int
-    """Of its rows."""
+    version: Version
+    footer_size: int
+    unpacking: Unpacking | None = None
+    """If the file is a copy that is still growing."""
 
     @classmethod
     def open(cls, file: File, options: CsvOptions, scratch: Path, known: Sequence[Top] = ()) -> Self:
@@ -194,11 +207,31 @@ class CsvFile:
             except LineError as error:
                 raise damaged(file, error.line, error.problem) from None
 
-        text = cls(file, version, top, end)
+        text = cls(file, top, version, version.size - end)
         if options.final_newline and text.read(max(end - 1, 0), end) not in (b"\r", b"\n"):
             last_line = text.lines_before(end) + bool(end)
             raise damaged(file, last_line, "there is no line end, so the file may have been cut")
         return text
+
+    @classmethod
+    def open_packed(cls, unpacking: Unpacking, options: CsvOptions, scratch: Path) -> Self:
+        """Before all of it is unpacked, if its start is enough to go by."""
+        needs_its_end = options.skip_footer or options.final_newline
+        if not needs_its_end and encoding_of(unpacking.copy, options.encoding) == "utf-8":
+            with suppress(DataError):  # the fault may be in the packing, or in where the copy ends so far
+                text = cls.open(unpacking.copy, options, scratch)
+                if text.top.is_sure and text.start < BLOCK:
+                    return replace(text, unpacking=unpacking)
+        return cls.open(unpacking.finish(), options, scratch)
+
+    @property
+    def end(self) -> int:
+        """Of its rows, as far as they have been unpacked."""
+        return self.unpacking.size if self.unpacking else self.version.size - self.footer_size
+
+    def reach(self, size: float = math.inf) -> None:
+        if self.unpacking:
+            self.unpacking.reach(size)
 
     @property
     def start(self) -> int:
@@ -211,8 +244,9 @@ class CsvFile:
             data = content.read(end - start)
             while len(data) < end - start and (more := content.read(end - start - len(data))):
                 data += more
-            if len(data) < end - start or Version.of(os.fstat(content.fileno())) != self.version:
-                raise changed(self.file)
+            is_as_opened = self.unpacking or Version.of(os.fstat(content.fileno())) == self.version
+        if len(data) < end - start or not is_as_opened:
+            raise changed(self.file)
         return data
 
     def lines_before(self, offset: int) -> int:

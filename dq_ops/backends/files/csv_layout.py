@@ -84,10 +84,10 @@ class CsvLayout:
         head: list[Row] = []
         size = 0
         for row in self.rows(lines, self.skipped, strict=False):
-            if not row.filled:
+            if row.is_blank:
                 continue
             head.append(row)
-            size += sum(map(len, row.cells)) + len(row.cells)
+            size += len(self.delimiter.join(row.cells)) + 1
             if len(head) == HEAD_ROWS or (size > BLOCK and len(head) > 2):
                 break
         return _without_last_delimiter(head)

@@ -1,5 +1,6 @@
 """CSV files as pieces: byte ranges of a large file, or several small files together."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -32,6 +33,7 @@ from dq_ops.backends.files.rows import (
     without,
 )
 from dq_ops.backends.files.text import is_text, undecodable
+from dq_ops.model.errors import DataError
 from dq_ops.model.settings import CsvOptions
 
 TAIL = 2**12
@@ -54,13 +56,24 @@ class Chunks:
         self.text = text
         self.options = options
         self._size = size
-        self.count = max(-((text.start - text.end) // size), 1)
         self._starts = [text.start]
         self._checksums: dict[int, int] = {}
         self._cutting = Lock()
         self.findings: dict[int, Findings] = {}
         """By chunk, of those that were read."""
         self._has_totals: bool | None = None
+
+    @property
+    def count(self) -> int:
+        """So far. A chunk that `numbers` has given is the last of these only if it is the last of the file."""
+        return max(math.ceil((self.text.end - self.text.start) / self._size), 1)
+
+    def numbers(self) -> Iterator[int]:
+        number = 0
+        while number < self.count:
+            self.text.reach(self.text.start + (number + 1) * self._size + 1)
+            yield number
+            number += 1
 
     def bytes_of(self, number: int) -> bytes:
         """A file's time of change is too coarse to show every change."""
@@ -175,7 +188,11 @@ class PartOfFile(FilePiece):
     number: int
 
     def read(self, columns: Sequence[int]) -> Decoded:
-        table = self.chunks.read(self.number, columns)
+        try:
+            table = self.chunks.read(self.number, columns)
+        except DataError:
+            self.chunks.text.reach()  # a wrong checksum at the end would be the cause
+            raise
         return Decoded(table, [Run(self.chunks.text.file, len(table))])
 
 

@@ -12,9 +12,9 @@ from dq_ops.backends.files.csv_file import Top
 from dq_ops.backends.files.csv_layout import UNCLOSED
 from dq_ops.backends.files.csv_records import after_last_line
 from dq_ops.backends.files.damage import LineError
-from dq_ops.backends.files.header import BLANK, Row, folded
+from dq_ops.backends.files.header import Row, folded
 from dq_ops.backends.files.limits import LONG_LINE, LONGEST_LINE
-from dq_ops.backends.files.quoting import STRAY
+from dq_ops.backends.files.quoting import STRAY, unpadded
 from dq_ops.backends.files.rows import REPEATED_HEADER, Findings, ragged, sift, without
 from dq_ops.backends.source import positional
 from dq_ops.model.settings import CsvOptions
@@ -37,17 +37,24 @@ class SlowlyParsed(NamedTuple):
 class _WholeRows:
     """The whole records among bytes that start with one."""
 
-    def __init__(self, data: bytes, top: Top, is_last: bool) -> None:
+    def __init__(self, data: bytes, top: Top, is_whole: bool) -> None:
         self._data = data
         self._top = top
-        self._is_last = is_last
+        self._is_whole = is_whole
         self._taken = 0
         self.size = 0
         """Of those that were given so far."""
 
+    def _text(self, line: bytes, is_open: bool) -> str:
+        layout = self._top.layout
+        text = line.decode()
+        if not layout.quote or layout.spaced or layout.delimiter == " " or (layout.escape and layout.escape in text):
+            return text
+        return unpadded(text, layout.delimiter, layout.quote, is_open)
+
     def _lines(self) -> Iterator[str]:
         data = self._data
-        whole = data if self._is_last else data[: after_last_line(data, len(data))]
+        whole = data if self._is_whole else data[: after_last_line(data, len(data))]
         lines = whole.splitlines(keepends=True)
         first_line = 1
         for number, (line, end) in enumerate(zip(lines, accumulate(map(len, lines)), strict=True), 1):
@@ -58,10 +65,10 @@ class _WholeRows:
             if end - self.size > LONGEST_LINE:
                 raise LineError(first_line, UNCLOSED)
             self._taken = end
-            yield line.decode()
+            yield self._text(line, is_open=number > first_line)
         if len(data) - len(whole) > LONGEST_LINE:
             raise LineError(len(lines) + 1, LONG_LINE)
-        if not self._is_last:
+        if not self._is_whole:
             raise OutOfLinesError
 
     def __iter__(self) -> Iterator[Row]:
@@ -97,10 +104,11 @@ def parse(data: bytes, top: Top, options: CsvOptions, is_first: bool, is_last: b
     found: list[list[str]] = []
     blank_widths = {}
     last_filled_line = 0
-    for line, cells in rows:
+    for row in rows:
+        line, cells = row
         if top.strays and top.strays.hide_rows_in(cells):
             raise LineError(line, STRAY)
-        if not "".join(cells).strip(BLANK):
+        if row.is_blank:
             blank_widths[len(found)] = len(cells)
             found.append(cells if len(cells) == width else [""] * width)
             continue

@@ -38,14 +38,20 @@ def _border_on_fields(data: bytes, offsets: Offsets, layout: CsvLayout) -> bool:
     return not found.tobytes().translate(None, f"{layout.delimiter}{layout.quote}\r\n".encode())
 
 
-def _without_literal(quotes: Offsets, data: bytes, layout: CsvLayout) -> Offsets:
+def _literal_quotes(data: bytes, layout: CsvLayout) -> Offsets:
     """A quote is only text in a field that does not start with one, as an inch mark is."""
     quote = re.escape(layout.quote)
     delimiter = re.escape(layout.delimiter)
     rest_of_quoted = rf"(?<![^{delimiter}\r\n]{quote})(?:[^{quote}]++|{quote}{quote})*+{quote}?"
     found = re.finditer(f"{quote}(?:{rest_of_quoted}|())".encode(), data)
-    literal = [each.start() for each in found if each.lastindex]
-    return np.delete(quotes, quotes.searchsorted(literal))
+    return np.array([each.start() for each in found if each.lastindex], np.intp)
+
+
+def _may_be_padded(data: bytes, quotes: Offsets, layout: CsvLayout) -> bool:
+    """Whether one of these comes after a space that starts a field."""
+    after_space = quotes[np.frombuffer(data, np.uint8).take(quotes - 1, mode="clip") == ord(" ")]
+    starts = f"{layout.delimiter}\r\n".encode()
+    return any(offset == 1 or data[offset - 2] in starts for offset in after_space.tolist())
 
 
 def _is_standard(data: bytes, layout: CsvLayout) -> bool:
@@ -86,7 +92,10 @@ class Records:
             return None
         quotes = _offsets_of(layout.quote, data)
         if not _border_on_fields(data, quotes[::2] - 1, layout):
-            quotes = _without_literal(quotes, data, layout)
+            literal = _literal_quotes(data, layout)
+            if _may_be_padded(data, literal, layout):
+                return None
+            quotes = np.delete(quotes, quotes.searchsorted(literal))
         if not _border_on_fields(data, quotes[1::2] + 1, layout) or (is_last and len(quotes) % 2):
             return None
         size = len(data) if is_last else _after_last_record(data, quotes, len(data))

@@ -1,34 +1,10 @@
 """The errors for files that are damaged, or that do not belong together."""
 
-import re
 from collections.abc import Sequence
 
-import duckdb
-import pyarrow as pa
-
-from dq_ops.backends.files.limits import LONGEST_LINE, TOO_LARGE
 from dq_ops.backends.files.listing import File
 from dq_ops.model.errors import DataError
 from dq_ops.model.values import show_all
-
-DAMAGE = {
-    "(?i)maximum.line.size|Parallel CSV Reader": f"a row is longer than {LONGEST_LINE:,} bytes",
-    "maximum_object_size": TOO_LARGE,
-    "Malformed JSON|JSON transform": "it cannot be read as JSON",
-    "CSV": "it cannot be read as CSV",
-    "(?i)parquet|thrift|decompress|gzip|snappy|corrupt": "the file is damaged",
-}
-READ_ERRORS = (duckdb.InvalidInputException, duckdb.IOException, duckdb.NotImplementedException, pa.ArrowException)
-
-
-def kind_of_damage(error: Exception) -> str | None:
-    """DuckDB's message quotes the line, so only its kind is passed on. None if no file's content caused the error."""
-    if not isinstance(error, (*READ_ERRORS, OSError)):
-        return None
-    for clue, problem in DAMAGE.items():
-        if re.search(clue, str(error)):
-            return problem
-    return None
 
 
 class LineError(Exception):

@@ -7,6 +7,7 @@ from pathlib import Path
 from dq_ops.backends.files.csv_file import CsvFile
 from dq_ops.backends.files.csv_pieces import Chunks, PartOfFile, SmallFiles
 from dq_ops.backends.files.listing import File
+from dq_ops.backends.files.packing import Unpacking
 from dq_ops.backends.files.reader import FilePiece
 from dq_ops.backends.files.rows import Findings
 from dq_ops.backends.files.text_reader import TextReader, require_same_header
@@ -17,11 +18,14 @@ SMALL_PIECE = 2**18
 
 
 class CsvReader(TextReader):
-    def __init__(self, files: Sequence[File], options: CsvOptions, scratch: Path) -> None:
+    def __init__(self, files: Sequence[File], options: CsvOptions, scratch: Path, unpacking: Unpacking | None) -> None:
         self._given = files
         self._options = options
         self._scratch = scratch
-        first = CsvFile.open(files[0], options, scratch)
+        if unpacking:
+            first = CsvFile.open_packed(unpacking, options, scratch)
+        else:
+            first = CsvFile.open(files[0], options, scratch)
         self._texts = [first]
         """Each later file is opened when its pieces are first asked for."""
         self._chunks: defaultdict[int, list[Chunks]] = defaultdict(list)
@@ -56,10 +60,10 @@ class CsvReader(TextReader):
                 yield _piece_of(waiting)
                 waiting = []
                 waiting_size = text.end - text.start
-            if chunks.count == 1:
+            if chunks.count == 1 and not text.unpacking:
                 waiting.append(chunks)
             else:
-                yield from (PartOfFile(chunks, number) for number in range(chunks.count))
+                yield from (PartOfFile(chunks, number) for number in chunks.numbers())
                 waiting_size = 0
         if waiting:
             yield _piece_of(waiting)
@@ -75,8 +79,9 @@ class CsvReader(TextReader):
             notes.append(f"lines left out at the end: {self._options.skip_footer:,}")
         notes += top.notes()
         found = sum(chunks.findings.values(), Findings())
-        is_plain = top.header.line <= 1 and not top.layout.skipped and not top.layout.spaced
-        if not is_plain or found != Findings(empty_lines=found.empty_lines):  # empty lines alone are too usual to note
+        if not top.is_plain or found != Findings(
+            empty_lines=found.empty_lines
+        ):  # empty lines alone are too usual to note
             notes += found.notes(top.header.line if top.has_title else None)
         return chunks.text.file.with_notes(*notes) if notes else chunks.text.file
 

@@ -27,7 +27,7 @@ def _filled_rows(cells: pa.Table, start: int) -> Iterator[Row]:
         columns = [column.fill_null("").to_pylist() for column in cells.slice(top, HEAD_ROWS).columns]
         for line, texts in enumerate(zip(*columns, strict=True), top + 1):
             row = Row(line, list(texts))
-            if row.filled:
+            if not row.is_blank:
                 yield row
 
 

@@ -1,18 +1,14 @@
 """Which format some files are in, and the reader of each format."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dq_ops.backends.files.listing import File
-from dq_ops.backends.files.packing import ZIP, first_bytes
+from dq_ops.backends.files.packing import ZIP, Unpacking, first_bytes
 from dq_ops.backends.files.reader import Reader
 from dq_ops.model.errors import DataError
 from dq_ops.model.settings import CsvOptions, FileFormat
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 SIGNATURES = {b"PAR1": "parquet", b"Obj\x01": "avro", ZIP: "excel", b"\xd0\xcf\x11\xe0": "excel"}
 SUFFIXES = {
@@ -52,13 +48,15 @@ def common_format(address: str, files: Sequence[File], stated: FileFormat | None
 
 
 def open_reader(
-    format: str, files: Sequence[File], options: CsvOptions, scratch: Path, connect: Callable[[], "DuckDBPyConnection"]
+    format: str, files: Sequence[File], options: CsvOptions, scratch: Path, unpacking: Unpacking | None
 ) -> Reader:
     """Only the format in hand is imported."""
     if format == "csv":
         from dq_ops.backends.files import delimited
 
-        return delimited.CsvReader(files, options, scratch)
+        return delimited.CsvReader(files, options, scratch, unpacking)
+    if unpacking:
+        unpacking.finish()
     if format == "excel":
         from dq_ops.backends.files import excel
 

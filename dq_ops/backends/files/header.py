@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from dq_ops.backends.files.damage import damaged
@@ -50,7 +50,11 @@ class Row(NamedTuple):
 
     @property
     def filled(self) -> int:
-        return sum(bool(cell.strip(BLANK)) for cell in self.cells)
+        return len([cell for cell in self.cells if cell.strip(BLANK)])
+
+    @property
+    def is_blank(self) -> bool:
+        return not "".join(self.cells).strip(BLANK)
 
 
 def folded(cells: Sequence[str]) -> list[str]:
@@ -66,35 +70,47 @@ def _is_empty(cell: str) -> bool:
     return cell.strip(BLANK).lower() in NO_VALUE
 
 
-def _under(position: int, rows: Sequence[Row]) -> list[str]:
-    return [cell for row in rows for cell in row.cells[position : position + 1] if not _is_empty(cell)]
+class _Column(NamedTuple):
+    values: list[str]
+    """Without repeats, and without what stands for no value."""
+    kind: str
+    """That of most of its values, or else text."""
 
 
-def column_kinds(rows: Sequence[Row], width: int) -> list[str]:
-    """For each column, the kind of most of its values, or else text."""
+def _columns(rows: Sequence[Row], width: int) -> list[_Column]:
+    by_position = list(zip_longest(*(row.cells for row in rows), fillvalue=""))
+    by_position += [()] * (width - len(by_position))
     found = []
-    for position in range(width):
-        kinds = Counter(map(kind_of, _under(position, rows)))
-        found.append(next((kind for kind, count in kinds.items() if 2 * count > kinds.total()), "text"))
+    for cells in by_position[:width]:
+        counts = Counter(cells)
+        values = [cell for cell in counts if not _is_empty(cell)]
+        kinds: Counter[str] = Counter()
+        for value in values:
+            kinds[kind_of(value)] += counts[value]
+        found.append(
+            _Column(values, next((kind for kind, count in kinds.items() if 2 * count > kinds.total()), "text"))
+        )
     return found
 
 
-def _unlike(row: Row, below: Sequence[Row]) -> int:
+def column_kinds(rows: Sequence[Row], width: int) -> list[str]:
+    return [column.kind for column in _columns(rows, width)]
+
+
+def _unlike(row: Row, below: Sequence[_Column]) -> int:
     """How many of its cells are unlike the numbers, dates or the like under them."""
-    kinds = column_kinds(below, len(row.cells))
-    return sum(
-        not _is_empty(cell) and kind not in ("text", kind_of(cell)) for cell, kind in zip(row.cells, kinds, strict=True)
-    )
+    pairs = zip(row.cells, below, strict=True)
+    return sum(not _is_empty(cell) and column.kind not in ("text", kind_of(cell)) for cell, column in pairs)
 
 
-def _alike(row: Row, below: Sequence[Row]) -> int:
+def _alike(row: Row, below: Sequence[_Column]) -> int:
     """How many are like them. Years are common as column names, so a year is like other years only."""
     count = 0
-    for position, (cell, kind) in enumerate(zip(row.cells, column_kinds(below, len(row.cells)), strict=True)):
+    for cell, column in zip(row.cells, below, strict=True):
         if _is_year(cell):
-            count += kind == "number" and all(map(_is_year, _under(position, below)))
+            count += column.kind == "number" and all(map(_is_year, column.values))
         else:
-            count += kind == kind_of(cell) != "text"
+            count += column.kind == kind_of(cell) != "text"
     return count
 
 
@@ -111,7 +127,7 @@ def _could_be_names(row: Row) -> bool:
     return len(set(names)) == len(names) and not _holds_values(row)
 
 
-def _looks_like_data(row: Row, below: Sequence[Row]) -> bool:
+def _looks_like_data(row: Row, below: Sequence[_Column]) -> bool:
     unlike = _unlike(row, below)
     has_values = _holds_values(row) or any(kind_of(cell) in ("email", "uuid", "phone") for cell in row.cells)
     return (has_values and not unlike) or _alike(row, below) >= max(unlike, 1)
@@ -132,7 +148,7 @@ def _rival(rows: Sequence[Row], at: int) -> Row | None:
     # One word among numbers, right under a header on the first line, is only a bad value.
     is_set_apart = at > 0 or rival.line > rows[at].line + 1
     words_needed = 1 if is_set_apart else 2
-    return rival if _unlike(rival, below) >= words_needed else None
+    return rival if _unlike(rival, _columns(below, width)) >= words_needed else None
 
 
 def _first_full(rows: Sequence[Row]) -> int:
@@ -159,23 +175,25 @@ def likely_header(rows: Sequence[Row], options: CsvOptions) -> int:
     set_apart = header.line > title[-1].line + 1 and all(kind_of(row.cells[0]) != "number" for row in title)
     short = all(2 * row.filled <= header.filled for row in title)
     # Any one of these signs alone is also found in files that are merely damaged.
-    signs = [set_apart, short, _unlike(header, below) > 0]
-    return at if _could_be_names(header) and sum(signs) >= 2 else 0
+    signs = set_apart + short
+    if signs == 1:
+        signs += _unlike(header, _columns(below, len(header.cells))) > 0
+    return at if _could_be_names(header) and signs >= 2 else 0
 
 
 def find_header(file: File, head: Sequence[Row], options: CsvOptions) -> Header:
-    rows = [row for row in head if row.filled]
+    rows = [row for row in head if not row.is_blank]
     if isinstance(options.header, tuple):
         return Header(0, list(options.header), is_stated=True)
     if not rows:
         raise damaged(file, (options.skip_rows or 0) + 1, "there is no header, and no row")
     at = likely_header(rows, options)
     header = rows[at]
-    below = rows[at + 1 :]
     if len(header.cells) > MOST_COLUMNS:
         raise damaged(file, header.line, f"there are over {MOST_COLUMNS:,} columns")
     if options.header is False:
         return Header(0, [f"column_{number}" for number in range(1, len(header.cells) + 1)], is_stated=True)
+    below = _columns(rows[at + 1 :], len(header.cells))
     if options.header is None and _looks_like_data(header, below):
         raise damaged(file, header.line, f"this looks like data and not like a header; {NO_HEADER}")
     if options.skip_rows is None:

@@ -1,4 +1,4 @@
-"""Quotes in CSV that are not as the standard has them: escaped by a backslash, or only text."""
+"""Quotes in CSV that are not as the standard has them: escaped by a backslash, beside spaces, or only text."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -42,6 +42,17 @@ def unescaped(lines: Iterable[str], delimiter: str, quote: str, escape: str) -> 
             continue
         reopened = quote if is_open else ""
         yield field.sub(standard, reopened + line).removeprefix(reopened)
+
+
+def unpadded(line: str, delimiter: str, quote: str, is_open: bool) -> str:
+    """Without a space before a quoted field, and spaces after one. `is_open` if the line starts inside quotes."""
+    if f" {quote}" not in line and f"{quote} " not in line:
+        return line
+    d, q = map(re.escape, (delimiter, quote))
+    opened = f"{q}(?:[^{q}]++|{q}{q})*+"
+    field = rf"(?s)(?:\A|(?<={d}))(?: ?(?P<quoted>{opened}{q}) *(?![^{d}\r\n])|{opened}.*|[^{d}]+)"
+    reopened = quote if is_open else ""
+    return re.sub(field, lambda found: found["quoted"] or found[0], reopened + line).removeprefix(reopened)
 
 
 class StrayQuotes:

@@ -1,12 +1,12 @@
 """Files as a source."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -25,9 +25,6 @@ from dq_ops.sql.types import TEXT, Type
 from dq_ops.storage.places import place_of
 from dq_ops.storage.secrets import without_secrets
 from dq_ops.storage.stores import dataset_name
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
 
 MOST_NOTES = 20
 
@@ -52,20 +49,13 @@ class FileSource(Source):
         self.thousands = reader.thousands
 
     @classmethod
-    def open(
-        cls,
-        url: object,
-        stated_format: FileFormat | None,
-        options: CsvOptions,
-        connect: Callable[[], "DuckDBPyConnection"],
-        scratch: Path,
-    ) -> Self:
+    def open(cls, url: object, stated_format: FileFormat | None, options: CsvOptions, scratch: Path) -> Self:
         scratch = Path(mkdtemp(dir=scratch))
         listed, left_out = local_files(url, scratch)
         with _explaining(url):
-            files = [inner for file in listed for inner in unpacked(file, scratch)]
+            files, unpacking = unpacked(listed, scratch)
             format = common_format(without_secrets(url), files, stated_format)
-            reader = open_reader(format, files, options, scratch, connect)
+            reader = open_reader(format, files, options, scratch, unpacking)
         return cls(url, files, reader, left_out)
 
     @property

@@ -26,15 +26,19 @@ BOMS = {
 }
 
 
+def as_one_value(data: bytes | memoryview, large_type: pa.DataType) -> pa.Array:
+    """For Arrow's kernels, without a copy."""
+    offsets = np.array([0, len(data)], np.int64)
+    return pa.Array.from_buffers(large_type, 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
 def is_text(data: bytes | memoryview) -> bool:
     """Whether it is UTF-8. A zero byte is, but in a table it is what a broken transfer leaves."""
     content = np.frombuffer(data, np.int8)
     if content.min(initial=1) > 0:  # ASCII
         return True
-    offsets = np.array([0, len(content)], np.int64)
     try:
-        text = pa.Array.from_buffers(pa.large_string(), 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
-        text.validate(full=True)
+        as_one_value(data, pa.large_string()).validate(full=True)
     except pa.ArrowInvalid:
         return False
     return bool(content.view(np.uint8).min())
@@ -90,10 +94,3 @@ def recoded(file: File, encoding: str, scratch: Path) -> File:
     except UnicodeError:
         raise undecodable(file, encoding) from None
     return copy
-
-
-def as_utf8(file: File, stated: str | None, scratch: Path) -> File:
-    encoding = encoding_of(file, stated)
-    if encoding == "utf-8":
-        require_text(file)
-    return recoded(file, encoding, scratch)

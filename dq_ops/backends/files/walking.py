@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import cache
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -55,6 +56,7 @@ class Walk:
         """Every path that a listing showed."""
         self._taken: set[str] = set()
         self._waiting_links: list[Entry] = []
+        self._real_folder = cache(self._real)
 
     def relative(self, path: str) -> str:
         return path.removeprefix(self.root).removeprefix("/")
@@ -106,13 +108,13 @@ class Walk:
     def _add(self, entry: Entry) -> None:
         if is_hidden(self.relative(entry.path)):
             self._add_hidden(entry)
-        elif entry.is_link or self._is_below_link(entry.path):
+        elif entry.is_link or self._is_below_link(entry):
             self._waiting_links.append(entry)
         else:
             self._take(entry)
 
     def _take(self, entry: Entry) -> None:
-        real = self._real(entry.path)
+        real = self._real_of(entry)
         if real in self._taken:
             if entry.path not in self.files:
                 self.repeats.append(entry.path)
@@ -157,11 +159,18 @@ class Walk:
     def _real(self, path: str) -> str:
         return os.path.realpath(path) if self._is_local else path
 
-    def _is_below_link(self, path: str) -> bool:
+    def _real_of(self, entry: Entry) -> str:
+        """A file that is no link is where its folder is, which saves a look at each step of its path."""
+        folder, _, name = entry.path.rpartition("/")
+        if entry.is_folder or entry.is_link or not folder:
+            return self._real(entry.path)
+        return f"{self._real_folder(folder).rstrip('/')}/{name}"
+
+    def _is_below_link(self, entry: Entry) -> bool:
         if not self._is_local:
             return False
-        without_links = os.path.normpath(f"{self._real(self.root or '/')}/{self.relative(path)}")
-        return self._real(path) != without_links
+        without_links = os.path.normpath(f"{self._real_folder(self.root or '/')}/{self.relative(entry.path)}")
+        return self._real_of(entry) != without_links
 
     def _is_broken(self, entry: Entry) -> bool:
         return entry.is_link and not Path(entry.path).exists()

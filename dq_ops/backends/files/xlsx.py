@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from dq_ops.backends.files.limits import MOST_CELLS
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.packing import open_zip
+from dq_ops.backends.files.text import as_one_value
 from dq_ops.model.errors import DataError
 
 FILLED_CELL = rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>'
@@ -53,7 +54,7 @@ def _column_number(letters: bytes) -> int:
 
 
 def _holds(xml: bytes, pattern: str) -> bool:
-    return bool(pc.match_substring_regex(pa.scalar(xml, pa.large_binary()), pattern).as_py())
+    return bool(pc.match_substring_regex(as_one_value(xml, pa.large_binary()), pattern)[0].as_py())
 
 
 def _span(xml: bytes) -> int:

@@ -18,7 +18,6 @@ import pytest
 
 import dq_ops as dq
 from dq_ops.backends.files.source import FileSource
-from dq_ops.backends.local import connection as duck
 from dq_ops.model.settings import CsvOptions
 
 LATE = 30_000  # past DuckDB's sample
@@ -78,8 +77,7 @@ def by_name(cases):
 @pytest.fixture
 def source(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("scratch")
-    with duck.connect(scratch) as connection:
-        yield lambda path, **csv: FileSource.open(path, None, CsvOptions(**csv), lambda: connection, scratch)
+    return lambda path, **csv: FileSource.open(path, None, CsvOptions(**csv), scratch)
 
 
 EUROPEAN = separated_by(";").replace("1.5", "1,5")
