@@ -71,6 +71,11 @@ def base(relation: Relation) -> Relation:
     return base(relation.parent) if isinstance(relation, Filtered | Exploded) else relation
 
 
+def input_of(relation: Relation) -> Relation:
+    """The relation that this one filters, explodes or groups."""
+    return input_of(relation.parent) if isinstance(relation, Filtered | Exploded | Grouped) else relation
+
+
 def conditions_on(relation: Relation) -> tuple[Relation, Expr]:
     """The relation that this one filters, and the condition that is left of all its filters."""
     if not isinstance(relation, Filtered):

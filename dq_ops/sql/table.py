@@ -160,7 +160,7 @@ class Table:
         return self.facts.merged and not self.is_ref
 
     def once(self, key: Hashable, build: Callable[[], Built]) -> Built:
-        """Rules are run again in each round, and building their expressions takes longer than checking a small table."""
+        """Rules are run again in each round, and building their expressions takes longer than a small check."""
         facts = self.facts
         if facts.merged:  # the facts change from one state to the next, and building notes what a state means
             return build()

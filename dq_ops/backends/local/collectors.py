@@ -1,4 +1,4 @@
-"""What a sweep gathers. A collector takes a part from each batch, in its thread, and is then given the parts in order."""
+"""What a sweep gathers. A collector takes a part from each batch, in its thread, and then gets the parts in order."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

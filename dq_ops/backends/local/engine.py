@@ -70,10 +70,9 @@ class LocalEngine(Engine):
             for need in [*needs, *foreseen]:
                 sweep.ask(need)
             found |= sweep.run()
+        left = [need for need in needs if need not in found]
         for name in self._held:
-            self._give(
-                name, [expr for need in needs if need not in found for expr in asked_of(Input(name), need)], compiler
-            )
+            self._give(name, [expr for need in left for expr in asked_of(Input(name), need)], compiler)
         return found
 
     def _give(self, name: str, exprs: Sequence[Expr], compiler: Compiler) -> None:

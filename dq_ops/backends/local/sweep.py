@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from dq_ops.backends.local.answers import Answers, aggregates_in
@@ -56,7 +56,7 @@ def _readings_of_text(exprs: Iterable[Expr]) -> list[Expr]:
     return found
 
 
-def _parts(batch: Batch, collectors: Sequence[Collector]) -> list[tuple[Collector, Any]]:
+def _parts(collectors: Sequence[Collector], batch: Batch) -> list[tuple[Collector, Any]]:
     parts = []
     for collector in collectors:
         if collector.gave_up or collector.is_full:
@@ -83,14 +83,10 @@ def collect(table: HeldTable, collectors: Sequence[Collector], also_reading: Ite
     columns = columns_in([expr for collector in collectors for expr in collector.exprs], kept)
     if columns:
         columns.update(also_reading)
-    active = list(collectors)
-    for parts in table.sweep(lambda batch: _parts(batch, active), columns):
+    for parts in table.sweep(partial(_parts, collectors), columns):
         _add(parts)
-        for collector in active:
-            if collector.gave_up:
-                table.will_read_again(columns_in(collector.exprs))
-        active = [collector for collector in active if not (collector.gave_up or collector.is_full)]
-        if not active:
+        table.will_read_again(columns_in([expr for each in collectors if each.gave_up for expr in each.exprs]))
+        if all(collector.gave_up or collector.is_full for collector in collectors):
             return
 
 
@@ -209,5 +205,5 @@ class Sweep:
         for need, having in self._of_groups[rows]:
             answers.ask(need, having)
         if groups := frequencies.result():
-            _add(_parts(groups, answers.collectors))
+            _add(_parts(answers.collectors, groups))
         return answers.found()

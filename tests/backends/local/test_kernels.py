@@ -141,6 +141,11 @@ def declaring(column, type):
     return dq.Column(column.table, column.value, column.name, column.written, type)
 
 
+def listed(values):
+    """Python has no time beyond the year 9999."""
+    return (values.cast(pa.int64()) if pa.types.is_timestamp(values.type) else values).to_pylist()
+
+
 def by_kernels(held, exprs):
     """For each expression, the value of each row that its piece could work out."""
     found = {expr: {} for expr in exprs}
@@ -149,7 +154,7 @@ def by_kernels(held, exprs):
     def work(batch):
         for expr in exprs:
             try:
-                values = batch.value(expr).rows(batch.size).to_pylist()
+                values = listed(batch.value(expr).rows(batch.size))
             except GIVING_UP:
                 continue
             found[expr] |= enumerate(values, starts[batch.piece])
@@ -176,7 +181,7 @@ def test_kernels_agree_with_duckdb(monkeypatch, seed, size, zone):
             sql = workspace.planner.compiler.extend(Input(DATA), {"v": expr})
             try:
                 batches = workspace.engine._batches(f"SELECT v FROM ({sql}) ORDER BY {POSITION}", ROWS, "1MB")
-                theirs = [value for batch in batches for value in batch[0].to_pylist()] if ours else []
+                theirs = [value for batch in batches for value in listed(batch[0])] if ours else []
             except RuleError:
                 assert len(ours) < ROWS, f"only DuckDB refuses {expr}"
                 continue
