@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 from dq_ops.model.errors import RuleError
 from dq_ops.planner.compiler import Compiler, From
-from dq_ops.planner.rows import early_rows, first_rows, top_rows
+from dq_ops.planner.rows import are_rare, early_rows, first_rows, rare_rows, top_rows
 from dq_ops.planner.shortcuts import narrowed, repeated_keys
 from dq_ops.progress import announce
 from dq_ops.sql.aggregates import count_if
@@ -152,10 +152,12 @@ class Planner:
 
     def _rows(self, needs: Sequence[Rows]) -> Sequence[Any]:
         found = {}
+        counts = self._known_counts(needs)
         if needs[0].rank is None:
             if first := first_rows(needs, self.compiler, self.engine.stream):
                 return first
-            found = early_rows(self._known_counts(needs), self.compiler, self.engine.fetch)
+            found = early_rows(counts, self.compiler, self.engine.fetch)
         if rest := [need for need in needs if need not in found]:
-            found |= zip(rest, top_rows(rest, self.compiler, self.engine.fetch), strict=True)
+            way = rare_rows if are_rare(rest, counts) else top_rows
+            found |= zip(rest, way(rest, self.compiler, self.engine.fetch), strict=True)
         return [found[need] for need in needs]
