@@ -9,7 +9,7 @@ from dq_ops.backends.source import Source
 from dq_ops.planner.compiler import Compiler
 from dq_ops.sql.dialect import Dialect
 from dq_ops.sql.expr import Expr, any_of, case, lit
-from dq_ops.sql.facts import Need
+from dq_ops.sql.facts import Foreseen, Need
 from dq_ops.sql.relations import Grouped, Input
 from dq_ops.sql.table import DATA
 from dq_ops.sql.types import TEXT, Type
@@ -143,7 +143,7 @@ class Engine(ABC):
         """Arrow batches, if the rows are in this process anyway."""
         return None
 
-    def answer(self, needs: Sequence[Need], foreseen: Sequence[Need], compiler: Compiler) -> Mapping[Need, Any]:
+    def answer(self, needs: Sequence[Need], foreseen: Sequence[Foreseen], compiler: Compiler) -> Mapping[Need, Any]:
         """Those needs that it can answer without SQL, and any of the `foreseen` that cost little meanwhile.
 
         What it has worked out for the others, it may enter in `compiler.given`.

@@ -13,7 +13,7 @@ from dq_ops.progress import announce
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.dialect import Dialect
 from dq_ops.sql.expr import Expr
-from dq_ops.sql.facts import Facts, Need, Pending, Rows, Total
+from dq_ops.sql.facts import Facts, Foreseen, Need, Pending, Rows, Total
 from dq_ops.sql.relations import Filtered, Grouped, Relation
 from dq_ops.sql.types import decode
 
@@ -36,7 +36,7 @@ class Queryable(Protocol):
 
     def stream(self, sql: str) -> Iterable[Any] | None: ...
 
-    def answer(self, needs: Sequence[Need], foreseen: Sequence[Need], compiler: Compiler) -> Mapping[Need, Any]: ...
+    def answer(self, needs: Sequence[Need], foreseen: Sequence[Foreseen], compiler: Compiler) -> Mapping[Need, Any]: ...
 
     def suspects(self, groups: Grouped, compiler: Compiler) -> Expr | None: ...
 

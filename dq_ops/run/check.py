@@ -39,7 +39,8 @@ class Check:
         self._bad_rows_type = bad_rows
         self._done: dict[Any, Any] = {}
 
-    def run(self) -> None:
+    def run(self, alongside: Callable[["Check"], None] | None = None) -> None:
+        """`alongside` is one more task, whose needs share the passes of the rules."""
         self._expand()
         blocking = {name: r for name, r in self.rules.items() if isinstance(r, RowRule) and r.severity == "error"}
         self.bad_rows = self._bad_rows_type(self.context, blocking, self._done)
@@ -47,6 +48,8 @@ class Check:
         tasks: dict[Any, Callable[[], Any]] = {ROWS: lambda: self.table.totals(count_if())[0]}
         tasks |= {name: partial(rule.run, self.context) for name, rule in self.rules.items()}
         tasks[BAD_ROWS] = self.bad_rows.count
+        if alongside:
+            tasks[alongside] = partial(alongside, self)
         self.workspace.planner.run(tasks, self._done)
         if self.row_count is None and self.suite.where is None:
             raise DataError(f"the rows cannot be counted: {self._done[ROWS]}")

@@ -46,7 +46,8 @@ def _is_rounded(text: Expr, double: Expr) -> Expr:
     is_tiny = abs(double) < SMALLEST_FULL_DOUBLE
     digits = _significant(text.only((text.length() > DOUBLE.digits) | is_tiny)).shared()
     is_doubtful = (digits.length() > DOUBLE.digits) | is_tiny
-    return case((is_doubtful, digits.ne(_significant(Expr("cast", TEXT, double)))), otherwise=False)
+    printed = _significant(Expr("cast", TEXT, double))
+    return case((double.eq(0), digits.ne("")), (is_doubtful, digits.ne(printed)), otherwise=False)
 
 
 def _significant(number: Expr) -> Expr:

@@ -10,6 +10,7 @@ from dq_ops.run import declared
 from dq_ops.run.check import Check
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.expr import TRUE, Expr, case, lit
+from dq_ops.sql.facts import EveryRow
 from dq_ops.sql.relations import Input
 from dq_ops.sql.table import DATA, find_name
 
@@ -66,6 +67,12 @@ def _may_load(check: Check) -> tuple[Expr, list[str]]:
         f"{rows}, and so not checked; add `unselected: drop` to the suite to leave such rows out, "
         "or `unselected: keep` to pass them on unchecked"
     )
+
+
+def foresee_typing(check: Check) -> None:
+    """A task beside the rules. It learns how many digits the numbers need, and lets an engine type them in its pass."""
+    typed, change = _typed_columns(check)
+    check.context.facts.foreseen |= dict.fromkeys(map(EveryRow, [*typed.values(), change]))
 
 
 def _typed_columns(check: Check) -> tuple[dict[int, Expr], Expr]:

@@ -13,7 +13,7 @@ from dq_ops.reporters.delivery import delivering
 from dq_ops.reporters.views import Report
 from dq_ops.run.bad_rows import BadRows
 from dq_ops.run.check import Check
-from dq_ops.run.divide import divide
+from dq_ops.run.divide import divide, foresee_typing
 from dq_ops.run.publish import open_targets, publish
 from dq_ops.run.recorder import Recorder
 from dq_ops.run.waivers import Waivers, memories
@@ -73,7 +73,7 @@ def run(
 
                     # Check
                     check = Check(workspace, suite, recorder.timeline, MergedBadRows if whole else BadRows)
-                    check.run()
+                    check.run(foresee_typing if workspace.wants_rows else None)
 
                 # Waive
                 keeps_bad_rows = caller_takes != "good" or options.bad_to is not None

@@ -37,7 +37,15 @@ class Rows:
     rank: Expr | None = None
 
 
+@dataclass(frozen=True)
+class EveryRow:
+    """A value of each of the data's rows. It is only ever foreseen."""
+
+    value: Expr
+
+
 Need = Total | Rows
+Foreseen = Rows | EveryRow
 Outcome = TypeVar("Outcome")
 
 
@@ -52,8 +60,8 @@ class Facts:
     def __init__(self) -> None:
         self.known: dict[Need, Any] = {}
         self.needed: dict[Need, None] = {}
-        self.foreseen: dict[Rows, None] = {}
-        """Rows that may be wanted later, for an engine that can pick them up in passing."""
+        self.foreseen: dict[Foreseen, None] = {}
+        """What may be wanted later, for an engine that can pick it up in passing."""
         self.meanings = Meanings()
         self.guessed = False
         """Whether the rule that is running has been given a guess, so that its outcome does not count."""

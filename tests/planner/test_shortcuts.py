@@ -28,7 +28,7 @@ def as_if_large(request, monkeypatch):
     monkeypatch.setattr(shelf, "IN_MEMORY", 100)
     monkeypatch.setattr(duplicates, "SORTED_AT_ONCE", 20)
     monkeypatch.setattr(vector, "has_repeats", lambda values: request.param == "few distinct values")
-    monkeypatch.setattr(matching, "_has_few_shapes", lambda texts, pattern: request.param == "few distinct shapes")
+    monkeypatch.setattr(matching, "_has_few_shapes", lambda texts, stand_ins: request.param == "few distinct shapes")
     if request.param == "SQL alone":
         monkeypatch.setattr(LocalEngine, "answer", lambda *_: {})
 
@@ -80,7 +80,7 @@ def test_text_rules_on_many_rows(layout, letters, longest):
 
 @pytest.mark.parametrize("pattern", [*PATTERNS, ".*", "a.c|1+", "(?s).{2}", "(?i)[^B]A?", r"\W+"])
 def test_a_pattern_cannot_tell_a_text_from_its_shape(monkeypatch, pattern):
-    monkeypatch.setattr(matching, "_has_few_shapes", lambda texts, pattern: True)
+    monkeypatch.setattr(matching, "_has_few_shapes", lambda texts, stand_ins: True)
     texts = ["".join(each) for size in range(4) for each in itertools.product("abcAB1 2\n-é", repeat=size)]
     suite = {"missing_values": ["ab", "B"], "rules": [{"rule": "matches", "column": "x", "pattern": pattern}]}
     failing = [text for text in texts if text not in ("ab", "B") and not re.fullmatch(pattern, text, re.ASCII)]

@@ -132,3 +132,10 @@ def test_rows_outside_the_suites_where_go_where_the_suite_says(name, engines, tm
         published()
     assert published(unselected="drop") == ([5], ["2 rows are outside the suite's `where`, and left out"])
     assert published(unselected="keep")[0] == [-7, 5, 8]
+
+
+def test_a_declared_integer_of_18_digits_is_typed_though_no_rule_reads_it(engine):
+    suite = {"columns": {"id": {"type": "integer"}}, "rules": [{"rule": "not_null", "column": "id"}]}
+    good, _, _ = dq.split(engine.load({"id": ["123456789012345678", "7"]}), suite)
+    ids = [row.id for row in good.collect()] if engine.name == "spark" else good["id"]
+    assert sorted(ids) == [7, 123456789012345678]

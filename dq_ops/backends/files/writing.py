@@ -17,6 +17,7 @@ from dq_ops.backends.target import Load
 OWNER = b"dq_ops.partition"
 STAMP = b"dq_ops.quarantine"
 PANDAS = b"pandas"
+LARGEST_DICTIONARY = 2**17  # in bytes; to fill a larger one with values that never repeat takes a quarter of the time
 
 
 def parquet_schema(file: IO[bytes]) -> pa.Schema | None:
@@ -43,7 +44,10 @@ def write_parquet(target: str, rows: pa.RecordBatchReader, path: Path, load: Loa
     if load.owner:
         metadata[STAMP] = load.owner.stamp.encode()
     schema = schema.with_metadata(metadata)
-    with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
+    with (
+        path.open("wb") as file,
+        pq.ParquetWriter(file, schema, dictionary_pagesize_limit=LARGEST_DICTIONARY) as writer,
+    ):
         for batch in rows:
             writer.write_batch(conformed(target, arranged(batch, positions, schema.names), schema, load.hints))
 

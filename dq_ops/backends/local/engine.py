@@ -26,7 +26,7 @@ from dq_ops.backends.local.views import POSITION, View
 from dq_ops.backends.source import BATCH, Source
 from dq_ops.planner.compiler import Compiler
 from dq_ops.sql.expr import TRUE, Expr, parts_of
-from dq_ops.sql.facts import Need
+from dq_ops.sql.facts import EveryRow, Foreseen, Need
 from dq_ops.sql.relations import Input
 from dq_ops.sql.table import DATA
 
@@ -63,12 +63,15 @@ class LocalEngine(Engine):
         self.tables[name] = f"held{next(self._numbers)}"
         return self._held[name].source
 
-    def answer(self, needs: Sequence[Need], foreseen: Sequence[Need], compiler: Compiler) -> Mapping[Need, Any]:
+    def answer(self, needs: Sequence[Need], foreseen: Sequence[Foreseen], compiler: Compiler) -> Mapping[Need, Any]:
         found: dict[Need, Any] = {}
         for name, table in self._held.items():
             sweep = Sweep(name, table)
             for need in [*needs, *foreseen]:
-                sweep.ask(need)
+                if not isinstance(need, EveryRow):
+                    sweep.ask(need)
+                elif name == DATA:
+                    sweep.keep(need.value)
             found |= sweep.run()
         left = [need for need in needs if need not in found]
         for name in self._held:

@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dq_ops.backends.arrow import converted, engine_type, in_one_array, unreadable
 from dq_ops.backends.in_memory import ArrowSource
@@ -54,6 +55,9 @@ class HeldPiece:
             return
         if vector.is_constant:
             self.values[expr] = lambda: vector
+        elif vector.codes and vector.values.type != pa.bool_():
+            places, values = self.shelf.put(vector.codes.narrowest()), self.shelf.put(vector.values)
+            self.values[expr] = lambda: Vector.of(pc.take(values(), places(), boundscheck=False))
         else:
             shelved = self.shelf.put(vector.rows(self.size or 0))
             self.values[expr] = lambda: Vector.of(shelved())

@@ -138,7 +138,7 @@ class Sweep:
             self._of_groups[rows].append((need, where))
         else:
             for reading in _readings_of_text(asked):
-                self._keep(reading, TRUE)
+                self.keep(reading)
 
     def _can_tally(self, rows: Grouped, parts: Iterable[Expr]) -> bool:
         outputs = [part.detail for part in parts if part.op == "output"]
@@ -155,7 +155,7 @@ class Sweep:
     def _keep_failures(self, need: Need, where: Expr) -> None:
         """Which rows fail a rule is asked again for the count of bad rows, and to divide them."""
         if isinstance(need, Total) and need.value.op == "count_if" and need.value.args[0].op == "shared":
-            self._keep(need.value.args[0], where)
+            self.keep(need.value.args[0], where)
 
     def _keep_conditions(self, exprs: Sequence[Expr], where: Expr) -> None:
         """The largest in them that wait for no lookup, so that the second sweep reads no column."""
@@ -163,9 +163,9 @@ class Sweep:
             if "lookup" in _ops_in(expr):
                 self._keep_conditions(expr.args, where)
             elif expr.type.kind == "boolean" and not expr.is_literal:
-                self._keep(expr, where)
+                self.keep(expr, where)
 
-    def _keep(self, expr: Expr, where: Expr) -> None:
+    def keep(self, expr: Expr, where: Expr = TRUE) -> None:
         if expr in self._kept:
             return
         if expr in self._keepers and self._keepers[expr].where is not where:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from dq_ops.backends.local.kernels.arrays import TEXT, NoKernelError, arrow_type, conformed
 from dq_ops.backends.local.kernels.logic import LOGIC
+from dq_ops.backends.local.kernels.matching import matches
 from dq_ops.backends.local.kernels.numbers import NUMBERS, decimals_as_doubles
 from dq_ops.backends.local.kernels.readings import READINGS
 from dq_ops.backends.local.kernels.texts import TEXTS
@@ -24,7 +25,7 @@ NULL_OF_NULL: frozenset[Op] = frozenset(
 """These are NULL wherever an operand is. So on nothing but NULL, even those that have no kernel have an answer."""
 STORED: frozenset[Op] = frozenset(["field", "read_array", "read_struct", "read_map", "store_date", "store_instant"])
 """These give values in the types that they are stored in."""
-SLOW_ON_TEXT: frozenset[Op] = frozenset([*TEXTS, "in", "parse"]) - {"length"}
+SLOW_ON_TEXT: frozenset[Op] = frozenset([*TEXTS, "matches", "in", "parse"]) - {"length"}
 
 
 @lru_cache(maxsize=4096)
@@ -71,10 +72,12 @@ class Batch:
         operands = [self.value(arg) for arg in expr.args if arg.op != "pattern"]
         if expr.op not in STORED and any(operand.is_null for operand in operands):
             return Vector.constant(None, arrow_type(expr.type))
-        if expr.op not in KERNELS:
-            raise NoKernelError
         if expr.op in SLOW_ON_TEXT and operands[0].values.type == TEXT:
             operands[0].encode_repeats()
+        if expr.op == "matches" and expr.args[1].op == "pattern":
+            return matches(operands[0], *expr.args[1].detail)
+        if expr.op not in KERNELS:
+            raise NoKernelError
         return self._in_its_type(expr, applied(partial(KERNELS[expr.op], expr), operands))
 
     def _in_its_type(self, expr: Expr, vector: Vector) -> Vector:

@@ -1,15 +1,17 @@
 """Patterns on many texts. Ids, numbers and free text differ, but mostly not in any way that their pattern can tell."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dq_ops.backends.local.kernels.arrays import TEXT, missing_as, text_parts
-from dq_ops.backends.local.kernels.vector import PROBE
+from dq_ops.backends.local.kernels.vector import PROBE, Vector, applied
 from dq_ops.model.patterns import Syntax, classes_in, translate
 
 RE2 = Syntax()
+DIGITS = b"0123456789"
+DIGITS_ALIKE = bytes.maketrans(DIGITS, b"0" * len(DIGITS))
 
 
 def spelled(pattern: str, is_whole: bool) -> str:
@@ -25,22 +27,36 @@ def _stand_ins(pattern: str) -> bytes:
     return bytes([*alike, *range(128, 256)])
 
 
-def _shapes(texts: pa.Array, pattern: str) -> pa.Array:
-    """The texts in stand-ins, as `Flat 12` may be `Aaaa 00`."""
+def _shaped(texts: pa.Array, stand_ins: bytes) -> pa.Array:
+    """As `Flat 12` may be `Aaaa 00`."""
     starts, content = text_parts(texts)
-    shaped = content.to_pybytes().translate(_stand_ins(pattern))
-    return pa.Array.from_buffers(TEXT, len(texts), [None, pa.py_buffer(starts), pa.py_buffer(shaped)])
+    shaped = content.to_pybytes().translate(stand_ins)
+    return missing_as(
+        pa.Array.from_buffers(TEXT, len(texts), [None, pa.py_buffer(starts), pa.py_buffer(shaped)]), texts
+    )
 
 
-def _has_few_shapes(texts: pa.Array, pattern: str) -> bool:
+def _has_few_shapes(texts: pa.Array, stand_ins: bytes) -> bool:
     if len(texts) < 2 * PROBE:
         return False
-    return 8 * len(_shapes(texts.slice(0, PROBE), pattern).unique()) < PROBE
+    return 8 * len(_shaped(texts.slice(0, PROBE), stand_ins).unique()) < PROBE
 
 
-def matches(texts: pa.Array, pattern: str, is_whole: bool) -> pa.Array:
-    if not _has_few_shapes(texts, pattern):
-        return pc.match_substring_regex(texts, spelled(pattern, is_whole))
-    shapes = pc.dictionary_encode(_shapes(texts, pattern))
-    found = pc.match_substring_regex(shapes.dictionary, spelled(pattern, is_whole))
-    return missing_as(pc.take(found, shapes.indices, boundscheck=False), texts)
+def _shapes(texts: Vector, stand_ins: bytes) -> Vector | None:
+    if stand_ins not in texts.derived:
+        texts.derived[stand_ins] = None
+        if _has_few_shapes(texts.values, stand_ins):
+            texts.derived[stand_ins] = Vector.of_dictionary(pc.dictionary_encode(_shaped(texts.values, stand_ins)))
+    shapes: Vector | None = texts.derived[stand_ins]
+    return shapes
+
+
+def matches(texts: Vector, pattern: str, is_whole: bool) -> Vector:
+    if not (texts.is_constant or texts.codes):
+        stand_ins = _stand_ins(pattern)
+        # A number meets several patterns, none of which tells its digits apart. They can share one shape.
+        if len(set(DIGITS.translate(stand_ins))) == 1 and (shapes := _shapes(texts, DIGITS_ALIKE)):
+            texts = shapes
+        else:
+            texts = _shapes(texts, stand_ins) or texts
+    return applied(partial(pc.match_substring_regex, pattern=spelled(pattern, is_whole)), [texts])

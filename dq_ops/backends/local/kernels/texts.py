@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dq_ops.backends.local.kernels.arrays import TEXT, NoKernelError
-from dq_ops.backends.local.kernels.matching import matches, spelled
+from dq_ops.backends.local.kernels.matching import spelled
 from dq_ops.backends.local.kernels.numbers import Kernels
 from dq_ops.sql.expr import Expr
 
@@ -77,7 +77,7 @@ def _regex_extract(expr: Expr, texts: pa.Array, *_: Any) -> pa.Array:
     if not is_whole or group > LAST_GROUP:
         raise NoKernelError
     groups = pc.replace_substring_regex(texts, spelled(pattern, is_whole), f"\\{group}")
-    return pc.if_else(matches(texts, pattern, is_whole), groups, NOTHING)
+    return pc.if_else(pc.match_substring_regex(texts, spelled(pattern, is_whole)), groups, NOTHING)
 
 
 TEXTS: Kernels = {
@@ -92,7 +92,6 @@ TEXTS: Kernels = {
     "substring": _substring,
     "split_part": _split_part,
     "replace": _replace,
-    "matches": lambda expr, texts: matches(texts, *expr.args[1].detail),
     "regex_replace": _regex_replace,
     "regex_extract": _regex_extract,
 }

@@ -22,6 +22,9 @@ class Codes:
         self.places = places
         self.count = count
 
+    def narrowest(self) -> pa.Array:
+        return self.places.cast(pa.from_numpy_dtype(np.min_scalar_type(self.count)), safe=False)
+
     @cached_property
     def rows_of_each(self) -> Any:
         return np.bincount(to_numpy(self.places), minlength=self.count)
@@ -36,7 +39,7 @@ class Vector:
         self.values = values
         self.codes = codes
         self.is_constant = is_constant
-        self.derived: dict[str, Any] = {}
+        self.derived: dict[object, Any] = {}
         """What several kernels would each work out from it."""
         self._by_row: pa.Array | None = None
 
