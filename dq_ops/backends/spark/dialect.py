@@ -47,7 +47,7 @@ class Spark(Dialect):
         "json": "VARIANT",
         "array": "ARRAY<{}>",
     }
-    lacks = frozenset(["hash", "read_nanos"])
+    lacks = frozenset(["read_nanos"])
     templates: ClassVar[Templates] = {
         # This form also keeps a filter from being pushed into Parquet, whose statistics hide NaN.
         "is_true": "CASE WHEN {0} THEN TRUE ELSE FALSE END",
@@ -59,6 +59,7 @@ class Spark(Dialect):
         "exact-": "try_subtract({0}, {1})",
         "exact*": "try_multiply({0}, {1})",
         "float_floor": "CASE WHEN abs({0}) < 1e18 THEN CAST(floor({0}) AS DOUBLE) ELSE {0} END",
+        "read_float": "nanvl({0}, NULL)",
         "read_integer": "CAST({0} AS {type})",
         "micros": _micros("{0}"),
         "read_instant": "unix_micros({0})",
@@ -106,6 +107,7 @@ class Spark(Dialect):
         "json_text": "try_variant_get({0}, '$', 'string')",
         "json_items": "try_variant_get({0}, '$', 'array<variant>')",
         "json_keys": "map_keys(try_variant_get({0}, '$', 'map<string, variant>'))",
+        "hash": "xxhash64({all})",
         "draw": "rand(7)",
         # In ANSI mode, the corr of Spark 4.0 raises on a constant.
         "corr": "try_divide(covar_pop({0}, {1}), stddev_pop({0}) * stddev_pop({1}))",

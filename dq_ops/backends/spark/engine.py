@@ -1,8 +1,11 @@
 """The `spark` engine: SQL on the caller's session, with no UDF, no view left behind and no setting changed."""
 
+import re
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -11,15 +14,21 @@ from pyspark.sql import DataFrame, SparkSession, functions
 
 from dq_ops.backends.engine import Division, Engine, Marking
 from dq_ops.backends.source import Source, positional
+from dq_ops.backends.spark.background import Background
 from dq_ops.backends.spark.dialect import Spark
 from dq_ops.backends.spark.division import SparkDivision
 from dq_ops.backends.spark.errors import spark_errors
 from dq_ops.backends.spark.loading import LoadedSource, load
 from dq_ops.backends.spark.source import SparkSource
+from dq_ops.backends.spark.tiles import fits_tiles, in_crowded_tile
 from dq_ops.model.errors import DataError
+from dq_ops.planner.compiler import Compiler
+from dq_ops.sql.expr import Expr
+from dq_ops.sql.relations import Grouped, Input, input_of
 from dq_ops.sql.table import DATA
 
 FEW_PARTITIONS = 8
+SMALL_UNITS = ("B", "KiB")  # of the size that Spark expects a table to have
 MARK = "\x00"  # around the name of a frame in SQL text; no literal can hold it, since such text is written in hex
 
 
@@ -38,6 +47,9 @@ class SparkEngine(Engine):
         self._scratch = scratch
         self._cleanup = cleanup
         self._frames: dict[str, DataFrame] = {}
+        self._background = Background(session)
+        self._expected: dict[str, Future[list[tuple[Any, ...]]]] = {}
+        cleanup.callback(self._background.close)
 
     def view(self, frame: DataFrame) -> str:
         """The SQL for a frame that only we hold."""
@@ -64,7 +76,16 @@ class SparkEngine(Engine):
         names = parts[1::2] or list(self._frames)  # given no frame, Spark would leave the doubled braces as they are
         return self.session.sql(text, None, **{name: self._frames[name] for name in names})
 
+    def expect(self, queries: Iterable[str]) -> None:
+        for sql in queries:
+            self._expected[sql] = self._background.start(partial(self._collect, sql))
+
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        if sql in self._expected:
+            return self._expected.pop(sql).result()
+        return self._collect(sql)
+
+    def _collect(self, sql: str) -> list[tuple[Any, ...]]:
         with spark_errors():
             return [tuple(row) for row in self.frame(sql).collect()]
 
@@ -83,6 +104,21 @@ class SparkEngine(Engine):
         starts = accumulate((sizes.get(partition, 0) for partition in range(max(sizes, default=0))), initial=0)
         return f"array({', '.join(map(str, starts))})[spark_partition_id()] + monotonically_increasing_id() % {2**33}"
 
+    def suspects(self, groups: Grouped, compiler: Compiler) -> Expr | None:
+        table = input_of(groups)
+        if isinstance(table, Input) and fits_tiles(groups.keys) and self._is_large_and_stored(table.name):
+            return in_crowded_tile(groups, compiler, self.fetch)
+        return None
+
+    def _is_large_and_stored(self, name: str) -> bool:
+        """Whether another reading of a few columns is cheap beside their shuffle. Only speed depends on it."""
+        ((plan,),) = self.fetch(f"EXPLAIN COST SELECT * FROM {self.tables[name]}")
+        size = re.search(r"sizeInBytes=\S+ (\w+)", plan)
+        if size is None or size[1] in SMALL_UNITS:
+            return False
+        is_stored = re.search(r"Batched: true|InMemoryTableScan|BatchScan", plan) is not None
+        return is_stored and "Exchange" not in plan
+
     def keep_few(self, sql: str, names: Sequence[str]) -> str:
         # Spark does not merge the small partitions of what it persists, and each costs a task in every later query.
         return self.keep(sql, f"REPARTITION({FEW_PARTITIONS})")
@@ -92,5 +128,6 @@ class SparkEngine(Engine):
         with spark_errors():
             kept = self.frame(f"SELECT /*+ {hint} */ * FROM ({sql})").persist()
             self._cleanup.callback(kept.unpersist)
-            kept.count()
+            if not kept.count():
+                kept = kept.limit(0)  # now Spark leaves a join to it out of its plans
         return self._table(kept)

@@ -2,9 +2,9 @@
 
 import logging
 import re
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from pyspark.logger import PySparkLogger
 
@@ -12,22 +12,23 @@ from dq_ops.model.errors import OutageError, RuleError
 
 # SQLSTATE classes: not supported, cardinality, data exception, syntax or analysis, too complex.
 REFUSALS = ("0A", "21", "22", "42", "54")
+_querying = ContextVar("querying", default=False)
+
+
+def _is_anothers(record: logging.LogRecord) -> bool:
+    return not _querying.get()
 
 
 @contextmanager
 def _unlogged() -> Iterator[None]:
     """PySpark logs the cell that a query failed on, whatever the session's log level."""
-    thread = threading.get_ident()
-    logger = PySparkLogger.getLogger("SQLQueryContextLogger")
-
-    def is_anothers(record: logging.LogRecord) -> bool:
-        return record.thread != thread
-
-    logger.addFilter(is_anothers)
+    # The one filter stays, since removing a filter can make another thread pass over its own.
+    PySparkLogger.getLogger("SQLQueryContextLogger").addFilter(_is_anothers)
+    token = _querying.set(True)
     try:
         yield
     finally:
-        logger.removeFilter(is_anothers)
+        _querying.reset(token)
 
 
 @contextmanager

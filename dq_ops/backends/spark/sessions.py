@@ -36,12 +36,16 @@ def remote_session(login: Login) -> SparkSession:
     return SparkSession.builder.remote(f"sc://{address}/{suffix}").create()
 
 
+def is_connect(session: SparkSession) -> bool:
+    return "connect" in type(session).__module__
+
+
 def shares_our_disk(session: SparkSession) -> bool:
-    return "connect" not in type(session).__module__ and str(session.sparkContext.master).startswith("local")
+    return not is_connect(session) and str(session.sparkContext.master).startswith("local")
 
 
 def stream_id(batch: DataFrame) -> str | None:
-    if "connect" in type(batch).__module__:
+    if is_connect(batch.sparkSession):
         raise SuiteError("under Spark Connect, give foreach_batch a `stream` name that no other checkpoint has used")
     return batch.sparkSession.sparkContext.getLocalProperty("sql.streaming.queryId")
 
