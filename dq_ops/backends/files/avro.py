@@ -1,7 +1,9 @@
-"""Avro, rewritten as Parquet with the types of its own schema."""
+"""Avro, with the types of its own schema."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,59 +13,127 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dq_ops.backends.files import parquet_reader
+from dq_ops.backends.files.avro_native import NativeDecoder, UnsupportedError
+from dq_ops.backends.files.avro_types import type_of
+from dq_ops.backends.files.changes import changed, unchanging
 from dq_ops.backends.files.listing import File
-from dq_ops.backends.files.reader import Reader
-from dq_ops.model.errors import DataError
+from dq_ops.backends.files.parsed import ParsedReader, ParsedRows
+from dq_ops.backends.files.reader import Reader, Run
+from dq_ops.backends.threads import in_order
+from dq_ops.model.errors import DataError, DqError
 from dq_ops.model.values import show_all
 
-BATCH = 20_000
-TYPES = {
-    "null": pa.null(),
-    "boolean": pa.bool_(),
-    "int": pa.int32(),
-    "long": pa.int64(),
-    "float": pa.float32(),
-    "double": pa.float64(),
-    "bytes": pa.binary(),
-    "fixed": pa.binary(),
-    "string": pa.string(),
-    "enum": pa.string(),
-}
-LOGICAL_TYPES = {
-    "date": pa.date32(),
-    **dict.fromkeys(("time-millis", "time-micros"), pa.time64("us")),
-    **dict.fromkeys(("timestamp-millis", "timestamp-micros"), pa.timestamp("us", "UTC")),
-    **dict.fromkeys(("local-timestamp-millis", "local-timestamp-micros"), pa.timestamp("us")),
-    "timestamp-nanos": pa.timestamp("ns", "UTC"),
-    "local-timestamp-nanos": pa.timestamp("ns"),
-}
+BATCH_BYTES = 2**21
+BATCH_ROWS = 20_000
 
 
-def _type(schema: Any, named: dict[str, Any]) -> pa.DataType | None:
-    """None for what Arrow has no one type for: a union of several, a record that holds itself, a UUID."""
-    match schema:
-        case str():
-            return TYPES.get(schema, named.get(schema))
-        case list():
-            members = [_type(member, named) for member in schema if member != "null"]
-            return members[0] if len(members) == 1 else None
-        case {"logicalType": "decimal", "precision": digits}:
-            found = pa.decimal128(digits, schema.get("scale", 0)) if digits <= 38 else None
-        case {"logicalType": logical} if logical in (*LOGICAL_TYPES, "uuid"):
-            found = LOGICAL_TYPES.get(logical)
-        case {"type": "array", "items": items}:
-            item = _type(items, named)
-            found = item and pa.list_(item)
-        case {"type": "map", "values": values}:
-            item = _type(values, named)
-            found = item and pa.map_(pa.string(), item)
-        case {"type": "record", "fields": fields}:
-            types = {field["name"]: _type(field["type"], named) for field in fields}
-            found = pa.struct(types) if types and None not in types.values() else None
-        case _:
-            found = _type(schema["type"], named)
-    named[schema.get("name")] = found
-    return found
+def open_reader(files: Sequence[File], scratch: Path) -> Reader:
+    known: dict[str, _Decoder] = {}
+    decoders = [_decoder_of(file, known) for file in files]
+    files = [file.with_notes(*decoder.notes) for file, decoder in zip(files, decoders, strict=True)]
+    schema = decoders[0].schema
+    if any(decoder.schema != schema for decoder in known.values()):
+        # The reader of Parquet finds the types that hold every file's values.
+        copies = [_as_parquet(file, decoder, scratch) for file, decoder in zip(files, decoders, strict=True)]
+        return parquet_reader.open_reader(copies, scratch)
+
+    rows = ParsedRows(scratch)
+    batches = (batch for file, decoder in zip(files, decoders, strict=True) for batch in _batches(file, decoder))
+    for file, table in in_order(_Batch.decoded, batches):
+        for start in range(0, len(table), BATCH_ROWS):  # some writers put all the rows in one block
+            part = table.slice(start, BATCH_ROWS)
+            rows.add(Run(file, len(part)), part)
+    return ParsedReader(files, schema, rows)
+
+
+class _Decoder:
+    """For the files of one schema."""
+
+    def __init__(self, spelling: str, writer_schema: Any) -> None:
+        self.spelling = spelling
+        parsed: Any = fastavro.parse_schema(writer_schema)
+        named: dict[str, Any] = {}
+        types = {field["name"]: type_of(field["type"], named) for field in parsed["fields"]}
+        self._as_text = [name for name, type in types.items() if type is None]
+        self.schema = pa.schema(types | dict.fromkeys(self._as_text, pa.string()))
+        self.notes = [f"read as text: {show_all(self._as_text)}"] if self._as_text else []
+        self._native = None
+        with suppress(UnsupportedError):
+            self._native = NativeDecoder(parsed, self.schema)
+
+    def decode(self, blocks: Sequence[Any]) -> pa.Table:
+        """Whatever the native decoder gives up on, fastavro either reads or refuses."""
+        if self._native:
+            table = self._native.decode([(block.num_records, block.bytes_.getvalue()) for block in blocks])
+            if table is not None:
+                return table
+        records = self._records(blocks)
+        tables = []
+        while some := list(islice(records, BATCH_ROWS)):
+            tables.append(pa.Table.from_pylist(some, self.schema))
+        return pa.concat_tables(tables)
+
+    def _records(self, blocks: Sequence[Any]) -> Iterator[dict[str, Any]]:
+        for block in blocks:
+            for record in block:
+                for name in self._as_text:
+                    record[name] = _text(record[name])
+                yield record
+            if block.bytes_.read(1):
+                raise ValueError("a block holds more records than it says")
+
+
+@dataclass(frozen=True)
+class _Batch:
+    file: File
+    decoder: _Decoder
+    blocks: Sequence[Any]
+
+    def decoded(self) -> tuple[File, pa.Table]:
+        with _explaining(self.file):
+            return self.file, self.decoder.decode(self.blocks)
+
+
+@contextmanager
+def _explaining(file: File) -> Iterator[None]:
+    try:
+        yield
+    except DqError:
+        raise
+    except Exception:  # each codec raises errors of its own, and their texts may quote values
+        raise DataError(f"{file.name} is not a whole Avro file of records, or its codec is not installed") from None
+
+
+def _decoder_of(file: File, known: dict[str, _Decoder]) -> _Decoder:
+    with file.local.open("rb") as content, _explaining(file):
+        reader = fastavro.block_reader(content)
+        spelling = reader.metadata["avro.schema"]
+        if spelling not in known:
+            known[spelling] = _Decoder(spelling, reader.writer_schema)
+    return known[spelling]
+
+
+def _batches(file: File, decoder: _Decoder) -> Iterator[_Batch]:
+    with unchanging(file.local, file.name) as content, _explaining(file):
+        reader: Any = fastavro.block_reader(content)
+        if reader.metadata["avro.schema"] != decoder.spelling:
+            raise changed(file.name)
+        blocks = []
+        size = 0
+        for block in reader:
+            content_size = len(block.bytes_.getvalue())
+            if block.num_records <= 0:
+                if block.num_records or content_size:
+                    raise ValueError("a block holds more records than it says")
+                continue
+            blocks.append(block)
+            size += content_size
+            if size >= BATCH_BYTES:
+                yield _Batch(file, decoder, blocks)
+                blocks = []
+                size = 0
+        if blocks:
+            yield _Batch(file, decoder, blocks)
 
 
 def _text(value: object) -> str | None:
@@ -72,30 +142,9 @@ def _text(value: object) -> str | None:
     return None if value is None else str(value)
 
 
-def _rewrite(file: File, target: Path) -> list[str]:
-    """Returns the fields that became text."""
-    with file.local.open("rb") as content:
-        records: Any = fastavro.reader(content)
-        schema: Any = fastavro.parse_schema(records.writer_schema)
-        named: dict[str, Any] = {}
-        types = {field["name"]: _type(field["type"], named) for field in schema["fields"]}
-        as_text = [name for name, type in types.items() if type is None]
-        columns = pa.schema(types | dict.fromkeys(as_text, pa.string()))
-        with pq.ParquetWriter(target, columns) as writer:
-            while batch := list(islice(records, BATCH)):
-                rows = [record | {name: _text(record[name]) for name in as_text} for record in batch]
-                writer.write_table(pa.Table.from_pylist(rows, columns))
-    return as_text
-
-
-def as_parquet(file: File, scratch: Path) -> File:
+def _as_parquet(file: File, decoder: _Decoder, scratch: Path) -> File:
     copy = file.copy_in(scratch)
-    try:
-        as_text = _rewrite(file, copy.local)
-    except Exception:  # each codec raises errors of its own, and their texts may quote values
-        raise DataError(f"{file.name} is not a whole Avro file of records, or its codec is not installed") from None
-    return copy.with_notes(f"read as text: {show_all(as_text)}") if as_text else copy
-
-
-def open_reader(files: Sequence[File], scratch: Path) -> Reader:
-    return parquet_reader.open_reader([as_parquet(file, scratch) for file in files], scratch)
+    with pq.ParquetWriter(copy.local, decoder.schema) as writer:
+        for _, table in in_order(_Batch.decoded, _batches(file, decoder)):
+            writer.write_table(table)
+    return copy

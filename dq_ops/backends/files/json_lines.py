@@ -1,174 +1,214 @@
-"""JSON and JSON Lines. Types come from every record, and text is never taken for a date or a number."""
+"""JSON and JSON Lines. Types come from every record, and text is never taken for a date or a number.
+
+Python learns the shape of a few records, and Arrow parses all that fit it. A block that does not fit is divided until
+its odd records are few enough for Python, which widens the shape.
+"""
 
 import json
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import duckdb
+import pyarrow as pa
 
-from dq_ops.backends.files.damage import kind_of_damage, require_same_columns
-from dq_ops.backends.files.json_records import as_lines, check_lines, is_lines, with_exact_numbers
-from dq_ops.backends.files.limits import MOST_COLUMNS, MOST_DEPTH, TOO_DEEP
+from dq_ops.backends.files.damage import require_same_columns
+from dq_ops.backends.files.json_arrow import ArrowParser
+from dq_ops.backends.files.json_blocks import Block, Objects, blocks_of
+from dq_ops.backends.files.json_records import columns_of, records_of, shape_of
+from dq_ops.backends.files.json_shapes import Kind, Shape, casts_to, unusable
+from dq_ops.backends.files.limits import MOST_COLUMNS, TOO_DEEP
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.notation import date_hints, sample_rows
-from dq_ops.backends.files.read_plan import ReadPlan, SqlReader
-from dq_ops.backends.files.reader import Reader
-from dq_ops.backends.files.text import as_utf8
-from dq_ops.backends.local.connection import path_list, quote
+from dq_ops.backends.files.parsed import ParsedReader, ParsedRows
+from dq_ops.backends.files.reader import Reader, Run
+from dq_ops.backends.files.text import encoding_of, is_text, recoded, undecodable
+from dq_ops.backends.threads import in_order
 from dq_ops.model.errors import DataError
 from dq_ops.model.settings import CsvOptions
 from dq_ops.model.values import show_all
 
-LEAVES = {"BOOLEAN": "BOOLEAN", "DOUBLE": "DOUBLE", "BIGINT": "BIGINT", "NULL": '"NULL"'}
-HUGE_INTEGER = r"[:,\[]\s*(\d{19,})"
-KEY_OF_LONG_INTEGER = r'("(?:[^"\\]|\\.)*")\s*:\s*(?:\[[^"]*[,\s\[]|\[)?-?\d{16,}[,}\]\s]'
-# More digits than a double is written with, cents on an amount that leaves it no room, or a size that it lacks.
-LONG_FRACTION = r"[:,\[]\s*-?(?:0\.0*[1-9]\d{17}|[1-9][\d.]{18}|\d{14,}\.\d|[\d.]+[eE][+-]?\d{3})"
-SURVEY = f"""
-    json_group_structure(json),
-    bool_and(starts_with(ltrim(json, ' \t'), '{{')),
-    count(*),
-    flatten(list(DISTINCT regexp_extract_all(json, {quote(KEY_OF_LONG_INTEGER)}, 1))),
-    bool_or([n FOR n IN regexp_extract_all(json, {quote(HUGE_INTEGER)}, 1) IF TRY_CAST(n AS BIGINT) IS NULL] <> []),
-    bool_or(regexp_matches(json, {quote(LONG_FRACTION)}))
-"""
+FEW_BYTES = 20_000
+EXACT_NUMBERS = "fields with a number that a double would round are read as text"
 
 
-@dataclass(frozen=True)
-class JsonTypes:
-    """From DuckDB's description of the records. Text holds what no one type can hold unchanged."""
+class JsonReader(ParsedReader):
+    omits_empty_columns = True
 
-    long_keys: Collection[str]
-    """Of the fields that hold an integer which a double might round."""
-    beyond_64_bits: bool
-
-    def of(self, structure: Any, key: str, depth: int = 1) -> str:
-        if depth > MOST_DEPTH:
-            raise RecursionError
-        if isinstance(structure, list):
-            return self.of(structure[0], key, depth + 1) + "[]"
-        if not isinstance(structure, dict):
-            return self._leaf(structure, key)
-        if _unusable(structure) or len(structure) > MOST_COLUMNS:
-            return "VARCHAR"
-        types = {name.replace('"', '""'): self.of(inner, name, depth + 1) for name, inner in structure.items()}
-        return "STRUCT(" + ", ".join(f'"{name}" {type}' for name, type in types.items()) + ")"
-
-    def _leaf(self, found: str, key: str) -> str:
-        if found in ("UBIGINT", "HUGEINT"):
-            return "DECIMAL(20, 0)" if self.beyond_64_bits else "BIGINT"
-        return "VARCHAR" if found == "DOUBLE" and key in self.long_keys else LEAVES.get(found, "VARCHAR")
+    @cached_property
+    def hints(self) -> dict[str, str]:  # type: ignore[override]
+        texts = [position for position, type in enumerate(self.schema.types) if type == pa.string()]
+        missing = sample_rows(len(self.schema))
+        first_rows = []
+        for piece in self.pieces():
+            if texts and missing > 0:
+                first_rows.append(piece.read(texts).table[:missing])
+                missing -= len(first_rows[-1])
+        return date_hints(pa.concat_tables(first_rows)) if first_rows else {}
 
 
-def _unusable(keys: Collection[str]) -> list[str]:
-    spellings = Counter(key.lower() for key in keys)
-    return [key for key in keys if not key or spellings[key.lower()] > 1]
+def open_reader(files: Sequence[File], options: CsvOptions, scratch: Path) -> Reader:
+    files = [recoded(file, encoding_of(file, options.encoding), scratch) for file in files]
+    reading = _Reading(files, Shape(), scratch)
+    reading.run()
+    while reading.is_outdated:
+        reading = _Reading(files, reading.shape, scratch)
+        reading.run()
+    if reading.count and not reading.shape.fields:
+        raise DataError(f"{files[0].name}: its records have no fields")
+    reader = JsonReader(files, reading.shape.schema, reading.rows)
+    reader.notes = _notes(reading)
+    return reader
 
 
-def _unquoted(key: str) -> str:
-    with suppress(ValueError):  # the pattern may have matched between two strings
-        return str(json.loads(key))
-    return key
+class _Part(NamedTuple):
+    rows: int
+    table: pa.Table
 
 
-def _agree(files: Sequence[File], keys: dict[int, set[str]]) -> list[str]:
+@dataclass
+class _Task:
+    """The parsing of one block, in a thread."""
+
+    number: int
+    """Of its file."""
+    block: Block | DataError
+    parser: ArrowParser
+    keys: set[str] | None
+    """Those that its file is known to have, where that matters."""
+    parts: list[_Part] = field(default_factory=list)
+
+    def run(self) -> "_Task":
+        block = self.block
+        if isinstance(block, DataError):
+            raise block
+        is_cut = isinstance(block, Objects) and block.is_cut
+        if not is_cut and not is_text(block.text):
+            raise undecodable(block.file)
+        self._parse(block)
+        return self
+
+    def _parse(self, block: Block) -> None:
+        table = self.parser.parse(block)
+        if table is not None:
+            self.parts.append(_Part(len(table), table))
+            if self.keys is not None:
+                self.keys.update(_new_keys(block, table, self.keys))
+            return
+        smaller = block.parts() if len(block.text) > FEW_BYTES else [block]
+        if len(smaller) == 1:
+            self._learn(block)
+            return
+        for part in smaller:
+            self._parse(part)
+
+    def _learn(self, block: Block) -> None:
+        records = records_of(block)
+        try:
+            found = shape_of(records)
+        except RecursionError:
+            raise DataError(f"{block.file.name}: {TOO_DEEP}") from None
+        if self.keys is not None:
+            self.keys.update(found.fields)
+        self.parser = _widened(self.parser, found, block.file)
+        shape = self.parser.shape
+        self.parts.append(_Part(len(records), pa.table(columns_of(records, shape), schema=shape.schema)))
+
+
+def _widened(parser: ArrowParser, found: Shape, file: File) -> ArrowParser:
+    shape = parser.shape.joined(found)
+    if shape is parser.shape:
+        return parser
+    if Kind.TOO_MANY_KEYS in shape.kinds:
+        raise DataError(f"{file.name} has over {MOST_COLUMNS:,} columns")
+    odd = unusable(shape.fields)
+    if odd:
+        raise DataError(f"{file.name} has keys that are empty or differ only in letter case: {show_all(odd)}")
+    return ArrowParser(shape)
+
+
+def _new_keys(block: Block, table: pa.Table, known: set[str]) -> list[str]:
+    """Arrow does not tell a null from a field that is absent."""
+    new = [name for name in table.column_names if name not in known]
+    empty = {name for name in new if table[name].null_count == len(table)}
+    if empty and b"null" in block.text:
+        empty = {name for name in empty if not _has_null(block.text, name)}
+    return [name for name in new if name not in empty]
+
+
+def _has_null(text: bytes, key: str) -> bool:
+    spellings = {json.dumps(key), json.dumps(key, ensure_ascii=False)}
+    return any(re.search(re.escape(spelling.encode()) + rb"\s*:\s*null", text) for spelling in spellings)
+
+
+class _Reading:
+    """One pass over the files, from what is known of their shape."""
+
+    def __init__(self, files: Sequence[File], shape: Shape, scratch: Path) -> None:
+        self.files = files
+        self._parser = ArrowParser(shape)
+        self.rows = ParsedRows(scratch)
+        self.count = 0
+        self.keys: dict[int, set[str]] = {}
+        """By the number of each file that has records, if there are several files."""
+        self.is_outdated = False
+        """Whether a field became text after some of its values had been parsed as something else."""
+
+    @property
+    def shape(self) -> Shape:
+        return self._parser.shape
+
+    def run(self) -> None:
+        for task in in_order(_Task.run, self._tasks()):
+            file = self.files[task.number]
+            before = self.shape
+            self._parser = _widened(self._parser, task.parser.shape, file)
+            self._compare(before.schema)
+            for rows, table in task.parts:
+                self._compare(table.schema)
+                self.count += rows
+                if not self.is_outdated:
+                    self.rows.add(Run(file, rows), table)
+                if rows and task.keys is not None:
+                    self.keys[task.number] = task.keys
+
+    def _tasks(self) -> Iterator[_Task]:
+        for number, file in enumerate(self.files):
+            keys: set[str] | None = set() if len(self.files) > 1 else None
+            for block in blocks_of(file):
+                yield _Task(number, block, self._parser, keys)
+
+    def _compare(self, earlier: pa.Schema) -> None:
+        if not self.is_outdated and earlier != self.shape.schema:
+            fields = self.shape.fields
+            self.is_outdated = not all(casts_to(each.type, fields[each.name].type) for each in earlier)
+
+
+def _notes(reading: _Reading) -> list[str]:
+    fields = reading.shape.fields
+    notes = []
+    if any(Kind.LONG_FRACTION in leaf.kinds for _, leaf in reading.shape.leaves):
+        notes.append(EXACT_NUMBERS)
+    absent = _absent_keys(reading.files, reading.keys)
+    if absent:
+        notes.append(f"absent from some files, and so missing there: {show_all(absent)}")
+    lists = [name for name, inner in fields.items() if pa.types.is_list(inner.type)]
+    if reading.count == 1 and lists:
+        notes.append(f"the file is one object, and so one row; rules reach into its lists as {lists[0]}[*].field")
+    as_text = [name for name, inner in fields.items() if inner.type == pa.string() and inner.kinds != Kind.STRING]
+    if as_text:
+        notes.append(f"read as text, since no one type holds their values: {show_all(as_text)}")
+    return notes
+
+
+def _absent_keys(files: Sequence[File], keys: dict[int, set[str]]) -> list[str]:
     """Writers leave out fields that are null, so a file may lack some. One that also has others is another table."""
+    if not keys:
+        return []
     widest = max(keys, key=lambda number: len(keys[number]))
     for number in keys:
         if not keys[number] <= keys[widest]:
             require_same_columns([files[widest], files[number]], [list(keys[widest]), list(keys[number])])
-    absent = sorted(keys[widest] - set.intersection(*keys.values()))
-    return [f"absent from some files, and so missing there: {show_all(absent)}"] if absent else []
-
-
-class Survey(NamedTuple):
-    """A row of SURVEY."""
-
-    file_index: int
-    """NULL in the row for all the files."""
-    structure: str
-    all_objects: bool
-    records: int
-    long_keys: list[str]
-    beyond_64_bits: bool
-    has_long_fractions: bool
-
-
-def _paths(files: Sequence[File]) -> str:
-    return f"{path_list(file.local for file in files)}, hive_partitioning = false"
-
-
-def _survey(files: Sequence[File], connection: duckdb.DuckDBPyConnection) -> list[Survey]:
-    """One for all the files, then one for each."""
-    query = (
-        f"SELECT file_index, {SURVEY} FROM read_ndjson_objects({_paths(files)}) "
-        "GROUP BY ROLLUP (file_index) ORDER BY file_index NULLS FIRST"
-    )
-    return [Survey(*row) for row in connection.execute(query).fetchall()]
-
-
-def _keys(survey: Survey) -> set[str]:
-    structure = json.loads(survey.structure)
-    return set(structure) if isinstance(structure, dict) else set()
-
-
-def _read_lines(files: Sequence[File], connection: duckdb.DuckDBPyConnection, scratch: Path) -> ReadPlan:
-    whole, *by_file = _survey(files, connection)
-    if whole.has_long_fractions:
-        files = [with_exact_numbers(file, scratch) for file in files]
-        whole, *by_file = _survey(files, connection)
-    if not whole.records:
-        return ReadPlan("(SELECT NULL WHERE false)", [], files)
-    structure = json.loads(whole.structure) if whole.all_objects else None
-    if not isinstance(structure, dict):
-        check_lines(files)
-        raise DataError(f"{files[0].name}: its records have no fields")
-    if len(structure) > MOST_COLUMNS:
-        raise DataError(f"{files[0].name} has over {MOST_COLUMNS:,} columns")
-    odd = _unusable(structure)
-    if odd:
-        raise DataError(f"{files[0].name} has keys that are empty or differ only in letter case: {show_all(odd)}")
-    notes = _agree(files, {survey.file_index: _keys(survey) for survey in by_file})
-    lists = [name for name, inner in structure.items() if isinstance(inner, list)]
-    if whole.records == 1 and lists:
-        notes.append(f"the file is one object, and so one row; rules reach into its lists as {lists[0]}[*].field")
-    typing = JsonTypes({_unquoted(key) for key in whole.long_keys}, whole.beyond_64_bits)
-    types = {name: typing.of(inner, name) for name, inner in structure.items()}
-    as_text = [name for name, type in types.items() if type == "VARCHAR" and structure[name] != "VARCHAR"]
-    if as_text:
-        notes.append(f"read as text, since no one type holds their values: {show_all(as_text)}")
-    columns = ", ".join(f"{quote(name)}: {quote(type)}" for name, type in types.items())
-    return ReadPlan(f"read_ndjson({_paths(files)}, columns = {{{columns}}})", list(types), files, notes=notes)
-
-
-def _date_hints(plan: ReadPlan, connection: duckdb.DuckDBPyConnection) -> dict[str, str]:
-    if not plan.names:
-        return {}
-    first_rows = connection.sql(f"FROM {plan.sql} LIMIT {sample_rows(len(plan.names))}").to_arrow_table()
-    return date_hints(first_rows.rename_columns(plan.names))
-
-
-def read(files: Sequence[File], options: CsvOptions, scratch: Path, connection: duckdb.DuckDBPyConnection) -> ReadPlan:
-    texts = [as_utf8(file, options.encoding, scratch) for file in files]
-    lines = [file if is_lines(file) else as_lines(file, scratch) for file in texts]
-    try:
-        found = _read_lines(lines, connection, scratch)
-        return replace(found, hints=_date_hints(found, connection), find_damage=lambda: check_lines(lines))
-    except duckdb.Error:
-        check_lines(lines)
-        raise
-    except RecursionError:
-        raise DataError(f"{files[0].name}: {TOO_DEEP}") from None
-
-
-def open_reader(
-    files: Sequence[File], options: CsvOptions, scratch: Path, connect: Callable[[], duckdb.DuckDBPyConnection]
-) -> Reader:
-    try:
-        return SqlReader(read(files, options, scratch, connect()), connect())
-    except duckdb.Error as error:
-        raise DataError(f"{files[0].name}: {kind_of_damage(error) or 'it cannot be read'}") from None
+    return sorted(keys[widest] - set.intersection(*keys.values()))

@@ -6,7 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
-from dq_ops.model.errors import DataChangedError, OutageError
+from dq_ops.backends.files.changes import changed
+from dq_ops.model.errors import OutageError
 from dq_ops.storage.stores import storage_errors
 
 BLOCK = 2**14
@@ -78,10 +79,6 @@ class Mirror:
             return str(self._store.info(self._path, refresh=True).get("ETag"))
         except FileNotFoundError:
             return None
-
-
-def changed(name: str) -> DataChangedError:
-    return DataChangedError(f"{name} changed while it was being read; run again once its writer has finished")
 
 
 def _consecutive(blocks: list[int]) -> Iterator[range]:

@@ -11,8 +11,8 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dq_ops.backends.files.changes import changed, stamp_of
 from dq_ops.backends.files.listing import File
-from dq_ops.backends.files.mirror import changed
 from dq_ops.backends.files.parquet_pages import checksums_hold, span_of
 from dq_ops.model.errors import DataError
 
@@ -39,7 +39,7 @@ class StoredParquet:
             file.mirror.fetch([range(file.mirror.size - USUAL_FOOTER, file.mirror.size)])
             file.mirror.fetch([_footer_span(file.local)])
         with pa.OSFile(str(file.local)) as content:
-            stamp = None if file.mirror else _stamp(os.fstat(content.fileno()))
+            stamp = None if file.mirror else stamp_of(os.fstat(content.fileno()))
             reader = pq.ParquetReader()
             try:
                 reader.open(content, pre_buffer=False)
@@ -101,7 +101,7 @@ class StoredParquet:
             status = self.file.local.stat() if descriptor is None else os.fstat(descriptor)
         except FileNotFoundError:
             raise changed(self.file.name) from None
-        if _stamp(status) != self.stamp:
+        if stamp_of(status) != self.stamp:
             raise changed(self.file.name) from None
 
     def _verify_checksums(self) -> None:
@@ -158,11 +158,6 @@ class OpenParquet:
     def batches(self, group: int, leaves: range, int96_unit: str, rows: int) -> Iterator[pa.Array]:
         for batch in self.reader(int96_unit).iter_batches(rows, [group], list(leaves), use_threads=False):
             yield batch.column(0)
-
-
-def _stamp(status: os.stat_result) -> tuple[int, ...]:
-    """A writer can put back the time of modification, but not that of change."""
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _footer_span(path: Path) -> range:

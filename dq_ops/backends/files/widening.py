@@ -3,7 +3,7 @@
 import pyarrow as pa
 from pyarrow import types as is_
 
-from dq_ops.backends.arrow import is_list, portable_type
+from dq_ops.backends.arrow import converted, is_list, portable_type
 
 UNITS = ["s", "ms", "us", "ns"]
 WIDEST = {"text": pa.large_string(), "binary": pa.large_binary(), "date": pa.date32()}
@@ -40,6 +40,21 @@ def common_type(one: pa.DataType, other: pa.DataType) -> pa.DataType:
     if ours.zoned and one.tz != other.tz:
         return pa.timestamp(finer.unit, "UTC")
     return finer
+
+
+def widened(values: pa.Array, type: pa.DataType) -> pa.Array:
+    """The same values in a wider type. Arrow's own cast of a struct loses the items of any list of nulls in it."""
+    if values.type == type:
+        return values
+    if is_.is_struct(values.type) and is_.is_struct(type):
+        held = dict(zip(values.type.names, values.flatten(), strict=True))
+        absent = pa.nulls(len(values))
+        fields = [widened(held.get(field.name, absent), field.type) for field in type]
+        return pa.StructArray.from_arrays(fields, fields=list(type), mask=values.is_null())
+    if is_.is_list(values.type) and is_.is_list(type):
+        offsets = pa.concat_arrays([values.offsets])  # a slice cannot go with a mask
+        return pa.ListArray.from_arrays(offsets, widened(values.values, type.value_type), mask=values.is_null())
+    return converted(values, type)
 
 
 def _common_nested(one: pa.DataType, other: pa.DataType) -> pa.DataType:
