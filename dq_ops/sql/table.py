@@ -293,7 +293,7 @@ class Table:
         return query.compile(select), query.unreadable
 
     def column(self, name: str) -> Column:
-        key = ("column", type(self), self.name, name, repr(self.missing_values))
+        key = ("column", type(self).__name__, self.name, name, repr(self.missing_values))
         return self.once(key, lambda: self._column(name)).of(self)
 
     def _column(self, name: str) -> Column:

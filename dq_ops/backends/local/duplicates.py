@@ -128,7 +128,7 @@ def _counts_by_piece(suspects: list[Suspects]) -> dict[HeldPiece, Any]:
     by_piece = {}
     for piece, rows, _ in suspects:
         own, copies = copies[: len(rows)], copies[len(rows) :]
-        by_piece[piece] = partial(_spread_out, piece.size, rows[own > 1], own[own > 1])
+        by_piece[piece] = partial(_spread_out, piece.size or 0, rows[own > 1], own[own > 1])
     return by_piece
 
 
