@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 from pyarrow import csv
 
 from dq_ops.backends.files.csv_file import Top
@@ -27,7 +28,7 @@ class Parsed(NamedTuple):
     table: pa.Table
     """A row for each record, even for an empty line."""
     blank: Numbers
-    is_empty: np.ndarray
+    is_empty: NDArray[np.bool_]
     """For each blank row, whether it is an empty line."""
 
 
@@ -79,30 +80,32 @@ def _hide_rows(records: Records, top: Top) -> bool:
     return False
 
 
-def parse(records: Records, top: Top, columns: Sequence[int]) -> Parsed:
-    """Other columns are parsed only if those at hand leave a row that may be blank, or the header again."""
-    if not records.size:
-        raise OddRecordsError
-    parsed = list(dict.fromkeys([*columns, 0]))
-    table = _table(records, top, parsed)
-    if _hide_rows(records, top):
-        raise OddRecordsError
-    wanted = table.select(range(len(columns)))
-    rows = suspects(table.column(parsed.index(0)), top.header)
-    if not len(rows):
-        return Parsed(wanted, NO_ROWS, np.empty(0, bool))
-
+def _blank_among(rows: Numbers, records: Records, top: Top, table: pa.Table, parsed: Sequence[int]) -> Numbers:
+    """The other columns are parsed only if those at hand leave a row that may be blank, or the header again."""
     names = top.header.cells
     blank = blank_among(rows, table.columns)
-    empty = blank[records.are_empty(blank)] if len(blank) else NO_ROWS
-    blank = np.setdiff1d(blank, empty, assume_unique=True)
     repeats = headers_among(rows if top.header.line else NO_ROWS, table.columns, [names[each] for each in parsed])
     others = sorted(set(range(top.width)) - set(parsed))
     if others and (len(blank) or len(repeats)):
         rest = _table(records, top, others).columns
         blank = blank_among(blank, rest)
         repeats = headers_among(repeats, rest, [names[each] for each in others])
-    blank = np.union1d(blank, empty)
     if len(repeats):
         raise OddRecordsError
-    return Parsed(wanted, blank, np.isin(blank, empty))
+    return blank
+
+
+def parse(records: Records, top: Top, columns: Sequence[int]) -> Parsed:
+    if not records.size:
+        raise OddRecordsError
+    parsed = list(dict.fromkeys([*columns, 0]))
+    table = _table(records, top, parsed)
+    if _hide_rows(records, top):
+        raise OddRecordsError
+    rows = suspects(table.column(parsed.index(0)), top.header)
+    is_empty = np.zeros(len(rows), bool)
+    if all(column.null_count for column in table.columns):
+        is_empty = records.are_empty(rows)
+    is_blank = is_empty.copy()
+    is_blank[rows.searchsorted(_blank_among(rows[~is_empty], records, top, table, parsed))] = True
+    return Parsed(table.select(range(len(columns))), rows[is_blank], is_empty[is_blank])

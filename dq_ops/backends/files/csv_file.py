@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, Self
+from typing import BinaryIO, Self
 
+from dq_ops.backends.files.changes import changed, stamp_of
 from dq_ops.backends.files.csv_layout import CsvLayout, find_layout, lines_of
 from dq_ops.backends.files.damage import LineError, damaged
 from dq_ops.backends.files.header import BLANK, Header, column_kinds, find_header
@@ -25,20 +26,6 @@ from dq_ops.model.settings import CsvOptions
 Lines = Callable[[], Iterator[str]]
 FIRST_LINE = 2**12
 ENOUGH_ROWS = 3
-
-
-class Version(NamedTuple):
-    inode: int
-    size: int
-    modified: int
-
-    @classmethod
-    def of(cls, status: os.stat_result) -> Self:
-        return cls(status.st_ino, status.st_size, status.st_mtime_ns)
-
-
-def changed(file: File) -> DataError:
-    return DataError(f"{file.name} changed while it was being read; check it once its writer has finished")
 
 
 def _lines_upwards(content: BinaryIO, end: int) -> Iterator[bytes]:
@@ -184,7 +171,8 @@ class CsvFile:
     file: File
     """In UTF-8."""
     top: Top
-    version: Version
+    status: os.stat_result
+    """When it was opened."""
     footer_size: int
     unpacking: Unpacking | None = None
     """If the file is a copy that is still growing."""
@@ -194,20 +182,20 @@ class CsvFile:
         """A file that starts as a known one does is not searched for its layout."""
         if options.encoding:
             file = recoded(file, encoding_of(file, options.encoding), scratch)
-        version, top = _look_at(file, known)
+        status, top = _look_at(file, known)
         if top is None and not options.encoding:
             file = recoded(file, encoding_of(file, None), scratch)
-            version, top = _look_at(file, known)
+            status, top = _look_at(file, known)
         if top is None:
             require_text(file, 0, BLOCK)  # or else a wrong encoding would show as a wrong layout
-        end = _above_footer(file, version.size, options.skip_footer)
+        end = _above_footer(file, status.st_size, options.skip_footer)
         if top is None or end < len(top.content):
             try:
                 top = Top.of(file, end, options)
             except LineError as error:
                 raise damaged(file, error.line, error.problem) from None
 
-        text = cls(file, top, version, version.size - end)
+        text = cls(file, top, status, status.st_size - end)
         if options.final_newline and text.read(max(end - 1, 0), end) not in (b"\r", b"\n"):
             last_line = text.lines_before(end) + bool(end)
             raise damaged(file, last_line, "there is no line end, so the file may have been cut")
@@ -227,7 +215,7 @@ class CsvFile:
     @property
     def end(self) -> int:
         """Of its rows, as far as they have been unpacked."""
-        return self.unpacking.size if self.unpacking else self.version.size - self.footer_size
+        return self.unpacking.size if self.unpacking else self.status.st_size - self.footer_size
 
     def reach(self, size: float = math.inf) -> None:
         if self.unpacking:
@@ -244,9 +232,9 @@ class CsvFile:
             data = content.read(end - start)
             while len(data) < end - start and (more := content.read(end - start - len(data))):
                 data += more
-            is_as_opened = self.unpacking or Version.of(os.fstat(content.fileno())) == self.version
+            is_as_opened = self.unpacking or stamp_of(os.fstat(content.fileno())) == stamp_of(self.status)
         if len(data) < end - start or not is_as_opened:
-            raise changed(self.file)
+            raise changed(self.file.name)
         return data
 
     def lines_before(self, offset: int) -> int:
@@ -261,8 +249,8 @@ class CsvFile:
         return count
 
 
-def _look_at(file: File, known: Sequence[Top]) -> tuple[Version, Top | None]:
+def _look_at(file: File, known: Sequence[Top]) -> tuple[os.stat_result, Top | None]:
     with file.local.open("rb", buffering=0) as content:
-        version = Version.of(os.fstat(content.fileno()))
+        status = os.fstat(content.fileno())
         start = content.read(max((len(top.content) for top in known), default=0) + FIRST_LINE)
-    return version, next((top for top in known if top.is_top_of(start)), None)
+    return status, next((top for top in known if top.is_top_of(start)), None)

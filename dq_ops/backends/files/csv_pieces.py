@@ -14,8 +14,9 @@ import pyarrow as pa
 from isal.isal_zlib import crc32
 
 from dq_ops.backends.files import csv_arrow, csv_python
+from dq_ops.backends.files.changes import changed
 from dq_ops.backends.files.csv_arrow import OddRecordsError
-from dq_ops.backends.files.csv_file import CsvFile, changed
+from dq_ops.backends.files.csv_file import CsvFile
 from dq_ops.backends.files.csv_python import SlowlyParsed
 from dq_ops.backends.files.csv_records import Records, after_last_line
 from dq_ops.backends.files.damage import LineError, damaged
@@ -81,7 +82,7 @@ class Chunks:
         data = self.text.read(self._starts[number], end)
         checksum = crc32(data)
         if self._checksums.setdefault(number, checksum) != checksum:
-            raise changed(self.text.file)
+            raise changed(self.text.file.name)
         return data
 
     @contextmanager

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dq_ops.backends.files.csv_layout import CsvLayout
@@ -110,8 +111,7 @@ class Records:
             return False
         if len(self.quotes) > self.size // 50:
             return True
-        buffers = [None, pa.py_buffer(self.quotes.astype(np.int64)), pa.py_buffer(self.data)]
-        stretches = pa.Array.from_buffers(pa.large_binary(), len(self.quotes) - 1, buffers)
+        stretches = self._between(self.quotes)
         quoted = stretches.take(np.arange(0, len(stretches), 2)).buffers()[2].to_pybytes()
         return b"\n" in quoted or b"\r" in quoted
 
@@ -126,9 +126,14 @@ class Records:
         return np.concatenate([[0], ends[ends < self.size - 1] + 1, [self.size]])
 
     @cached_property
+    def _is_in_quotes(self) -> NDArray[np.bool_]:
+        """For each of the `line_bounds`."""
+        return (self.quotes.searchsorted(self.line_bounds) & 1).astype(bool)
+
+    @cached_property
     def bounds(self) -> Offsets:
         """Where each record starts, and where the last ends."""
-        return self.line_bounds[self.quotes.searchsorted(self.line_bounds) % 2 == 0]
+        return self.line_bounds.compress(~self._is_in_quotes)
 
     def blocks(self, size: int) -> list[tuple[int, int]]:
         """Where runs of whole records start and end that have about this size."""
@@ -140,13 +145,17 @@ class Records:
         first = np.frombuffer(self.data, np.uint8).take(self.bounds.take(numbers))
         return np.isin(first, (CR, LF))
 
-    def line_of(self, number: int) -> int:
-        return int(self.line_bounds.searchsorted(self.bounds[number])) + 1
-
     def with_full_lines(self, delimiter: str, width: int) -> Offsets:
         """The numbers of those that have two or more lines with delimiters enough for a row."""
         if not self.may_span_lines or len(self.bounds) == len(self.line_bounds):
             return np.empty(0, np.intp)
-        delimiters = np.diff(_offsets_of(delimiter, self.data).searchsorted(self.line_bounds))
-        full_lines = self.line_bounds[:-1][delimiters >= width - 1]
-        return np.flatnonzero(np.diff(full_lines.searchsorted(self.bounds)) >= 2)
+        lines = np.flatnonzero(self._is_in_quotes[:-1] | self._is_in_quotes[1:])
+        delimiters = pc.count_substring(self._between(self.line_bounds).take(lines), delimiter).to_numpy()
+        full_lines = self.line_bounds[lines[delimiters >= width - 1]]
+        numbers = self.bounds.searchsorted(full_lines, side="right") - 1
+        return np.unique(numbers[1:][np.diff(numbers) == 0])
+
+    def _between(self, offsets: Offsets) -> pa.Array:
+        """The bytes from each offset to the next, without a copy."""
+        buffers = [None, pa.py_buffer(offsets.astype(np.int64)), pa.py_buffer(self.data)]
+        return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)

@@ -17,8 +17,9 @@ from pathlib import Path
 from threading import Lock
 from typing import BinaryIO
 
-from isal import igzip, isal_zlib
+from isal import igzip, igzip_lib
 
+from dq_ops.backends.files.changes import unchanging
 from dq_ops.backends.files.limits import FREELY_UNPACKED, MOST_EXPANSION
 from dq_ops.backends.files.listing import File, left_out_note
 from dq_ops.backends.files.table_formats import refuse_log_among
@@ -53,7 +54,7 @@ def _refuse_bomb(file: File, size: int, unpacked_size: int) -> None:
 def _whole(file: File) -> Iterator[None]:
     try:
         yield
-    except (EOFError, zlib.error, isal_zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, lzma.LZMAError):
+    except (EOFError, zlib.error, igzip_lib.IsalError, gzip.BadGzipFile, zipfile.BadZipFile, lzma.LZMAError):
         raise DataError(f"{file.name} is cut or damaged, so it cannot be unpacked") from None
     except OSError as error:
         if error.errno is not None:  # the disk's, and not bzip2's
@@ -72,7 +73,7 @@ def open_zip(file: File) -> Iterator[zipfile.ZipFile]:
 
 
 def _gzip_blocks(raw: BinaryIO) -> Iterator[bytes]:
-    with igzip.open(raw) as packed:
+    with igzip.IGzipFile(fileobj=raw) as packed:
         yield from iter(partial(packed.read, BLOCK), b"")
 
 
@@ -130,7 +131,7 @@ class Unpacking:
 
 def _written(file: File, codec: Codec, path: Path) -> Iterator[int]:
     """How much of the copy there is, after each block."""
-    with _whole(file), file.local.open("rb") as raw, path.open("wb") as target:
+    with _whole(file), unchanging(file.local, file.name) as raw, path.open("wb") as target:
         for block in codec(raw):
             target.write(block)
             target.flush()

@@ -116,7 +116,7 @@ def suspects(first_column: pa.ChunkedArray, header: Header) -> Numbers:
 def _where(rows: Numbers, column: pa.ChunkedArray, test: Callable[[pa.ChunkedArray], pa.ChunkedArray]) -> Numbers:
     if not len(rows):
         return rows
-    return rows[np.asarray(test(column.take(rows).fill_null("")))]
+    return rows.compress(np.asarray(test(column.take(rows).fill_null(""))))
 
 
 def blank_among(rows: Numbers, columns: Iterable[pa.ChunkedArray]) -> Numbers:

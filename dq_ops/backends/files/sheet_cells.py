@@ -1,7 +1,7 @@
 """The cells of a sheet as text: their stored values, whatever their display format."""
 
 from collections.abc import Sequence
-from datetime import date, time
+from datetime import date, datetime, time
 from itertools import chain, compress, pairwise
 from types import NoneType
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from python_calamine import CalamineSheet, CellError
 from dq_ops.backends.source import positional
 
 DIGITS = 15
+USUAL_KINDS = (float, str, date, datetime)
 
 
 class Block(NamedTuple):
@@ -58,7 +59,7 @@ def _numbers(cells: Sequence[float | None], decimal: str) -> pa.Array:
 
 
 def _of_one_kind(kind: type, cells: Sequence[Any], decimal: str) -> pa.Array:
-    """Only text and numbers may have None among them."""
+    """Those of the usual kinds may have None among them."""
     if kind is float:
         return _numbers(cells, decimal)
     if kind in (str, NoneType):
@@ -67,8 +68,13 @@ def _of_one_kind(kind: type, cells: Sequence[Any], decimal: str) -> pa.Array:
         return pc.if_else(is_empty, None, texts) if is_empty.true_count else texts
     if kind in (bool, int):
         return pa.array(cells).cast(pa.string())
-    if issubclass(kind, date | time):
-        return pa.array(list(map(kind.isoformat, cells)), pa.string())
+    if kind is date:
+        return pa.array(cells, pa.date32()).cast(pa.string())
+    if kind is datetime:
+        spaced = pa.array(cells, pa.timestamp("us")).cast(pa.string())
+        return pc.replace_substring(pc.replace_substring(spaced, ".000000", ""), " ", "T")
+    if kind is time:
+        return pa.array(list(map(time.isoformat, cells)), pa.string())
     if kind is CellError:  # #DIV/0! is a bad value, and not a missing one
         return pa.array([cell.value for cell in cells], pa.string())
     return pa.array(list(map(str, cells)), pa.string())
@@ -76,7 +82,7 @@ def _of_one_kind(kind: type, cells: Sequence[Any], decimal: str) -> pa.Array:
 
 def _texts(cells: Sequence[Any], decimal: str) -> pa.Array:
     kinds = set(map(type, cells))
-    if kinds in ({float, NoneType}, {str, NoneType}):
+    if any(kinds == {kind, NoneType} for kind in USUAL_KINDS):
         kinds.remove(NoneType)
     if len(kinds) == 1:
         return _of_one_kind(kinds.pop(), cells, decimal)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from dq_ops.backends.files.changes import unchanging
 from dq_ops.backends.files.damage import damaged
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.packing import first_bytes
@@ -84,10 +85,10 @@ def recoded(file: File, encoding: str, scratch: Path) -> File:
     copy = file.copy_in(scratch, f"read as {encoding}")
     try:
         with (
-            file.local.open(encoding=encoding, newline="") as text,
+            unchanging(file.local, file.name) as content,
             copy.local.open("w", encoding="utf-8", newline="") as target,
         ):
-            while block := text.read(BLOCK):
+            for block in codecs.iterdecode(iter(partial(content.read, BLOCK), b""), encoding):
                 if "\0" in block:
                     raise undecodable(file, encoding)
                 target.write(block)

@@ -50,7 +50,7 @@ def _load(file: File, content: BinaryIO, options: CsvOptions) -> Loaded:
 
 
 def _load_portions(file: File, portions: Iterable[xlsx.Portion], options: CsvOptions) -> Loaded:
-    blocks = defaultdict(list)
+    blocks: dict[str, list[Block]] = defaultdict(list)
     for loaded in in_order(lambda portion: _load(file, portion.content(), options), portions):
         for name, more in loaded.blocks.items():
             blocks[name] += more

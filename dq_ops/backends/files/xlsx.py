@@ -116,6 +116,11 @@ def _in_sheets(part: IO[bytes], size: int) -> Iterator[bytes]:
     yield pending + part.read()
 
 
+def portion_size(shared: Mapping[str, bytes]) -> int:
+    """Each portion's reader parses the shared strings again."""
+    return max(PORTION, 2 * sum(map(len, shared.values())))
+
+
 def portions(file: File, whole: bool = False) -> Iterator[Portion]:
     """The first has all the sheets but the largest, and the top of that. The others have the rest of it."""
     with open_zip(file) as archive:
@@ -125,8 +130,7 @@ def portions(file: File, whole: bool = False) -> Iterator[Portion]:
         unvetted = [member.filename for member in members if member.filename.lower().endswith(".xml")]
         is_stale = any(RECALCULATE in archive.read(name) for name in unvetted if "workbook" in name.lower())
         shared = {name: EMPTY_SHEET if _holds(part, ANY_ROWS_START) else part for name, part in parts.items()}
-        # Each portion's reader parses the shared strings again.
-        size = largest.file_size if whole else max(PORTION, 2 * sum(map(len, shared.values())))
+        size = largest.file_size if whole else portion_size(shared)
         with archive.open(largest) as part:
             for sheet in _in_sheets(part, size):
                 yield Portion(file, {**parts, largest.filename: sheet}, unvetted, is_stale)

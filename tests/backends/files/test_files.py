@@ -20,7 +20,7 @@ import dq_ops as dq
 from dq_ops.backends.files.source import FileSource
 from dq_ops.model.settings import CsvOptions
 
-LATE = 30_000  # past DuckDB's sample
+LATE = 30_000  # past the rows that show the notation
 CLEAN = 'id,name,x\n1,"Zoë, A.",1.5\n2,#b,\n3,"two\nlines",7\n'
 NAMES = ["id", "name", "x"]
 ROWS = [[1, "Zoë, A.", 1.5], [2, "#b", None], [3, "two\nlines", 7]]
@@ -95,6 +95,7 @@ AS_SAVED = {
     "blank lines.csv": CLEAN.replace("\n2", "\n\n2") + "\n\n",
     "spaces.csv": "\n" + CLEAN.replace("\n2", "\n \t\n2"),
     "header.csv": CLEAN.replace("id,name,x", "ID, Name ,X"),
+    "padded quotes.csv": CLEAN.replace(',"', ', "').replace('",', '"  ,').replace(', "two', ',"two'),
     "spaced.csv": separated_by(", "),
     "semicolons.csv": separated_by(";"),
     "tabs.tsv": separated_by("\t"),
@@ -162,8 +163,9 @@ def test_a_ref_has_keys_of_its_own(tmp_path):
 
 
 @pytest.mark.parametrize("content", [CLEAN, CLEAN.replace("\n", "\r\n") + "\r\n", "\ufeff" + CLEAN, "id\n1\n"])
-def test_a_plain_file_is_read_in_place_and_without_notes(tmp_path, source, content):
-    read = source(path := saved(tmp_path / "a.csv", content))
+def test_a_plain_file_is_read_without_notes(tmp_path, source, content):
+    read = source(saved(tmp_path / "a.csv", content))
+    read.to_arrow()
     assert (read.notes, read.hints) == ([], {})
 
 
