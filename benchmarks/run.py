@@ -1,6 +1,7 @@
 """Time dq-ops beside its peers, and print Markdown tables. docs/benchmarks.md has the method."""
 
 import argparse
+import json
 import statistics
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import server
 from printing import duration, megabytes, show
-from racing import ENVIRONMENT, Entry, in_turns, race, suite_for
+from racing import ENVIRONMENT, HERE, LOGS, Entry, in_turns, race, suite_for
 
 LINEITEM = suite_for("lineitem")
 TABLES = ("lineitem", "flights", "orders")
@@ -26,6 +27,17 @@ NAMES = {
     "airflow": "Airflow's SQL check operators",
     "hand_written": "Hand-written SQL",
     "ours": "`dq.check`",
+}
+VERBS = {
+    "check": "`check`",
+    "split": "`split`",
+    "profile": "`profile`",
+    "suggest": "`suggest`",
+    "scan": "`scan`",
+    "history": "History rules",
+    "cli": "`dq-ops check` on CSV, from cold",
+    "airflow": "A gate in Airflow",
+    "dagster": "A gate in Dagster",
 }
 IMPORTS = """
 import time
@@ -264,9 +276,24 @@ def cluster(options):
     show("The driver's memory, with two separate executors", "Rows | Python's peak | JVM heap after collection", lines)
 
 
-PARTS = {
-    part.__name__: part for part in (polars, frame, spark, postgres, rows, keys, memory, rules, small, imports, cluster)
-}
+def time_verb(verb, table, rows, options):
+    LOGS.mkdir(exist_ok=True)
+    command = [sys.executable, HERE / "verbs.py", verb, table, str(rows)]
+    with (LOGS / f"verb-{verb}.log").open("w") as log:
+        output = subprocess.check_output(command, env=ENVIRONMENT, stderr=log, cwd=LOGS)
+    times = json.loads(output.splitlines()[-1])
+    return duration(times["cpu" if options.cpu else "seconds"])
+
+
+def verbs(options):
+    shapes = [(table, rows) for table in ("flights", "wide") for rows in (1000, scaled(1_000_000, options))]
+    lines = ((VERBS[verb], *(time_verb(verb, *shape, options) for shape in shapes)) for verb in options.verbs)
+    header = " | ".join(f"{table}, {rows:,} rows" for table, rows in shapes)
+    show("Every verb, in CPU time" if options.cpu else "Every verb", f"Verb | {header}", lines)
+
+
+EVERY_PART = polars, frame, spark, postgres, rows, keys, memory, rules, small, imports, cluster, verbs
+PARTS = {part.__name__: part for part in EVERY_PART}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -277,9 +304,8 @@ if __name__ == "__main__":
     parser.add_argument("--skip", nargs="+", default=[], choices=[*NAMES][:-1], help="tools to leave out of the races")
     parser.add_argument("--tables", nargs="+", default=TABLES, choices=TABLES, help="for `polars`; by default all")
     parser.add_argument("--inputs", nargs="+", default=INPUTS, choices=INPUTS, help="for `polars`; by default all")
-    parser.add_argument(
-        "--cpu", action="store_true", help="`polars` gives CPU time, which is steadier on a busy machine"
-    )
+    parser.add_argument("--cpu", action="store_true", help="`polars` and `verbs` give CPU time, which is steadier")
+    parser.add_argument("--verbs", nargs="+", default=VERBS, choices=VERBS, help="for `verbs`; by default all")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")

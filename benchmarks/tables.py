@@ -7,6 +7,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pandas as pd
 
 LINEITEM = """
@@ -95,3 +96,18 @@ def orders(rows, path):
 def events(rows, path):
     """Short rows, whose keys are in no order."""
     duckdb.sql(EVENTS, params={"rows": rows}).write_parquet(str(path))
+
+
+def wide(rows, path):
+    """120 columns, of six kinds in turn."""
+    random = np.random.default_rng(0)
+    words = pd.array(["alpha", "bravo", "charlie", "delta", "echo", "foxtrot", "golf", "hotel"], dtype="string")
+    kinds = [
+        lambda: random.normal(50, 5, rows),
+        lambda: random.lognormal(3, 1, rows).round(2),
+        lambda: random.integers(0, 1000, rows),
+        lambda: pd.Timestamp("2025-01-01") + pd.to_timedelta(random.integers(0, 400, rows), "D"),
+        lambda: words[random.integers(0, len(words), rows)],
+        lambda: "AB-" + pd.Series(random.integers(100_000, 200_000, rows)).astype("string"),
+    ]
+    pd.DataFrame({f"c{number}": kinds[number % len(kinds)]() for number in range(120)}).to_parquet(path)
