@@ -66,10 +66,15 @@ class SplitKeywords(ScanKeywords, total=False):
     """False to send none, or the job to report as."""
 
 
-class PublishKeywords(SplitKeywords, total=False):
-    pass
-
-
 class CheckKeywords(SplitKeywords, total=False):
     states: Any
     """Judge the whole table, from these stored states."""
+
+
+class PublishKeywords(SplitKeywords, total=False):
+    mode: str | None
+    """How the good rows load: replace, append or upsert."""
+    partition_column: str | int | None
+    """The column that holds each row's partition."""
+    new_columns: bool | None
+    """Add columns that the target's table lacks."""

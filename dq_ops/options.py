@@ -6,7 +6,7 @@ After a change, `make generated` writes the types that editors see. Parsing a DA
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import date, datetime, time, timedelta
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, get_args
 
 from dq_ops.model.errors import SuiteError, did_you_mean
 from dq_ops.model.job import Job
@@ -20,6 +20,7 @@ Verb = Literal["check", "split", "publish", "store_state", "measure", "profile",
 
 RUNS: tuple[Verb, ...] = ("check", "split", "publish")
 ALL: tuple[Verb, ...] = (*RUNS, "store_state", "measure", "profile", "scan", "suggest")
+Mode = Literal["replace", "append", "upsert"]
 Parsed = TypeVar("Parsed")
 
 
@@ -76,6 +77,15 @@ def as_report_targets(given: Any) -> list[Any]:
 
 def as_job(given: bool | Job | None) -> bool | Job:
     return True if given is None else given
+
+
+def as_mode(given: str | None) -> Mode:
+    modes: tuple[Mode, ...] = get_args(Mode)
+    wanted = str(given or "replace").strip().lower()
+    for mode in modes:
+        if mode == wanted:
+            return mode
+    raise SuiteError(f"there is no mode {given!r}{did_you_mean(wanted, modes) or '; write replace, append or upsert'}")
 
 
 def as_moment(given: date | str | None) -> datetime | None:
@@ -158,6 +168,11 @@ class Options:
         as_flag, "Replace a target that holds other rows.", verbs=("split", "publish"), shape="flag"
     )
 
+    mode: Mode = keyword(as_mode, "How the good rows load: replace, append or upsert.", verbs=("publish",))
+    partition_column: str | None = keyword(
+        as_text, "The column that holds each row's partition.", verbs=("publish",), metavar="COLUMN"
+    )
+    new_columns: bool = keyword(as_flag, "Add columns that the target's table lacks.", verbs=("publish",), shape="flag")
     report_to: list[Any] = keyword(
         as_report_targets,
         "Save the report, in the format of the suffix.",

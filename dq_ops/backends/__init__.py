@@ -5,7 +5,8 @@ from dq_ops.backends.backend import Backend, Login
 from dq_ops.backends.engine import Division, Engine, Marking
 from dq_ops.backends.session import Session
 from dq_ops.backends.source import Piece, Source
-from dq_ops.backends.target import Load, Target, earlier_load
+from dq_ops.backends.target import Load, Target, earlier_load, other_rows_appended
+from dq_ops.model.report import Written
 from dq_ops.model.settings import CsvOptions
 from dq_ops.sql.types import Type
 
@@ -22,6 +23,8 @@ __all__ = [
     "Source",
     "Target",
     "Type",
+    "Written",
     "earlier_load",
+    "other_rows_appended",
     "portable_type",
 ]

@@ -74,7 +74,9 @@ def open_target(given: object, session: Session, load: Load) -> Target:
     if target is None:
         raise SuiteError(f"a target cannot be a {type(given).__name__}; {usage}")
     if load.mode not in target.modes:
-        raise SuiteError(f"{target.name} cannot be loaded in the mode {load.mode}")
+        raise SuiteError(
+            f"{target.name} cannot be loaded in the mode {load.mode}; it takes {' and '.join(target.modes)}"
+        )
     return target
 
 

@@ -43,6 +43,9 @@ class Source(ABC):
     names: Sequence[str]
     dataset: str | None = None
     """Its address, without credentials."""
+    version: str | None = None
+    """Of a table that has versions: the one that is read."""
+
     engine_name: str | None = None
     """The engine that holds its rows. With none, it is checked in process."""
     notes: Sequence[str] = ()
@@ -103,6 +106,13 @@ class Source(ABC):
             raise DataError(f"{name} is on another engine and has over {MOST_MOVED:,} rows; load it beside the data")
         return table
 
+    def fingerprint(self) -> str:
+        """The same for the same rows, in any order of rows and columns. An append stores it, to know its retry."""
+        from dq_ops.backends.fingerprint import fingerprint_of
+
+        with self.batches() as reader:
+            return fingerprint_of(reader)
+
     def places(self) -> frozenset[str]:
         """Where its rows are stored, in one spelling, so that no target is put over them."""
         return frozenset()
@@ -133,6 +143,7 @@ class Source(ABC):
     def read_like(self, other: "Source") -> None:
         """Take over the name of the source that these rows came from, and its way of writing values."""
         self.dataset, self.notes, self.hints = other.dataset, other.notes, other.hints
+        self.version = other.version
         self.header_in_doubt, self.omits_empty_columns = other.header_in_doubt, other.omits_empty_columns
         self.all_text, self.decimal, self.thousands = other.all_text, other.decimal, other.thousands
 

@@ -5,20 +5,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from dq_ops.backends.quarantine import Owner
 from dq_ops.backends.source import Source
 from dq_ops.model.errors import DataError
+from dq_ops.model.report import Written
 from dq_ops.model.values import show_all
+from dq_ops.options import Mode
 
 PARTITION_COLUMN = "dq_partition"
 NO_PARTITION = "all"
 PART = "part-dq-"
 """How the name of a partition's file starts."""
 QUARANTINE = "_dq_bad"  # readers pass over names that start with _
-
-Mode = Literal["replace", "append", "upsert"]
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,18 @@ class Load:
     hints: ColumnHints = field(default_factory=ColumnHints)
     owner: Owner | None = None
     """Of a quarantine that the user named, and so may have given to other runs too."""
+    key: tuple[str, ...] = ()
+    """For an upsert, as the rows name its columns. No row lacks it, and no two have the same."""
+    partition_column: str | None = None
+    """As the rows name it. Every row holds the partition there, so the target needs no column of ours."""
+    new_columns: bool = False
+    """Whether columns that the target lacks may be added to it."""
+    addition: str | None = None
+    """For an append that joins the earlier rows of its partition, as a replay does: a name for just these rows."""
+    timezone: str = "UTC"
+    """Of a partition that is a time with no offset."""
+    provenance: Mapping[str, str] = field(default_factory=dict)
+    """For the metadata of the commit: the run, the suite, its hash and the partition."""
 
     @property
     def label(self) -> str:
@@ -59,9 +70,14 @@ class Load:
         return self.partition or NO_PARTITION
 
     @property
+    def receipt(self) -> str:
+        """What an append is recorded under, in the commit of its rows, so that a retry finds it."""
+        return self.label if self.addition is None else f"{self.label}+{self.addition}"
+
+    @property
     def needs_empty_target(self) -> bool:
-        """Without a partition, a rerun cannot be told from the next day's load."""
-        return self.partition is None and not self.overwrite
+        """Without a partition, a rerun cannot be told from the next day's load. An upsert goes by its keys."""
+        return self.partition is None and not self.overwrite and self.mode == "replace"
 
     def blocked(self) -> "Load":
         """This load, once the check has kept the good rows back."""
@@ -75,6 +91,14 @@ def earlier_load(target: str) -> DataError:
     return DataError(
         f"{target} holds an earlier load, and this run has no `partition`. To keep both, give each load a `partition` "
         "(--partition). To replace the last load that had none, pass overwrite=True (--overwrite)"
+    )
+
+
+def other_rows_appended(target: str, load: Load) -> DataError:
+    """To raise when an append finds its `receipt` with another fingerprint."""
+    return DataError(
+        f"{target} already has the partition {load.label!r}, with other rows than these, and an append never changes "
+        "what was loaded. Give these rows a `partition` of their own, or load them with the mode replace or upsert"
     )
 
 
@@ -112,6 +136,9 @@ class Target(ABC):
     """Its address, without credentials."""
     modes: tuple[Mode, ...] = ("replace",)
 
+    written: Written | None = None
+    """What its commit did, once `staged` has ended."""
+
     def places(self) -> frozenset[str]:
         """Where its rows are stored, spelt as a source spells it."""
         return frozenset()
@@ -122,6 +149,20 @@ class Target(ABC):
 
     def note_blocked(self) -> None:  # noqa: B027
         """Told to a quarantine before `staged`, if the good rows will not follow."""
+
+    def partitions(self) -> list[str]:
+        """Of a quarantine: the label of each partition that may hold rows."""
+        raise self._cannot_be_read()
+
+    def partition_rows(self) -> Source | None:
+        """Of a quarantine: the rows of its partition, with dq_failed_rules as a list and no other column of ours.
+
+        If they have changed by the time that `staged` replaces them, it raises an OutageError. None if there are none.
+        """
+        raise self._cannot_be_read()
+
+    def _cannot_be_read(self) -> DataError:
+        return DataError(f"{self.name} cannot give its rows back, as the quarantine of an upsert or a replay must")
 
     @abstractmethod
     def quarantine(self) -> object:

@@ -5,14 +5,17 @@ import re
 from typing import Any
 
 from openlineage.client.event_v2 import InputDataset, OutputDataset
+from openlineage.client.generated.base import DatasetFacet
 from openlineage.client.generated.data_quality_assertions_dataset import Assertion, DataQualityAssertionsDatasetFacet
 from openlineage.client.generated.data_quality_metrics_input_dataset import (
     ColumnMetrics,
     DataQualityMetricsInputDatasetFacet,
 )
+from openlineage.client.generated.dataset_version_dataset import DatasetVersionDatasetFacet
+from openlineage.client.generated.output_statistics_output_dataset import OutputStatisticsOutputDatasetFacet
 from openlineage.client.generated.schema_dataset import SchemaDatasetFacet, SchemaDatasetFacetFields
 
-from dq_ops.model.report import ReportData, Result
+from dq_ops.model.report import ReportData, Result, Written
 
 PRODUCER = "urn:dq-ops"
 ADDRESS = re.compile(r"(?P<scheme>[A-Za-z][\w+.-]+):(?://(?P<authority>[^/]*)|(?=/))(?P<path>.*)", re.DOTALL)
@@ -88,13 +91,17 @@ def _column_metrics(report: ReportData) -> dict[str, ColumnMetrics]:
     return {column: ColumnMetrics(**metrics) for column, metrics in found.items() if metrics}
 
 
+def _versioned(version: str | None) -> dict[str, DatasetFacet]:
+    return {"version": DatasetVersionDatasetFacet(version, producer=PRODUCER)} if version else {}
+
+
 def inputs(report: ReportData, namespace: str | None = None) -> list[InputDataset]:
     """The checked dataset with its assertions, metrics and schema, and then the refs."""
     fields = [SchemaDatasetFacetFields(name=name, type=type) for name, type in report.column_types.items()]
     assertions = [assertion for result in report.results for assertion in _assertions(result)]
     checked = InputDataset(
         *identity(report.dataset, namespace),
-        facets={"schema": SchemaDatasetFacet(fields=fields, producer=PRODUCER)},
+        facets={"schema": SchemaDatasetFacet(fields=fields, producer=PRODUCER), **_versioned(report.version)},
         inputFacets={
             "dataQualityAssertions": DataQualityAssertionsDatasetFacet(assertions=assertions, producer=PRODUCER),
             "dataQualityMetrics": DataQualityMetricsInputDatasetFacet(
@@ -102,9 +109,19 @@ def inputs(report: ReportData, namespace: str | None = None) -> list[InputDatase
             ),
         },
     )
-    refs = dict.fromkeys(ref for ref in report.refs.values() if ref != report.dataset)
-    return [checked, *(InputDataset(*identity(ref, namespace)) for ref in refs)]
+    refs = {ref: report.ref_versions.get(name) for name, ref in report.refs.items() if ref != report.dataset}
+    return [checked, *(InputDataset(*identity(ref, namespace), facets=_versioned(refs[ref])) for ref in refs)]
+
+
+def _output(target: str, written: Written | None, namespace: str | None) -> OutputDataset:
+    if written is None:
+        return OutputDataset(*identity(target, namespace))
+    statistics = OutputStatisticsOutputDatasetFacet(rowCount=written.added + written.updated, producer=PRODUCER)
+    # OpenLineage has no place for what became of the rows, but lets any facet have more properties.
+    counts = statistics.with_additional_properties(**written.model_dump(exclude={"version"}))
+    facets = _versioned(written.version)
+    return OutputDataset(*identity(target, namespace), facets=facets, outputFacets={"outputStatistics": counts})
 
 
 def outputs(report: ReportData, namespace: str | None = None) -> list[OutputDataset]:
-    return [OutputDataset(*identity(target, namespace)) for target in report.outputs.values()]
+    return [_output(target, report.written.get(kind), namespace) for kind, target in report.outputs.items()]

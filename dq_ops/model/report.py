@@ -18,6 +18,7 @@ Severity = Literal["error", "warn"]
 Dimension = Literal["completeness", "uniqueness", "validity", "accuracy", "consistency", "timeliness"]
 Characteristic = Literal["accuracy", "completeness", "consistency", "currentness", "accessibility", "compliance"]
 
+KEY_PRESENT, KEY_UNIQUE, IN_PARTITION = "upsert_key_present", "upsert_key_unique", "rows_in_partition"
 BUILT_IN = ("not_empty", "bad_rate")
 MARKS = {
     "fail": "failed",
@@ -77,6 +78,11 @@ class Result(Record):
         return self.status in ("fail", "error")
 
     @property
+    def is_built_in(self) -> bool:
+        """Whether the run added it by itself, so that it says nothing of what the suite found."""
+        return self.rule in (*BUILT_IN, IN_PARTITION) or self.name in (KEY_PRESENT, KEY_UNIQUE)
+
+    @property
     def blocks(self) -> bool:
         return self.problem and self.severity == "error" and not self.waived
 
@@ -112,6 +118,24 @@ class Result(Record):
         return f"{self.name}: {self.message}; expected {self.expected}" + (f" ({self.waived})" if self.waived else "")
 
 
+class Written(Record):
+    """What a load did to a target's rows."""
+
+    added: int = 0
+    updated: int = 0
+    removed: int = 0
+    version: str | None = Field(default=None, exclude_if=is_unset)
+    """The table's version afterwards, if it has versions."""
+
+    def __str__(self) -> str:
+        version = f", version {self.version}" if self.version else ""
+        return f"{self.added:,} added, {self.updated:,} updated, {self.removed:,} removed{version}"
+
+
+def _is_empty(mapping: dict[Any, Any]) -> bool:
+    return not mapping
+
+
 class ReportData(Record):
     """What a report says. Users get a `dq.Report`, which can also show and save itself."""
 
@@ -135,6 +159,11 @@ class ReportData(Record):
     """The dataset of each ref that has a name."""
     outputs: dict[Literal["good", "bad"], str] = Field(default_factory=dict)
     """Where rows were published."""
+    written: dict[Literal["good", "bad"], Written] = Field(default_factory=dict, exclude_if=_is_empty)
+    """What that did to each of those targets."""
+    version: str | None = Field(default=None, exclude_if=is_unset)
+    """The version that was checked, of a table that has versions."""
+    ref_versions: dict[str, str] = Field(default_factory=dict, exclude_if=_is_empty)
     lacks_past: Flag = False
     """Whether a blocking rule had no earlier runs to go by, or the table no other stored state."""
     link: str | None = Field(default=None, exclude=True)
@@ -145,7 +174,7 @@ class ReportData(Record):
     def status(self) -> Literal["pass", "warn", "fail", "error"]:
         if blocking := {result.status for result in self.results if result.blocks}:
             return "fail" if "fail" in blocking else "error"
-        judged = any(result.status != "skip" for result in self.results if result.rule not in BUILT_IN)
+        judged = any(result.status != "skip" for result in self.results if not result.is_built_in)
         is_clean = not any(result.problem or result.waived for result in self.results)
         return "pass" if judged and is_clean and not self.lacks_past else "warn"
 
@@ -170,7 +199,8 @@ class ReportData(Record):
         return "BLOCKED" if self.blocked else "PASSED WITH WARNINGS" if self.status == "warn" else "PASSED"
 
     def subject(self) -> str:
-        return self.suite if self.dataset == self.suite else f"{self.suite} on {self.dataset}"
+        subject = self.suite if self.dataset == self.suite else f"{self.suite} on {self.dataset}"
+        return f"{subject} at version {self.version}" if self.version else subject
 
     def headline(self) -> str:
         counts = Counter(result.mark for result in self.results)
@@ -198,15 +228,26 @@ class ReportData(Record):
     def explain(self) -> str:
         """The verdict and its reasons. Safe for logs: it holds no cell values."""
         lines = [self.headline(), *map(Result.bullet, self.reasons())]
+        lines += [f"- {line}" for line in self.loads() if self.written]
         if self.lacks_past:
             lines.append(f"- (warning) {LACKS_PAST}")
         return "\n".join(map(printable, lines))
+
+    def loads(self) -> list[str]:
+        """A line for each target."""
+        lines = []
+        for kind, target in self.outputs.items():
+            counts = f": {self.written[kind]}" if kind in self.written else ""
+            lines.append(f"{kind} rows were written to {target}{counts}")
+        return lines
 
     def waivers_to_complete(self) -> list[dict[str, Any]]:
         """For each failure that blocks, a waiver of just that failure. It lacks only `reason` and `by`."""
         expires = (self.checked_at + WAIVER_LIFE).isoformat(timespec="seconds")
         drafts = []
         for result in (result for result in self.results if result.blocks and result.status == "fail"):
+            if result.rule == IN_PARTITION:  # nothing can waive it
+                continue
             draft = {"rule": result.name, "partition": self.partition, "up_to": result.value, "expires": expires}
             if result.failed is not None:
                 draft |= {"up_to": result.failed, "out_of": result.evaluated or None}

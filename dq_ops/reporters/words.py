@@ -81,7 +81,7 @@ def other_results(report: ReportData) -> list[Result]:
 
 def remarks(report: ReportData) -> list[str]:
     past = [LACKS_PAST] if report.lacks_past else []
-    written = [f"{kind} rows were written to {target}" for kind, target in report.outputs.items()]
+    written = report.loads()
     return [*past, *report.notes, *written]
 
 

@@ -48,8 +48,11 @@ class BadRows:
         """Also those that no row fails, so that the count shares their pass. Tracing elements is too dear for that."""
         return [test for test, failures in self.tests().values() if failures or not test.failing.elements]
 
+    def is_bad(self) -> Expr:
+        return any_of(map(self.flag, self.counted_tests()))
+
     def count(self) -> int:
-        is_bad = any_of(map(self.flag, self.counted_tests()))
+        is_bad = self.is_bad()
         if is_bad is FALSE:
             return 0
         return int(Table(self.context).totals(count_if(is_bad))[0])

@@ -1,6 +1,5 @@
 """From a suite to a report."""
 
-import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -9,18 +8,21 @@ from typing import Any
 
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.model.past import Past
-from dq_ops.model.report import Dimension, Result, Status
+from dq_ops.model.report import IN_PARTITION, Dimension, Result, Status
 from dq_ops.model.values import exact, plain, show
 from dq_ops.reporters.views import Report
 from dq_ops.rules.base import CHARACTERISTICS, Outcome, Rule
 from dq_ops.rules.row import RowRule
 from dq_ops.run.bad_rows import BadRows
+from dq_ops.run.modes import is_in_partition, key_rules
 from dq_ops.run.workspace import Workspace
 from dq_ops.sql.aggregates import count_if
+from dq_ops.sql.relations import Input
 from dq_ops.sql.table import DATA, Table, matching
 from dq_ops.suite.model import Suite
 
-ROWS, BAD_ROWS = ("rows",), ("bad rows",)  # not text, so that no rule can have the same name
+# Not text, so that no rule can have the same name.
+ROWS, BAD_ROWS, STRAY_ROWS = ("rows",), ("bad rows",), ("stray rows",)
 
 
 class Check:
@@ -34,6 +36,7 @@ class Check:
         self.workspace, self.suite = workspace, suite
         self.context = replace(workspace.context, past=past)
         self.rules: dict[str, Rule] = {}
+        self.key_rules = {rule.label: rule for rule in key_rules(workspace.options, suite)}
         self.parents: dict[str, str] = {}
         """For each rule that a `for_each` gave, the name of that."""
         self._bad_rows_type = bad_rows
@@ -47,20 +50,38 @@ class Check:
 
         tasks: dict[Any, Callable[[], Any]] = {ROWS: lambda: self.table.totals(count_if())[0]}
         tasks |= {name: partial(rule.run, self.context) for name, rule in self.rules.items()}
-        tasks[BAD_ROWS] = self.bad_rows.count
+        tasks |= self._counts()
         if alongside:
             tasks[alongside] = partial(alongside, self)
         self.workspace.planner.run(tasks, self._done)
         if self.row_count is None and self.suite.where is None:
             raise DataError(f"the rows cannot be counted: {self._done[ROWS]}")
 
+    def _counts(self) -> dict[Any, Callable[[], int]]:
+        """The tasks that depend on which rows are bad."""
+        counts: dict[Any, Callable[[], int]] = {BAD_ROWS: self.bad_rows.count}
+        if self.workspace.options.partition_column:
+            counts[STRAY_ROWS] = self._count_stray_rows
+        return counts
+
+    def _count_stray_rows(self) -> int:
+        """The rows that would load, though they belong to another partition."""
+        options, table = self.workspace.options, self.table
+        would_load = ~(table.in_suite & self.bad_rows.is_bad())
+        if self.suite.unselected != "keep":
+            would_load &= table.in_suite
+        belongs = is_in_partition(table, str(options.partition_column), str(options.partition))
+        return int(table.facts.totals(Input(DATA), count_if(would_load & ~belongs))[0])
+
     def excuse(self, names: Iterable[str]) -> None:
-        """From now on, these rules make no row bad."""
-        fewer = self.bad_rows.excusing(names)
+        """From now on, these rules make no row bad. Those on an upsert's key always do."""
+        fewer = self.bad_rows.excusing(set(names) - self.key_rules.keys())
         if fewer.rules != self.bad_rows.rules:
             self.bad_rows = fewer
-            del self._done[BAD_ROWS]
-            self.workspace.planner.run({BAD_ROWS: fewer.count}, self._done)
+            counts = self._counts()
+            for task in counts:
+                del self._done[task]
+            self.workspace.planner.run(counts, self._done)
 
     @property
     def table(self) -> Table:
@@ -87,7 +108,7 @@ class Check:
         return all(self.outcome(name).status != "error" for name in self.bad_rows.rules)
 
     def _expand(self) -> None:
-        declared = self.suite.all_rules
+        declared = [*self.suite.all_rules, *self.key_rules.values()]
         taken = {rule.label for rule in declared}
         for rule in declared:
             try:
@@ -143,6 +164,16 @@ class Check:
         if self.suite.max_bad_rate is not None:
             budget = exact(self.suite.max_bad_rate)
             yield _built_in("bad_rate", "validity", f"at most {show(budget * 100)}% bad rows", self._bad_rate(budget))
+        if STRAY_ROWS in self._done:
+            expected = f"{self.workspace.options.partition_column} to be the partition in every good row"
+            yield _built_in(IN_PARTITION, "consistency", expected, self._in_partition())
+
+    def _in_partition(self) -> Outcome:
+        strays = self._done[STRAY_ROWS]
+        if isinstance(strays, RuleError):
+            return Outcome("error", f"`partition_column` cannot be compared with the partition: {strays}")
+        message = f"{strays:,} good row{' is' if strays == 1 else 's are'} of another partition, or of none"
+        return Outcome("fail" if strays else "pass", message, strays)
 
     def _not_empty(self) -> Outcome:
         if self.row_count is None:
@@ -172,13 +203,13 @@ class Check:
         return any(outcome.status == "skip" and outcome.remember for outcome in outcomes)
 
     def report(self, partition: str | None) -> Report:
-        options, sources = self.workspace.options, self.workspace.sources
+        sources = self.workspace.sources
         return Report(
             suite=self.suite.name,
             suite_hash=self.suite.hash,
             dataset=self.workspace.dataset or self.suite.name,
             partition=partition,
-            run_id=options.run_id or str(uuid.uuid4()),
+            run_id=self.workspace.run_id,
             metadata={key: plain(value) for key, value in self.suite.metadata.items()},
             engine=self.workspace.engine.dialect.name,
             checked_at=self.context.clock,
@@ -189,6 +220,8 @@ class Check:
             results=list(self._results()),
             lacks_past=self._lacks_past(),
             column_types=sources[DATA].type_names(),
+            version=sources[DATA].version,
+            ref_versions={name: source.version for name, source in sources.items() if name != DATA and source.version},
             refs={name: source.dataset for name, source in sources.items() if name != DATA and source.dataset},
         )
 

@@ -10,8 +10,10 @@ from dq_ops.backends.quarantine import Owner
 from dq_ops.backends.target import ColumnHints
 from dq_ops.model.errors import SuiteError
 from dq_ops.reporters.views import Report
+from dq_ops.run.modes import own_name, refuse_unsound
 from dq_ops.run.workspace import Workspace
 from dq_ops.storage.places import is_hidden, path_below
+from dq_ops.suite.model import Suite
 
 
 @dataclass(frozen=True)
@@ -31,23 +33,45 @@ def _overlap(ours: frozenset[str], theirs: frozenset[str]) -> bool:
     return False
 
 
-def open_targets(workspace: Workspace, suite_name: str) -> Targets:
+def _loads(workspace: Workspace, suite: Suite) -> tuple[Load, Load]:
+    """Of the good rows and of the bad. A quarantine always has its partition replaced."""
+    options, given = workspace.options, workspace.given
+    declared = {name: column.type for name, column in suite.columns.items()}
+    provenance = {"run_id": workspace.run_id, "suite": suite.name, "suite_hash": suite.hash}
+    if options.partition is not None:
+        provenance["partition"] = options.partition
+    bad = Load(
+        options.partition,
+        options.overwrite,
+        is_quarantine=True,
+        hints=ColumnHints(declared, given.inferred_columns(), given.omits_empty_columns),
+        timezone=suite.timezone,
+        provenance={f"dq_ops.{name}": value for name, value in provenance.items()},
+    )
+    good = replace(bad, is_quarantine=False, mode=options.mode, new_columns=options.new_columns)
+    names = list(given.names)
+    if options.mode == "upsert":
+        good = replace(good, key=tuple(own_name(name, names, "key") for name in suite.key))
+    if options.partition_column:
+        good = replace(good, partition_column=own_name(options.partition_column, names, "partition_column"))
+    return good, bad
+
+
+def open_targets(workspace: Workspace, suite: Suite) -> Targets:
     """Whatever can be refused without the rows is refused here, before the check."""
     options = workspace.options
+    refuse_unsound(options, suite)
     if not workspace.targets:
         return Targets()
     if options.partition is not None and not options.partition.strip():
         raise SuiteError("`partition` is empty; did its template or its variable give nothing?")
+    good_load, bad_load = _loads(workspace, suite)
 
-    declared = {name: column.type for name, column in workspace.settings.columns.items()}
-    hints = ColumnHints(declared, workspace.given.inferred_columns(), workspace.given.omits_empty_columns)
-    good_load = Load(options.partition, options.overwrite, is_quarantine=False, hints=hints)
-    bad_load = replace(good_load, is_quarantine=True)
     opened = {}
     if options.good_to is not None:
         opened["good"] = registry.open_target(options.good_to, workspace, good_load)
     if options.bad_to is not None:
-        owner = Owner.of(suite_name, opened["good"].identity() if "good" in opened else None)
+        owner = Owner.of(suite.name, opened["good"].identity() if "good" in opened else None)
         opened["bad"] = registry.open_target(options.bad_to, workspace, replace(bad_load, owner=owner))
     else:
         good = opened["good"]
@@ -84,4 +108,6 @@ def publish(report: Report, rows: Division, targets: Targets) -> Report:
     with ExitStack() as commits:
         for kind, target in due.items():
             commits.enter_context(target.staged(rows.good() if kind == "good" else rows.bad()))
-    return report.model_copy(update={"outputs": {kind: target.name for kind, target in due.items()}})
+    outputs = {kind: target.name for kind, target in due.items()}
+    written = {kind: target.written for kind, target in due.items() if target.written is not None}
+    return report.model_copy(update={"outputs": outputs, "written": written})

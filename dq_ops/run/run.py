@@ -69,7 +69,7 @@ def run(
                     workspace.open()
                     recorder.open(workspace)
                     whole = None if options.states is None else WholeTable.open(workspace)
-                    targets = open_targets(workspace, suite.name)
+                    targets = open_targets(workspace, suite)
 
                     # Check
                     check = Check(workspace, suite, recorder.timeline, MergedBadRows if whole else BadRows)

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from dq_ops.model.errors import did_you_mean
 from dq_ops.model.past import Memory
-from dq_ops.model.report import BUILT_IN, Result
+from dq_ops.model.report import BUILT_IN, IN_PARTITION, Result
 from dq_ops.model.values import as_ordinal
 from dq_ops.model.waiver import Waiver
 from dq_ops.reporters.views import Report
@@ -42,7 +42,7 @@ class Waivers:
         return waived.model_copy(update={"bad_row_count": self.check.bad_row_count})
 
     def _applied(self, report: Report) -> Report:
-        known = {*self.check.rules, *self.check.parents.values(), *BUILT_IN}
+        known = {*self.check.rules, *self.check.parents.values(), *BUILT_IN, IN_PARTITION}
         unknown = [waiver.rule for waiver in self.given if waiver.rule not in known]
         notes = [
             f"a waiver names {rule!r}, which is no rule of this suite{did_you_mean(rule, known)}" for rule in unknown
@@ -65,6 +65,10 @@ class Waivers:
         return result.model_copy(update={"message": f"{result.message}; {obstacles[-1]}"})
 
     def _obstacle(self, waiver: Waiver, result: Result) -> str | None:
+        if result.rule == IN_PARTITION:
+            return "no waiver lets rows into another partition; load each partition by itself"
+        if waiver.load_rows and result.name in self.check.key_rules:
+            return "its waiver cannot have `load_rows`, since an upsert needs one row for each key"
         has_expired = waiver.expires is not None and waiver.expires <= self.check.context.clock
         if has_expired or waiver.partition not in (None, self.check.workspace.options.partition):
             return "its waiver has expired, or is not for this partition"

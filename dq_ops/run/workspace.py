@@ -1,6 +1,8 @@
 """A run's data and refs, opened on an engine."""
 
+import uuid
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -51,6 +53,10 @@ class Workspace(Session):
             return registry.open_source(ref, self, self.settings.ref_csv.get(name, CsvOptions()))
         except DataError as error:  # the reader names the keys that would settle it for the data
             raise type(error)(str(error).replace(" csv.", f" ref_csv.{name}.")) from None
+
+    @cached_property
+    def run_id(self) -> str:
+        return self.options.run_id or str(uuid.uuid4())
 
     @property
     def dataset(self) -> str | None:
