@@ -17,7 +17,7 @@ from dq_ops.backends.files.avro_native import NativeDecoder, UnsupportedError
 from dq_ops.backends.files.avro_types import type_of
 from dq_ops.backends.files.changes import changed, unchanging
 from dq_ops.backends.files.listing import File
-from dq_ops.backends.files.parsed import ParsedReader, ParsedRows
+from dq_ops.backends.files.parsed import USUAL_ROWS, ParsedReader, ParsedRows
 from dq_ops.backends.files.reader import Reader, Run
 from dq_ops.backends.threads import in_order
 from dq_ops.model.errors import DataError, DqError
@@ -40,8 +40,8 @@ def open_reader(files: Sequence[File], scratch: Path) -> Reader:
     rows = ParsedRows(scratch)
     batches = (batch for file, decoder in zip(files, decoders, strict=True) for batch in _batches(file, decoder))
     for file, table in in_order(_Batch.decoded, batches):
-        for start in range(0, len(table), BATCH_ROWS):  # some writers put all the rows in one block
-            part = table.slice(start, BATCH_ROWS)
+        for start in range(0, len(table), USUAL_ROWS):  # some writers put all the rows in one block
+            part = table.slice(start, USUAL_ROWS)
             rows.add(Run(file, len(part)), part)
     return ParsedReader(files, schema, rows)
 

@@ -107,7 +107,8 @@ def _holds_only_short_numbers(leaf: Shape) -> bool:
 def _has_long_run(text: bytes) -> bool:
     """True wherever 15 digits or points follow each other, since those fill three words of four bytes."""
     content = np.frombuffer(text, np.uint8, count=len(text) // 4 * 4)
-    is_numeric = content - ord(".") <= ord("9") - ord(".")  # a smaller byte wraps round
+    shifted = content - ord(".")  # a smaller byte wraps round
+    is_numeric = np.less_equal(shifted, ord("9") - ord("."), out=shifted.view(bool))
     words = is_numeric.view(np.uint32) == FOUR_TRUE
     return bool((words[:-2] & words[1:-1] & words[2:]).any())
 
@@ -116,5 +117,5 @@ def _may_underflow(text: bytes) -> bool:
     content = np.frombuffer(text, np.uint8)
     dashes = np.flatnonzero(content == ord("-"))
     before = content[dashes - 1]
-    exponents = dashes[(before == ord("e")) | (before == ord("E"))]
-    return any(TINY_EXPONENT.match(text, position) for position in exponents.tolist())
+    signs = dashes[(before == ord("e")) | (before == ord("E"))]
+    return any(TINY_EXPONENT.match(text, sign) for sign in signs.tolist())

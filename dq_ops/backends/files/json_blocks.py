@@ -126,10 +126,15 @@ def _is_lines(content: BufferedReader) -> bool:
 
 def _lines(file: File, content: BufferedReader) -> Iterator[Block | DataError]:
     offset = content.tell()
-    while text := content.read(BLOCK):
-        last_line = text.rfind(b"\n") + 1
-        if last_line < len(text):
-            text += content.readline(LONGEST_RECORD + 1)
+    while True:
+        # Finding its end first spares a copy of the block.
+        content.seek(offset + BLOCK)
+        size = BLOCK + len(content.readline(LONGEST_RECORD + 1))
+        content.seek(offset)
+        text = content.read(size)
+        if not text:
+            return
+        last_line = text.rfind(b"\n", 0, BLOCK) + 1
         if len(text) - last_line > LONGEST_RECORD:
             yield Lines(file, offset, text[:last_line])
             yield damaged_at(file, offset + last_line, TOO_LARGE)

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from dq_ops.backends.files.changes import changed, stamp_of
 from dq_ops.backends.files.listing import File
-from dq_ops.backends.files.parquet_pages import checksums_hold, span_of
+from dq_ops.backends.files.parquet_pages import checksums_hold, may_have_checksums, span_of
 from dq_ops.model.errors import DataError
 
 BATCH = 2**15
@@ -45,9 +45,9 @@ class StoredParquet:
                 reader.open(content, pre_buffer=False)
             except (pa.ArrowException, OSError, UnicodeError):
                 raise DataError(f"{file.name} is not a whole Parquet file") from None
-        stored = cls(file, reader.metadata, stamp)
-        if not file.mirror:
-            stored._verify_checksums()
+            stored = cls(file, reader.metadata, stamp)
+            if not file.mirror:
+                stored._verify_checksums(content)
         return stored
 
     @property
@@ -81,7 +81,8 @@ class StoredParquet:
         mirror = self.file.mirror
         if mirror:
             mirror.fetch([range(mirror.size)])
-            self._verify_checksums()
+            with pa.OSFile(str(self.file.local)) as content:
+                self._verify_checksums(content)
         return self
 
     def frozen(self, scratch: Path) -> Self:
@@ -104,8 +105,8 @@ class StoredParquet:
         if stamp_of(status) != self.stamp:
             raise changed(self.file.name) from None
 
-    def _verify_checksums(self) -> None:
-        if not checksums_hold(self.file.local, self.metadata):
+    def _verify_checksums(self, content: pa.NativeFile) -> None:
+        if may_have_checksums(content, self.metadata) and not checksums_hold(self.file.local, self.metadata):
             self.require_unchanged()
             raise DataError(f"{self.file.name} is damaged: a page does not match its checksum")
 

@@ -41,20 +41,26 @@ class ParquetFile:
     def leaves(self, positions: Sequence[int]) -> list[int]:
         return [leaf for position in positions for leaf in self.layout.columns[position].leaves]
 
-    def read(self, groups: Sequence[int], positions: Sequence[int], dictionaries: Sequence[int]) -> list[Array]:
-        """Some columns of whole row groups."""
-        columns = self.layout.columns
-        self.stored.fetch(groups, self.leaves(positions))
+    def read(self, groups: Sequence[int], positions: Sequence[int], dictionaries: Sequence[int]) -> pa.Table:
+        """Some columns of whole row groups. In a small file, what Python does for each column counts."""
+        columns = [self.layout.columns[position] for position in positions]
+        leaves = self.leaves(positions)
+        self.stored.fetch(groups, leaves)
         rows = sum(self.stored.metadata.row_group(group).num_rows for group in groups)
-        found: dict[int, Array] = {}
         with closing(OpenParquet(self.stored, self.leaves(dictionaries))) as opened, opened.reading():
-            for unit in {columns[position].int96_unit for position in positions}:
-                some = [position for position in positions if columns[position].int96_unit == unit]
-                table = opened.reader(unit).read_row_groups(groups, self.leaves(some), use_threads=False)
-                if len(table) != rows:
-                    raise pa.ArrowInvalid("the pages and the footer disagree on the number of rows")
-                found.update(zip(some, table.columns, strict=True))
-            return [columns[position].decoded(found[position]) for position in positions]
+            table = opened.reader("us").read_row_groups(groups, leaves, use_threads=False)
+            if len(table) != rows:
+                raise pa.ArrowInvalid("the pages and the footer disagree on the number of rows")
+            for place, column in enumerate(columns):
+                if column.is_corrected:
+                    stored = table.column(place)
+                    if column.int96_unit == "ns":
+                        stored = opened.reader("ns").read_row_groups(groups, column.leaves, use_threads=False).column(0)
+                    table = table.set_column(place, column.field, column.decoded(stored))
+            table.select([place for place, column in enumerate(columns) if column.must_be_validated]).validate(
+                full=True
+            )
+        return table
 
     def has_dictionary(self, group: int, position: int) -> bool:
         """Whether a text column is stored as one throughout. The footer does not say if the writer gave up halfway."""

@@ -5,10 +5,11 @@ Arrow verifies the checksums only of the pages that it decodes, but damage in an
 
 import zlib
 from collections.abc import Iterator
-from itertools import islice
+from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 # A page's header is a struct in Thrift's compact protocol. These are its kinds of field, and some of its field ids.
@@ -18,11 +19,16 @@ INTEGERS = (4, 5, 6)
 BINARY = 8
 STRUCT = 12
 
+PAGE_TYPE = 1
 FULL_SIZE = 2
 STORED_SIZE = 3
 CHECKSUM = 4
 DICTIONARY = 7
 ENTRIES = 1
+
+DATA_PAGES = (0, 3)
+LEADING_BYTES = 32
+"""Enough for a header's fields up to its checksum."""
 
 
 def _byte(content: BinaryIO) -> int:
@@ -47,13 +53,15 @@ def _integer(content: BinaryIO) -> int:
     return (zigzag >> 1) ^ -(zigzag & 1)
 
 
-def _struct(content: BinaryIO) -> dict[int, Any]:
-    """Reads one struct, and gives its integers and structs by id."""
+def _struct(content: BinaryIO, last_field: int | None = None) -> dict[int, Any]:
+    """Reads one struct, or just its first fields, and gives its integers and structs by id."""
     found: dict[int, Any] = {}
     field = 0
     while (byte := _byte(content)) != STOP:
         step, kind = divmod(byte, 16)
         field = field + step if step else _integer(content)
+        if last_field and field > last_field:
+            break
         if kind in INTEGERS:
             found[field] = _integer(content)
         elif kind == BINARY:
@@ -90,12 +98,22 @@ def _pages(content: BinaryIO, metadata: pq.FileMetaData) -> Iterator[tuple[int |
                 yield header.get(CHECKSUM), size
 
 
+def may_have_checksums(content: pa.NativeFile, metadata: pq.FileMetaData) -> bool:
+    """A writer gives them to all of its data pages or to none."""
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        if group.num_rows and group.num_columns:
+            try:
+                start = content.read_at(LEADING_BYTES, group.column(0).data_page_offset)
+                header = _struct(BytesIO(start), last_field=CHECKSUM)
+            except (ValueError, OSError):
+                return True
+            return CHECKSUM in header or header.get(PAGE_TYPE) not in DATA_PAGES
+    return False
+
+
 def checksums_hold(path: Path, metadata: pq.FileMetaData) -> bool:
     with path.open("rb") as content:
         try:
-            # A writer gives checksums to all of its data pages or to none. The first page may be a dictionary.
-            if all(checksum is None for checksum, _ in islice(_pages(content, metadata), 2)):
-                return True
             return all(
                 checksum is None or zlib.crc32(content.read(size)) == checksum % 2**32
                 for checksum, size in _pages(content, metadata)

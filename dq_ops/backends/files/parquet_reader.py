@@ -8,7 +8,7 @@ from threading import Lock
 
 import pyarrow as pa
 
-from dq_ops.backends.arrow import Array, converted
+from dq_ops.backends.arrow import converted
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.parquet_file import ParquetFile
 from dq_ops.backends.files.parquet_slices import SlicedGroup
@@ -163,14 +163,17 @@ class _Slice(FilePiece):
             return Decoded(pa.table({}), [self.run])
         positions = [self.table.position_in(self.group.part, position) for position in columns]
         found = self.open_groups.get(self.group).read(self.number, positions)
-        return Decoded(_in_common_types(self.table, self.group.part, columns, found), [self.run])
+        rows = pa.Table.from_arrays(found, positional(len(found)))
+        return Decoded(_in_common_types(self.table, self.group.part, columns, rows), [self.run])
 
 
-def _in_common_types(table: ParquetTable, part: ParquetFile, columns: Sequence[int], found: list[Array]) -> pa.Table:
-    if not table.is_uniform:
-        for place, common in enumerate(map(table.schema.field, columns)):
-            if part.schema.field(common.name).type != common.type:
-                found[place] = converted(found[place], common.type)
+def _in_common_types(table: ParquetTable, part: ParquetFile, columns: Sequence[int], rows: pa.Table) -> pa.Table:
+    if table.is_uniform:
+        return rows
+    found = rows.columns
+    for place, common in enumerate(map(table.schema.field, columns)):
+        if part.schema.field(common.name).type != common.type:
+            found[place] = converted(found[place], common.type)
     return pa.Table.from_arrays(found, positional(len(found)))
 
 

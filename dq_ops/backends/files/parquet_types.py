@@ -32,6 +32,8 @@ class Column:
     int96_unit: str = "us"
     """Arrow's own is the nanosecond, in which the year 9999 wraps round to 1816."""
     is_interval: bool = False
+    is_corrected: bool = False
+    """Whether its type is another than Arrow gives it."""
 
     @cached_property
     def is_plain_text(self) -> bool:
@@ -84,11 +86,14 @@ class _TypeFinder:
         descriptions = [self._stored.metadata.schema.column(leaf) for leaf in column.leaves]
         if not pa.types.is_nested(field.type) and descriptions[0].converted_type == "INTERVAL":
             self._next_leaf += 1
-            return replace(column, field=field.with_type(self._interval_type(column)), is_interval=True)
+            field = field.with_type(self._interval_type(column))
+            return replace(column, field=field, is_interval=True, is_corrected=True)
         has_int96 = any(description.physical_type == "INT96" for description in descriptions)
         unit = self._int96_unit(column) if has_int96 else "us"
         type = retyped(field.type, lambda leaf: self._leaf_type(leaf, unit))
-        return replace(column, field=field.with_type(type), int96_unit=unit)
+        return replace(
+            column, field=field.with_type(type), int96_unit=unit, is_corrected=has_int96 or type != field.type
+        )
 
     def _interval_type(self, column: Column) -> pa.DataType:
         self.has_read_values = True

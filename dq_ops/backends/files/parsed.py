@@ -43,7 +43,7 @@ class ParsedRows:
         self._waiting.append(table)
         self._runs.append(run)
         self._rows += run.rows
-        self._size += table.nbytes
+        self._size += table.get_total_buffer_size()
         if self._rows >= USUAL_ROWS or self._size >= USUAL_BYTES:
             self._keep()
 
