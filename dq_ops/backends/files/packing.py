@@ -15,7 +15,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 from threading import Lock
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from isal import igzip, igzip_lib
 
@@ -35,6 +35,14 @@ UNPACKED_AT_ONCE = 2**23
 """More than the rows that show a CSV file's layout."""
 # Where a workbook keeps its sheets is up to its writer, but it has one of these.
 WORKBOOK_PARTS = {"_rels/.rels", "xl/workbook.xml", "xl/workbook.bin", "meta-inf/manifest.xml"}
+DAMAGE: tuple[Any, ...] = (
+    EOFError,
+    zlib.error,
+    igzip_lib.IsalError,
+    gzip.BadGzipFile,
+    zipfile.BadZipFile,
+    lzma.LZMAError,
+)
 
 
 def first_bytes(file: File) -> bytes:
@@ -54,7 +62,7 @@ def _refuse_bomb(file: File, size: int, unpacked_size: int) -> None:
 def _whole(file: File) -> Iterator[None]:
     try:
         yield
-    except (EOFError, zlib.error, igzip_lib.IsalError, gzip.BadGzipFile, zipfile.BadZipFile, lzma.LZMAError):
+    except DAMAGE:
         raise DataError(f"{file.name} is cut or damaged, so it cannot be unpacked") from None
     except OSError as error:
         if error.errno is not None:  # the disk's, and not bzip2's
@@ -73,7 +81,7 @@ def open_zip(file: File) -> Iterator[zipfile.ZipFile]:
 
 
 def _gzip_blocks(raw: BinaryIO) -> Iterator[bytes]:
-    with igzip.IGzipFile(fileobj=raw) as packed:
+    with igzip.open(raw) as packed:  # type: ignore[no-untyped-call]
         yield from iter(partial(packed.read, BLOCK), b"")
 
 
