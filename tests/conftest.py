@@ -17,6 +17,7 @@ pytest.register_assert_rewrite("support.cases")
 JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC"
 
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+os.environ["SPARK_SUBMIT_OPTS"] = JAVA_OPTIONS  # for every driver, also one that a command or a Dag starts
 for name in [name for name in os.environ if name.startswith("OPENLINEAGE")]:
     del os.environ[name]
 
@@ -32,7 +33,6 @@ def spark(tmp_path_factory):
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": "3g",
-        "spark.driver.extraJavaOptions": JAVA_OPTIONS,
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.session.timeZone": "America/Los_Angeles",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),

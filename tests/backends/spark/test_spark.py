@@ -25,7 +25,7 @@ SENSITIVE = [
     "the worst groups, missing among them",
 ]
 ELSEWHERE = """
-import sys, tempfile
+import os, sys
 from pathlib import Path
 import pandas as pd
 from pyspark.sql import SparkSession
@@ -33,12 +33,13 @@ from pyspark.sql.connect.client import DefaultChannelBuilder
 from support import Engine
 from support.cases import CASES, run_case
 import dq_ops as dq
+from dq_ops.backends.spark import engine
 
 mode, port, folder, *names = sys.argv[1:]
 settings = {
     "spark.ui.enabled": "false", "spark.log.level": "OFF", "spark.sql.shuffle.partitions": "2",
     "spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1",
-    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+    "spark.executor.extraJavaOptions": os.environ["SPARK_SUBMIT_OPTS"],
     "spark.connect.grpc.binding.address": "127.0.0.1", "spark.connect.grpc.binding.port": port,
     "spark.sql.session.timeZone": "Asia/Kolkata",
 }
@@ -48,6 +49,11 @@ spark = (builder.remote("local[2]") if mode == "connect" else builder.master("lo
 for case in CASES:
     if case["case"] in names:
         run_case(case, Engine("spark", Path(folder), spark))
+
+engine.SMALL_UNITS = ()  # so that repeated keys are sought as in a large table
+keys = Engine("spark", Path(folder), spark).load({"id": [*range(200), 7]})
+report = dq.check(keys, [dq.Unique(column="id"), dq.DistinctCount(column="id", where="id < 50", min=0)])
+assert (report.bad_row_count, report.results[1].value) == (2, 50)
 
 suite = {"max_bad_rate": 0.5, "rules": [dq.ForeignKey(column="id", ref="known")]}
 refs = {"known": pd.DataFrame({"id": [0, 1, 2, 7]})}
