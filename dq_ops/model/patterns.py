@@ -116,7 +116,7 @@ def translate(pattern: str, syntax: Syntax, whole: bool) -> str:
         raise ValueError("nested and POSIX classes differ between engines; list the characters, as in [A-Z]") from None
     except (re.error, OverflowError, RecursionError, DeprecationWarning) as error:
         raise ValueError(f"not a valid pattern: {error}") from None
-    return rf"\A(?:{body}){syntax.end}" if whole else body
+    return rf"\A{body}{syntax.end}" if whole else body  # alternatives come in a group of their own
 
 
 def classes_in(pattern: str) -> set[frozenset[int]]:
