@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from dq_ops.model.errors import DataError
 from dq_ops.model.settings import TableSettings
+from dq_ops.sql.bounds import Bounds
 from dq_ops.sql.types import Type
 
 BATCH = 250_000
@@ -60,6 +61,11 @@ class Source(ABC):
     parses_whole_rows = False
     """Whether one column costs about as much to read as all do, so that what is read had better be kept."""
 
+    can_skip_rows = False
+    """Whether it defines `within`."""
+    skipped_rows: int | None = 0
+    """Of a source that `within` gave: how many rows it leaves out. None if that is not known exactly."""
+
     decimal = "."
     thousands: str | None = None
 
@@ -83,6 +89,10 @@ class Source(ABC):
     def pieces(self) -> Iterator[Piece] | None:
         """The rows in order, if parts of them can be read alone. Otherwise `read` is called once, and its rows kept."""
         return None
+
+    def within(self, bounds: Bounds) -> "Source":
+        """The same table and version, with every row that meets the bounds, and as few others as is cheap."""
+        return self
 
     def frozen(self) -> "Source | None":
         """The same rows where nothing can change them, if that is cheaper than to keep them all as they are read."""

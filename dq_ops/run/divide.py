@@ -55,7 +55,7 @@ def _may_load(check: Check) -> tuple[Expr, list[str]]:
         return TRUE, []
     count: dict[None, Any] = {}
     workspace.planner.run({None: lambda: check.table.facts.totals(Input(DATA), count_if())[0]}, count)
-    outside = count[None] - check.row_count
+    outside = count[None] + workspace.skipped_rows - check.row_count
     if not outside:
         return TRUE, []
     rows = f"{outside:,} row{'s are' if outside > 1 else ' is'} outside the suite's `where`"

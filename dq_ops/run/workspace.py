@@ -11,6 +11,8 @@ from dq_ops.model.errors import DataError, SuiteError
 from dq_ops.model.settings import CsvOptions
 from dq_ops.planner.planner import Planner
 from dq_ops.progress import announce
+from dq_ops.sql.bounds import EVERY_ROW
+from dq_ops.sql.pruning import bounds_of_suite
 from dq_ops.sql.table import DATA, Context
 from dq_ops.storage.places import is_hidden, is_part_of, place_of
 
@@ -24,6 +26,8 @@ class Workspace(Session):
     """The data as its own backend opened it."""
     sources: dict[str, Source]
     """The data and the refs, as the engine holds them."""
+    skipped_rows: int
+    """How many rows outside the suite's `where` the engine never gets. It is exact if the rows are wanted."""
     planner: Planner
 
     def open(self, frozen: bool = False) -> None:
@@ -38,7 +42,9 @@ class Workspace(Session):
         self.given = registry.open_source(self.data, self, self.settings.csv)
         self.given.confirm_header(self.settings)
         self.engine = registry.open_engine(self.given, self)
-        self.sources = {DATA: self.engine.attach(DATA, self.given, frozen or self.wants_rows)}
+        data = self.given if frozen else self._pruned(now, clock)
+        self.skipped_rows = data.skipped_rows or 0
+        self.sources = {DATA: self.engine.attach(DATA, data, frozen or self.wants_rows)}
         for name, ref in self.options.refs.items():
             self.sources[name] = self.engine.attach(name, self._open_ref(name, ref))
         if any(self.is_report_target(source.dataset) for source in self.sources.values()):
@@ -47,6 +53,21 @@ class Workspace(Session):
         budgeted = getattr(self.settings, "max_bad_rate", None) is not None
         self.context = Context(self.sources, self.settings, self.options.params, now, clock, budgeted)
         self.planner = Planner(self.engine, self.context.facts)
+
+    def _pruned(self, now: datetime, clock: datetime) -> Source:
+        """The data without rows that the suite's `where` rules out, if no outcome needs them."""
+        given = self.given
+        if not given.can_skip_rows or self.settings.where is None or self.options.states is not None:
+            return given
+        if self.wants_rows and getattr(self.settings, "unselected", None) == "keep":
+            return given
+        bounds = bounds_of_suite(Context({DATA: given}, self.settings, self.options.params, now, clock))
+        if bounds == EVERY_ROW:
+            return given
+        pruned = given.within(bounds)
+        if self.wants_rows and pruned.skipped_rows is None:  # the report says how many were left out
+            return given
+        return pruned
 
     def _open_ref(self, name: str, ref: object) -> Source:
         try:

@@ -12,12 +12,12 @@ from urllib.parse import quote
 import pyarrow as pa
 
 from dq_ops.backends.engine import REASONS
-from dq_ops.backends.files.first_schema import first_schema
 from dq_ops.backends.files.hive import refuse_hive_layout
 from dq_ops.backends.files.portable import for_any_reader
 from dq_ops.backends.files.rivals import columns_of, has_rival
 from dq_ops.backends.files.table_formats import refuse_managed
 from dq_ops.backends.files.writing import OWNER, STAMP, csv_header, parquet_schema, write_csv, write_parquet
+from dq_ops.backends.first_schema import first_schema
 from dq_ops.backends.quarantine import Owner, not_a_quarantine
 from dq_ops.backends.source import Source
 from dq_ops.backends.target import (

@@ -1,4 +1,4 @@
-"""The types that a folder's first partition is written in. Every later one must fit them."""
+"""The types that the first load of a folder or a table is written in. Every later one must fit them."""
 
 import pyarrow as pa
 

@@ -1,0 +1,26 @@
+"""An upsert's keys, in the table's own types."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dq_ops.backends.source import positional
+from dq_ops.model.errors import DataError
+from dq_ops.model.values import show_all
+
+
+def refuse_unsound_keys(target: str, keys: pa.Table) -> None:
+    """The check has found them present and distinct as the data has them. `keys` has just the key's columns."""
+    names = show_all(keys.column_names)
+    if any(pa.types.is_nested(type) for type in keys.schema.types):
+        raise DataError(f"{target}: an upsert's key cannot be a list, a struct or a map, as one of {names} is")
+    if any(pc.any(column.is_null(nan_is_null=True)).as_py() for column in keys.columns):
+        raise DataError(f"{target}: in the table's types, some rows have no value for the key {names}")
+    # Adding zero turns -0.0 into 0.0.
+    columns = [pc.add(column, 0.0) if pa.types.is_floating(column.type) else column for column in keys.columns]
+    numbered = pa.table(columns, names=positional(len(columns)))
+    distinct = numbered.group_by(numbered.column_names, use_threads=False).aggregate([])
+    if len(distinct) < len(keys):
+        raise DataError(
+            f"{target}: in the table's types, some rows have the same key {names}; "
+            "declare those types under the suite's `columns`, so that the check sets such rows aside"
+        )
