@@ -49,6 +49,37 @@ class StoreStateKeywords(MeasureKeywords, total=False):
     """An SQLite file or a PostgreSQL URL."""
 
 
+class ReplayKeywords(TypedDict, total=False):
+    refs: Mapping[str, Any] | None
+    """The other tables that rules name."""
+    params: Mapping[str, Any] | None
+    """The value of each :name in SQL."""
+    now: date | str | None
+    """In place of the clock."""
+    timeout: timedelta | str | float | None
+    """For each query in a database."""
+    partition: str | int | None
+    """Labels the run, for the history, waivers and publishing."""
+    dataset: str | None
+    """The data's name in reports and in lineage."""
+    run_id: str | int | None
+    """By default a new UUID."""
+    mode: str | None
+    """How the good rows load: replace, append or upsert."""
+    partition_column: str | int | None
+    """The column that holds each row's partition."""
+    new_columns: bool | None
+    """Add columns that the target's table lacks."""
+    report_to: Any
+    """Save the report, in the format of the suffix."""
+    report_url: str | int | None
+    """The saved report's web address, for alerts."""
+    alert_to: Any
+    """An SMTP or webhook URL to tell of a blocked run."""
+    lineage: bool | Job | None
+    """False to send none, or the job to report as."""
+
+
 class SplitKeywords(ScanKeywords, total=False):
     partition: str | int | None
     """Labels the run, for the history, waivers and publishing."""

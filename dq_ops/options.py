@@ -15,10 +15,12 @@ from dq_ops.storage.secrets import without_secrets
 if TYPE_CHECKING:
     from dq_ops.model.waiver import Waiver
 
-Verb = Literal["check", "split", "publish", "store_state", "measure", "profile", "scan", "suggest"]
+Verb = Literal["check", "split", "publish", "replay", "store_state", "measure", "profile", "scan", "suggest"]
 """`snapshot` takes the keywords of `measure`, and `flatten` those of `suggest`."""
 
 RUNS: tuple[Verb, ...] = ("check", "split", "publish")
+REPORTING: tuple[Verb, ...] = (*RUNS, "replay")
+LOADING: tuple[Verb, ...] = ("publish", "replay")
 ALL: tuple[Verb, ...] = (*RUNS, "store_state", "measure", "profile", "scan", "suggest")
 Mode = Literal["replace", "append", "upsert"]
 Parsed = TypeVar("Parsed")
@@ -126,28 +128,32 @@ class Options:
     refs: Mapping[str, Any] = keyword(
         as_mapping,
         "The other tables that rules name.",
-        verbs=(*RUNS, "store_state", "measure", "scan"),
+        verbs=(*REPORTING, "store_state", "measure", "scan"),
         shape="pairs",
         metavar="NAME=DATA",
         names="data",
     )
     params: Mapping[str, Any] = keyword(
-        as_mapping, "The value of each :name in SQL.", verbs=ALL, shape="pairs", metavar="NAME=VALUE"
+        as_mapping, "The value of each :name in SQL.", verbs=(*ALL, "replay"), shape="pairs", metavar="NAME=VALUE"
     )
-    now: datetime | None = keyword(as_moment, "In place of the clock.", verbs=ALL, metavar="TIME")
+    now: datetime | None = keyword(as_moment, "In place of the clock.", verbs=(*ALL, "replay"), metavar="TIME")
     engine: str | None = keyword(as_text, "pandas or spark; by default, the one that holds the data.", verbs=ALL)
     spark: Any = keyword(as_given, "The session for the engine spark.", verbs=ALL, shape="object")
-    timeout: timedelta | None = keyword(as_timeout, "For each query in a database.", verbs=ALL, metavar="DURATION")
+    timeout: timedelta | None = keyword(
+        as_timeout, "For each query in a database.", verbs=(*ALL, "replay"), metavar="DURATION"
+    )
 
     partition: str | None = keyword(
-        as_text, "Labels the run, for the history, waivers and publishing.", verbs=(*RUNS, "store_state", "measure")
+        as_text,
+        "Labels the run, for the history, waivers and publishing.",
+        verbs=(*REPORTING, "store_state", "measure"),
     )
     dataset: str | None = keyword(
         as_name,
         "The data's name in reports and in lineage.",
-        verbs=(*RUNS, "store_state", "measure", "profile", "scan"),
+        verbs=(*REPORTING, "store_state", "measure", "profile", "scan"),
     )
-    run_id: str | None = keyword(as_text, "By default a new UUID.")
+    run_id: str | None = keyword(as_text, "By default a new UUID.", verbs=REPORTING)
     waivers: "list[Waiver]" = keyword(as_waivers, "Failures that somebody has accepted.", shape="records")
     history: Any = keyword(
         as_given, "An SQLite file or a PostgreSQL URL.", verbs=(*RUNS, "store_state"), metavar="URL", is_secret=True
@@ -161,31 +167,47 @@ class Options:
     )
 
     good_to: Any = keyword(
-        as_given, "Publish the good rows, unless blocked.", verbs=("publish",), metavar="TARGET", names="data"
+        as_given, "Publish the good rows, unless blocked.", verbs=LOADING, metavar="TARGET", names="data"
     )
     bad_to: Any = keyword(as_given, "Write the bad rows.", verbs=("split", "publish"), metavar="TARGET", names="data")
+    bad_from: Any = keyword(
+        as_given,
+        "The quarantine; by default, the one beside the target.",
+        verbs=("replay",),
+        metavar="TARGET",
+        names="data",
+    )
     overwrite: bool = keyword(
         as_flag, "Replace a target that holds other rows.", verbs=("split", "publish"), shape="flag"
     )
 
-    mode: Mode = keyword(as_mode, "How the good rows load: replace, append or upsert.", verbs=("publish",))
+    mode: Mode = keyword(as_mode, "How the good rows load: replace, append or upsert.", verbs=LOADING)
     partition_column: str | None = keyword(
-        as_text, "The column that holds each row's partition.", verbs=("publish",), metavar="COLUMN"
+        as_text, "The column that holds each row's partition.", verbs=LOADING, metavar="COLUMN"
     )
-    new_columns: bool = keyword(as_flag, "Add columns that the target's table lacks.", verbs=("publish",), shape="flag")
+    new_columns: bool = keyword(as_flag, "Add columns that the target's table lacks.", verbs=LOADING, shape="flag")
     report_to: list[Any] = keyword(
         as_report_targets,
         "Save the report, in the format of the suffix.",
-        verbs=(*RUNS, "profile", "scan"),
+        verbs=(*REPORTING, "profile", "scan"),
         shape="list",
         metavar="URL",
         names="file",
     )
-    report_url: str | None = keyword(as_text, "The saved report's web address, for alerts.", metavar="URL")
-    alert_to: list[Any] = keyword(
-        listed, "An SMTP or webhook URL to tell of a blocked run.", shape="list", metavar="URL", is_secret=True
+    report_url: str | None = keyword(
+        as_text, "The saved report's web address, for alerts.", verbs=REPORTING, metavar="URL"
     )
-    lineage: bool | Job = keyword(as_job, "False to send none, or the job to report as.", shape="object")
+    alert_to: list[Any] = keyword(
+        listed,
+        "An SMTP or webhook URL to tell of a blocked run.",
+        verbs=REPORTING,
+        shape="list",
+        metavar="URL",
+        is_secret=True,
+    )
+    lineage: bool | Job = keyword(
+        as_job, "False to send none, or the job to report as.", verbs=REPORTING, shape="object"
+    )
 
     @classmethod
     def parse(cls, given: Mapping[str, Any], verb: Verb) -> Self:

@@ -14,7 +14,7 @@ from typing import Any, TypedDict
 from dq_ops.model.job import Job
 from dq_ops.model.waiver import Waiver
 '''
-POSITIONAL = ("good_to", "bad_to", "overwrite")  # the verbs name these themselves
+POSITIONAL = ("good_to", "bad_to", "bad_from", "overwrite")  # the verbs name these themselves
 
 
 def accepted_type(how: Keyword) -> str:

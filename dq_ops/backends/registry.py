@@ -60,6 +60,8 @@ def connect(login: Login) -> object:
 
 
 def open_source(given: object, session: Session, csv: CsvOptions) -> Source:
+    if isinstance(given, Source):
+        return given
     source = _first(backend.source(given, session, csv) for backend in backends())
     if source is None:
         raise DataError(f"cannot check a {type(given).__name__}; give a frame, a path or a dq.SqlTable")

@@ -50,7 +50,7 @@ class Load:
     mode: Mode = "replace"
     hints: ColumnHints = field(default_factory=ColumnHints)
     owner: Owner | None = None
-    """Of a quarantine that the user named, and so may have given to other runs too."""
+    """Of a quarantine: store its `stamp` with the partition. One that the user did not name may have none."""
     key: tuple[str, ...] = ()
     """For an upsert, as the rows name its columns. No row lacks it, and no two have the same."""
     partition_column: str | None = None
@@ -83,7 +83,8 @@ class Load:
         """This load, once the check has kept the good rows back."""
         if self.owner is None:
             return self
-        return replace(self, owner=replace(self.owner, awaits_rerun=True))
+        awaits_rerun = self.owner.good_to is not None
+        return replace(self, owner=replace(self.owner, awaits_rerun=awaits_rerun, was_blocked=True))
 
 
 def earlier_load(target: str) -> DataError:
@@ -148,7 +149,7 @@ class Target(ABC):
         return self.name
 
     def note_blocked(self) -> None:  # noqa: B027
-        """Told to a quarantine before `staged`, if the good rows will not follow."""
+        """Told to a quarantine before `staged`, if the run is blocked."""
 
     def partitions(self) -> list[str]:
         """Of a quarantine: the label of each partition that may hold rows."""
@@ -159,6 +160,10 @@ class Target(ABC):
 
         If they have changed by the time that `staged` replaces them, it raises an OutageError. None if there are none.
         """
+        raise self._cannot_be_read()
+
+    def partition_owner(self) -> Owner | None:
+        """Of a quarantine: the owner that was stored with its partition, if any was."""
         raise self._cannot_be_read()
 
     def _cannot_be_read(self) -> DataError:

@@ -166,6 +166,7 @@ def delivering(data: Any, suite: Any, options: Options) -> Iterator[Delivery]:
     except Exception as error:
         if delivery.report is None:
             in_use = [data, suite, options.history, *options.refs.values(), options.good_to, options.bad_to]
+            in_use.append(options.bad_from)
             delivery.stopped(unchecked(reason(error), data, suite, options), in_use)
         elif not delivery.report.blocked:
             why = f"the data passed, and any rows were published, but then: {reason(error)}"

@@ -20,7 +20,7 @@ from dq_ops.sql.relations import Grouped, Statement, filtered, grouped, lookup, 
 from dq_ops.sql.table import Table, find_name
 
 
-class _Pairs:
+class Pairs:
     """Columns of the data and of a ref, read so that they compare."""
 
     def __init__(self, ours: Sequence[Column], theirs: Sequence[Column]) -> None:
@@ -61,7 +61,7 @@ class ForeignKey(KeyRule):
 
     def good(self, *columns: Column) -> Expr:
         ref = columns[0].table.ref(self.ref, self.ref_where)
-        keys = _Pairs(columns, [ref.column(name) for name in self.ref_columns or self.columns])
+        keys = Pairs(columns, [ref.column(name) for name in self.ref_columns or self.columns])
         known = grouped(filtered(ref.rows, ref.selected & ~ref.doubtful & ~keys.their_fault), keys.theirs)
         return ~keys.our_fault & lookup(known, keys.ours, count_if()).is_present()
 
@@ -113,7 +113,7 @@ class EqualsRef(RowRule):
         names = [column.name for column in columns]
         if self.ref_columns:
             names = [*(self.match_on if len(self.ref_columns) < len(names) else ()), *self.ref_columns]
-        pairs = _Pairs([*table.groups, *columns], [*ref.groups, *map(ref.column, names)])
+        pairs = Pairs([*table.groups, *columns], [*ref.groups, *map(ref.column, names)])
         # An unreadable value equals nothing, not even a missing one. Nor does a row whose `where` cannot tell.
         ours = [*pairs.ours, case((pairs.our_fault | table.doubtful, 1), otherwise=0)]
         theirs = [*pairs.theirs, case((pairs.their_fault | ref.doubtful, 2), otherwise=0)]
