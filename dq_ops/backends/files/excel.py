@@ -69,8 +69,8 @@ class Sheet(FilePiece):
     table: pa.Table
 
     @classmethod
-    def open(cls, file: File, options: CsvOptions) -> Self:
-        cells, note = read_sheet(file, options)
+    def open(cls, file: File, options: CsvOptions, scratch: Path) -> Self:
+        cells, note = read_sheet(file, options, scratch)
         file = file.with_notes(note)
         if options.skip_footer:
             file = file.with_notes(f"lines left out at the end: {options.skip_footer:,}")
@@ -97,10 +97,10 @@ class ExcelReader(TextReader):
     parses_whole_rows = False
 
     def __init__(self, files: Sequence[File], options: CsvOptions, scratch: Path) -> None:
-        first = Sheet.open(files[0], options)
+        first = Sheet.open(files[0], options, scratch)
         self._sheets = [first]
         for file in files[1:]:
-            sheet = Sheet.open(file, options)
+            sheet = Sheet.open(file, options, scratch)
             require_same_header(file, sheet.header, first.file, first.header)
             self._sheets.append(sheet.on_disk(scratch))  # so that a folder need not fit in memory
         self.files = [sheet.file for sheet in self._sheets]

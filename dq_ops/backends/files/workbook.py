@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
@@ -37,10 +38,10 @@ def _candidates(file: File, workbook: CalamineWorkbook, wanted: str | None) -> l
     return named[:1]
 
 
-def _load(file: File, content: BinaryIO, options: CsvOptions) -> Loaded:
+def _load(file: File, content: BinaryIO | Path, options: CsvOptions) -> Loaded:
     blocks = {}
     try:
-        with content, CalamineWorkbook.from_filelike(content) as workbook:
+        with CalamineWorkbook.from_object(content) as workbook:
             for name in _candidates(file, workbook, options.sheet):
                 block = block_of(workbook.get_sheet_by_name(name, load_merged_cells=False), options.decimal or ".")
                 blocks[name] = [block] if block else []
@@ -49,9 +50,13 @@ def _load(file: File, content: BinaryIO, options: CsvOptions) -> Loaded:
         raise DataError(f"{file.name} is not a whole Excel workbook, or it needs a password") from None
 
 
-def _load_portions(file: File, portions: Iterable[xlsx.Portion], options: CsvOptions) -> Loaded:
+def _load_portions(file: File, portions: Iterable[xlsx.Portion], options: CsvOptions, scratch: Path) -> Loaded:
+    def load(portion: xlsx.Portion) -> Loaded:
+        with portion.saved(scratch) as path:
+            return _load(file, path, options)
+
     blocks: dict[str, list[Block]] = defaultdict(list)
-    for loaded in in_order(lambda portion: _load(file, portion.content(), options), portions):
+    for loaded in in_order(load, portions):
         for name, more in loaded.blocks.items():
             blocks[name] += more
             rows = max((block.bottom for block in blocks[name]), default=0)
@@ -61,13 +66,14 @@ def _load_portions(file: File, portions: Iterable[xlsx.Portion], options: CsvOpt
     return Loaded(loaded.names, blocks)
 
 
-def _load_all(file: File, options: CsvOptions) -> Loaded:
+def _load_all(file: File, options: CsvOptions, scratch: Path) -> Loaded:
     if not first_bytes(file).startswith(ZIP):
-        return _load(file, file.local.open("rb"), options)
-    loaded = _load_portions(file, xlsx.portions(file), options)
+        with file.local.open("rb") as content:  # its suffix may be wrong
+            return _load(file, content, options)
+    loaded = _load_portions(file, xlsx.portions(file), options, scratch)
     if all(map(are_in_order, loaded.blocks.values())):
         return loaded
-    return _load_portions(file, xlsx.portions(file, whole=True), options)
+    return _load_portions(file, xlsx.portions(file, whole=True), options, scratch)
 
 
 def _chosen(file: File, blocks: dict[str, list[Block]]) -> str:
@@ -80,9 +86,9 @@ def _chosen(file: File, blocks: dict[str, list[Block]]) -> str:
     return filled[0]
 
 
-def read_sheet(file: File, options: CsvOptions) -> tuple[pa.Table, str]:
+def read_sheet(file: File, options: CsvOptions, scratch: Path) -> tuple[pa.Table, str]:
     """Its cells, from line 1, and a note that names it."""
-    names, blocks = _load_all(file, options)
+    names, blocks = _load_all(file, options, scratch)
     if options.sheet is not None:
         [name] = blocks
         return as_table(blocks[name]), f"read from the sheet {name!r}"

@@ -1,10 +1,11 @@
 """An .xlsx file before Calamine sees it: vetted, and cut into workbooks that can be read side by side."""
 
-import io
 import re
 import zipfile
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 import pyarrow as pa
@@ -90,15 +91,18 @@ class Portion:
     unvetted: list[str]
     is_stale: bool
 
-    def content(self) -> io.BytesIO:
+    @contextmanager
+    def saved(self, scratch: Path) -> Iterator[Path]:
+        """Calamine opens a file of a known suffix several times faster than bytes of an unknown format."""
         for name in self.unvetted:
             _vet(self.file, self.parts[name], self.is_stale)
-        content = io.BytesIO()
-        with zipfile.ZipFile(content, "w") as archive:
+        is_xlsx = any(name.lower().endswith("workbook.xml") for name in self.parts)
+        path = self.file.copy_in(scratch).local.with_suffix(".xlsx" if is_xlsx else "")
+        with zipfile.ZipFile(path, "w") as archive:
             for name, part in self.parts.items():
                 archive.writestr(name, part)
-        content.seek(0)
-        return content
+        yield path
+        path.unlink()
 
 
 def _in_sheets(part: IO[bytes], size: int) -> Iterator[bytes]:
