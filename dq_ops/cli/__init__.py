@@ -1,5 +1,6 @@
 """The command line. Exit 0: may load. 1: blocked by the data. 2: blocked because it could not be checked."""
 
+import gc
 import os
 import sys
 from typing import Any
@@ -10,6 +11,8 @@ from typer.core import TyperGroup
 from dq_ops import DqError
 from dq_ops.cli import check, profile, scan, stores, suites
 from dq_ops.integration import printable, without_secrets
+
+OBJECTS_BETWEEN_COLLECTIONS = 50_000  # most of a short run is imports, which leave no garbage
 
 
 class Commands(TyperGroup):
@@ -39,6 +42,7 @@ for command in (
 
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app()
     except DqError as error:
@@ -49,3 +53,5 @@ def main() -> None:
             sys.excepthook(type(error), error, error.__traceback__)
         typer.echo(f"dq-ops: unexpected {type(error).__name__}; set DQ_OPS_DEBUG=1 to see where", err=True)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or Python would spend a sixth of a short run on collecting its modules, just before it exits
