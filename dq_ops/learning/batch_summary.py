@@ -1,11 +1,13 @@
-"""What every column of a batch looks like, in two passes however many columns there are.
+"""What every column of a batch looks like, in one pass however many columns there are.
 
 The cells are stacked into one column and counted. So a statistic is written once, and reads each distinct value once.
 """
 
 import hashlib
 import math
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -15,9 +17,9 @@ from dq_ops.sql.aggregates import count_if, greatest, total, total_count
 from dq_ops.sql.column import LOOKS, Column
 from dq_ops.sql.expr import Expr, case, concat
 from dq_ops.sql.operators import cast, ln
-from dq_ops.sql.relations import Relation, filtered, grouped, window
+from dq_ops.sql.relations import Relation, filtered, grouped, stacked, window
 from dq_ops.sql.table import Table
-from dq_ops.sql.types import DOUBLE, INTEGER, TEXT
+from dq_ops.sql.types import DOUBLE, INTEGER, TEXT, Type
 
 MOST_LISTED = 64
 FEWEST_AVERAGED = 5  # the average of fewer distinct numbers could give one away
@@ -41,6 +43,11 @@ TRAITS = SYMPTOMS | {
     ),
 }
 NUMBERS, DATES = "numbers", "dates"
+EVERY_TRAIT = (*TRAITS, NUMBERS, DATES)
+TALLIES = {name[0]: name for name in ("values", "initials", "formats", "sizes", "lengths")}
+"""By the letter that marks their members in the engine."""
+BY_TRAITS = "t"
+"""Marks a member that says which traits a value has, with a 1 or a 0 for each. All of these are fetched."""
 
 
 class ColumnSummary(BaseModel):
@@ -69,21 +76,69 @@ class BatchSummary(BaseModel):
     columns: dict[str, ColumnSummary]
 
 
+class _Member(NamedTuple):
+    """Of a tally: the cells of one column that have something in common."""
+
+    key: str
+    """The column's tag, the tally's letter, and what they have in common."""
+    rows: int
+    distinct: int
+    commonest: int
+    levels: float | None
+    distances: float | None
+    """Two sums over the numbers, on the logarithmic scale: of themselves, and of how far each is from the mean."""
+
+
 def summarize(table: Table, columns: Sequence[Column], rows: int) -> BatchSummary:
     tagged = {_tag(number, column): column for number, column in enumerate(columns)}
-    cells = _StackedCells(table, tagged)
-    found = cells.summaries()
-    for tag, tally, member, count in cells.tallies():
+    members = defaultdict(list)
+    for member in _StackedCells(table, tagged).members():
+        members[member.key[:TAG]].append(member)
+    summaries = {column.name: _summary(column, members[tag]) for tag, column in tagged.items()}
+    return BatchSummary(rows=rows, columns=summaries)
+
+
+def _summary(column: Column, members: Sequence[_Member]) -> ColumnSummary:
+    if not members:
+        return ColumnSummary()
+    by_traits = [member for member in members if member.key[TAG] == BY_TRAITS]
+    traits = {name: sum(member.rows for member in _with_trait(name, by_traits)) for name in EVERY_TRAIT}
+    summary = ColumnSummary(
+        kind=KINDS.get(column.type.kind, column.type.kind),
+        present=sum(member.rows for member in by_traits),
+        distinct=sum(member.distinct for member in by_traits),
+        commonest=max(member.commonest for member in by_traits),
+        traits={name: rows for name, rows in traits.items() if rows},
+        tallies=_tallies(members),
+    )
+    numbers = _with_trait(NUMBERS, by_traits)
+    if not column.sensitive and sum(member.distinct for member in numbers) >= FEWEST_AVERAGED:
+        summary.level = _mean([member.levels for member in numbers], traits[NUMBERS])
+        summary.spread = _mean([member.distances for member in numbers], traits[NUMBERS])
+    return summary
+
+
+def _with_trait(trait: str, by_traits: Sequence[_Member]) -> list[_Member]:
+    place = TAG + 1 + EVERY_TRAIT.index(trait)
+    return [member for member in by_traits if member.key[place] == "1"]
+
+
+def _mean(sums: Sequence[float | None], rows: int) -> float:
+    return math.fsum(each or 0 for each in sums) / rows
+
+
+def _tallies(members: Sequence[_Member]) -> dict[str, dict[str, int]]:
+    tallies: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for member in members:
+        if member.key[TAG] == BY_TRAITS:
+            continue
+        tally = TALLIES[member.key[TAG]]
+        name = member.key[TAG + 1 :]
         if tally not in ("sizes", "lengths"):
             # So short a hash tells a column's few common values apart, but fits countless others too.
-            member = hashlib.sha256(member.encode()).hexdigest()[:4]
-        counts = found[tag].tallies.setdefault(tally, {})
-        counts[member] = counts.get(member, 0) + count
-    for tag, summary in found.items():
-        kind = tagged[tag].type.kind
-        summary.kind = KINDS.get(kind, kind)
-    summaries = {column.name: found.get(tag, ColumnSummary()) for tag, column in tagged.items()}
-    return BatchSummary(rows=rows, columns=summaries)
+            name = hashlib.sha256(name.encode()).hexdigest()[:4]
+        tallies[tally][name] += member.rows
+    return {tally: dict(counts) for tally, counts in tallies.items()}
 
 
 def _tag(number: int, column: Column) -> str:
@@ -113,42 +168,26 @@ class _StackedCells:
         self.number = Column(table, self.text).real
         self.is_open = substring(self.tag, 1, 1).eq("o")
 
-    def _level_and_spread(self) -> dict[str, Expr]:
+    def _level_and_distance(self) -> tuple[Expr, Expr]:
+        """What a value adds to each of the two sums."""
         size = ln(abs(self.number) + 1)
-        scaled = case((self.number < 0, -size), otherwise=size).shared()
+        level = case((self.number < 0, -size), otherwise=size).only(self.is_open).shared()
         weight = cast(self.count, DOUBLE)
-        weight_of_numbers = weight.only(self.number.is_present())
 
         def column_total(term: Expr) -> Expr:
             return window(Expr("float_sum", DOUBLE, term), [self.tag])
 
-        column_level = column_total(scaled * weight) / column_total(weight_of_numbers)
-        may_be_shown = (count_if(self.number.is_present()) >= FEWEST_AVERAGED) & self.is_open
-        return {
-            "level": (total(scaled * weight) / total(weight_of_numbers)).only(may_be_shown),
-            "spread": (total(abs(scaled - column_level) * weight) / total(weight_of_numbers)).only(may_be_shown),
-        }
+        mean = column_total(level * weight) / column_total(weight.only(self.number.is_present()))
+        return level * weight, abs(level - mean) * weight
 
-    def summaries(self) -> dict[str, ColumnSummary]:
-        """By tag, without the tallies."""
-        fields = {"present": total_count(self.count), "distinct": count_if(), "commonest": greatest(self.count)}
-        fields |= self._level_and_spread()
+    def _traits(self) -> Expr:
         traits = {name: self.text.matches(pattern, whole=False) for name, pattern in TRAITS.items()}
         traits[NUMBERS] = self.number.is_present()
         traits[DATES] = self.text.matches(LOOKS["date"])
-        trait_counts = [total_count(self.count.only(trait)) for trait in traits.values()]
+        return concat(*(case((traits[name], "1"), otherwise="0") for name in EVERY_TRAIT))
 
-        columns = grouped(self.rows, [self.tag])
-        wanted = [columns.output(each) for each in (self.tag, *fields.values(), *trait_counts)]
-        summaries = {}
-        for tag, *figures in self.table.facts.rows(columns, wanted[0].is_present(), wanted, self.width):
-            counts = zip(traits, figures[len(fields) :], strict=True)
-            found_traits = {name: count for name, count in counts if count}
-            summaries[tag] = ColumnSummary(**dict(zip(fields, figures, strict=False)), traits=found_traits)
-        return summaries
-
-    def tallies(self) -> list[tuple[str, str, str, int]]:
-        """The tag, the tally, and each of its commonest members with its count. Sensitive values are never fetched."""
+    def _keys(self) -> Expr:
+        """An array of the members that a value belongs to. Sensitive values are never fetched."""
         number = self.number
         power = _power_of_two(abs(number), case((self.is_open, 1), otherwise=SENSITIVE_POWERS))
         tallies = {
@@ -158,13 +197,19 @@ class _StackedCells:
             "sizes": case((number > 0, concat("+", power)), (number < 0, concat("-", power)), (number.eq(0), "0")),
             "lengths": concat("+", _power_of_two(self.text.length())).only(self.is_open),
         }
-        # Stacked again, with the tally's initial after the tag.
-        by_initial = {name[0]: name for name in tallies}
-        member = each_of([concat(self.tag, name[0], value) for name, value in tallies.items()])
-        members = grouped(self.rows, [member])
-        key = members.output(member)
-        count = members.output(total_count(self.count))
-        rank = window(Expr("row_number", INTEGER), [substring(key, 1, TAG + 1)], [(count, True), (key, False)])
-        is_listed = key.is_present() & (rank <= MOST_LISTED)
-        found = self.table.facts.rows(members, is_listed, [key, count], self.width * len(tallies) * MOST_LISTED)
-        return [(key[:TAG], by_initial[key[TAG]], key[TAG + 1 :], count) for key, count in sorted(found)]
+        keys = [concat(self.tag, letter, tallies[name]) for letter, name in TALLIES.items()]
+        return Expr("array", Type("array", item=TEXT), *keys, concat(self.tag, BY_TRAITS, self._traits()))
+
+    def members(self) -> list[_Member]:
+        """The commonest of each tally, in order. The values are stacked again, with a row for each of their members."""
+        values = stacked((self.rows, [self._keys(), self.count, *self._level_and_distance()]))
+        keys, count, level, distance = values.slots
+        member = Expr("element", TEXT, keys)
+        members = grouped(values, [member])
+        figures = [member, total_count(count), count_if(), greatest(count), total(level), total(distance)]
+        wanted = [members.output(figure) for figure in figures]
+        key, rows = wanted[:2]
+        rank = window(Expr("row_number", INTEGER), [substring(key, 1, TAG + 1)], [(rows, True), (key, False)])
+        is_listed = key.is_present() & ((rank <= MOST_LISTED) | substring(key, TAG + 1, 1).eq(BY_TRAITS))
+        most = self.width * (len(TALLIES) * MOST_LISTED + 2 ** len(EVERY_TRAIT))
+        return sorted(_Member(*row) for row in self.table.facts.rows(members, is_listed, wanted, most))

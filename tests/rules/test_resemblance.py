@@ -184,7 +184,7 @@ def test_odd_values_and_types(engines, name, fresh):
     assert check(engines(name).load(data), fresh, 0).status == "skip"
 
 
-def test_a_wide_table_takes_three_passes_and_a_short_message(history, monkeypatch):
+def test_a_wide_table_takes_one_query_and_a_short_message(history, monkeypatch):
     passes = []
     for name in ("fetch", "stream"):
 
@@ -194,7 +194,7 @@ def test_a_wide_table_takes_three_passes_and_a_short_message(history, monkeypatc
 
         monkeypatch.setattr(LocalEngine, name, record)
     result = check(orders(8, 20) | {f"extra{n}": range(20) for n in range(100)}, history, 8)
-    assert (sum(passes), result.value) == (3, 100)
+    assert (sum(passes), result.value) == (1, 100)
     assert result.message.endswith("extra4: is new; and 95 more")
 
 
