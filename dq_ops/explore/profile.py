@@ -85,9 +85,9 @@ def profile(
 def _measure(sample: Sample, keys: list[Key]) -> tuple[dict[SampledColumn, dict[str, Any]], list[Key]]:
     """In one pass over all the rows: the figures of each column, and which keys of the sample hold for the table."""
     wanted = {(values, name): each for values in sample.columns for name, each in _figures(values).items()}
-    tasks: dict[Any, Any] = sample.totals(wanted)
-    tasks |= sample.totals({key: _distinct_rows(key) for key in keys})
-    found = sample.run(tasks)
+    known = _known_from(sample, keys)
+    aggregates: dict[Any, Expr] = {**wanted, **{key: _distinct_rows(key) for key in keys}}
+    found = known | sample.run(sample.totals({key: each for key, each in aggregates.items() if key not in known}))
     figures: dict[SampledColumn, dict[str, Any]] = {values: {} for values in sample.columns}
     for values, name in wanted:
         figure = found[values, name]
@@ -96,6 +96,24 @@ def _measure(sample: Sample, keys: list[Key]) -> tuple[dict[SampledColumn, dict[
         elif name not in ("mean", "stddev"):  # these can overflow
             raise RuleError(f"{values.name}: {figure}")
     return figures, [key for key in keys if found[key] == sample.row_count]
+
+
+def _known_from(sample: Sample, keys: list[Key]) -> dict[Any, int]:
+    """A sample of all the rows has the counts of distinct values, which are the engine's slowest figures."""
+    if sample.rows < sample.row_count:
+        return {}
+    known: dict[Any, int] = {key: sample.rows for key in keys if not any(map(_is_rounded, key))}
+    for values in sample.columns:
+        if values.column.type.kind == "float" and values.present:
+            known[values, "distinct"] = len(np.unique(values.distinct))  # to Arrow, -0.0 is not 0.0
+        elif not _is_rounded(values):
+            known[values, "distinct"] = len(values.distinct)
+    return known
+
+
+def _is_rounded(values: SampledColumn) -> bool:
+    """Decimals are sampled as doubles."""
+    return values.column.type.kind == "decimal"
 
 
 def _dependencies(columns: Sequence[SampledColumn]) -> list[Dependency]:

@@ -76,8 +76,15 @@ class Census:
     def share(self, texts: Iterable[str]) -> float:
         return math.fsum(self.weights[text] for text in texts) / self._total_weight
 
+    @cached_property
+    def _matches(self) -> dict[str, list[str]]:
+        """By pattern. Each learner begins by asking for the placeholders."""
+        return {}
+
     def matching(self, pattern: str) -> list[str]:
-        return list(filter(re.compile(pattern, re.ASCII).fullmatch, self.counts))
+        if pattern not in self._matches:
+            self._matches[pattern] = list(filter(re.compile(pattern, re.ASCII).fullmatch, self.counts))
+        return self._matches[pattern].copy()
 
     def share_matching(self, pattern: str) -> float:
         return self.share(self.matching(pattern))

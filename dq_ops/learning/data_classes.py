@@ -4,7 +4,7 @@ import re
 import string
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from importlib import import_module
 
 from dq_ops.learning.census import MOST
@@ -57,6 +57,10 @@ class ValueClass:
         return self.pattern() if callable(self.pattern) else self.pattern
 
     @cached_property
+    def _compiled(self) -> re.Pattern[str] | None:
+        return re.compile(self._pattern, re.ASCII) if self._pattern else None
+
+    @cached_property
     def _members(self) -> Collection[str]:
         return dict.fromkeys(sorted(self.values() if self.values else ()))
 
@@ -79,7 +83,7 @@ class ValueClass:
         """`holds`, for one value in Python."""
         if self.separators:
             text = re.sub(self.separators, "", text, flags=re.ASCII)
-        if self._pattern and not re.fullmatch(self._pattern, text, re.ASCII):
+        if self._compiled and not self._compiled.fullmatch(text):
             return False
         if self.checksum and not self.checksum.accepts(text):
             return False
@@ -89,6 +93,7 @@ class ValueClass:
         return bool(self.named and re.search(rf"\b(?:{self.named})\b", name_words(column)))
 
 
+@lru_cache(maxsize=1024)
 def name_words(column: str) -> str:
     """`homePhone2` as `home phone`."""
     return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])|\d+", " ", column)).strip().lower()

@@ -117,9 +117,10 @@ def _logarithmic_place(number: Expr) -> Expr:
     size = Expr("least", DOUBLE, abs(number), _double(2.0**WIDEST))
     size = Expr("greatest", DOUBLE, size, _double(2.0**-WIDEST))
     logarithm = Expr("ln", DOUBLE, size)
-    above = _scaled(logarithm, STEPS / math.log(2), ZERO_PLACE + ZERO_PLACE // 2)
-    below = _scaled(logarithm, -STEPS / math.log(2), ZERO_PLACE - ZERO_PLACE // 2)
-    return case((number > 0, above), (number < 0, below), (number.eq(0), ZERO_PLACE))
+    # The sign is a factor, so that the logarithm is written once: on a wide table, the size of the SQL is the cost.
+    sign = case((number > 0, _double(1)), (number < 0, _double(-1)), (number.eq(0), _double(0))).shared()
+    steps = Expr("*", DOUBLE, _scaled(logarithm, STEPS / math.log(2)), sign)
+    return Expr("+", DOUBLE, steps, _scaled(sign, ZERO_PLACE // 2, ZERO_PLACE))
 
 
 def _number_at(place: float) -> float:
@@ -134,7 +135,7 @@ def _count_places(table: Table, places: Sequence[Expr]) -> list[list[Span]]:
     # One integer holds which of them it is, and its place.
     codes = []
     for number, place in enumerate(places):
-        fine = cast(Expr("float_floor", DOUBLE, _scaled(place, FINE, 0.5)), INTEGER)
+        fine = cast(Expr("float_floor", DOUBLE, _scaled(place, FINE, 0.5).shared()), INTEGER)
         codes.append(Expr("+", INTEGER, fine, number * FINE**2))
     code = Expr("element", INTEGER, Expr("array", Type("array", item=INTEGER), *codes))
     spans = grouped(filtered(table.selected_rows, code.is_present()), [floor_to(code, FINE)])

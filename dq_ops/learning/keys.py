@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 
 from dq_ops.learning.sampled import Array, SampledColumn
 
@@ -14,6 +13,7 @@ MOST_PARTS = 10
 """So many columns are tried in combinations."""
 WIDEST_KEY, MOST_KEYS = 4, 5
 WIDEST_NEAR_KEY = 8
+FIRST_ROWS = 4000
 ALL_ROWS = slice(None)
 
 Key = tuple[SampledColumn, ...]
@@ -22,9 +22,16 @@ Key = tuple[SampledColumn, ...]
 def count_combinations(columns: Sequence[SampledColumn], rows: Array | slice = ALL_ROWS) -> int:
     """How many different rows there are in these columns. Missing counts as a value."""
     codes = np.zeros(len(columns[0].codes), np.int64)[rows]
+    room = 1
     for values in columns:
-        codes, _ = pd.factorize(codes * (len(values.counts) + 1) + values.codes[rows] + 1)
-    return int(codes.max()) + 1
+        width = len(values.counts) + 1
+        if room * width >= 2**63:
+            distinct, codes = np.unique(codes, return_inverse=True)
+            room = len(distinct)
+        codes = codes * width + values.codes[rows] + 1
+        room *= width
+    codes.sort()  # several times as fast as a hash table
+    return int(np.count_nonzero(np.diff(codes))) + 1
 
 
 def _unlikeliness(values: SampledColumn) -> int:
@@ -34,6 +41,12 @@ def _unlikeliness(values: SampledColumn) -> int:
     if values.dated or values.type == "text":
         return 1
     return 2
+
+
+def _is_unique(key: Key, rows: int) -> bool:
+    """Most sets of columns repeat within the first few rows."""
+    first = min(rows, FIRST_ROWS)
+    return count_combinations(key, slice(first)) == first and count_combinations(key) == rows
 
 
 def find_keys(columns: Sequence[SampledColumn]) -> list[Key]:
@@ -51,7 +64,7 @@ def find_keys(columns: Sequence[SampledColumn]) -> list[Key]:
         for key in combinations(parts, width):
             has_room = math.prod(len(values.counts) for values in key) >= rows
             is_smallest = not any(set(known) <= set(key) for known in keys)
-            if has_room and is_smallest and count_combinations(key) == rows:
+            if has_room and is_smallest and _is_unique(key, rows):
                 keys.append(key)
     keys.sort(key=lambda key: (len(key), sum(map(_unlikeliness, key))))
     return keys[:MOST_KEYS]

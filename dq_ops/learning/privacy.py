@@ -40,19 +40,24 @@ def is_sensitive(column: Column, data_class: ValueClass | None, texts: pa.Array 
         return True
     for clue in CLUES:
         likely = texts.filter(pc.match_substring_regex(texts, clue))
-        if any(map(_mentions_a_person, likely[:: len(likely) // MOST_SEARCHED + 1].tolist())):
+        if _mention_a_person(likely[:: len(likely) // MOST_SEARCHED + 1].tolist()):
             return True
     return False
 
 
-def _mentions_a_person(text: str) -> bool:
-    """Whether it holds an address or a number that could be nothing but personal."""
-    words = [word.strip(".") for word in re.split(r"[\s\"'<>(),;=]+|: ", text)]
-    parts = {text, *re.findall(SPACED_NUMBER, text), *words}
+def _mention_a_person(texts: list[str]) -> bool:
+    """Whether any holds an address or a number that could be nothing but personal."""
+    if not texts:
+        return False
+    parts = set(texts)
+    for text in texts:
+        parts.update(re.findall(SPACED_NUMBER, text))
+        parts.update(word.strip(".") for word in re.split(r"[\s\"'<>(),;=]+|: ", text))
     for each in DATA_CLASSES.values():
         needs_the_name = each.named and not each.telling
         if not each.personal or not each.judges_values or needs_the_name:
             continue
-        if any(each.accepts(part) for part in parts if not each.telling or re.fullmatch(each.telling, part)):
+        telling = filter(re.compile(each.telling).fullmatch, parts) if each.telling else parts
+        if any(map(each.accepts, telling)):
             return True
     return False

@@ -13,6 +13,8 @@ from typer.testing import CliRunner
 
 import dq_ops as dq
 from dq_ops.cli import app
+from dq_ops.learning.keys import count_combinations
+from dq_ops.learning.sampled import SampledColumn
 from dq_ops.progress import listening
 
 
@@ -57,10 +59,33 @@ def test_the_figures_are_those_of_pandas():
 
 def test_every_engine_gives_one_profile_in_three_passes(engine, scans):
     found = dq.profile(load(engine, orders()), predictability=True)
-    assert len(scans) == 3
+    assert 1 <= len(scans) <= 3  # in process, only the sample needs SQL
     assert rounded(found) == rounded(
         dq.profile(orders().sample(frac=1, random_state=0, ignore_index=True), predictability=True)
     )
+
+
+@pytest.mark.parametrize("sample", [None, 2])
+def test_distinct_values_are_counted_alike_from_a_whole_sample_and_by_the_engine(sample):
+    close = [Decimal("12345678901234567890.01"), Decimal("12345678901234567890.02")]
+    table = pa.table(
+        {
+            "zeros": [0.0, -0.0, float("inf"), float("nan")] * 5,
+            "close": close * 10,
+            "long": ["x" * 300 + "a", "x" * 300 + "b"] * 10,
+            "placeholders": ["a", "b", "N/A", None] * 5,
+            "empty": pa.nulls(20, pa.float64()),
+        }
+    )
+    found = dq.profile(table, {"missing_values": ["N/A"]}, sample=sample)
+    assert [column.distinct for column in found.columns] == [2, 2, 2, 2, 0]
+
+
+def test_columns_with_more_combinations_than_an_integer_holds_are_counted():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(0, 10**6, (3000, 8))).sample(5000, replace=True, random_state=0)
+    columns = [SampledColumn.of(None, pa.array(frame[name])) for name in frame]
+    assert count_combinations(columns) == len(frame.drop_duplicates())
 
 
 def test_a_sample_is_bounded_unbiased_and_repeatable(engine):
@@ -88,7 +113,7 @@ def test_passes_do_not_grow_with_the_columns(scans):
     steps = []
     with listening(steps.append):
         dq.profile(pd.concat([orders(60).add_suffix(f"_{n}") for n in range(12)], axis=1))
-    assert len(scans) == 3
+    assert len(scans) == 1
     assert "sampling 60 of 60 rows" in steps
 
 
