@@ -79,8 +79,6 @@ class ReportingOperator(BaseOperator):
     def _log_report(self, report: "Report") -> None:
         for note in report.notes:
             self.log.warning("%s", printable(note))
-        for kind, target in report.outputs.items():
-            self.log.info("The %s rows were written to %s", kind, target)
         (self.log.error if report.blocked else self.log.info)("%s", report.explain())
         for result in report.reasons() if self.log_samples else ():
             for sample in result.samples:

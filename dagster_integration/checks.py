@@ -108,5 +108,13 @@ def _numbers_for_each(results: Sequence[Result]) -> dict[str, Any]:
 def summary(report: Report) -> dict[str, Any]:
     """For a materialization or a failure."""
     found = {"status": report.status, "row_count": report.row_count, "bad_row_count": report.bad_row_count}
-    written = {f"{kind}_rows_in": target for kind, target in report.outputs.items()}
-    return {f"dq_{key}": value for key, value in (found | written).items() if value is not None}
+    written: dict[str, str | None] = {f"{kind}_rows_in": target for kind, target in report.outputs.items()}
+    counts = {
+        f"{kind}_rows_{what}": count
+        for kind, done in report.written.items()
+        for what, count in done.model_dump(exclude={"version"}).items()
+    }
+    if "good" in report.written:
+        written["good_version"] = report.written["good"].version
+    everything = found | written | counts | {"version": report.version}
+    return {f"dq_{key}": value for key, value in everything.items() if value is not None}

@@ -84,6 +84,8 @@ class Gate:
         # Publishing under it would keep a copy of an unpartitioned asset for every run.
         if "history" in options and not options.keys() & {"partition", "good_to", "bad_to"}:
             options["partition"] = run_time(step)
+        if options.get("mode") == "append":  # each run adds its rows, and a re-execution adds them only once
+            options.setdefault("partition", run_time(step))
         waivers = Waiver.listed(options.get("waivers") or ()) + tagged_waivers(step, key)
         return options | {"waivers": waivers}
 

@@ -228,7 +228,7 @@ class ReportData(Record):
     def explain(self) -> str:
         """The verdict and its reasons. Safe for logs: it holds no cell values."""
         lines = [self.headline(), *map(Result.bullet, self.reasons())]
-        lines += [f"- {line}" for line in self.loads() if self.written]
+        lines += [f"- {line}" for line in self.loads()]
         if self.lacks_past:
             lines.append(f"- (warning) {LACKS_PAST}")
         return "\n".join(map(printable, lines))
