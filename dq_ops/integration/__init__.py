@@ -8,11 +8,13 @@ from dq_ops.model.text import printable, prose
 from dq_ops.options import Keyword, Options, Verb, keywords_of, listed, saved_to
 from dq_ops.progress import listening
 from dq_ops.reporters.links import is_on_the_web, link_to
-from dq_ops.storage.places import Folder, is_path
+from dq_ops.storage.places import DELTA_PREFIX, DeltaFolder, Folder, is_path
 from dq_ops.storage.scratch import remove_temporary_files
 from dq_ops.storage.secrets import without_secrets
 
 __all__ = [
+    "DELTA_PREFIX",
+    "DeltaFolder",
     "Folder",
     "Keyword",
     "Options",

@@ -10,6 +10,18 @@ from typing import Any
 
 from dq_ops.storage.secrets import without_secrets
 
+DELTA_PREFIX = "delta:"
+
+
+@dataclass(frozen=True)
+class DeltaFolder:
+    """What `delta:ADDRESS` is, for a path object that has credentials of its own."""
+
+    url: Any
+
+    def __str__(self) -> str:
+        return f"{DELTA_PREFIX}{self.url}"
+
 
 @dataclass(frozen=True)
 class Folder:

@@ -23,10 +23,18 @@ class TableFormat:
     """In that folder. A role that may not list the folder can still ask for these by name."""
     log_file: str | None = None
     """A pattern for the files that prove it, where the folder's name alone does not."""
+    advice: str = "use the table's own reader or writer, with a frame"
 
 
+DELTA = TableFormat(
+    "a Delta table",
+    "_delta_log",
+    ("00000000000000000000.json", "_last_checkpoint"),
+    advice="give the table's own folder, on a disk or in an object store, and say which rows in the suite's `where` "
+    "or, for a target, in `partition` and `partition_column`",
+)
 FORMATS = (
-    TableFormat("a Delta table", "_delta_log", ("00000000000000000000.json", "_last_checkpoint")),
+    DELTA,
     TableFormat("an Iceberg table", "metadata", ("version-hint.text",), r"(v\d+|\d+-.+)\.metadata\.json(\.gz)?"),
     TableFormat("a Hudi table", ".hoodie", ("hoodie.properties",)),
     TableFormat("the output of a Spark stream", "_spark_metadata", ("0",)),
@@ -39,7 +47,7 @@ DENIED = r"Forbidden|AuthorizationFailure|AuthorizationPermissionMismatch"
 def _refusal(name: str, format: TableFormat, root: str) -> DataError:
     return DataError(
         f"{without_secrets(name)}: {without_secrets(root)} is {format.title}, and only its log says which files hold "
-        "its rows, so it is never read or written as plain files; use the table's own reader or writer, with a frame"
+        f"its rows, so it is never read or written as plain files; {format.advice}"
     )
 
 
@@ -69,8 +77,8 @@ def _is_readable(store: Any, path: str) -> bool:
         return False
 
 
-def _has_log(store: Any, folder: PurePosixPath, format: TableFormat) -> bool:
-    log = str(folder / format.log)
+def has_log(store: Any, folder: PurePosixPath | str, format: TableFormat) -> bool:
+    log = str(PurePosixPath(folder, format.log))
     try:
         if not _exists(store, log):
             return False
@@ -99,9 +107,9 @@ def refuse_any_managed(store: Any, paths: Iterable[str], name: str) -> None:
     with storage_errors(name), ThreadPoolExecutor(MOST_REQUESTS) as pool:
         store.invalidate_cache()
         each = pool.map if store.async_impl else map
-        answers = list(each(lambda candidate: _has_log(store, *candidate), candidates))
-    for (folder, format), has_log in zip(candidates, answers, strict=True):
-        if has_log:
+        answers = list(each(lambda candidate: has_log(store, *candidate), candidates))
+    for (folder, format), is_table in zip(candidates, answers, strict=True):
+        if is_table:
             raise _refusal(name, format, str(folder))
 
 

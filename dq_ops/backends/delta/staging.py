@@ -1,0 +1,80 @@
+"""Rows that are known to fit a table, kept on this machine until their commit."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dq_ops.backends.arrow import portable_type
+from dq_ops.backends.delta.snapshot import Snapshot
+from dq_ops.backends.lake.rows import FittedRows
+from dq_ops.backends.source import Source
+from dq_ops.backends.target import Load
+from dq_ops.model.errors import DataError, OutageError
+from dq_ops.sql.types import TEXT
+
+GENERATED = b"delta.generationExpression"
+WIDER = {pa.uint8(): pa.int16(), pa.uint16(): pa.int32(), pa.uint32(): pa.int64(), pa.uint64(): pa.decimal128(20, 0)}
+BY_KIND = {"text": pa.string(), "binary": pa.binary(), "date": pa.date32()}
+
+
+def storable(leaf: pa.DataType) -> pa.DataType | None:
+    """Delta has no unsigned numbers, times of day, durations or nanoseconds."""
+    type = portable_type(leaf)
+    if type.kind == "timestamp":
+        return pa.timestamp("us", "UTC" if type.zoned else None)
+    if type.numeric or type.kind == "boolean":
+        return WIDER.get(leaf, leaf)
+    return BY_KIND.get(type.kind)
+
+
+@dataclass(frozen=True)
+class Staged:
+    fitted: FittedRows
+    path: Path
+    count: int
+
+    @classmethod
+    def of(cls, target: str, rows: Source, load: Load, snapshot: Snapshot | None, scratch: Path) -> Self:
+        schema = None if snapshot is None else _without_generated(snapshot.schema, rows.names)
+        fitted = FittedRows.of(target, rows, load, schema, storable)
+        path = scratch / f"{uuid.uuid4().hex}.arrows"
+        count = 0
+        options = pa.ipc.IpcWriteOptions(compression="lz4")
+        try:
+            with path.open("wb") as file, pa.ipc.new_stream(file, fitted.schema, options=options) as writer:
+                for batch in fitted.batches():
+                    _refuse_empty_text(target, batch, snapshot.partition_columns if snapshot else ())
+                    writer.write_batch(batch)
+                    count += len(batch)
+        except OSError as error:
+            raise OutageError(f"the rows for {target} cannot be kept in {scratch}: {error.strerror}") from None
+        return cls(fitted, path, count)
+
+    @contextmanager
+    def read(self) -> Iterator[pa.RecordBatchReader]:
+        with pa.OSFile(str(self.path)) as file, pa.ipc.open_stream(file) as reader:
+            yield reader
+
+
+def _without_generated(schema: pa.Schema, given: Sequence[str]) -> pa.Schema:
+    """deltalake works out those that the rows lack."""
+    names = set(map(str.casefold, given))
+    return pa.schema(
+        [each for each in schema if GENERATED not in (each.metadata or {}) or each.name.casefold() in names]
+    )
+
+
+def _refuse_empty_text(target: str, batch: pa.RecordBatch, partition_columns: Sequence[str]) -> None:
+    for name in set(partition_columns).intersection(batch.schema.names):
+        values = batch.column(name)
+        if portable_type(values.type) == TEXT and pc.equal(values, "").true_count:
+            raise DataError(
+                f"{target} is partitioned by {name!r}, where Delta would turn empty text into a missing value; "
+                "add a rule that sets such rows aside"
+            )
