@@ -1,5 +1,6 @@
 """A value on its way into a column. A cast rounds, cuts short and guesses without a word, so each is read back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dq_ops.backends.postgresql.catalog import TableColumn
@@ -31,6 +32,12 @@ def printed(value: str, column: TableColumn) -> str:
     if column.base in TEXTS or column.base == "bool" or column.is_array:
         return f'(CAST({value} AS TEXT) COLLATE "C")'
     return PostgreSql.templates["read_other"].format(value)
+
+
+def printed_row(values: Mapping[TableColumn, str]) -> str:
+    """One text for several values, in which a NULL differs from any text."""
+    texts = ", ".join(printed(value, column) for column, value in values.items())
+    return f'(CAST(ROW({texts}) AS TEXT) COLLATE "C")'
 
 
 @dataclass(frozen=True)

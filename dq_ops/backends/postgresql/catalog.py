@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from dq_ops.backends.postgresql.database import Database
@@ -30,7 +30,8 @@ SELECT DISTINCT ON (number) attname, format_type(atttypid, atttypmod),
     CASE WHEN t.typnamespace = CAST('pg_catalog' AS regnamespace) THEN t.typname ELSE '' END,
     format_type(type, -1), format_type(type, modifier), is_array,
     has_column_privilege(attrelid, attnum, 'SELECT'), has_column_privilege(attrelid, attnum, 'INSERT'),
-    atthasdef OR attidentity <> '' OR own.typdefault IS NOT NULL
+    atthasdef OR attidentity <> '' OR own.typdefault IS NOT NULL,
+    attidentity = 'a' OR attgenerated <> '', CAST(CAST(NULLIF(attcollation, 0) AS regcollation) AS TEXT)
 FROM layers JOIN pg_type t ON t.oid = type
 JOIN pg_attribute ON attrelid = to_regclass(%s) AND attnum = number
 JOIN pg_type own ON own.oid = atttypid
@@ -76,6 +77,13 @@ SELECT DISTINCT nspname || '.' || relname, id = ANY(accepted),
         AND (relforcerowsecurity OR NOT pg_has_role(reader, relowner, 'USAGE')),
     EXISTS (SELECT FROM ({USES}) uses WHERE view = id AND catalogue = CAST('pg_proc' AS regclass))
 FROM reads JOIN pg_class c ON c.oid = id JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_roles r ON r.oid = reader
+"""
+UNIQUE_KEYS = """
+SELECT ARRAY(
+    SELECT CAST(attname AS TEXT) FROM pg_attribute WHERE attrelid = indrelid AND attnum = ANY(indkey[0:indnkeyatts - 1])
+)
+FROM pg_index WHERE indrelid = to_regclass(%s) AND indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL
+ORDER BY indisprimary DESC, indexrelid
 """
 SERVER_IDS = [
     "SELECT extract(epoch FROM pg_postmaster_start_time())",  # which every role may ask
@@ -129,6 +137,18 @@ class TableColumn:
     may_select: bool
     may_insert: bool
     has_default: bool
+    is_generated: bool
+    """Whether only the server may give it a value."""
+    collation: str | None
+    """As SQL."""
+
+    @property
+    def sql(self) -> str:
+        return identifier(self.name)
+
+    def collated(self, value: str) -> str:
+        """A value of its type, to be compared as the column's own are."""
+        return f"({value} COLLATE {self.collation})" if self.collation else value
 
 
 def resolve(database: Database, table: str) -> TableName | None:
@@ -142,6 +162,22 @@ def resolve(database: Database, table: str) -> TableName | None:
 
 def columns_of(database: Database, table: str) -> list[TableColumn]:
     return [TableColumn(*row) for row in database.rows(COLUMNS, [table, table])]
+
+
+def columns_of_query(database: Database, query: str, names: Sequence[str]) -> list[TableColumn]:
+    """Its columns under these names. The query must give them distinct ones of its own."""
+    shape = database.temporary_name()
+    database.rows(f"CREATE TABLE {shape} AS {query} WITH NO DATA")
+    return [replace(column, name=name) for column, name in zip(columns_of(database, shape), names, strict=True)]
+
+
+def column_named(name: str, columns: Sequence[TableColumn]) -> TableColumn | None:
+    return next((column for column in columns if column.name == name), None)
+
+
+def unique_keys(database: Database, table: TableName) -> list[set[str]]:
+    """The columns of each unique index that covers all rows, the primary key first."""
+    return [set(names) for (names,) in database.rows(UNIQUE_KEYS, [table.sql])]
 
 
 def tables_beneath(database: Database, table: TableName) -> list[TableName]:

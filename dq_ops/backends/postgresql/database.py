@@ -4,7 +4,7 @@ Nothing outlasts the transaction, not even a prepared statement, since a pooler 
 """
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from typing import Any, Self
@@ -14,6 +14,8 @@ from psycopg.rows import tuple_row
 
 from dq_ops.backends.postgresql.connection import connect
 from dq_ops.backends.postgresql.errors import database_errors
+
+Params = Sequence[Any] | Mapping[str, Any] | None
 
 SETTINGS = {
     "client_encoding": "UTF8",
@@ -108,13 +110,25 @@ class Database:
         with self.savepoint(), psycopg.Cursor(self.connection, row_factory=tuple_row) as cursor:
             yield cursor
 
-    def rows(self, sql: str, params: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
+    def rows(self, sql: str, params: Params = None) -> list[tuple[Any, ...]]:
         with self.cursor() as cursor:
             cursor.execute(sql.encode(), params, prepare=False)
             return cursor.fetchall() if cursor.description else []
 
-    def value(self, sql: str, params: Sequence[Any] | None = None) -> Any:
+    def value(self, sql: str, params: Params = None) -> Any:
         return self.rows(sql, params)[0][0]
+
+    def exists(self, query: str) -> bool:
+        return bool(self.value(f"SELECT EXISTS ({query})"))
+
+    def count_changed(self, statement: str) -> int:
+        """Run an INSERT, an UPDATE or a DELETE."""
+        with self.cursor() as cursor:
+            return cursor.execute(statement.encode(), prepare=False).rowcount
+
+    def wait_for_turn(self, name: str) -> None:
+        """Until our transaction ends, other runs that ask for this name wait."""
+        self.rows("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [name])
 
     def temporary_name(self) -> str:
         """For a table that lasts no longer than our part of the transaction."""

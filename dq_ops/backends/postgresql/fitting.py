@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from dq_ops.backends.postgresql.casts import Cast, literal, printed
+from dq_ops.backends.postgresql.casts import NUMBERS, Cast, literal, printed
 from dq_ops.backends.postgresql.catalog import TableColumn, TableName, columns_of, identifier
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.errors import PrivilegeError, RefusedRowsError
-from dq_ops.backends.target import PARTITION_COLUMN
+from dq_ops.backends.postgresql.selection import Selection
+from dq_ops.backends.target import PARTITION_COLUMN, Load
 from dq_ops.model.errors import DataError, RuleError
-from dq_ops.model.values import show_all
+from dq_ops.model.values import parse_number, show_all
 from dq_ops.rules.across_rows import Unique
 from dq_ops.sql.table import DATA, Context, find_name, matching
 
@@ -52,59 +53,97 @@ class Label:
 
     @classmethod
     def fitted(cls, database: Database, label: str, column: TableColumn) -> Self:
+        """In dq_partition."""
         # 1.1 and 1.10 are two partitions, while a moment has several spellings.
         is_moment = column.base in ("date", "timestamp", "timestamptz")
-        cast = Cast("c0", _as_text(column), column, as_written=not is_moment)
-        if _objection(database, f"(SELECT CAST({literal(label)} AS TEXT)) AS s(c0)", [cast]) is not None:
-            raise DataError(
-                f"its column {PARTITION_COLUMN} is of type {column.declared}, which cannot hold the partition "
-                f"{label!r} unchanged; make the column text"
-            )
-        value = f"CAST({literal(label)} AS {column.declared})"
+        value = _label_value(database, label, column, not is_moment, "make the column text")
         # The first test can use an index. The second tells apart what the type or its collation holds equal.
         same_text = f"{printed(PARTITION_COLUMN, column)} = {printed(value, column)}"
         return cls(value, f"{PARTITION_COLUMN} = {value} AND {same_text}")
 
+    @classmethod
+    def in_own_column(cls, database: Database, label: str, column: TableColumn) -> Self:
+        """In a `partition_column`, whose type says which values are the same."""
+        number = parse_number(label) if column.base in NUMBERS else None
+        if number is not None:
+            label = str(number)  # the month 01 is no code
+        value = _label_value(database, label, column, False, "give a `partition` of that type")
+        return cls(value, f"{column.sql} = {value}")
+
+
+def _label_value(database: Database, label: str, column: TableColumn, as_written: bool, advice: str) -> str:
+    cast = Cast("c0", _as_text(column), column, as_written)
+    if _objection(database, f"(SELECT CAST({literal(label)} AS TEXT)) AS s(c0)", [cast]) is not None:
+        raise DataError(
+            f"its column {column.name} is of type {column.declared}, which cannot hold the partition "
+            f"{label!r} unchanged; {advice}"
+        )
+    return f"CAST({literal(label)} AS {column.declared})"
+
 
 class Fitting:
-    """`source` is the rows, with columns named by position, and `given` describes those columns."""
+    """Its methods give, for each of the table's columns that the rows fill, the SQL of its value."""
 
-    def __init__(self, database: Database, table: TableName, source: str, given: Sequence[TableColumn]) -> None:
-        self.database = database
+    def __init__(self, table: TableName, rows: Selection) -> None:
+        self.database = rows.database
         self.table = table
-        self.source = source
-        self.given = given
+        self.source = rows.aliased
+        self.given = rows.columns
 
-    def into_table(self, context: Context, fills_itself: bool) -> dict[TableColumn, str]:
+    def into_table(self, context: Context, load: Load, fills_itself: bool) -> dict[TableColumn, str]:
         """With `fills_itself`, a trigger or a view may supply the columns that the rows lack."""
+        if load.new_columns:
+            self._add_new_columns()
         columns = self._columns()
         casts = self._casts(columns)
         filled = {cast.wanted for cast in casts}
         unfilled = [c.name for c in columns if c not in filled and c.may_insert and not c.has_default]
-        self._refuse_differences(casts, [] if fills_itself else unfilled)
+        if fills_itself or load.mode == "upsert" or not self.given:
+            unfilled = []
+        self._refuse_differences(casts, unfilled)
+        self._refuse_unwritable([cast for cast in casts if cast.given.name not in load.key])
         if context.schemas[DATA].decimal != ".":
             casts = [replace(cast, point_is_decimal=False) for cast in casts]
         problems = self._unfit(casts) or self._merging(casts, _unique_columns(context))
         if problems:
             names = show_all([cast.wanted.name for cast in problems])
             types = "; ".join(f"{cast.wanted.declared}{detail}" for cast, detail in problems.items())
+            given_types = show_all([cast.given.declared for cast in problems])
             raise DataError(
-                f"it cannot hold the values of {names} unchanged ({types}). "
+                f"it cannot hold the values of {names} unchanged ({types}), which come as {given_types}. "
                 "Widen the type, or declare the column's type and format under the suite's `columns`"
             )
         return {cast.wanted: cast.stored for cast in casts}
 
     def into_quarantine(self) -> dict[TableColumn, str]:
-        """A column that cannot hold a value as it was written becomes text."""
-        if not self.database.value(f"SELECT EXISTS (SELECT FROM {self.source})"):
+        """It gains the columns that it lacks, and a column that cannot hold a value as it was written becomes text."""
+        if not self.database.exists(f"SELECT FROM {self.source}"):
             return {}
+        self._add_new_columns()
         casts = [replace(cast, as_written=True) for cast in self._casts(self._columns())]
-        self._refuse_differences(casts, [])
+        self._refuse_unwritable(casts)
         values = {cast.wanted: cast.stored for cast in casts}
         for cast in self._unfit(casts):
             del values[cast.wanted]
             values[self._widened(cast.wanted)] = printed(cast.value, cast.given)
         return values
+
+    def destinations(self) -> dict[str, TableColumn]:
+        """The table's column for each of the rows' names."""
+        return {cast.given.name: cast.wanted for cast in self._casts(self._columns())}
+
+    def _add_new_columns(self) -> None:
+        placed = self.destinations()
+        new = [column for column in self.given if column.name not in placed]
+        if not new:
+            return
+        additions = ", ".join(f"ADD COLUMN {column.sql} {column.declared}" for column in new)
+        statement = f"ALTER TABLE {self.table.sql} {additions}"
+        try:
+            self.database.rows(statement)
+        except (PrivilegeError, RuleError) as error:
+            names = show_all([column.name for column in new])
+            raise DataError(f"it has no column {names}, and {error}. As the table's owner, run {statement}") from None
 
     def _columns(self) -> list[TableColumn]:
         return [column for column in columns_of(self.database, self.table.sql) if column.name != PARTITION_COLUMN]
@@ -129,11 +168,17 @@ class Fitting:
         unplaced = [column.name for column in self.given if column not in placed]
         differences = []
         if unplaced:
-            differences.append(f"The table has no column {show_all(unplaced)}; add it to the table")
+            advice = "add it to the table, or pass new_columns=True (--new-columns)"
+            differences.append(f"The table has no column {show_all(unplaced)}; {advice}")
         if unfilled:
             differences.append(f"The data has no column {show_all(unfilled)}; add it, or give it a default")
         if differences:
             raise DataError(". ".join(["its columns differ from the data's", *differences]))
+
+    def _refuse_unwritable(self, casts: Sequence[Cast]) -> None:
+        generated = [cast.wanted.name for cast in casts if cast.wanted.is_generated]
+        if generated:
+            raise DataError(f"the table generates the values of {show_all(generated)}; leave that out of the data")
         denied = [cast.wanted.name for cast in casts if not cast.wanted.may_insert]
         if denied:
             raise PrivilegeError(f"the role lacks the INSERT privilege on {show_all(denied)}")

@@ -76,14 +76,14 @@ class TableSource(Source):
     def type_of(self, position: int) -> Type:
         if position not in self._granted:
             raise RuleError(f"the role lacks the SELECT privilege on {self.names[position]}")
-        return _portable_type(self.columns[position])
+        return portable_type(self.columns[position])
 
     def type_names(self) -> dict[str, str]:
-        return {column.name: _portable_type(column).kind for column in self.columns}
+        return {column.name: portable_type(column).kind for column in self.columns}
 
     def inferred_columns(self) -> frozenset[str]:
         unsized = (types.ANY_DECIMAL, Type("array", item=types.ANY_DECIMAL))
-        return frozenset(column.name for column in self.columns if _portable_type(column) in unsized)
+        return frozenset(column.name for column in self.columns if portable_type(column) in unsized)
 
     def places(self) -> frozenset[str]:
         return catalog.places_of(self.database, self._table)
@@ -97,7 +97,7 @@ class TableSource(Source):
         return fetch(self.database, self.sql, self._granted, self.type_of, limit)
 
 
-def _portable_type(column: catalog.TableColumn) -> Type:
+def portable_type(column: catalog.TableColumn) -> Type:
     type = TYPES.get(column.base, Type("other"))
     sized = re.fullmatch(r"numeric\((\d+),(\d+)\)", column.sized)
     if sized:

@@ -1,33 +1,24 @@
-"""PostgreSQL tables. One transaction deletes the partition's old rows and inserts the new."""
+"""PostgreSQL tables as targets: their transactions, and their errors in the user's words."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Self
 
-from dq_ops.backends.engine import REASONS
 from dq_ops.backends.postgresql import catalog
-from dq_ops.backends.postgresql.casts import literal
-from dq_ops.backends.postgresql.catalog import TableColumn, TableName, identifier
+from dq_ops.backends.postgresql.catalog import TableName
 from dq_ops.backends.postgresql.database import Database
+from dq_ops.backends.postgresql.destination import Destination
 from dq_ops.backends.postgresql.errors import LockTimeoutError, RefusedRowsError
-from dq_ops.backends.postgresql.fitting import LONGEST_NAME, Fitting, Label, refuse_unfit_names
-from dq_ops.backends.postgresql.replacing import Replacement, has_machinery
-from dq_ops.backends.postgresql.selection import Selection
+from dq_ops.backends.postgresql.loading import Loading
+from dq_ops.backends.postgresql.quarantine import NOTHING_SEEN, Quarantine, Seen, labels, quarantine_name
 from dq_ops.backends.postgresql.transactions import target_transaction
-from dq_ops.backends.postgresql.upload import upload
-from dq_ops.backends.quarantine import Owner, not_a_quarantine
 from dq_ops.backends.session import Session
-from dq_ops.backends.source import Source, positional
-from dq_ops.backends.target import PARTITION_COLUMN, Load, Target, earlier_load
+from dq_ops.backends.source import Source
+from dq_ops.backends.target import Load, Target
 from dq_ops.model.errors import DataError, OutageError, RuleError
 from dq_ops.model.sql_table import SqlTable
 
-OWNER_COLUMN = "dq_owner"
-MAY_ADD_COLUMN = """
-SELECT pg_has_role(relowner, 'USAGE') AND NOT relispartition AND reloftype = 0 FROM pg_class WHERE oid = to_regclass(%s)
-"""
 # A unique index is enforced like a constraint, without being listed as one.
 CONSTRAINED_COLUMNS = """
 SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(%s) AND (
@@ -38,28 +29,11 @@ SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(%s) AND (
     )
 ) ORDER BY attnum
 """
-# Roles that default privileges let into the first table, but that may not read all of the second.
-STRANGERS = """
-SELECT DISTINCT CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE CAST(CAST(grantee AS regrole) AS TEXT) END
-FROM pg_class bad, aclexplode(bad.relacl), pg_class good
-WHERE bad.oid = to_regclass(%s) AND good.oid = to_regclass(%s) AND grantee <> bad.relowner
-    AND (good.relrowsecurity OR NOT has_table_privilege(grantee, good.oid, 'SELECT'))
-"""
-
-
-def quarantine_name(table: str) -> str:
-    """The table for this table's bad rows. A long name is cut to make room, and a digest keeps it apart from others."""
-    *schema, name = catalog.name_parts(table)
-    suffix = "_dq_bad"
-    if len(f"{name}{suffix}".encode()) > LONGEST_NAME:
-        stored = catalog.folded_parts(table)[-1].encode()[:LONGEST_NAME]
-        suffix = f"_{hashlib.sha256(stored).hexdigest()[:8]}{suffix}"
-        name = name.encode()[: LONGEST_NAME - len(suffix)].decode(errors="ignore")
-    parts = [*schema, name + suffix]
-    return ".".join(map(identifier, parts) if '"' in table else parts)
 
 
 class TableTarget(Target):
+    modes = ("replace", "append", "upsert")
+
     def __init__(
         self, given: SqlTable, load: Load, session: Session, table: TableName, name: str, places: frozenset[str]
     ) -> None:
@@ -69,6 +43,7 @@ class TableTarget(Target):
         self.table = table
         self.name = name
         self._places = places
+        self._seen: Seen | None = None
 
     @classmethod
     def open(cls, given: SqlTable, load: Load, session: Session) -> Self:
@@ -87,20 +62,43 @@ class TableTarget(Target):
         return replace(self.given, table=quarantine_name(self.given.table))
 
     def holds_partition(self) -> bool:
+        with self._reading() as destination:
+            partition = Quarantine.of(destination, self.load.label)
+            return partition is not None and partition.has_rows()
+
+    def partitions(self) -> list[str]:
+        with self._reading() as destination:
+            return labels(destination)
+
+    def partition_rows(self) -> Source | None:
+        self._seen = NOTHING_SEEN
+        with self._reading() as destination:
+            partition = Quarantine.of(destination, self.load.label)
+            if partition is None or not partition.has_rows():
+                return None
+            partition.claim(None)
+            rows, self._seen = partition.read()
+        return rows
+
+    @contextmanager
+    def _reading(self) -> Iterator[Destination]:
         transaction = target_transaction(self.session, self.given.connection, writable=False)
         with transaction as database, self._explained(database):
-            column = _partition_column(catalog.columns_of(database, self.table.sql))
-            if column is None:
-                return False
             self._prepare(database)
-            return self._has_rows(database, Label.fitted(database, self.load.label, column).condition)
+            yield Destination(database, self.table, self.name)
 
     @contextmanager
     def staged(self, rows: Source) -> Iterator[None]:
+        beside = self.load.beside.table if isinstance(self.load.beside, TableTarget) else None
         with target_transaction(self.session, self.given.connection, writable=True) as database:
             with self._explained(database), database.savepoint():
-                self._write(database, rows)
+                destination = Destination(database, self.table, self.name)
+                for table in destination.tables:  # two runs would each go by what was there before both
+                    database.wait_for_turn(table)
+                self._prepare(database)
+                written = Loading(destination, self.load, self.session.context, beside, self._seen).run(rows)
             yield
+        self.written = written
 
     @contextmanager
     def _explained(self, database: Database) -> Iterator[None]:
@@ -124,108 +122,6 @@ class TableTarget(Target):
         catalog.refuse_hidden_rows(database, self.table, settings.accept_row_security)
         database.set("row_security", "on")  # the table's triggers may write to tables that have policies
 
-    def _has_rows(self, database: Database, condition: str) -> bool:
-        return bool(database.value(f"SELECT EXISTS (SELECT FROM {self.table.sql} WHERE {condition})"))
-
-    def _write(self, database: Database, rows: Source) -> None:
-        # Two runs of one partition would each delete only what was there before both.
-        tables = catalog.tables_beneath(database, self.table)
-        locks = (f"pg_advisory_xact_lock(hashtextextended({literal(table.sql)}, 0))" for table in tables)
-        database.rows("; ".join(f"SELECT {lock}" for lock in locks))
-        self._prepare(database)
-        exists = catalog.resolve(database, self.table.sql) is not None
-        columns = catalog.columns_of(database, self.table.sql)
-        if exists:
-            self._refuse_other_rows(database, columns)
-            self._claim_quarantine(database, columns)
-        if not isinstance(rows, Selection):
-            with rows.batches() as reader:
-                rows = upload(database, reader, columns, any_value=self.load.is_quarantine)
-        refuse_unfit_names(rows.names)
-        source = f"({rows.sql}) AS s({', '.join(positional(len(rows.names)))})"
-        if not exists:
-            self._create(database, source, rows.names)
-            columns = catalog.columns_of(database, self.table.sql)
-        values = self._fitted(database, source, rows.names, tables)
-        ours = "TRUE"
-        column = _partition_column(columns)
-        if column is not None:
-            label = Label.fitted(database, self.load.label, column)
-            values[column] = label.value
-            ours = label.condition
-        if values and self.load.owner:
-            owner_column = self._ensure_owner_column(database, tables)
-            if owner_column is not None:
-                values[owner_column] = f"CAST({literal(self.load.owner.stamp)} AS TEXT)"
-        Replacement(database, self.table, tables, ours).run(source, values)
-
-    def _refuse_other_rows(self, database: Database, columns: Sequence[TableColumn]) -> None:
-        if _partition_column(columns) is None:
-            if not self.load.overwrite:
-                raise DataError(
-                    f"{self.name} has no way to tell our rows from others: run ALTER TABLE {self.table.sql} "
-                    f"ADD COLUMN {PARTITION_COLUMN} text, or pass overwrite=True (--overwrite) to replace all its rows"
-                )
-        elif self.load.needs_empty_target and self._has_rows(database, f"{PARTITION_COLUMN} IS NOT NULL"):
-            owners = self._owners(database, columns)
-            awaits_rerun = bool(owners) and all(owner and owner.awaits_rerun for owner in owners)
-            if not awaits_rerun:
-                raise earlier_load(self.name)
-
-    def _owners(self, database: Database, columns: Sequence[TableColumn]) -> list[Owner | None]:
-        """Of the partition's rows, if this is a `bad_to` that records them."""
-        column = _partition_column(columns)
-        if self.load.owner is None or column is None or _owner_column(columns) is None:
-            return []
-        ours = Label.fitted(database, self.load.label, column).condition
-        stamps = database.rows(f"SELECT DISTINCT {OWNER_COLUMN} FROM {self.table.sql} WHERE {ours}")
-        return [Owner.from_stamp(stamp) for (stamp,) in stamps]
-
-    def _claim_quarantine(self, database: Database, columns: Sequence[TableColumn]) -> None:
-        column = _partition_column(columns)
-        if not self.load.is_quarantine or column is None:
-            return
-        ours = Label.fitted(database, self.load.label, column).condition
-        has_reasons = any(each.name.lower() == REASONS for each in columns)
-        if not has_reasons and self._has_rows(database, ours):
-            raise not_a_quarantine(self.name)
-        if self.load.owner:
-            for earlier in self._owners(database, columns):
-                self.load.owner.refuse_other(self.name, earlier)
-
-    def _ensure_owner_column(self, database: Database, tables: Sequence[TableName]) -> TableColumn | None:
-        """None if the table lacks it and is not ours to alter."""
-        columns = catalog.columns_of(database, self.table.sql)
-        if any(column.name == OWNER_COLUMN for column in columns):
-            return _owner_column(columns)
-        if _partition_column(columns) is None or has_machinery(database, tables):
-            return None
-        if not database.value(MAY_ADD_COLUMN, [self.table.sql]):
-            return None
-        database.rows(f"ALTER TABLE {self.table.sql} ADD COLUMN {OWNER_COLUMN} text")
-        return _owner_column(catalog.columns_of(database, self.table.sql))
-
-    def _create(self, database: Database, source: str, names: Sequence[str]) -> None:
-        listed = ", ".join(map(identifier, [*names, PARTITION_COLUMN]))
-        database.rows(f"CREATE TABLE {self.table.sql} ({listed}) AS SELECT *, text '' FROM {source} WITH NO DATA")
-        database.rows(f"CREATE INDEX ON {self.table.sql} ({PARTITION_COLUMN})")
-        if isinstance(self.load.beside, TableTarget):
-            for (role,) in database.rows(STRANGERS, [self.table.sql, self.load.beside.table.sql]):
-                database.rows(f"REVOKE ALL ON {self.table.sql} FROM {role}")
-
-    def _fitted(
-        self, database: Database, source: str, names: Sequence[str], tables: Sequence[TableName]
-    ) -> dict[TableColumn, str]:
-        """For each of the table's columns that the rows fill, the SQL of its value."""
-        shape = database.temporary_name()
-        database.rows(f"CREATE TABLE {shape} AS SELECT * FROM {source} WITH NO DATA")
-        described = catalog.columns_of(database, shape)
-        given = [replace(column, name=name) for column, name in zip(described, names, strict=True)]
-        fitting = Fitting(database, self.table, source, given)
-        if self.load.is_quarantine:
-            return fitting.into_quarantine()
-        return fitting.into_table(self.session.context, has_machinery(database, tables))
-
 
 def _new_table(database: Database, table: str) -> TableName:
     """Where CREATE TABLE would put it, and with its name cut as the server would cut it."""
@@ -235,15 +131,6 @@ def _new_table(database: Database, table: str) -> TableName:
     if found is None:
         raise DataError(f"the role's search_path has no schema for the table {table}; write schema.name")
     return TableName(found, name)
-
-
-def _partition_column(columns: Sequence[TableColumn]) -> TableColumn | None:
-    return next((column for column in columns if column.name == PARTITION_COLUMN), None)
-
-
-def _owner_column(columns: Sequence[TableColumn]) -> TableColumn | None:
-    usable = (column for column in columns if column.declared == "text" and column.may_select and column.may_insert)
-    return next((column for column in usable if column.name == OWNER_COLUMN), None)
 
 
 def _culprits(database: Database, error: RefusedRowsError) -> str:

@@ -50,7 +50,7 @@ class _Upload:
             with self.database.cursor() as cursor, cursor.copy(f"COPY {self.table} FROM STDIN".encode()) as copy:
                 for row in zip(*cells, strict=True):
                     copy.write_row(row)
-        return Selection(f"SELECT * FROM {self.table}", reader.schema.names)
+        return Selection(self.database, f"SELECT * FROM {self.table}", reader.schema.names)
 
     def _column_type(self, field: pa.Field) -> str:
         type = portable_type(field.type)

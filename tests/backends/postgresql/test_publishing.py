@@ -11,7 +11,8 @@ from support.scratch_database import ANY_ROWS, BUDGET, HAS_ID, emptied_database,
 
 import dq_ops as dq
 from dq_ops.backends.postgresql import transactions
-from dq_ops.backends.postgresql.target import TableTarget, quarantine_name
+from dq_ops.backends.postgresql.quarantine import quarantine_name
+from dq_ops.backends.postgresql.target import TableTarget
 from dq_ops.backends.target import Load
 from dq_ops.model.settings import TableSettings
 from dq_ops.options import Options
