@@ -3,6 +3,7 @@ from .api import flatten as flatten
 from .api import foreach_batch as foreach_batch
 from .api import measure as measure
 from .api import publish as publish
+from .api import replay as replay
 from .api import snapshot as snapshot
 from .api import split as split
 from .api import store_state as store_state

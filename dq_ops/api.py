@@ -7,6 +7,7 @@ from dq_ops.keywords import (
     CheckKeywords,
     MeasureKeywords,
     PublishKeywords,
+    ReplayKeywords,
     SplitKeywords,
     StoreStateKeywords,
     SuggestKeywords,
@@ -18,6 +19,7 @@ from dq_ops.progress import showing_progress
 from dq_ops.reporters.views import BlockedError, Report
 from dq_ops.rules.base import Rule
 from dq_ops.run import measure as measuring
+from dq_ops.run import replay as replaying
 from dq_ops.run import whole_table
 from dq_ops.run.flatten import flattened
 from dq_ops.run.recorder import Recorder
@@ -65,6 +67,15 @@ def publish(
     return run(
         "publish", data, suite, {**keywords, "good_to": good_to, "bad_to": bad_to, "overwrite": overwrite}
     ).report
+
+
+def replay(suite: SuiteLike, *, good_to: Any, bad_from: Any = None, **keywords: Unpack[ReplayKeywords]) -> Report:
+    """Check a `partition`'s quarantined rows again, and move those that now pass to `good_to`, beside its other rows.
+
+    `bad_from` is by default the quarantine beside `good_to`. The other rows stay there, with fresh reasons. The report
+    is blocked, and nothing moves, if a rule on rows cannot run or if the load itself was blocked.
+    """
+    return replaying.replay(suite, {**keywords, "good_to": good_to, "bad_from": bad_from})
 
 
 def foreach_batch(

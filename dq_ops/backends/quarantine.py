@@ -10,7 +10,7 @@ from dq_ops.model.errors import DataError
 
 @dataclass(frozen=True)
 class Owner:
-    """It is stored with the rows of a quarantine, as its `stamp`. It also says what a replay must know of their load."""
+    """It is stored with the rows of a quarantine, as its `stamp`. It also tells a replay about their load."""
 
     suite: str
     """Empty in a quarantine that the user did not name, which is its target's by where it lies."""

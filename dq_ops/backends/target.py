@@ -166,6 +166,12 @@ class Target(ABC):
         """Of a quarantine: the owner that was stored with its partition, if any was."""
         raise self._cannot_be_read()
 
+    @property
+    def gives_rows_back(self) -> bool:
+        """Whether it defines those three."""
+        methods = ("partitions", "partition_rows", "partition_owner")
+        return all(getattr(type(self), name) is not getattr(Target, name) for name in methods)
+
     def _cannot_be_read(self) -> DataError:
         return DataError(f"{self.name} cannot give its rows back, as the quarantine of an upsert or a replay must")
 

@@ -9,8 +9,11 @@ from dq_ops.backends import Division, Load, Target, registry
 from dq_ops.backends.quarantine import Owner
 from dq_ops.backends.target import ColumnHints
 from dq_ops.model.errors import SuiteError
+from dq_ops.model.report import Written
 from dq_ops.reporters.views import Report
+from dq_ops.run import accumulating
 from dq_ops.run.modes import own_name, refuse_unsound
+from dq_ops.run.quarantine import Quarantine
 from dq_ops.run.workspace import Workspace
 from dq_ops.storage.places import is_hidden, path_below
 from dq_ops.suite.model import Suite
@@ -22,6 +25,8 @@ class Targets:
     bad: Target | None = None
     beside: Target | None = None
     """In place of `bad`, for the rows that a passing run leaves out."""
+    quarantine: Quarantine | None = None
+    """Either of the two, where a run changes its rows and does not just replace a partition."""
 
 
 def _overlap(ours: frozenset[str], theirs: frozenset[str]) -> bool:
@@ -33,9 +38,11 @@ def _overlap(ours: frozenset[str], theirs: frozenset[str]) -> bool:
     return False
 
 
-def _loads(workspace: Workspace, suite: Suite) -> tuple[Load, Load]:
+def loads_of(workspace: Workspace, suite: Suite) -> tuple[Load, Load]:
     """Of the good rows and of the bad. A quarantine always has its partition replaced."""
     options, given = workspace.options, workspace.given
+    if options.partition is not None and not options.partition.strip():
+        raise SuiteError("`partition` is empty; did its template or its variable give nothing?")
     declared = {name: column.type for name, column in suite.columns.items()}
     provenance = {"run_id": workspace.run_id, "suite": suite.name, "suite_hash": suite.hash}
     if options.partition is not None:
@@ -57,34 +64,59 @@ def _loads(workspace: Workspace, suite: Suite) -> tuple[Load, Load]:
     return good, bad
 
 
+def _owner(workspace: Workspace, suite: Suite, good: Target | None) -> Owner | None:
+    """A quarantine that the user did not name has one only if a replay could not do without."""
+    options, given = workspace.options, workspace.given
+    if options.bad_to is not None:
+        owner = Owner.of(suite.name, good.identity() if good else None)
+    elif options.mode != "replace" or options.partition_column or given.decimal != ".":
+        owner = Owner("", None)
+    else:
+        return None
+    return replace(
+        owner,
+        mode=options.mode,
+        partition_column=options.partition_column,
+        all_text=given.all_text,
+        decimal=given.decimal,
+    )
+
+
 def open_targets(workspace: Workspace, suite: Suite) -> Targets:
     """Whatever can be refused without the rows is refused here, before the check."""
     options = workspace.options
     refuse_unsound(options, suite)
     if not workspace.targets:
         return Targets()
-    if options.partition is not None and not options.partition.strip():
-        raise SuiteError("`partition` is empty; did its template or its variable give nothing?")
-    good_load, bad_load = _loads(workspace, suite)
+    good_load, bad_load = loads_of(workspace, suite)
 
     opened = {}
     if options.good_to is not None:
         opened["good"] = registry.open_target(options.good_to, workspace, good_load)
-    if options.bad_to is not None:
-        owner = Owner.of(suite.name, opened["good"].identity() if "good" in opened else None)
-        opened["bad"] = registry.open_target(options.bad_to, workspace, replace(bad_load, owner=owner))
-    else:
-        good = opened["good"]
-        opened["beside"] = registry.open_target(good.quarantine(), workspace, replace(bad_load, beside=good))
-    _refuse_overlaps(opened, workspace)
-    return Targets(**opened)
+    bad_load = replace(bad_load, owner=_owner(workspace, suite, opened.get("good")))
+    kind, given = "bad", options.bad_to
+    if given is None:
+        kind, given = "beside", opened["good"].quarantine()
+        bad_load = replace(bad_load, beside=opened["good"])
+    opened[kind] = registry.open_target(given, workspace, bad_load)
+    refuse_overlaps(opened, workspace)
+
+    quarantine = None
+    if options.mode != "replace" and opened[kind].gives_rows_back:
+        quarantine = Quarantine(given, workspace, bad_load)
+    elif options.mode == "upsert":
+        raise SuiteError(
+            f"an upsert takes its keys out of the quarantine, but {opened[kind].name} cannot give its rows back; "
+            "name a folder as `bad_to` (--bad-to)"
+        )
+    return Targets(opened.get("good"), opened.get("bad"), opened.get("beside"), quarantine)
 
 
-def _refuse_overlaps(targets: Mapping[str, Target], workspace: Workspace) -> None:
+def refuse_overlaps(targets: Mapping[str, Target], workspace: Workspace, keyword: str = "bad_to") -> None:
     if "good" in targets and "bad" in targets:
         good, bad = targets["good"], targets["bad"]
         if good.name == bad.name or _overlap(good.places(), bad.places()):
-            raise SuiteError(f"`good_to` and `bad_to` must differ, and neither may lie in the other: {bad.name}")
+            raise SuiteError(f"`good_to` and `{keyword}` must differ, and neither may lie in the other: {bad.name}")
     data_places = workspace.given.places()
     for target in targets.values():
         if workspace.is_report_target(target.name):
@@ -95,12 +127,14 @@ def _refuse_overlaps(targets: Mapping[str, Target], workspace: Workspace) -> Non
 
 def publish(report: Report, rows: Division, targets: Targets) -> Report:
     """Both are staged before either appears. The bad rows appear first, so good ones never stand without them."""
+    if targets.quarantine is not None:
+        return _publish_beside_earlier_rows(report, rows, targets, targets.quarantine)
     due = {}
     if targets.good and not report.blocked:
         due["good"] = targets.good
     if targets.bad:
         due["bad"] = targets.bad
-        if targets.good and report.blocked:
+        if report.blocked:
             targets.bad.note_blocked()
     if targets.beside and not report.blocked and (report.bad_row_count or targets.beside.holds_partition()):
         due["bad"] = targets.beside
@@ -110,4 +144,31 @@ def publish(report: Report, rows: Division, targets: Targets) -> Report:
             commits.enter_context(target.staged(rows.good() if kind == "good" else rows.bad()))
     outputs = {kind: target.name for kind, target in due.items()}
     written = {kind: target.written for kind, target in due.items() if target.written is not None}
+    return report.model_copy(update={"outputs": outputs, "written": written})
+
+
+def _publish_beside_earlier_rows(report: Report, rows: Division, targets: Targets, quarantine: Quarantine) -> Report:
+    """The new bad rows appear first here too. Earlier ones leave only once the good rows are in."""
+    good, bad = targets.good, targets.bad or targets.beside
+    assert good is not None
+    assert bad is not None
+    loaded: dict[str, Written | None] = {}
+    if report.blocked:
+        if targets.bad is None:
+            return report
+        changes = accumulating.after_blocked_run(quarantine, rows.bad())
+        changes.begin()
+    else:
+        if quarantine.session.options.mode == "upsert":
+            changes = accumulating.after_upsert(quarantine, rows)
+        else:
+            changes = accumulating.after_append(quarantine, rows.bad(), good)
+        with good.staged(rows.good()):
+            changes.begin()
+        loaded["good"] = good.written
+    counts = changes.finish()
+    if targets.bad or changes.rewrites or report.bad_row_count:
+        loaded["bad"] = counts
+    outputs = {kind: good.name if kind == "good" else bad.name for kind in loaded}
+    written = {kind: counts for kind, counts in loaded.items() if counts is not None}
     return report.model_copy(update={"outputs": outputs, "written": written})

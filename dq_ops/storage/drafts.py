@@ -1,12 +1,14 @@
 """A file's next content, kept out of sight until it appears all at once. Each kind of store has its own way."""
 
+import errno
+import hashlib
 import os
 import posixpath
 import shutil
 import stat
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -30,9 +32,15 @@ def can_commit(store: Any) -> bool:
     return can_rename(store) or bool(_protocols(store) & OBJECT_STORES)
 
 
-def _hidden_beside(path: str) -> str:
+def _drafts_of(path: str) -> str:
+    """How the path of each of its drafts starts, and that of no other file's."""
     folder, name = posixpath.split(path)
-    return posixpath.join(folder, f".{name[:100]}.{uuid.uuid4().hex}.tmp")
+    digest = hashlib.sha256(name.encode(errors="surrogateescape")).hexdigest()[:12]
+    return posixpath.join(folder, f".{name[:100]}.{digest}")
+
+
+def _hidden_beside(path: str) -> str:
+    return f"{_drafts_of(path)}{uuid.uuid4().hex[:20]}.tmp"
 
 
 class Draft(ABC):
@@ -56,6 +64,15 @@ class Draft(ABC):
     def commit(self, only_if_new: bool = False) -> None:
         """With `only_if_new` it raises FileExistsError in place of replacing a file, where the store can tell."""
 
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Around a look at the file and the commit, so that no other draft of it is committed between the two."""
+        yield
+
+    def commit_over(self, version: Mapping[str, Any]) -> None:
+        """For a store that has no turns: it raises FileExistsError if it can tell that the file has changed."""
+        self.commit()
+
 
 class LocalDraft(Draft):
     def begin(self, cleanup: ExitStack) -> None:
@@ -75,6 +92,19 @@ class LocalDraft(Draft):
             os.fsync(file.fileno())
         if not self._mode & stat.S_IWUSR:
             self.local.chmod(self._mode)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """A lock on the folder, which the system lifts when its holder is killed."""
+        with ExitStack() as lock:
+            with suppress(ImportError, OSError):  # Windows and some mounts have none
+                import fcntl
+
+                folder = os.open(self.local.parent, os.O_RDONLY)
+                lock.callback(os.close, folder)
+                fcntl.flock(folder, fcntl.LOCK_EX)
+                lock.callback(fcntl.flock, folder, fcntl.LOCK_UN)  # a forked child may share the descriptor
+            yield
 
     def commit(self, only_if_new: bool = False) -> None:
         if only_if_new:
@@ -98,6 +128,19 @@ class UploadedDraft(Draft):
         is_conditional = only_if_new and _protocols(self.store) & CONDITIONAL_STORES
         self.store.put_file(str(self.local), self.path, **{"mode": "create"} if is_conditional else {})
 
+    def commit_over(self, version: Mapping[str, Any]) -> None:
+        if "s3" not in _protocols(self.store):
+            self.commit()
+            return
+        # In one request, since s3fs drops the condition from an upload in parts.
+        size = max(self.local.stat().st_size, 5 * 2**20)
+        try:
+            self.store.put_file(str(self.local), self.path, chunksize=size, IfMatch=version["ETag"])
+        except OSError as error:
+            if error.errno == errno.EINVAL and self.store.info(self.path, refresh=True)["ETag"] != version["ETag"]:
+                raise FileExistsError(self.path) from None
+            raise
+
 
 class RenamedDraft(Draft):
     """An upload shows as it grows, so it goes to a hidden name first."""
@@ -118,6 +161,18 @@ class RenamedDraft(Draft):
 
     def _prepare(self) -> None:
         return
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """A lock would outlive a killed holder. So it removes the file's other drafts, whose commits then fail."""
+        prefix, own_name = posixpath.basename(_drafts_of(self.path)), posixpath.basename(self._remote)
+        folder = posixpath.dirname(self._remote)
+        self.store.invalidate_cache()
+        for name in map(posixpath.basename, self.store.ls(folder, detail=False)):
+            if name.startswith(prefix) and name.endswith(".tmp") and name != own_name:
+                with suppress(FileNotFoundError):
+                    self.store.rm_file(f"{folder}/{name}")
+        yield
 
     def commit(self, only_if_new: bool = False) -> None:
         self.store.mv(self._remote, self.path)

@@ -4,7 +4,7 @@ import posixpath
 from contextlib import suppress
 from typing import IO, Any
 
-from dq_ops.backends.files.writing import csv_header, parquet_schema
+from dq_ops.backends.files.reading_back import csv_header, parquet_schema
 from dq_ops.backends.target import PART
 
 

@@ -1,55 +1,91 @@
 """Rows as Parquet and as CSV, with no value changed."""
 
-import csv
 import io
+import shutil
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from dq_ops.backends.arrow import as_json, portable_type
+from dq_ops.backends.arrow import portable_type
 from dq_ops.backends.engine import REASONS
 from dq_ops.backends.files.fitting import arranged, conformed, positions_in
+from dq_ops.backends.files.reading_back import parquet_file
+from dq_ops.backends.retyping import NO_PLAIN_TEXT, printed
+from dq_ops.backends.source import BATCH
 from dq_ops.backends.target import Load
 
-OWNER = b"dq_ops.partition"
-STAMP = b"dq_ops.quarantine"
 PANDAS = b"pandas"
 LARGEST_DICTIONARY = 2**17  # in bytes; to fill a larger one with values that never repeat takes a quarter of the time
 
 
-def parquet_schema(file: IO[bytes]) -> pa.Schema | None:
-    try:
-        return pq.ParquetFile(file, coerce_int96_timestamp_unit="us").schema_arrow
-    except pa.ArrowException:
-        return None
+@dataclass(frozen=True)
+class Writing:
+    """Each method returns the number of `rows`."""
+
+    target: str
+    load: Load
+    rows: pa.RecordBatchReader
+    path: Path
+    earlier: IO[bytes] | None
+    """A file whose rows come first."""
+
+    def as_parquet(self, wanted: pa.Schema | None, metadata: dict[bytes, bytes]) -> int:
+        """`wanted` is the schema that the file must have, if it is to be read beside other files."""
+        given, hints = self.rows.schema, self.load.hints
+        if wanted is None:
+            # A column with no values has no type, and a file that says so cannot be read beside the next one.
+            fields = [field.with_type(pa.large_string()) if field.type == pa.null() else field for field in given]
+        else:
+            fields = [field.with_nullable(True) for field in wanted]
+        schema = pa.schema(fields)
+        positions = positions_in(self.target, given.names, schema.names, hints)
+        schema = schema.with_metadata(_notes_to_keep(given, schema) | metadata)
+        count = 0
+        with (
+            self.path.open("wb") as file,
+            pq.ParquetWriter(file, schema, dictionary_pagesize_limit=LARGEST_DICTIONARY) as writer,
+        ):
+            if self.earlier is not None:
+                for batch in parquet_file(self.earlier).iter_batches(BATCH):
+                    writer.write_batch(conformed(self.target, batch, schema, hints))
+            for batch in self.rows:
+                writer.write_batch(conformed(self.target, arranged(batch, positions, schema.names), schema, hints))
+                count += len(batch)
+        return count
+
+    def as_csv(self, wanted: list[str] | None) -> int:
+        """`wanted` is the header that the file must have. A quarantine has its binary values in hex."""
+        given = self.rows.schema
+        names = given.names if wanted is None else wanted
+        positions = positions_in(self.target, given.names, names, self.load.hints)
+
+        def shaped(batch: pa.RecordBatch) -> pa.RecordBatch:
+            return _as_text(arranged(batch, positions, names), any_bytes=self.load.is_quarantine)
+
+        schema = shaped(pa.RecordBatch.from_pylist([], given)).schema
+        options = pyarrow.csv.WriteOptions(include_header=self.earlier is None)
+        count = 0
+        with self.path.open("w+b") as file:
+            if self.earlier is not None:
+                _copy_lines(self.earlier, file)
+            with pyarrow.csv.CSVWriter(file, schema, write_options=options) as writer:
+                for batch in self.rows:
+                    writer.write_batch(shaped(batch))
+                    count += len(batch)
+        return count
 
 
-def csv_header(file: IO[bytes]) -> list[str]:
-    return next(csv.reader(io.TextIOWrapper(file, "utf-8-sig", errors="replace", newline="")), [])
-
-
-def write_parquet(target: str, rows: pa.RecordBatchReader, path: Path, load: Load, wanted: pa.Schema | None) -> None:
-    """`wanted` is the schema that the file must have, if it is to be read beside other files."""
-    if wanted is None:
-        # A column with no values has no type, and a file that says so cannot be read beside the next one.
-        fields = [field.with_type(pa.large_string()) if field.type == pa.null() else field for field in rows.schema]
-    else:
-        fields = [field.with_nullable(True) for field in wanted]
-    schema = pa.schema(fields)
-    positions = positions_in(target, rows.schema.names, schema.names, load.hints)
-    metadata = {**_notes_to_keep(rows.schema, schema), OWNER: load.label.encode()}
-    if load.owner:
-        metadata[STAMP] = load.owner.stamp.encode()
-    schema = schema.with_metadata(metadata)
-    with (
-        path.open("wb") as file,
-        pq.ParquetWriter(file, schema, dictionary_pagesize_limit=LARGEST_DICTIONARY) as writer,
-    ):
-        for batch in rows:
-            writer.write_batch(conformed(target, arranged(batch, positions, schema.names), schema, load.hints))
+def _copy_lines(source: IO[bytes], file: IO[bytes]) -> None:
+    """An editor may have left the last one without its end."""
+    shutil.copyfileobj(source, file)
+    file.seek(-1, io.SEEK_END)
+    if file.read(1) != b"\n":
+        file.write(b"\n")
 
 
 def _notes_to_keep(given: pa.Schema, written: pa.Schema) -> dict[bytes, bytes]:
@@ -60,38 +96,16 @@ def _notes_to_keep(given: pa.Schema, written: pa.Schema) -> dict[bytes, bytes]:
     return {key: value for key, value in (given.metadata or {}).items() if key == PANDAS}
 
 
-def write_csv(target: str, rows: pa.RecordBatchReader, path: Path, load: Load, others: list[str] | None) -> None:
-    """`others` is the header that the file must have. A quarantine has its binary values in hex."""
-    names = rows.schema.names if others is None else others
-    positions = positions_in(target, rows.schema.names, names, load.hints)
-
-    def shaped(batch: pa.RecordBatch) -> pa.RecordBatch:
-        return _as_text(arranged(batch, positions, names), any_bytes=load.is_quarantine)
-
-    empty = shaped(pa.RecordBatch.from_pylist([], rows.schema))
-    with path.open("wb") as file, pyarrow.csv.CSVWriter(file, empty.schema) as writer:
-        for batch in rows:
-            writer.write_batch(shaped(batch))
-
-
-def _text_of(value: Any, name: str) -> str:
-    if name == REASONS:
-        return ",".join(value)
-    if isinstance(value, bytes):
-        return f"\\x{value.hex()}"
-    return as_json(value) if isinstance(value, list | dict) else str(value)
-
-
 def _as_text(batch: pa.RecordBatch, any_bytes: bool) -> pa.RecordBatch:
     """What Arrow's writer would refuse, or write as a bare count."""
-    unfit = {"array", "struct", "map", "duration", "other"}
-    if any_bytes:
-        unfit.add("binary")
+    unfit = NO_PLAIN_TEXT if any_bytes else NO_PLAIN_TEXT - {"binary"}
     for position, field in enumerate(batch.schema):
-        if portable_type(field.type).kind in unfit:
-            values = batch.column(position).to_pylist()
-            texts = [None if value is None else _text_of(value, field.name) for value in values]
-            batch = batch.set_column(position, field.name, pa.array(texts, pa.string()))
+        if portable_type(field.type).kind not in unfit:
+            continue
+        values = batch.column(position)
+        if field.name == REASONS:
+            values = pc.binary_join(values.cast(pa.list_(pa.string())), ",")
+        batch = batch.set_column(position, field.name, printed(values))
     if batch.num_columns == 1:  # a missing value would be an empty line, which most readers pass over
         texts = batch.column(0).cast(pa.string())
         batch = batch.set_column(0, batch.schema.names[0], texts.fill_null(""))

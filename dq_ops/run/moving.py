@@ -1,0 +1,119 @@
+"""Rows go from a quarantine to its target in three commits: they are marked, loaded and removed.
+
+The mark names the addition under which they load. After a kill, the same rows load under the same name, which a target
+takes only once.
+"""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from dq_ops.backends import CsvOptions, Load, Session, Source, registry
+from dq_ops.backends.fingerprint import fingerprint_of
+from dq_ops.backends.retyping import is_text, parsed
+from dq_ops.model.errors import DataError, DataNotFoundError
+from dq_ops.model.report import Written
+from dq_ops.model.settings import TableSettings
+from dq_ops.options import Options
+from dq_ops.run.check import Check
+from dq_ops.run.divide import divide, foresee_typing
+from dq_ops.run.fragment import as_loaded, opened
+from dq_ops.run.quarantine import MOVING, BadTable, Mask, Quarantine
+from dq_ops.sql.table import find_name
+from dq_ops.suite.model import Suite
+
+AS_PUBLISHED = CsvOptions(delimiter=",", quote='"', encoding="utf-8", header=True, skip_rows=0, decimal=".")
+
+
+def _digest(rows: BadTable) -> str:
+    return fingerprint_of(rows.rows.to_reader())[:12]
+
+
+def new_mark(rows: BadTable) -> str:
+    """Not by the digest alone, since an equal row may be moved another day."""
+    return f"{MOVING}{uuid.uuid4().hex[:12]}-{_digest(rows)}"
+
+
+def are_as_marked(rows: BadTable, mark: str) -> bool:
+    return mark.endswith(f"-{_digest(rows)}")
+
+
+@dataclass
+class Mover:
+    suite: Suite
+    options: Options
+    load: Load
+    """Of the good rows."""
+    quarantine: Quarantine
+
+    @contextmanager
+    def target_rows(self) -> Iterator[Source | None]:
+        settings = TableSettings(timezone=self.suite.timezone, accept_row_security=self.suite.accept_row_security)
+        with Session(None, settings, Options(timeout=self.options.timeout)) as session:
+            try:
+                source = registry.open_source(self.options.good_to, session, AS_PUBLISHED)
+            except DataNotFoundError:
+                source = None
+            yield source
+
+    @cached_property
+    def _target_schema(self) -> pa.Schema:
+        with self.target_rows() as source:
+            if source is None:
+                return pa.schema([])
+            with source.batches() as reader:
+                return reader.schema
+
+    def retyped(self, rows: BadTable) -> tuple[pa.Table, Mask]:
+        """Typed data that a CSV quarantine printed, in the target's types again; and the rows that do not fit those."""
+        table = rows.rows
+        is_unfit = np.zeros(len(rows), bool)
+        if rows.owner is None or rows.owner.all_text or not all(map(is_text, table.columns)):
+            return table, is_unfit
+        for position, name in enumerate(table.column_names):
+            place = find_name(name, self._target_schema.names)
+            if place is None or self.load.hints.declared_type(name) is not None:
+                continue
+            type = self._target_schema.types[place]
+            if is_text(pa.nulls(0, type)):
+                continue
+            texts = table.column(position)
+            values = parsed(texts, type)
+            is_unfit |= np.asarray(values.is_null()) & np.asarray(texts.is_valid())
+            table = table.set_column(position, name, values)
+        return table, is_unfit
+
+    def move(self, stored: BadTable, marked: BadTable, mark: str) -> Written:
+        """`marked` is what the partition is to hold, in place of `stored`, until the rows with the mark are loaded."""
+        leaving = marked.only(marked.has_mark(mark))
+        table, is_unfit = self.retyped(leaving)
+        rows = as_loaded(table, leaving.owner, self.suite)
+        load = replace(self.load, hints=replace(self.load.hints, omits_empty_columns=not rows.all_text))
+        if load.mode != "upsert":
+            load = replace(load, mode="append", addition=mark.removeprefix(MOVING))
+
+        typing = self.suite.model_copy(update={"rules": (), "where": None})
+        options = replace(self.options, mode="replace", partition_column=None, refs={})
+        with opened(rows, typing, options) as workspace:
+            check = Check(workspace, typing)
+            check.run(foresee_typing)
+            if is_unfit.any() or check.bad_row_count or not check.every_row_judged:
+                raise DataError(
+                    f"rows that an earlier replay marked {mark} no longer fit the types under `columns`, or those of "
+                    "the target; replay with the suite that passed them"
+                )
+            typed = divide(check, wants_good=True).rows.good()
+
+            quarantine = replace(self.quarantine, session=workspace)
+            marking = quarantine.rewrite(load.label, stored, marked)
+            good = registry.open_target(self.options.good_to, workspace, load)
+            # So rows that the target refuses get no mark, and rows that were superseded meanwhile no commit.
+            with good.staged(typed):
+                marking.commit()
+            quarantine.remove(load.label, mark)
+        return good.written or Written(added=len(leaving))

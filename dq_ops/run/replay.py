@@ -1,0 +1,272 @@
+"""A replay: a partition's quarantined rows are checked again, and those that pass move to the target."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dq_ops.backends import Source, Target, registry
+from dq_ops.backends.in_memory import ArrowSource
+from dq_ops.backends.quarantine import Owner
+from dq_ops.backends.stream import StreamSource
+from dq_ops.lineage.emit import emit
+from dq_ops.model.errors import DataError, SuiteError
+from dq_ops.model.report import Result, Status, Written
+from dq_ops.model.values import plain
+from dq_ops.options import Options
+from dq_ops.progress import announce, showing_progress
+from dq_ops.reporters.delivery import delivering
+from dq_ops.reporters.views import Report
+from dq_ops.run.fragment import as_loaded, keys_of, opened, with_keys
+from dq_ops.run.modes import own_name, refuse_unsound
+from dq_ops.run.moving import Mover, are_as_marked, new_mark
+from dq_ops.run.publish import loads_of, refuse_overlaps
+from dq_ops.run.quarantine import APPENDED_AGAIN, BLOCKED, MOVING, OTHER_FORMAT, SUPERSEDED, BadTable, Mask, Quarantine
+from dq_ops.run.recheck import Hold, Rechecked, goes_by_key, recheck, target_columns
+from dq_ops.run.workspace import Workspace
+from dq_ops.suite.model import Suite, SuiteLike, as_suite
+
+# Rows with one of these marks are not even checked.
+WHY_MARKED = {
+    BLOCKED: "they came with a run that was blocked; load them again in a run that passes",
+    SUPERSEDED: "an upsert that has not finished has a later version of their keys; run that upsert again",
+    OTHER_FORMAT: "they came with fewer columns, or another decimal mark, than the partition's other rows; "
+    f"load them again, or make them agree and take {OTHER_FORMAT} out of their dq_failed_rules",
+    APPENDED_AGAIN: "they came with a retry of an append, so an earlier replay may have loaded them; "
+    f"if none did, take {APPENDED_AGAIN} out of their dq_failed_rules",
+}
+IN_OTHER_PARTITION = "dq_key_in_other_partition"
+WHY_IN_OTHER_PARTITION = "another partition of the quarantine has their key too, and may be later; remove one of them"
+UNFIT = "dq_unfit_for_target"
+WHY_UNFIT = "a value does not read as the type of its column in the target"
+
+
+def replay(given_suite: SuiteLike, keywords: Mapping[str, Any]) -> Report:
+    options, wrong_keyword = Options.read(keywords, "replay")
+    named_for = options.good_to if options.bad_from is None else options.bad_from
+    with delivering(named_for, given_suite, options) as delivery:
+        suite = as_suite(given_suite)
+        if wrong_keyword:
+            raise wrong_keyword
+        if options.good_to is None:
+            raise SuiteError("a replay needs the `good_to` (--good-to) that its rows are to move to")
+        refuse_unsound(options, suite)
+        # A target is opened beside some data, and the quarantine's rows are not known before that.
+        with showing_progress(), opened(ArrowSource(pa.table({})), suite, replace(options, refs={})) as workspace:
+            report = _Replay.open(workspace, suite, replace(options, run_id=workspace.run_id)).run()
+        emit(report, options.lineage)
+        return delivery.send(report)
+
+
+def _counted(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
+
+
+def _result(name: str, status: Status, message: str, expected: str, **more: Any) -> Result:
+    return Result(
+        name=name, rule="replay", dimension="validity", status=status, message=message, expected=expected, **more
+    )
+
+
+def _held(hold: Hold) -> Result:
+    count = int(hold.rows.sum())
+    message = f"{_counted(count)} must stay, since {hold.why}"
+    name = f"held_by_{hold.reason.removeprefix('dq_').removesuffix(':')}"
+    return _result(name, "fail", message, "no row to be held back", severity="warn", value=count)
+
+
+def _reasons(count: int, causes: Sequence[tuple[str, Mask]]) -> list[list[str]]:
+    reasons: list[list[str]] = [[] for _ in range(count)]
+    for name, rows in causes:
+        for position in np.flatnonzero(rows).tolist():
+            reasons[position].append(name)
+    return reasons
+
+
+@dataclass
+class _Replay:
+    workspace: Workspace
+    suite: Suite
+    options: Options
+    good: Target
+    bad: Target
+    mover: Mover
+    loaded: list[Written] = field(default_factory=list)
+    """What each move did to the target."""
+    moved: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def open(cls, workspace: Workspace, suite: Suite, options: Options) -> "_Replay":
+        good_load, bad_load = loads_of(workspace, suite)
+        if options.mode != "upsert":
+            good_load = replace(good_load, mode="append")
+        good = registry.open_target(options.good_to, workspace, good_load)
+        given = good.quarantine()
+        beside = replace(bad_load, beside=good)
+        quarantine = Quarantine(given, workspace, beside)
+        bad = quarantine.open(bad_load.label, None)
+        if options.bad_from is not None:
+            owner = Owner.of(suite.name, good.identity())
+            named = Quarantine(options.bad_from, workspace, replace(bad_load, owner=owner))
+            named_target = named.open(bad_load.label, owner)
+            if named_target.identity() != bad.identity():
+                quarantine, bad = named, named_target
+        refuse_overlaps({"good": good, "bad": bad}, workspace, "bad_from")
+        return cls(workspace, suite, options, good, bad, Mover(suite, options, good_load, quarantine))
+
+    @property
+    def _quarantine(self) -> Quarantine:
+        return self.mover.quarantine
+
+    def _read(self) -> BadTable:
+        announce("reading the quarantine")
+        return self._quarantine.read(self._quarantine.load.label)
+
+    def run(self) -> Report:
+        stored = self._read()
+        count = len(stored)
+        if not count:
+            message = f"the quarantine has no row of the partition {self._quarantine.load.label!r}"
+            return self._report(None, [_result("replay", "pass", message, "")], 0).noting([message])
+        self._adopt(stored)
+        if obstacle := self._why_not_loaded(stored.owner):
+            return self._report(None, [_result("load_passed", "fail", obstacle, "a load that passed")], count)
+
+        if self.options.mode != "upsert":  # an upsert can be done twice, so its marked rows are simply checked again
+            for mark in sorted({name for names in stored.reasons for name in names if name.startswith(MOVING)}):
+                self._finish(stored, mark)
+                stored = self._read()
+        rechecked, holds = self._move_those_that_pass(stored)
+        results = [_held(hold) for hold in holds if hold.rows.any()]
+        if rechecked is None or not rechecked.blocked:
+            message = f"{self.moved:,} of {_counted(count)} moved"
+            results.append(_result("replay", "pass", message, "", value=self.moved))
+        return self._report(rechecked, results, count)
+
+    def _adopt(self, stored: BadTable) -> None:
+        """Hold the keywords against what the quarantine says of its load, and name columns as its rows do."""
+        owner, ours = stored.owner, self._quarantine.load.owner
+        if owner is not None and ours is not None and not ours.admits(owner):
+            raise DataError(
+                f"{self.bad.name} holds the bad rows of another `good_to` or suite, from the suite {owner.suite!r}; "
+                "replay them with those of their own load"
+            )
+        if owner is not None and owner.mode == "upsert" and self.options.mode != "upsert":
+            raise SuiteError(
+                f"{self.bad.name} holds the bad rows of an upsert, whose keys the target may have; "
+                "replay them with mode='upsert' (--mode upsert)"
+            )
+        names = stored.rows.column_names
+        load = self.mover.load
+        column = self.options.partition_column or (owner.partition_column if owner else None)
+        if column is not None and self.options.partition is not None:
+            self.options = replace(self.options, partition_column=column)
+            load = replace(load, partition_column=own_name(column, names, "partition_column"))
+        self.mover.load = replace(load, key=tuple(own_name(name, names, "key") for name in load.key))
+
+    def _why_not_loaded(self, owner: Owner | None) -> str | None:
+        """The verdict on a blocked load was against all its rows, whatever the rules say of a few."""
+        advice = "load the partition again in a run that passes, or with a waiver"
+        if owner is not None and (owner.was_blocked or owner.awaits_rerun):
+            return f"the run that wrote these rows was blocked; {advice}"
+        is_named = self._quarantine.load.beside is None  # a blocked run writes to no other
+        if owner is None and is_named and not self.good.holds_partition():
+            return f"the quarantine does not say that their run passed, and the target lacks the partition; {advice}"
+        return None
+
+    def _move(self, stored: BadTable, marked: BadTable, mark: str) -> None:
+        announce("moving the rows")
+        self.loaded.append(self.mover.move(stored, marked, mark))
+        self.moved += int(marked.has_mark(mark).sum())
+
+    def _finish(self, stored: BadTable, mark: str) -> None:
+        """The rows passed when they were marked. The target may have them already, so they can only go together."""
+        rows = stored.only(stored.has_mark(mark))
+        if not are_as_marked(rows, mark):
+            again = recheck(as_loaded(rows.rows, rows.owner, self.suite), self.suite, self.options, None)
+            causes = [*again.failures.values(), *(hold.rows for hold in again.holds)]
+            if again.report.blocked or any(cause.any() for cause in causes):
+                raise DataError(
+                    f"{self.bad.name} has rows marked {mark} by a replay that was stopped. They were changed since, "
+                    "and do not pass. Correct them; or delete them if the target has them, and else take out the mark"
+                )
+            self.notes.append("rows were edited after a stopped replay marked them; if it loaded them, that stands")
+        self._move(stored, stored, mark)
+        self.notes.append(f"a replay that was stopped had begun to move {_counted(len(rows))}, and is now finished")
+
+    def _recheck(self, rows: BadTable) -> Rechecked:
+        source = as_loaded(rows.rows, rows.owner, self.suite)
+        if not any(map(goes_by_key, self.suite.rules)):
+            return recheck(source, self.suite, self.options, None)
+        with self.mover.target_rows() as target:
+            return recheck(source, self.suite, self.options, None if target is None else self._needed_of(target))
+
+    def _needed_of(self, target: Source) -> Source:
+        reader = target.batches(target_columns(self.suite, target.names))
+        return StreamSource(reader.schema, reader)
+
+    def _other_holds(self, rows: BadTable) -> Iterator[Hold]:
+        yield Hold(UNFIT, WHY_UNFIT, self.mover.retyped(rows)[1])
+        if self.options.mode != "upsert":
+            return
+        rivals = []
+        for _, other in self._quarantine.others(rows.rows.column_names):
+            if other.owner is None or not other.owner.was_blocked:
+                rivals.append(other.only(~other.has_mark(BLOCKED) & ~other.has_mark(SUPERSEDED)))
+        (has_rival,) = with_keys([rows], [keys for _, keys in keys_of(rivals, self.suite)], self.suite)
+        yield Hold(IN_OTHER_PARTITION, WHY_IN_OTHER_PARTITION, has_rival)
+
+    def _move_those_that_pass(self, stored: BadTable) -> tuple[Report | None, list[Hold]]:
+        holds = [Hold(mark, why, stored.has_mark(mark)) for mark, why in WHY_MARKED.items()]
+        is_checked = ~np.logical_or.reduce([hold.rows for hold in holds])
+        if not is_checked.any():
+            return None, holds
+        rows = stored.only(is_checked)
+        rechecked = self._recheck(rows)
+        if rechecked.report.blocked:
+            return rechecked.report, holds
+
+        fresh_holds = [*rechecked.holds, *self._other_holds(rows)]
+        causes = [*rechecked.failures.items(), *((hold.reason, hold.rows) for hold in fresh_holds)]
+        reasons = _reasons(len(rows), causes)
+        passes = np.array([not names for names in reasons], bool)
+        if passes.any():
+            mark = new_mark(rows.only(passes))
+            self._move(stored, stored.with_reasons_at(is_checked, [names or [mark] for names in reasons]), mark)
+        elif reasons != rows.reasons:
+            fresh = stored.with_reasons_at(is_checked, reasons)
+            self._quarantine.rewrite(self._quarantine.load.label, stored, fresh).commit()
+        return rechecked.report, [*holds, *fresh_holds]
+
+    def _report(self, rechecked: Report | None, results: Sequence[Result], count: int) -> Report:
+        """`rechecked` is of the rows that were checked, if any were. The counts are of the whole partition."""
+        context = self.workspace.context
+        fields: dict[str, Any] = {} if rechecked is None else dict(rechecked)
+        fields |= {
+            "suite": self.suite.name,
+            "suite_hash": self.suite.hash,
+            "dataset": self.options.dataset or self.bad.name,
+            "partition": self.options.partition,
+            "run_id": self.workspace.run_id,
+            "metadata": {key: plain(value) for key, value in self.suite.metadata.items()},
+            "engine": self.workspace.engine.dialect.name,
+            "checked_at": context.clock,
+            "now": context.now,
+            "row_count": count,
+            "bad_row_count": count - self.moved,
+            "results": [*fields.get("results", ()), *results],
+        }
+        report = Report(**fields).noting(self.notes)
+        if report.blocked and not self.loaded:
+            return report
+        good = Written(
+            added=sum(each.added for each in self.loaded),
+            updated=sum(each.updated for each in self.loaded),
+            version=self.loaded[-1].version if self.loaded else None,
+        )
+        outputs = {"good": self.good.name, "bad": self.bad.name}
+        written = {"good": good, "bad": Written(removed=self.moved)}
+        return report.model_copy(update={"outputs": outputs, "written": written})
