@@ -132,9 +132,13 @@ class Fitting:
         """The table's column for each of the rows' names."""
         return {cast.given.name: cast.wanted for cast in self._casts(self._columns())}
 
-    def _add_new_columns(self) -> None:
+    def new_columns(self) -> list[TableColumn]:
+        """Those of the rows that the table lacks."""
         placed = self.destinations()
-        new = [column for column in self.given if column.name not in placed]
+        return [column for column in self.given if column.name not in placed]
+
+    def _add_new_columns(self) -> None:
+        new = self.new_columns()
         if not new:
             return
         additions = ", ".join(f"ADD COLUMN {column.sql} {column.declared}" for column in new)

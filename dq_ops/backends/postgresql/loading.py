@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from dq_ops.backends.postgresql import catalog
 from dq_ops.backends.postgresql.appending import Append
-from dq_ops.backends.postgresql.casts import literal
 from dq_ops.backends.postgresql.catalog import TableColumn, TableName, identifier
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.destination import Destination, Incoming
@@ -130,12 +129,14 @@ class Loading:
         return label.condition
 
     def _into_quarantine(self, rows: Selection) -> Written:
-        values = Fitting(self.table, rows).into_quarantine()
+        fitting = Fitting(self.table, rows)
+        new_names = [column.name for column in fitting.new_columns()]
+        values = fitting.into_quarantine()
         ours = self._labelled(values)
-        if values and self.load.owner and ours != EVERY_ROW:
-            owner_column = Quarantine(self.destination, ours).ensure_owner_column()
-            if owner_column is not None:
-                values[owner_column] = f"CAST({literal(self.load.owner.stamp)} AS TEXT)"
+        if values and ours != EVERY_ROW:
+            partition = Quarantine(self.destination, ours)
+            partition.note_new_columns(new_names)
+            values |= partition.own_values(values, self.load.owner)
         return replace_rows(self.destination, Incoming(rows.aliased, values), ours)
 
     def _into_table(self, rows: Selection) -> Written:

@@ -1,13 +1,14 @@
 """A table of bad rows: its name, whose rows it holds, and reading them back."""
 
 import hashlib
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Self
 
 from dq_ops.backends.engine import REASONS
 from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.postgresql import catalog
-from dq_ops.backends.postgresql.casts import printed
+from dq_ops.backends.postgresql.casts import literal, printed
 from dq_ops.backends.postgresql.catalog import TableColumn, TableName, identifier
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.destination import Destination
@@ -21,6 +22,9 @@ from dq_ops.backends.target import PARTITION_COLUMN
 from dq_ops.model.errors import OutageError
 
 OWNER_COLUMN = "dq_owner"
+ABSENT_COLUMN = "dq_absent"
+"""The table's columns that a row never had. A replay would otherwise take them for values to empty."""
+OUR_COLUMNS = {PARTITION_COLUMN: "text", OWNER_COLUMN: "text", ABSENT_COLUMN: "text[]"}
 MAY_ADD_COLUMN = """
 SELECT pg_has_role(relowner, 'USAGE') AND NOT relispartition AND reloftype = 0 FROM pg_class WHERE oid = to_regclass(%s)
 """
@@ -83,7 +87,7 @@ class Quarantine:
 
     def owners(self) -> list[Owner | None]:
         """Of the partition's rows, if the table records them."""
-        if self._owner_column() is None:
+        if self._usable(OWNER_COLUMN) is None:
             return []
         stamps = self.database.rows(f"SELECT DISTINCT {OWNER_COLUMN} FROM {self.rows}")
         return [Owner.from_stamp(stamp) for (stamp,) in stamps]
@@ -97,23 +101,54 @@ class Quarantine:
             for earlier in self.owners():
                 owner.refuse_other(self.destination.name, earlier)
 
-    def ensure_owner_column(self) -> TableColumn | None:
-        """None if the table lacks it and is not ours to alter."""
-        if catalog.column_named(OWNER_COLUMN, self.destination.columns()) is None:
+    def note_new_columns(self, names: list[str]) -> None:
+        """The rows that are there now never had these."""
+        if names and self.destination.has_rows() and not self.destination.is_indirect and self._ensure(ABSENT_COLUMN):
+            self.database.rows(f"UPDATE {self.table.sql} SET {ABSENT_COLUMN} = {ABSENT_COLUMN} || {_array(names)}")
+
+    def own_values(self, filled: Collection[TableColumn], owner: Owner | None) -> dict[TableColumn, str]:
+        """What our columns say of rows that fill these."""
+        values = {}
+        if owner:
+            values[OWNER_COLUMN] = f"CAST({literal(owner.stamp)} AS TEXT)"
+        absent = [column.name for column in self._data_columns() if column not in filled]
+        if absent:
+            values[ABSENT_COLUMN] = _array(absent)
+        columns = {name: self._ensure(name) for name in values}
+        return {column: values[name] for name, column in columns.items() if column}
+
+    def _ensure(self, name: str) -> TableColumn | None:
+        """A column of ours. None if the table lacks it and is not ours to alter."""
+        if catalog.column_named(name, self.destination.columns()) is None:
             if self.destination.is_indirect or not self.database.value(MAY_ADD_COLUMN, [self.table.sql]):
                 return None
-            self.database.rows(f"ALTER TABLE {self.table.sql} ADD COLUMN {OWNER_COLUMN} text")
-        return self._owner_column()
+            self.database.rows(f"ALTER TABLE {self.table.sql} ADD COLUMN {name} {OUR_COLUMNS[name]}")
+        return self._usable(name)
 
-    def _owner_column(self) -> TableColumn | None:
-        column = catalog.column_named(OWNER_COLUMN, self.destination.columns())
-        if column and column.declared == "text" and column.may_select and column.may_insert:
+    def _usable(self, name: str) -> TableColumn | None:
+        column = catalog.column_named(name, self.destination.columns())
+        if column and column.declared == OUR_COLUMNS[name] and column.may_select and column.may_insert:
             return column
         return None
 
+    def _data_columns(self) -> list[TableColumn]:
+        return [each for each in self.destination.columns() if each.name not in OUR_COLUMNS and not each.is_generated]
+
+    def _own_columns(self) -> list[TableColumn]:
+        """Those that the partition's rows came with, or that somebody has filled in since."""
+        columns = self._data_columns()
+        if self._usable(ABSENT_COLUMN) is None:
+            return columns
+        tests = []
+        for column in columns:
+            is_absent = f"({literal(column.name)} = ANY({ABSENT_COLUMN})) IS TRUE"
+            is_unfilled = "TRUE" if column.has_default else f"num_nulls({column.sql}) = 1"
+            tests.append(f"bool_and({is_absent} AND {is_unfilled})")
+        (lacked,) = self.database.rows(f"SELECT {', '.join(tests)} FROM {self.rows}")
+        return [column for column, is_lacked in zip(columns, lacked, strict=True) if not is_lacked]
+
     def read(self) -> tuple[ArrowSource, Seen]:
-        ours = (PARTITION_COLUMN, OWNER_COLUMN)
-        columns = [each for each in self.destination.columns() if each.name not in ours and not each.is_generated]
+        columns = self._own_columns()
         seen = Seen(columns, self._fingerprint(columns))  # first, so that a change during the fetch is noticed later
         described = {}
         values = []
@@ -149,6 +184,10 @@ def labels(destination: Destination) -> list[str]:
 
 def changed_meanwhile(name: str) -> OutageError:
     return OutageError(f"the partition's rows in {name} changed while this run was reading them; run it again")
+
+
+def _array(names: list[str]) -> str:
+    return f"CAST(ARRAY[{', '.join(map(literal, names))}] AS TEXT[])"
 
 
 def _as_reasons(column: TableColumn) -> TableColumn:

@@ -13,6 +13,7 @@ from dq_ops.backends.postgresql.errors import LockTimeoutError, RefusedRowsError
 from dq_ops.backends.postgresql.loading import Loading
 from dq_ops.backends.postgresql.quarantine import NOTHING_SEEN, Quarantine, Seen, labels, quarantine_name
 from dq_ops.backends.postgresql.transactions import target_transaction
+from dq_ops.backends.quarantine import Owner
 from dq_ops.backends.session import Session
 from dq_ops.backends.source import Source
 from dq_ops.backends.target import Load, Target
@@ -79,6 +80,12 @@ class TableTarget(Target):
             partition.claim(None)
             rows, self._seen = partition.read()
         return rows
+
+    def partition_owner(self) -> Owner | None:
+        with self._reading() as destination:
+            partition = Quarantine.of(destination, self.load.label)
+            owners = partition.owners() if partition else []
+        return next(filter(None, owners), None)
 
     @contextmanager
     def _reading(self) -> Iterator[Destination]:
