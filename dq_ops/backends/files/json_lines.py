@@ -7,8 +7,9 @@ its odd records are few enough for Python, which widens the shape.
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ from dq_ops.model.settings import CsvOptions
 from dq_ops.model.values import show_all
 
 FEW_BYTES = 20_000
+MOST_AHEAD = 8 * 2**20
 EXACT_NUMBERS = "fields with a number that a double would round are read as text"
 
 
@@ -66,11 +68,13 @@ def open_reader(files: Sequence[File], options: CsvOptions, scratch: Path) -> Re
 class _Part(NamedTuple):
     rows: int
     table: pa.Table
+    shape: Shape
+    """It covers the table."""
 
 
 @dataclass
 class _Task:
-    """The parsing of one block, in a thread."""
+    """The parsing of one block."""
 
     number: int
     """Of its file."""
@@ -78,33 +82,40 @@ class _Task:
     parser: ArrowParser
     keys: set[str] | None
     """Those that its file is known to have, where that matters."""
-    parts: list[_Part] = field(default_factory=list)
 
-    def run(self) -> "_Task":
+    def start(self) -> tuple["_Task", Iterator[_Part]]:
+        """In a thread. Sparse records take far more room as columns, so the rest of those waits until it is wanted."""
         block = self.block
         if isinstance(block, DataError):
             raise block
         is_cut = isinstance(block, Objects) and block.is_cut
         if not is_cut and not is_text(block.text):
             raise undecodable(block.file)
-        self._parse(block)
-        return self
+        parts = self._parse(block)
+        ready = []
+        size = 0
+        for part in parts:
+            ready.append(part)
+            size += part.table.get_total_buffer_size()
+            if size > MOST_AHEAD:
+                break
+        return self, chain(ready, parts)
 
-    def _parse(self, block: Block) -> None:
+    def _parse(self, block: Block) -> Iterator[_Part]:
         table = self.parser.parse(block)
         if table is not None:
-            self.parts.append(_Part(len(table), table))
             if self.keys is not None:
                 self.keys.update(_new_keys(block, table, self.keys))
+            yield _Part(len(table), table, self.parser.shape)
             return
         smaller = block.parts() if len(block.text) > FEW_BYTES else [block]
         if len(smaller) == 1:
-            self._learn(block)
+            yield self._learn(block)
             return
         for part in smaller:
-            self._parse(part)
+            yield from self._parse(part)
 
-    def _learn(self, block: Block) -> None:
+    def _learn(self, block: Block) -> _Part:
         records = records_of(block)
         try:
             found = shape_of(records)
@@ -114,7 +125,7 @@ class _Task:
             self.keys.update(found.fields)
         self.parser = _widened(self.parser, found, block.file)
         shape = self.parser.shape
-        self.parts.append(_Part(len(records), pa.table(columns_of(records, shape), schema=shape.schema)))
+        return _Part(len(records), pa.table(columns_of(records, shape), schema=shape.schema), shape)
 
 
 def _widened(parser: ArrowParser, found: Shape, file: File) -> ArrowParser:
@@ -161,18 +172,20 @@ class _Reading:
         return self._parser.shape
 
     def run(self) -> None:
-        for task in in_order(_Task.run, self._tasks()):
-            file = self.files[task.number]
-            before = self.shape
-            self._parser = _widened(self._parser, task.parser.shape, file)
-            self._compare(before.schema)
-            for rows, table in task.parts:
-                self._compare(table.schema)
-                self.count += rows
-                if not self.is_outdated:
-                    self.rows.add(Run(file, rows), table)
-                if rows and task.keys is not None:
+        for task, parts in in_order(_Task.start, self._tasks()):
+            for part in parts:
+                self._add(self.files[task.number], part)
+                if part.rows and task.keys is not None:
                     self.keys[task.number] = task.keys
+
+    def _add(self, file: File, part: _Part) -> None:
+        before = self.shape
+        self._parser = _widened(self._parser, part.shape, file)
+        self._compare(before.schema)
+        self._compare(part.table.schema)
+        self.count += part.rows
+        if not self.is_outdated:
+            self.rows.add(Run(file, part.rows), part.table)
 
     def _tasks(self) -> Iterator[_Task]:
         for number, file in enumerate(self.files):

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
+from functools import cache, partial
 from itertools import accumulate, chain
 from typing import Any
 
@@ -18,6 +19,7 @@ from dq_ops.model.errors import DataError
 
 SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+LAST_COMMA = re.compile(r",\s*[}\]]")
 NOT_JSON = "this is not valid JSON; is the file cut?"
 LONG_DIGITS = 16
 LONGEST_TOKEN = len("-Infinity")
@@ -96,7 +98,10 @@ def _records(block: Block, offset: int, content: bytes) -> Iterator[dict[str, An
             runs_on = error.msg.startswith("Unterminated") or error.pos >= len(text) - LONGEST_TOKEN
             if runs_on and isinstance(block, Objects) and block.is_cut:
                 raise refuse(at, TOO_LARGE) from None
-            raise refuse(error.pos, NOT_JSON) from None
+            comma = text.rfind(",", at, error.pos + 1)  # versions of Python point at it or past it
+            has_last_comma = comma >= 0 and LAST_COMMA.match(text, comma) and not text[comma + 1 : error.pos].strip()
+            problem = "JSON has no comma before } or ]" if has_last_comma else NOT_JSON
+            raise refuse(error.pos, problem) from None
         except UnicodeEncodeError:
             raise refuse(at, "this record has half of a character, as a \\u escape") from None
         except KeyError:
@@ -162,14 +167,13 @@ def _is_a_double(number: str) -> bool:
 
 def columns_of(objects: Sequence[dict[str, Any]], shape: Shape) -> list[pa.Array]:
     """The shape must cover them."""
-    keys = set().union(*objects)
-    columns = []
-    for key, inner in shape.fields.items():
-        if key in keys:
-            columns.append(_array([each.get(key) for each in objects], inner))
-        else:
-            columns.append(pa.nulls(len(objects), inner.type))
-    return columns
+    rows = len(objects)
+    by_key: dict[str, list[Any]] = defaultdict(lambda: [None] * rows)
+    for row, each in enumerate(objects):
+        for key, value in each.items():
+            by_key[key][row] = value
+    nulls = cache(partial(pa.nulls, rows))
+    return [_array(by_key[key], inner) if key in by_key else nulls(inner.type) for key, inner in shape.fields.items()]
 
 
 def _array(values: list[Any], shape: Shape) -> pa.Array:

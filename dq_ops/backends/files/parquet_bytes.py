@@ -38,8 +38,8 @@ class StoredParquet:
         if file.mirror:
             file.mirror.fetch([range(file.mirror.size - USUAL_FOOTER, file.mirror.size)])
             file.mirror.fetch([_footer_span(file.local)])
+        stamp = None if file.mirror else stamp_of(file.local.stat())
         with pa.OSFile(str(file.local)) as content:
-            stamp = None if file.mirror else stamp_of(os.fstat(content.fileno()))
             reader = pq.ParquetReader()
             try:
                 reader.open(content, pre_buffer=False)
@@ -95,11 +95,11 @@ class StoredParquet:
             self.require_unchanged()
         return replace(self, file=copy, stamp=None)
 
-    def require_unchanged(self, descriptor: int | None = None) -> None:
+    def require_unchanged(self) -> None:
         if self.stamp is None:
             return
         try:
-            status = self.file.local.stat() if descriptor is None else os.fstat(descriptor)
+            status = self.file.local.stat()
         except FileNotFoundError:
             raise changed(self.file.name) from None
         if stamp_of(status) != self.stamp:
@@ -134,10 +134,10 @@ class OpenParquet:
         try:
             yield
         except (pa.ArrowException, OSError, UnicodeError) as error:
-            self._stored.require_unchanged(self._content.fileno())
+            self._stored.require_unchanged()
             problem = "a page does not match its checksum" if "checksum" in str(error) else "the file is damaged"
             raise DataError(f"{self._stored.file.name}: {problem}") from None
-        self._stored.require_unchanged(self._content.fileno())
+        self._stored.require_unchanged()
 
     def reader(self, int96_unit: str) -> pq.ParquetReader:
         """Unlike ParquetFile, it takes columns by number, and so tells apart those of one name."""

@@ -110,6 +110,7 @@ DAMAGE = {
     '{"a": CANARY}': "this is not valid JSON",
     '{"a": "CANARY\\udc00"}': "this record has half of a character",
     '{"a": "CANARY\0"}': "this holds a zero byte",
+    '{"a": "CANARY", }': "JSON has no comma before",
     "null": "each record must be a JSON object",
     '["CANARY"]': "each record must be a JSON object",
 }
