@@ -92,7 +92,7 @@ def profile(profile: "ProfileData") -> Iterator[RenderableType]:
         return c.name, kind, percent(c.missing_share or None), c.distinct, words.span(c.min, c.max), _shape(c)
 
     size = f"{words.counted(profile.row_count, 'row')}, {words.counted(len(profile.columns), 'column')}"
-    yield _text(f"ProfileData of {profile.dataset or 'a frame'}: {size}", "bold")
+    yield _text(f"Profile of {profile.dataset or 'a frame'}: {size}", "bold")
     yield _table(("column", "type", "missing", "distinct", "range", "values"), map(row, profile.columns))
     relations = [f"{label}: {said}" for label, said in words.relations(profile)]
     yield from map(_text, relations[:MOST_RELATIONS])

@@ -203,6 +203,11 @@ def test_every_type_in_a_tiny_table(rows):
         assert (found["integer"].max, found["text"].max_length, found["duration"].min) == (2**64 - 1, 2500, "1h")
 
 
+def test_the_console_names_what_was_profiled(capsys):
+    dq.profile(pd.DataFrame({"id": [1, 2, 3]})).show()
+    assert capsys.readouterr().out.startswith("Profile of a frame: 3 rows, 1 column\n")
+
+
 def test_the_command_reads_a_file_as_its_settings_say(tmp_path):
     (data := tmp_path / "prices.csv").write_text("shop;price;pin\na;1.250,5;7777\na;-;7778\nb;3,5;7779\nc;9;1\n")
     (settings := tmp_path / "how.yml").write_text("csv: {decimal: ',', thousands: .}\nwhere: shop != 'c'\n")
