@@ -1,6 +1,5 @@
 """DuckDB connections that download nothing and look at no Python variable."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -8,14 +7,12 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from dq_ops.backends.local.dialect import DuckDb
 from dq_ops.backends.session import Session
 from dq_ops.model.errors import DqError, OutageError, RuleError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-quote = DuckDb().string
 INLINER = "partial_aggregate_pushdown"  # above a join, it computes a shared value again for each use
 
 
@@ -66,8 +63,3 @@ def errors_as_ours(causes: Callable[[], Iterable[DqError | None]]) -> Iterator[N
 def keep_join_sides(connection: "DuckDBPyConnection") -> None:
     """DuckDB takes a stream to be tiny, and would hold it all in memory to join it with a few keys."""
     connection.execute(f"SET disabled_optimizers = '{INLINER},build_side_probe_side'")
-
-
-def path_list(paths: Iterable[Path]) -> str:
-    """DuckDB reads every path as a glob, so that g[1].csv would be g1.csv."""
-    return "[" + ", ".join(quote(re.sub(r"[\[*?]", r"[\g<0>]", str(path))) for path in paths) + "]"
