@@ -8,11 +8,24 @@ from functools import cached_property
 from dq_ops.backends.postgresql import catalog
 from dq_ops.backends.postgresql.casts import printed_row
 from dq_ops.backends.postgresql.catalog import TableColumn
-from dq_ops.backends.postgresql.destination import PLAIN_TABLE_ADVICE, Destination, Incoming, values_changed
+from dq_ops.backends.postgresql.destination import EVERY_ROW, PLAIN_TABLE_ADVICE, Destination, Incoming, values_changed
+from dq_ops.backends.postgresql.fitting import Label
 from dq_ops.backends.postgresql.ledger import Ledger, Receipt, Voids
-from dq_ops.backends.target import other_rows_appended
+from dq_ops.backends.target import Load, other_rows_appended
 from dq_ops.model.errors import DataError
 from dq_ops.model.report import Written
+from dq_ops.sql.table import find_name
+
+
+def was_appended(destination: Destination, load: Load) -> bool:
+    """Whether a table that has no dq_partition may hold rows from an earlier append or replay of this partition."""
+    columns = destination.columns()
+    if not columns or not Ledger(destination.database, destination.table, load).has_receipts():
+        return False
+    position = find_name(load.partition_column, [each.name for each in columns]) if load.partition_column else None
+    if position is None:
+        return destination.has_rows()
+    return destination.has_rows(Label.in_own_column(destination.database, load.label, columns[position]).condition)
 
 
 class Append:
@@ -31,6 +44,8 @@ class Append:
         voids = self._emptied()
         if receipt and self._is_retry(receipt, fingerprint, voids):
             return Written()
+        if receipt is None and not voids and self._was_loaded_otherwise():
+            return Written()
         written = Written(added=self._insert())
         self.ledger.record_append(written, fingerprint, voids)
         return written
@@ -39,6 +54,12 @@ class Append:
         if self.destination.has_rows(self.ours):
             return None
         return "partition" if self.destination.has_rows() else "table"
+
+    def _was_loaded_otherwise(self) -> bool:
+        """Whether the partition has all these rows with no receipt, as after a replace, or if dq_loads was lost."""
+        if self.ours == EVERY_ROW or self.ledger.load.addition is not None or not self._row_count:
+            return False
+        return not self.destination.lacks(self.rows, list(self.rows.values), self.ours)
 
     def _is_retry(self, receipt: Receipt, fingerprint: str, emptied: Voids) -> bool:
         """False if the receipt's rows are known to be gone. Where that cannot be told, it raises."""
@@ -116,7 +137,7 @@ class Append:
         added = self._count_alike() - alike_before
         if added == self._row_count and not self.destination.lacks(self.rows, list(self.rows.values), self._candidates):
             return
-        changed = self.destination.changed_columns(self.rows, self._candidates)
+        changed = self.destination.changed_columns(self.rows, self.ours)
         if added == self._row_count or 0 < len(changed) < len(self.rows.values):
             raise values_changed(changed)
         raise DataError(

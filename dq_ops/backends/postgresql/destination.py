@@ -26,6 +26,7 @@ CHANGES = """
 SELECT CAST(CAST(relid AS regclass) AS TEXT), n_tup_del, n_tup_upd FROM pg_stat_xact_user_tables
 WHERE n_tup_del + n_tup_upd > 0
 """
+EVERY_ROW = "TRUE"
 PLAIN_TABLE_ADVICE = "Publish into a plain table, and load this one from there"
 
 
@@ -67,10 +68,10 @@ class Destination:
         """There are none if the table does not exist."""
         return catalog.columns_of(self.database, self.table.sql)
 
-    def has_rows(self, condition: str = "TRUE") -> bool:
+    def has_rows(self, condition: str = EVERY_ROW) -> bool:
         return self.database.exists(f"SELECT FROM {self.table.sql} WHERE {condition}")
 
-    def count(self, condition: str = "TRUE") -> int:
+    def count(self, condition: str = EVERY_ROW) -> int:
         return int(self.database.value(f"SELECT count(*) FROM {self.table.sql} WHERE {condition}"))
 
     def keep_writers_out(self) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from dq_ops.backends.engine import REASONS
 from dq_ops.backends.postgresql.casts import NUMBERS, Cast, literal, printed
 from dq_ops.backends.postgresql.catalog import TableColumn, TableName, columns_of, identifier
 from dq_ops.backends.postgresql.database import Database
@@ -119,6 +120,8 @@ class Fitting:
         """It gains the columns that it lacks, and a column that cannot hold a value as it was written becomes text."""
         if not self.database.exists(f"SELECT FROM {self.source}"):
             return {}
+        if REASONS not in self.destinations():  # it may be a table of good rows, named by mistake
+            raise DataError(f"it has no column {REASONS}, so it is no quarantine; add that as text[], or name another")
         self._add_new_columns()
         casts = [replace(cast, as_written=True) for cast in self._casts(self._columns())]
         self._refuse_unwritable(casts)

@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from dq_ops.backends.postgresql import catalog
 from dq_ops.backends.postgresql.casts import literal
@@ -30,13 +30,13 @@ COLUMNS = (
     "PRIMARY KEY (table_name, number)"
 )
 OF_TABLE = "(table_name = %(name)s OR table_id = to_regclass(%(table)s))"
-RECEIPT = f"""
-SELECT fingerprint, added, table_id = to_regclass(%(table)s), table_name FROM {{ledger}}
-WHERE {OF_TABLE} AND receipt = %(receipt)s AND number >= (
+RECEIPTS = f"""
+SELECT receipt, fingerprint, added, table_id = to_regclass(%(table)s), table_name FROM {{ledger}}
+WHERE {OF_TABLE} AND partition = %(partition)s AND receipt IS NOT NULL AND number >= (
     SELECT coalesce(max(number), 0) FROM {{ledger}}
     WHERE {OF_TABLE} AND (voids = 'table' OR (voids = 'partition' AND partition = %(partition)s))
 )
-ORDER BY number DESC LIMIT 1
+ORDER BY number
 """
 # A transaction whose snapshot is too old to show the last load takes that load's number, which the key refuses.
 RECORD = f"""
@@ -82,9 +82,15 @@ class Ledger:
 
     def receipt(self) -> Receipt | None:
         """That of an earlier run of this append, unless it has been made void."""
+        return self._receipts().get(self.load.receipt)
+
+    def has_receipts(self) -> bool:
+        """Of the partition's append, or of its replays."""
+        return self._exists() and bool(self._receipts())
+
+    def _receipts(self) -> dict[str, Receipt]:
         with self._needed():
-            found = self._run(RECEIPT, {"receipt": self.load.receipt})
-        return Receipt(*found[0]) if found else None
+            return {name: Receipt(*rest) for name, *rest in self._run(RECEIPTS, {})}
 
     def record_append(self, written: Written, fingerprint: str, voids: Voids) -> None:
         with self._needed():
@@ -106,7 +112,7 @@ class Ledger:
         about = {"mode": self.load.mode, "provenance": provenance, "voids": voids}
         self._run(RECORD, {**counts, **about, "receipt": receipt, "fingerprint": fingerprint})
 
-    def _run(self, template: str, values: dict[str, object]) -> list[tuple[str, int, bool, str]]:
+    def _run(self, template: str, values: dict[str, object]) -> list[tuple[Any, ...]]:
         sql = template.format(ledger=self.name.sql.replace("%", "%%"))
         known = {"name": self.table.name, "table": self.table.sql, "partition": self.load.label}
         with self.database.setting("row_security", "off"):  # a policy that hid a receipt would double its rows

@@ -6,7 +6,7 @@ from dq_ops.backends.postgresql import catalog
 from dq_ops.backends.postgresql.appending import Append
 from dq_ops.backends.postgresql.catalog import TableColumn, TableName, identifier
 from dq_ops.backends.postgresql.database import Database
-from dq_ops.backends.postgresql.destination import Destination, Incoming
+from dq_ops.backends.postgresql.destination import EVERY_ROW, Destination, Incoming
 from dq_ops.backends.postgresql.fitting import Fitting, Label, refuse_unfit_names
 from dq_ops.backends.postgresql.ledger import Ledger
 from dq_ops.backends.postgresql.quarantine import NOTHING_SEEN, Quarantine, Seen, changed_meanwhile, keep_as_private
@@ -19,8 +19,6 @@ from dq_ops.backends.target import PARTITION_COLUMN, Load, earlier_load
 from dq_ops.model.errors import DataError
 from dq_ops.model.report import Written
 from dq_ops.sql.table import Context
-
-EVERY_ROW = "TRUE"
 
 
 @dataclass

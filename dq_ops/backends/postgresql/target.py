@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Self
 
 from dq_ops.backends.postgresql import catalog
+from dq_ops.backends.postgresql.appending import was_appended
 from dq_ops.backends.postgresql.catalog import TableName
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.destination import Destination
@@ -65,7 +66,9 @@ class TableTarget(Target):
     def holds_partition(self) -> bool:
         with self._reading() as destination:
             partition = Quarantine.of(destination, self.load.label)
-            return partition is not None and partition.has_rows()
+            if partition is not None:
+                return partition.has_rows()
+            return self.load.mode == "append" and was_appended(destination, self.load)
 
     def partitions(self) -> list[str]:
         with self._reading() as destination:

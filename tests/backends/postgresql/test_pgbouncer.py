@@ -93,3 +93,12 @@ def test_a_table_is_the_same_through_the_pooler(pooled, direct):
     direct("CREATE TABLE same AS SELECT 1 AS v")
     with pytest.raises(dq.SuiteError):
         dq.publish(direct.table("same"), BUDGET, pooled.table("same"), overwrite=True)
+
+
+@pytest.mark.parametrize("mode", ["append", "upsert"])
+def test_the_other_modes_leave_nothing_in_the_session(pooled, direct, mode):
+    direct(f"CREATE TABLE {mode}_rows AS SELECT unnest(ARRAY[7, -7]) AS v")
+    for data in (frame(v=[7, -7]), pooled.table(f"{mode}_rows")):
+        dq.publish(data, BUDGET | {"key": ["v"]}, pooled.table(mode), partition="p", mode=mode)
+    assert direct(f"SELECT v FROM {mode} UNION ALL SELECT v FROM {mode}_dq_bad") == [(7,), (-7,)]
+    assert leftovers(pooled) == []
