@@ -10,7 +10,7 @@ from airflow.sdk import ObjectStoragePath
 
 from airflow_provider.connections import database_url
 from dq_ops import SuiteError
-from dq_ops.integration import Folder, keywords_of
+from dq_ops.integration import DELTA_PREFIX, DeltaFolder, Folder, keywords_of
 
 ADDRESS_KEYWORDS = tuple(name for name, how in keywords_of("check", "publish").items() if how.names)
 LOCATION_FIELDS = ("suite", "data", "report", "marker", *ADDRESS_KEYWORDS)
@@ -70,6 +70,9 @@ def as_path(given: Any, conn_id: str | None = None) -> Any:
     """A URL that has a Connection, as in s3://conn_id@bucket/key, is opened through it."""
     if isinstance(given, str) and not given.strip():
         raise SuiteError("a path is empty; did its template give nothing?")
+    if isinstance(given, str) and given.startswith(DELTA_PREFIX):
+        folder = as_path(given.removeprefix(DELTA_PREFIX), conn_id)
+        return given if isinstance(folder, str) else DeltaFolder(folder)
     if isinstance(given, str) and re.match(NAMES_A_CONNECTION, given):
         return ObjectStoragePath(given)
     if conn_id and is_path(given) and "://" in str(given) and not getattr(given, "conn_id", None):

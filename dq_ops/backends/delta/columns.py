@@ -21,8 +21,12 @@ class ColumnMapping:
     """For messages."""
     mode: str | None
 
+    @property
+    def is_on(self) -> bool:
+        return self.mode in ("name", "id")
+
     def physical_name(self, field: pa.Field) -> str:
-        if self.mode not in ("name", "id"):
+        if not self.is_on:
             return str(field.name)
         return str((field.metadata or {}).get(PHYSICAL_NAME, field.name.encode()).decode())
 

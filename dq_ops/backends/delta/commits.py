@@ -11,11 +11,14 @@ from deltalake import CommitProperties, Transaction, write_deltalake
 from dq_ops.backends.delta.errors import ConflictError, delta_errors
 from dq_ops.backends.delta.location import Location
 from dq_ops.backends.delta.snapshot import Snapshot
-from dq_ops.backends.delta.staging import Staged
+from dq_ops.backends.delta.staging import Staged, is_generated
 from dq_ops.backends.lake.partitions import Partition
 from dq_ops.backends.target import Load
 from dq_ops.model.errors import DqError
 from dq_ops.model.report import Written
+
+# As often as Spark does. Each commit since the last checkpoint makes the table slower to open.
+NEW_TABLE = {"delta.checkpointInterval": "10"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Commit:
                     rows,
                     mode="error",
                     partition_by=partition_by,
+                    configuration=NEW_TABLE,
                     storage_options=options or None,
                     commit_properties=self._properties,
                 )
@@ -48,6 +52,7 @@ class Commit:
             if Snapshot.latest(self.location) is None:
                 raise
             raise ConflictError(f"another run created {self.location.name} meanwhile; run this one again") from None
+        self.location.end_creation()
         return Written(added=self.rows.count, version="0")
 
     def append(self, snapshot: Snapshot) -> Written:
@@ -67,7 +72,9 @@ class Commit:
     def upsert(self, snapshot: Snapshot) -> Written:
         fitted = self.rows.fitted
         same_key = " AND ".join(f"target.{_quoted(name)} = source.{_quoted(name)}" for name in fitted.key)
-        values = {_quoted(name): f"source.{_quoted(name)}" for name in fitted.schema.names}
+        # deltalake adds the generated columns to the source, but updates only those that are named.
+        generated = [field.name for field in snapshot.schema if is_generated(field)]
+        values = {_quoted(name): f"source.{_quoted(name)}" for name in [*fitted.schema.names, *generated]}
         with self.rows.read() as rows, delta_errors(self.location.name, "write"):
             merge = snapshot.table.merge(
                 rows,

@@ -19,6 +19,7 @@ CAUSES = (
 )
 FEATURES = r"(?i)unsupported.*features?\b.*?[\[{](.*)[\]}]"
 STORAGE = r"(?i)object ?store|\bI/?O error|os error|error sending request|Generic (S3|GCS|Microsoft|Local)"
+CONFLICT = r"(?i)Failed to commit transaction: \d|already exists|concurrent"
 HINT = r"No space left|Permission denied|Read-only file system|timed out|Connection refused|\b[45]\d\d [A-Z][\w ]+"
 
 
@@ -56,9 +57,9 @@ def _explained(name: str, doing: str, error: BaseException) -> DqError:
     if isinstance(error, OSError) or re.search(STORAGE, text):
         hint = re.search(HINT, str(error))
         return OutageError(f"{name}: its store failed" + (f": {hint[0].strip()}" if hint else ""))
-    if isinstance(error, CommitFailedError):
+    if isinstance(error, CommitFailedError) and re.search(CONFLICT, text):
         return ConflictError(f"other writers kept committing to {name} first, so this run did not; run it again")
     return DataError(
-        f"deltalake cannot {doing} {name} ({type(error).__name__}); "
-        "its own message may quote rows, so to see that, try the table with deltalake itself"
+        f"deltalake cannot {doing} {name} ({type(error).__name__}), whose log may be damaged. "
+        "Its message may quote rows, so it is left out; to see it, try the table with deltalake itself"
     )

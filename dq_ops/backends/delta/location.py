@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,9 @@ LOCAL = ("", "file", "local")
 LOOKED_AT = (*LOCAL, "s3", "gs", "gcs", "az", "abfs")
 """Where a plain path is tested for a log. Spark writes to the other schemes with credentials of its own."""
 SCHEMES = (*LOOKED_AT, "s3a", "abfss")
+UNFIT_IN_PATH = r"%[0-9A-Fa-f]{2}|[][^|\\]"
 CREATING = "_dq_ops_creating"
+"""An object store has no empty folders, so this file stands for a log that has no commit yet."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,9 @@ class Location:
 
     @property
     def uri(self) -> str:
+        unfit = re.search(UNFIT_IN_PATH, self.root)
+        if unfit:
+            raise DataError(f"{self.name}: deltalake cannot use a folder with {unfit[0]} in its path; choose another")
         if is_local(self.store):
             return Path(self.root).as_uri()
         scheme, _, rest = self.name.partition("://")
@@ -97,6 +103,10 @@ class Location:
                 return
         if any(entry["name"].rstrip("/") != self.root or entry["size"] for entry in entries):
             raise DataError(f"{self.name} holds files, and is no Delta table; create the table in a folder of its own")
+        self.refuse_other_table()
+
+    def refuse_other_table(self) -> None:
+        """One that this folder lies in."""
         refuse_managed(self.store, posixpath.dirname(self.root) or self.root, self.name)
 
     def begin_log(self) -> None:
@@ -107,6 +117,11 @@ class Location:
                 self.store.makedirs(log, exist_ok=True)
             else:
                 self.store.pipe_file(f"{log}/{CREATING}", b"")
+
+    def end_creation(self) -> None:
+        """The commit now holds the log's place. A marker that stays does no harm."""
+        with suppress(DqError), storage_errors(self.name):
+            self.store.rm_file(f"{self.root}/{DELTA.log}/{CREATING}")
 
 
 def is_table_object(given: object) -> bool:

@@ -19,6 +19,7 @@ from dq_ops.model.errors import DataError
 from dq_ops.model.values import show_all
 from dq_ops.sql.bounds import Bounds
 from dq_ops.sql.types import DOUBLE
+from dq_ops.storage.stores import is_local
 
 READ_FEATURES = {"columnMapping", "deletionVectors", "timestampNtz", "v2Checkpoint", "vacuumProtocolCheck"}
 WHOLE_TEXT = 31
@@ -33,6 +34,7 @@ class Snapshot:
         self.location = location
         self.table = table
         with delta_errors(location.name, "read"):
+            self.features = set(table.protocol().reader_features or ())
             self._refuse_unknown_features()
             self.version = table.version()
             self.schema = pa.schema(table.schema().to_arrow())
@@ -46,6 +48,8 @@ class Snapshot:
     @classmethod
     def latest(cls, location: Location) -> Self | None:
         """None if nothing was ever committed there."""
+        if is_local(location.store) and location.store.isfile(location.root):
+            raise DataError(f"{location.name} is a file, and a Delta table is a folder")
         options = location.options()
         with delta_errors(location.name, "read"):
             try:
@@ -55,7 +59,7 @@ class Snapshot:
         return cls(location, table)
 
     def _refuse_unknown_features(self) -> None:
-        unknown = set(self.table.protocol().reader_features or ()) - READ_FEATURES
+        unknown = self.features - READ_FEATURES
         if unknown:
             raise DataError(
                 f"{self.location.name} uses the Delta feature {show_all(sorted(unknown))}, which dq-ops cannot read; "

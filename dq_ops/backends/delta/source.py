@@ -46,6 +46,7 @@ class DeltaSource(Source):
     def open(cls, given: Any, location: Location, scratch: Path) -> Self:
         snapshot = Snapshot(location, given) if is_table_object(given) else Snapshot.latest(location)
         if snapshot is None:
+            location.refuse_other_table()
             raise DataNotFoundError(f"{location.name}: no Delta table has been committed there")
         return cls(snapshot, snapshot.files, scratch)
 

@@ -9,8 +9,9 @@ from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from deltalake import Schema
 
-from dq_ops.backends.arrow import portable_type
+from dq_ops.backends.arrow import leaves, portable_type
 from dq_ops.backends.delta.snapshot import Snapshot
 from dq_ops.backends.lake.rows import FittedRows
 from dq_ops.backends.source import Source
@@ -20,6 +21,7 @@ from dq_ops.sql.types import TEXT
 
 GENERATED = b"delta.generationExpression"
 WIDER = {pa.uint8(): pa.int16(), pa.uint16(): pa.int32(), pa.uint32(): pa.int64(), pa.uint64(): pa.decimal128(20, 0)}
+WALL_CLOCK = pa.timestamp("us")
 BY_KIND = {"text": pa.string(), "binary": pa.binary(), "date": pa.date32()}
 
 
@@ -43,6 +45,7 @@ class Staged:
     def of(cls, target: str, rows: Source, load: Load, snapshot: Snapshot | None, scratch: Path) -> Self:
         schema = None if snapshot is None else _without_generated(snapshot.schema, rows.names)
         fitted = FittedRows.of(target, rows, load, schema, storable)
+        _refuse_new_fields(target, fitted, snapshot)
         path = scratch / f"{uuid.uuid4().hex}.arrows"
         count = 0
         options = pa.ipc.IpcWriteOptions(compression="lz4")
@@ -62,12 +65,34 @@ class Staged:
             yield reader
 
 
+def is_generated(field: pa.Field) -> bool:
+    return GENERATED in (field.metadata or {})
+
+
 def _without_generated(schema: pa.Schema, given: Sequence[str]) -> pa.Schema:
     """deltalake works out those that the rows lack."""
     names = set(map(str.casefold, given))
-    return pa.schema(
-        [each for each in schema if GENERATED not in (each.metadata or {}) or each.name.casefold() in names]
-    )
+    return pa.schema([field for field in schema if not is_generated(field) or field.name.casefold() in names])
+
+
+def _refuse_new_fields(target: str, fitted: FittedRows, snapshot: Snapshot | None) -> None:
+    """Those that deltalake would refuse only at the commit, when the bad rows have appeared."""
+    for field in fitted.new_fields:
+        try:
+            Schema.from_arrow(pa.schema([field]))
+        except Exception:  # it raises nothing narrower
+            raise DataError(f"{target} cannot hold {field.name!r}, which is {field.type}; convert or drop it") from None
+        if snapshot is None:
+            continue
+        advice = "add the column to the table with Spark first"
+        if snapshot.mapping.is_on:
+            raise DataError(f"{target} has column mapping, under which deltalake cannot add {field.name!r}; {advice}")
+        needs_feature = WALL_CLOCK in leaves(field.type) and "timestampNtz" not in snapshot.features
+        if needs_feature and fitted.load.mode == "upsert":
+            raise DataError(
+                f"{target} has no timestamps without a zone yet, and an upsert cannot add the first, {field.name!r}; "
+                f"declare it as a timestamp under the suite's `columns`, or {advice}"
+            )
 
 
 def _refuse_empty_text(target: str, batch: pa.RecordBatch, partition_columns: Sequence[str]) -> None:

@@ -66,7 +66,13 @@ class DeltaTarget(Target):
         return Folder(self.location.beside())
 
     def holds_partition(self) -> bool:
-        return self._start is not None and self._held(self._start).count > 0
+        start = self._start
+        if start is None:
+            return False
+        if self.load.mode == "replace":
+            return self._held(start).count > 0
+        with delta_errors(self.name, "read"):
+            return receipts.found(start, self.load) is not None or receipts.was_replaced(start, self.load)
 
     def partitions(self) -> list[str]:
         if self._start is None:
@@ -144,21 +150,26 @@ class DeltaTarget(Target):
         return partial(Commit(self.location, load, rows, recorded).create, partition_by)
 
     def _is_retry(self, rows: Staged, snapshot: Snapshot, fingerprint: Callable[[], str]) -> bool:
+        """Of an append. It raises where adding the rows might double them, and passing over them might lose them."""
         load = self.load
+        held = HeldRows(snapshot, partition_in(self.name, snapshot.schema, load), self._scratch)
         earlier = receipts.found(snapshot, load)
-        if earlier is not None:
-            if load.addition is None and earlier != receipts.number_of(fingerprint()):
+        if earlier is None:
+            if load.addition is not None or not receipts.was_replaced(snapshot, load) or not held.count:
+                return False
+            if not _are_same(rows, held):  # the mode replace leaves no fingerprint
                 raise other_rows_appended(self.name, load)
             return True
-        partition = partition_in(self.name, rows.fitted.schema, load)
-        if load.addition is not None or partition is None or not receipts.was_replaced(snapshot, load):
+        if rows.count and not snapshot.files:  # somebody has emptied the table
             return False
-        # The partition was loaded in the mode replace, which left no fingerprint.
-        held = HeldRows(snapshot, partition, self._scratch)
-        if rows.fitted.new_fields or held.count != rows.count:
-            return False
-        with rows.read() as reader:
-            return held.fingerprint(rows.fitted.schema.names) == fingerprint_of(reader)
+        if load.addition is None and earlier != receipts.number_of(fingerprint()):
+            raise other_rows_appended(self.name, load)
+        if rows.count and not held.count:
+            raise DataError(
+                f"these rows were appended to {self.name} before, but the partition {load.label!r} has none now, so "
+                "they were deleted or moved. To load them again, use the mode replace or upsert"
+            )
+        return True
 
     def _plan_replace(self, rows: Staged, snapshot: Snapshot) -> Plan:
         if self.load.is_quarantine:
@@ -208,3 +219,10 @@ def _stored_owners(held: HeldRows) -> list[Owner | None]:
     if quarantine.OWNER not in held.snapshot.schema.names:
         return []
     return list(map(Owner.from_stamp, held.distinct(quarantine.OWNER)))
+
+
+def _are_same(rows: Staged, held: HeldRows) -> bool:
+    if rows.fitted.new_fields or held.count != rows.count:
+        return False
+    with rows.read() as reader:
+        return held.fingerprint(rows.fitted.schema.names) == fingerprint_of(reader)

@@ -37,9 +37,8 @@ def upload(bucket, files):
 def test_rows_deleted_from_a_delta_table_are_not_counted():
     write_deltalake("lake", pa.table({"id": [1, 2, 3]}))
     DeltaTable("lake").delete()
-    for data in ("lake", shutil.make_archive("lake", "zip", "lake")):
-        with pytest.raises(dq.DataError, match="is a Delta table"):
-            dq.check(data, [dq.RowCount(min=3)])
+    with pytest.raises(dq.DataError, match="is a Delta table"):
+        dq.check(shutil.make_archive("lake", "zip", "lake"), [dq.RowCount(min=3)])
 
 
 @pytest.mark.parametrize("format", LOGS)
@@ -50,6 +49,8 @@ def test_a_table_with_a_log_is_refused_from_within_and_above(format, bucket):
     upload(bucket, files)
     for root, ways in {"all": WAYS_IN, f"{bucket}/all": ["", "/lake/day=1/a.csv"]}.items():
         for way in ways:
+            if (format, way) == ("Delta", "/lake"):  # that is read as a table
+                continue
             with pytest.raises(dq.DataError, match=f"all/lake is .*{format}"):
                 dq.check(root + way, ANY_ROWS)
     assert ids("all/*/b.csv") == [2]
