@@ -14,7 +14,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, query
 from support.manual import EXAMPLES, PAGES, blocks, copy_files, example_frame, example_table
 
 import dq_ops as dq
@@ -62,6 +62,9 @@ class Reader:
         assert done.returncode == 0, done.stdout + done.stderr
         assert posts or "OPENLINEAGE_URL" not in text
 
+    def sql(self, text):
+        query(self.variables["DATABASE_URL"], text)
+
     def python(self, text):
         if "writeStream" in text:
             self.follow_stream(text)
@@ -73,12 +76,12 @@ class Reader:
         schema = ", ".join(f"{name} string" for name in example_frame())
         stream = spark.readStream.csv(f"{here}/orders*.csv", schema, header=True, escape='"')
         exec(text.replace('Location="', f'Location="{here}/'), self.names | {"stream": stream})  # Java stays put
-        (query,) = spark.streams.active
+        (running,) = spark.streams.active
         try:
-            query.processAllAvailable()
-            assert query.recentProgress
+            running.processAllAvailable()
+            assert running.recentProgress
         finally:
-            query.stop()
+            running.stop()
 
     def yaml(self, text):
         if text.startswith("transport:"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -77,6 +78,20 @@ def fetch(
         for place, (position, column) in enumerate(columns.items())
     ]
     return pa.table(arrays, names=[column.name for column in columns.values()])
+
+
+def text_where_needed(database: Database, rows: str, columns: dict[int, TableColumn]) -> dict[int, TableColumn]:
+    """For bad rows, which may hold any value: a column that `fetch` would refuse is described as one to print."""
+    described = dict(columns)
+    for position, column in columns.items():
+        tests = [test for test, _ in _unportable(column, f"c{position}")]
+        if column.sized == "numeric" and not column.is_array:
+            whole_digits = f"max(length(CAST(trunc(abs(c{position})) AS TEXT)))"
+            if database.value(f"SELECT {whole_digits} + max(scale(c{position})) > {MOST_DIGITS} FROM {rows} t"):
+                tests = ["TRUE"]
+        if tests and database.exists(f"SELECT FROM {rows} t WHERE {' OR '.join(tests)}"):
+            described[position] = replace(column, base="", unsized="text", sized="text", is_array=False)
+    return described
 
 
 def _refusal(column: TableColumn, what: str) -> DataError:

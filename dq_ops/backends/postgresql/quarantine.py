@@ -12,10 +12,8 @@ from dq_ops.backends.postgresql.casts import literal, printed
 from dq_ops.backends.postgresql.catalog import TableColumn, TableName, identifier
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.destination import Destination
-from dq_ops.backends.postgresql.fetching import fetch
 from dq_ops.backends.postgresql.fitting import LONGEST_NAME, Label
-from dq_ops.backends.postgresql.selection import fingerprint_in
-from dq_ops.backends.postgresql.source import portable_type
+from dq_ops.backends.postgresql.selection import fetch_any, fingerprint_in
 from dq_ops.backends.quarantine import Owner, not_a_quarantine
 from dq_ops.backends.source import positional
 from dq_ops.backends.target import PARTITION_COLUMN
@@ -158,7 +156,7 @@ class Quarantine:
             values.append(_reasons_as_array(column) if is_reasons else column.sql)
         named = ", ".join(f"{value} AS {name}" for value, name in zip(values, positional(len(values)), strict=True))
         rows = f"(SELECT {named} FROM {self.rows})"
-        source = ArrowSource(fetch(self.database, rows, described, lambda at: portable_type(described[at]), None))
+        source = ArrowSource(fetch_any(self.database, rows, described))
         source.dataset = self.destination.name
         return source, seen
 

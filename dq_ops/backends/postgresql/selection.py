@@ -12,7 +12,7 @@ from dq_ops.backends.engine import Division, Marking
 from dq_ops.backends.postgresql.casts import printed_row
 from dq_ops.backends.postgresql.catalog import TableColumn, columns_of_query
 from dq_ops.backends.postgresql.database import Database
-from dq_ops.backends.postgresql.fetching import fetch
+from dq_ops.backends.postgresql.fetching import fetch, text_where_needed
 from dq_ops.backends.postgresql.source import portable_type
 from dq_ops.backends.source import BATCH, Source, positional
 from dq_ops.sql.types import Type
@@ -35,6 +35,12 @@ def fingerprint_in(database: Database, rows: str, values: dict[TableColumn, str]
         return "no rows"
     names = [column.name.casefold() for column in in_order]
     return hashlib.sha256(f"{names} {count} {first} {second}".encode()).hexdigest()[:32]
+
+
+def fetch_any(database: Database, rows: str, columns: dict[int, TableColumn]) -> pa.Table:
+    """These columns of `rows`, which names them by position. One that cannot leave in its own type comes as text."""
+    described = text_where_needed(database, rows, columns)
+    return fetch(database, rows, described, lambda position: portable_type(described[position]), None)
 
 
 @dataclass
@@ -69,7 +75,7 @@ class Selection(Source):
 
     def _fetched(self, positions: Sequence[int]) -> pa.RecordBatchReader:
         columns = {position: self.columns[position] for position in positions}
-        return fetch(self.database, f"(SELECT * FROM {self.aliased})", columns, self.type_of, None).to_reader(BATCH)
+        return fetch_any(self.database, f"(SELECT * FROM {self.aliased})", columns).to_reader(BATCH)
 
     def fingerprint(self) -> str:
         values = dict(zip(self.columns, positional(len(self.names)), strict=True))

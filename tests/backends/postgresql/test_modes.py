@@ -322,9 +322,25 @@ def test_a_corrected_row_is_replayed_beside_the_rest(db, mode):
     db("UPDATE t_dq_bad SET v = 3")
     for _ in range(2):
         dq.replay(suite, good_to=db.table(), partition="p", mode=mode)
-    if mode == "append":  # a retry must not bring the row back
-        dq.publish(db.table("s"), suite, db.table(), partition="p", mode=mode)
     assert (db("SELECT id, v FROM t ORDER BY id"), db("TABLE t_dq_bad")) == ([(1, 1), (2, 2), (3, 3)], [])
+
+
+def test_an_appends_retry_does_not_let_a_row_be_replayed_twice(db):
+    for corrected in (3, 4):
+        dq.publish(pa.table({"v": [1, 2, -3]}), BUDGET, db.table(), partition="p", mode="append")
+        db(f"UPDATE t_dq_bad SET v = {corrected}")
+        dq.replay(BUDGET, good_to=db.table(), partition="p", mode="append")
+    assert db("SELECT v FROM t ORDER BY v") == [(1,), (2,), (3,)]
+
+
+def test_an_upserts_quarantine_keeps_values_that_only_postgresql_can_hold(db):
+    odd = ("infinity", "NaN", "1 mon", "1" + "0" * 40, "{{1},{2}}")
+    db("CREATE TABLE s(id int, v int, a date, b numeric, c interval, d numeric, e int[])")
+    for id in (1, 2):
+        db(f"DELETE FROM s; INSERT INTO s VALUES (0, 0, {str(odd)[1:]}, ({id}, -1, {str(odd)[1:]}")
+        dq.publish(db.table("s"), BUDGET | {"key": ["id"]}, db.table(), mode="upsert")
+    texts = "a::text, b::text, c::text, d::text, e::text"
+    assert db(f"SELECT {texts} FROM t UNION ALL SELECT {texts} FROM t_dq_bad") == [odd] * 3
 
 
 def test_a_table_of_good_rows_does_not_become_a_quarantine(db):
