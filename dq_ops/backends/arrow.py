@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, TypeAlias
 from uuid import UUID
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import types as is_
 
@@ -136,11 +137,38 @@ def table_of(columns: Sequence[Array], size: int) -> pa.Table:
     return pa.table([*columns, pa.nulls(size)], names=[""] * (len(columns) + 1)).remove_column(len(columns))
 
 
-def in_one_array(column: Array) -> pa.Array:
-    """Without a copy, if it is one already."""
+def without_dictionaries(type: pa.DataType) -> pa.DataType:
+    return retyped(type, lambda leaf: leaf.value_type if is_.is_dictionary(leaf) else leaf)
+
+
+def in_few_arrays(column: Array) -> Array:
+    """In one, unless it has dictionaries that cannot be merged in their own type."""
     if isinstance(column, pa.Array):
         return column
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if column.num_chunks == 1:
+        return column.chunk(0)
+    try:
+        return column.combine_chunks()
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return column
+
+
+def in_one_array(column: Array) -> pa.Array:
+    """Without a copy, if it is one already. Dictionaries that cannot be merged are decoded."""
+    merged = in_few_arrays(column)
+    if isinstance(merged, pa.Array):
+        return merged
+    return merged.cast(without_dictionaries(merged.type)).combine_chunks()
+
+
+def rows_where(column: Array, keep: pa.BooleanArray) -> Array:
+    """`filter`, also for the layouts in which Arrow can only slice."""
+    with suppress(pa.ArrowNotImplementedError):
+        return column.filter(keep)
+    edges = np.flatnonzero(np.diff(keep.to_numpy(zero_copy_only=False), prepend=False, append=False)).tolist()
+    whole = pa.chunked_array([column]) if isinstance(column, pa.Array) else column
+    runs = [whole[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    return in_few_arrays(pa.chunked_array([chunk for run in runs for chunk in run.chunks], column.type))
 
 
 def _uuids_as_text(value: object) -> object:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from dq_ops.backends.arrow import Array, normalised, portable_type, table_of, unreadable
+from dq_ops.backends.arrow import Array, normalised, portable_type, rows_where, table_of, unreadable
 from dq_ops.backends.engine import REASONS
 from dq_ops.backends.source import BATCH, Piece, Source, first_text
 from dq_ops.model.errors import RuleError
@@ -26,7 +26,7 @@ class Pick:
 
 def picked_from(table: pa.Table, pick: Pick) -> pa.Table:
     if pick.rows.false_count:
-        table = table.filter(pick.rows)
+        table = pa.table([rows_where(column, pick.rows) for column in table.columns], schema=table.schema)
     for position, values in pick.typed.items():
         table = table.set_column(position, table.column_names[position], values)
     if pick.typed:

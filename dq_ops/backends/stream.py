@@ -1,11 +1,12 @@
 """Rows that can be read only once, such as the result of a query. The engine keeps them as it reads them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 
 import pyarrow as pa
 
-from dq_ops.backends.arrow import engine_type, portable_type
+from dq_ops.backends.arrow import engine_type, normalised, portable_type
 from dq_ops.backends.source import Source, first_text
 from dq_ops.sql.types import TEXT, Type
 
@@ -16,15 +17,26 @@ class StreamSource(Source):
         self._schema = schema
         self._batches = iter(batches)
         self._places = frozenset(places)
+        self._in_microseconds: set[int] = set()
+        """The columns whose type has nanoseconds, though no value has. A frame's are read alike."""
         self._first: pa.RecordBatch | None = None
 
     def type_of(self, position: int) -> Type:
-        return portable_type(engine_type(self._schema.types[position]))
+        type = portable_type(engine_type(self._schema.types[position]))
+        return replace(type, scale=0) if position in self._in_microseconds else type
 
     def read(self) -> pa.RecordBatchReader:
         self._first = next(self._batches, None)
         first = [] if self._first is None else [self._first]
-        return pa.RecordBatchReader.from_batches(self._schema, chain(first, self._batches))
+        return pa.RecordBatchReader.from_batches(self._schema, self._noting_units(chain(first, self._batches)))
+
+    def _noting_units(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        types = self._schema.types
+        whole = {n for n, type in enumerate(types) if pa.types.is_timestamp(type) and type.unit == "ns"}
+        for batch in batches:
+            whole = {position for position in whole if normalised(batch.column(position)).type.unit == "us"}
+            yield batch
+        self._in_microseconds = whole
 
     def example(self, name: str) -> str:
         if self._first is None or name not in self.names or self.type_of(self.names.index(name)) != TEXT:

@@ -17,7 +17,7 @@ def typed(column: Column) -> Expr | None:
             return Expr("store_instant", INSTANT, column.instant)
         case "integer" if column.type != INTEGER:
             number = column.number
-            return operators.cast(number.only((abs(number) < 2**63) & (number % 1).eq(0)), INTEGER)
+            return operators.cast(number.only((number >= -(2**63)) & (number < 2**63) & (number % 1).eq(0)), INTEGER)
         case "number" if column.is_text:
             return column.real
         case "boolean" if column.type.kind != "boolean":

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from dq_ops.model.errors import did_you_mean
 from dq_ops.model.past import Memory
 from dq_ops.model.report import BUILT_IN, IN_PARTITION, Result
 from dq_ops.model.values import as_ordinal
 from dq_ops.model.waiver import Waiver
+from dq_ops.model.zones import zone_named
 from dq_ops.reporters.views import Report
 from dq_ops.rules.metric import MeasuredRule
 from dq_ops.run.check import Check
@@ -132,7 +132,7 @@ class Waivers:
         if not isinstance(value, date):
             return value if isinstance(value, int) else float(value)
         moment = value if isinstance(value, datetime) else datetime.combine(value, time())
-        return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(self.check.suite.timezone)).timestamp()
+        return moment.replace(tzinfo=moment.tzinfo or zone_named(self.check.suite.timezone)).timestamp()
 
 
 def memories(check: Check, report: Report) -> dict[str, Memory]:

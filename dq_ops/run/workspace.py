@@ -4,11 +4,11 @@ import uuid
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from dq_ops.backends import Session, Source, registry
 from dq_ops.model.errors import DataError, SuiteError
 from dq_ops.model.settings import CsvOptions
+from dq_ops.model.zones import zone_named
 from dq_ops.planner.planner import Planner
 from dq_ops.progress import announce
 from dq_ops.sql.bounds import EVERY_ROW
@@ -36,7 +36,7 @@ class Workspace(Session):
             raise SuiteError(f"a ref cannot be named {DATA!r}, which stands for the checked table")
         clock = datetime.now(UTC)
         now = self.options.now or clock
-        now = now.replace(tzinfo=now.tzinfo or ZoneInfo(self.settings.timezone)).astimezone(UTC)
+        now = now.replace(tzinfo=now.tzinfo or zone_named(self.settings.timezone)).astimezone(UTC)
 
         announce("reading the data")
         self.given = registry.open_source(self.data, self, self.settings.csv)

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
 
+from dq_ops.model.zones import zone_named
 from dq_ops.sql.expr import Expr, constant, lit
 from dq_ops.sql.operators import floor_to
 from dq_ops.sql.primitives import Op
@@ -35,7 +35,7 @@ def instant(moment: Expr, zone: str) -> Expr:
         return _shift("to_instant", wall, zone, zoned=True)
     # Beyond the years 1 to 9999, a zone keeps the offset that it has at that end.
     since_epoch = min(max(timedelta(microseconds=int(wall.detail)), datetime.min - EPOCH), datetime.max - EPOCH)
-    local = (EPOCH + since_epoch).replace(tzinfo=ZoneInfo(zone))
+    local = (EPOCH + since_epoch).replace(tzinfo=zone_named(zone))
     offset = min(local.replace(fold=fold).utcoffset() or timedelta() for fold in (0, 1))
     return constant(wall.detail - lit(offset).detail, replace(wall.type, zoned=True))
 

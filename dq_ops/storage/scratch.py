@@ -1,5 +1,6 @@
 """Temporary files and folders. They hold copies of the data, so they must not outlive a process that is told to end."""
 
+import errno
 import os
 import shutil
 import signal
@@ -8,6 +9,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from dq_ops.model.errors import OutageError
 
 _in_use: dict[Path, int] = {}
 """Each with the process that made it, since a forked child inherits this."""
@@ -64,3 +67,12 @@ def scratch_folder() -> Iterator[Path]:
     """Only this user can open it."""
     with temporary(Path(tempfile.mkdtemp(prefix="dq-ops-"))) as folder:
         yield folder
+
+
+def is_out_of_room(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def no_room(error: OSError) -> OutageError:
+    reason = os.strerror(error.errno) if error.errno else type(error).__name__
+    return OutageError(f"the temporary folder cannot hold the rows ({reason}); TMPDIR chooses another")

@@ -23,6 +23,7 @@ from dq_ops.model.settings import CsvOptions, FileFormat, TableSettings
 from dq_ops.model.values import show_all
 from dq_ops.sql.types import TEXT, Type
 from dq_ops.storage.places import place_of
+from dq_ops.storage.scratch import is_out_of_room, no_room
 from dq_ops.storage.secrets import without_secrets
 from dq_ops.storage.stores import dataset_name
 
@@ -156,6 +157,8 @@ def _explaining(url: object) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if is_out_of_room(error):
+            raise no_room(error) from None
         raise DataError(f"{without_secrets(url)}: {error.strerror or 'the file is damaged'}") from None
     except pa.ArrowException as error:
         raise DataError(f"{without_secrets(url)} cannot be read: {type(error).__name__}") from None

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
@@ -13,6 +12,7 @@ from dq_ops.backends.fitting import matched
 from dq_ops.backends.target import PARTITION_COLUMN, Load
 from dq_ops.model.errors import DataError
 from dq_ops.model.values import parse_number, parse_time
+from dq_ops.model.zones import zone_named
 from dq_ops.sql import times
 from dq_ops.sql.expr import lit
 from dq_ops.sql.members import BOOLEANS
@@ -96,4 +96,4 @@ def _wall_clock(moment: date, zone: str) -> datetime:
         return datetime.combine(moment, time())
     if moment.tzinfo is None:
         return moment
-    return moment.astimezone(ZoneInfo(zone)).replace(tzinfo=None)
+    return moment.astimezone(zone_named(zone)).replace(tzinfo=None)

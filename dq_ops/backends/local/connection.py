@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from dq_ops.backends.session import Session
-from dq_ops.model.errors import DqError, OutageError, RuleError
+from dq_ops.model.errors import OutageError, RuleError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 INLINER = "partial_aggregate_pushdown"  # above a join, it computes a shared value again for each use
 
 
-def connect(scratch: Path) -> "DuckDBPyConnection":
+def connect(scratch: Path | None) -> "DuckDBPyConnection":
+    """Without a scratch folder, it never spills."""
     import duckdb  # most checks need no SQL
 
     settings: dict[str, str | bool | int | float | list[str]] = {
@@ -24,7 +25,7 @@ def connect(scratch: Path) -> "DuckDBPyConnection":
         "autoload_known_extensions": False,
         "python_enable_replacements": False,
         "disabled_optimizers": INLINER,
-        "temp_directory": str(scratch / "spill"),
+        "temp_directory": str(scratch / "spill") if scratch else "",
     }
     connection = duckdb.connect(config=settings)
     with suppress(duckdb.InvalidInputException):  # in Jupyter without ipywidgets the bar is off, and may not be set
@@ -45,8 +46,8 @@ def is_outage(error: Exception) -> bool:
 
 
 @contextmanager
-def errors_as_ours(causes: Callable[[], Iterable[DqError | None]]) -> Iterator[None]:
-    """DuckDB's messages may quote a cell, so only their kind is passed on, unless one of our errors was the cause."""
+def errors_as_ours(causes: Callable[[], Iterable[BaseException | None]]) -> Iterator[None]:
+    """DuckDB's messages may quote a cell, so only their kind is passed on, unless our own code raised the cause."""
     import duckdb
 
     try:
@@ -58,6 +59,8 @@ def errors_as_ours(causes: Callable[[], Iterable[DqError | None]]) -> Iterator[N
         if is_outage(error):
             raise OutageError(f"DuckDB failed: {kind}") from None
         raise RuleError(f"the engine refused it: {kind}") from None
+    if cause := next(filter(None, causes()), None):  # in a stream of which it needed no more
+        raise cause
 
 
 def keep_join_sides(connection: "DuckDBPyConnection") -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.backends.arrow import converted, portable_type, table_of
+from dq_ops.backends.arrow import converted, portable_type, rows_where, table_of
 from dq_ops.backends.engine import Division, Marking
 from dq_ops.backends.in_memory import ArrowSource, HeldFrame, Pick, picked_from
 from dq_ops.backends.local.held import HeldPiece, HeldTable
@@ -151,7 +151,7 @@ class _PickedPiece(Piece):
         positions = [self.positions[column] for column in columns if column < len(self.positions)]
         values = self.division._stored(self.piece, [position for position in positions if position not in pick.typed])
         if count < len(pick.rows):
-            values = {position: stored.filter(pick.rows) for position, stored in values.items()}
+            values = {position: rows_where(stored, pick.rows) for position, stored in values.items()}
         values |= pick.typed
         arrays = [
             values[self.positions[column]] if column < len(self.positions) else pick.reasons for column in columns

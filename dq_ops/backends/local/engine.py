@@ -19,6 +19,7 @@ from dq_ops.backends.local.collectors import Keeper
 from dq_ops.backends.local.dialect import DuckDb
 from dq_ops.backends.local.division import LocalDivision
 from dq_ops.backends.local.held import HeldTable
+from dq_ops.backends.local.kernels.batch import STORED
 from dq_ops.backends.local.kernels.vector import Vector
 from dq_ops.backends.local.shelf import Shelf
 from dq_ops.backends.local.sweep import Sweep, asked_of, collect
@@ -82,7 +83,7 @@ class LocalEngine(Engine):
         """Spare DuckDB those of their parts that the kernels have worked out."""
         kept = self._held[name].kept_values() if exprs else set()
         for part in parts_of(exprs, kept):
-            if part in kept and not part.is_literal:
+            if part in kept and not part.is_literal and part.op not in STORED:
                 self._given[name][self._given_names[part]] = part
                 compiler.give(name, part, self._given_names[part])
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.backends.arrow import converted, engine_type, in_one_array, unreadable
+from dq_ops.backends.arrow import Array, converted, engine_type, in_few_arrays, in_one_array, unreadable
 from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.local.kernels.batch import Batch
 from dq_ops.backends.local.kernels.vector import Vector
@@ -34,7 +34,7 @@ class HeldPiece:
         self.columns: dict[int, Shelved] = {}
         self.values: dict[Expr, Callable[[], Vector]] = {}
 
-    def read(self, columns: Collection[int], keep: Collection[int] = ()) -> dict[int, pa.Array]:
+    def read(self, columns: Collection[int], keep: Collection[int] = ()) -> dict[int, Array]:
         """The columns as they are stored. Those under `keep` are not read from the source again."""
         found = {position: self.columns[position]() for position in columns if position in self.columns}
         unread = sorted({*columns, *keep} - self.columns.keys())
@@ -45,7 +45,7 @@ class HeldPiece:
             raise DataError("the data changed while it was being checked")
         self.size = len(table)
         for position, column in zip(unread, table.columns, strict=True):
-            found[position] = in_one_array(column)
+            found[position] = in_few_arrays(column)
             if position in keep:
                 self.columns[position] = self.shelf.put(found[position])
         return found
@@ -66,7 +66,7 @@ class HeldPiece:
 class PieceBatch(Batch):
     """It reads a column only if nothing that was kept will do."""
 
-    def __init__(self, table: "HeldTable", piece: HeldPiece, stored: dict[int, pa.Array]) -> None:
+    def __init__(self, table: "HeldTable", piece: HeldPiece, stored: dict[int, Array]) -> None:
         super().__init__(piece.size or 0, {})
         self.piece = piece
         self._table = table
@@ -81,7 +81,7 @@ class PieceBatch(Batch):
         self.load([position])
         stored = self._stored[position]
         try:
-            return converted(stored, engine_type(stored.type))
+            return in_one_array(converted(stored, self._table.engine_type(position, stored.type)))
         except pa.ArrowException:
             raise RuleError(unreadable(self._table.source.names[position])) from None
 
@@ -124,6 +124,13 @@ class HeldTable:
         """As stored."""
         with self.source.read() as reader:
             return reader.schema
+
+    def engine_type(self, position: int, stored: pa.DataType) -> pa.DataType:
+        """A source may know that its nanoseconds are all whole microseconds."""
+        type = engine_type(stored)
+        if pa.types.is_timestamp(type) and not self.source.type_of(position).scale:
+            return pa.timestamp("us", type.tz)
+        return type
 
     def pieces(self) -> Iterator[HeldPiece]:
         """They are listed as they are needed, since that may itself take a reading."""

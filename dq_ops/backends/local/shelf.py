@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from dq_ops.model.errors import OutageError
+from dq_ops.backends.arrow import Array, in_few_arrays
+from dq_ops.storage.scratch import no_room
 
 IN_MEMORY = 64 * 2**20
-Shelved = Callable[[], pa.Array]
+Shelved = Callable[[], Array]
 
 
 class Shelf:
@@ -21,30 +22,26 @@ class Shelf:
         self._numbers = count()
         self._lock = threading.Lock()
 
-    def put(self, array: pa.Array) -> Shelved:
+    def put(self, array: Array) -> Shelved:
         """Call the result to get the array back."""
         with self._lock:
             if array.nbytes <= self._room:
                 self._room -= array.nbytes
                 return lambda: array
             path = self._folder / f"shelf-{next(self._numbers)}.arrows"
-        batch = pa.record_batch({"values": array})
+        table = pa.table({"values": array})
         try:
-            with pa.OSFile(str(path), "wb") as file, pa.ipc.new_stream(file, batch.schema) as writer:
-                writer.write_batch(batch)
+            with pa.OSFile(str(path), "wb") as file, pa.ipc.new_stream(file, table.schema) as writer:
+                writer.write_table(table)
         except OSError as error:
-            raise _no_scratch(error) from None
+            raise no_room(error) from None
         return partial(_read, path)
 
 
-def _read(path: Path) -> pa.Array:
+def _read(path: Path) -> Array:
     """Not by a memory map, whose pages would stay in the process."""
     try:
         with pa.OSFile(str(path)) as file:
-            return pa.ipc.open_stream(file).read_next_batch().column(0)
+            return in_few_arrays(pa.ipc.open_stream(file).read_all().column(0))
     except OSError as error:
-        raise _no_scratch(error) from None
-
-
-def _no_scratch(error: OSError) -> OutageError:
-    return OutageError(f"the temporary folder cannot hold the rows ({error.strerror}); TMPDIR chooses another")
+        raise no_room(error) from None

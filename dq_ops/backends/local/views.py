@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dq_ops.backends.arrow import converted, engine_type
+from dq_ops.backends.arrow import converted, without_dictionaries
 from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.local.held import HeldTable, PieceBatch
 from dq_ops.backends.local.kernels.arrays import arrow_type
 from dq_ops.backends.source import Source
-from dq_ops.model.errors import DqError, RuleError
+from dq_ops.model.errors import RuleError
 from dq_ops.sql.expr import Expr
 
 POSITION = "row_position"
@@ -39,7 +39,7 @@ class View:
         self._given = {name: expr for name, expr in given.items() if name in named}
         self._is_numbered = POSITION in named
         self._streams: list[Generator[pa.RecordBatch, None, None]] = []
-        self.error: DqError | None = None
+        self.error: BaseException | None = None
         """What a stream raised. DuckDB passes on only its text."""
 
     def open(self) -> object:
@@ -61,9 +61,10 @@ class View:
         types = {}
         for position in self._columns:
             if isinstance(source, ArrowSource):
-                types[f"c{position}"] = source.column(position).type
+                types[f"c{position}"] = without_dictionaries(source.column(position).type)
             else:
-                types[f"c{position}"] = engine_type(self._table.schema.types[position])
+                stored = self._table.schema.types[position]
+                types[f"c{position}"] = without_dictionaries(self._table.engine_type(position, stored))
         types |= {name: arrow_type(expr.type) for name, expr in self._given.items()}
         if self._is_numbered:
             types[POSITION] = pa.int64()
@@ -80,7 +81,9 @@ class View:
     def _batches(self) -> Generator[pa.RecordBatch, None, None]:
         try:
             yield from self._table.sweep(self._batch, self._columns)
-        except DqError as error:
+        except (GeneratorExit, pa.ArrowException):
+            raise
+        except BaseException as error:  # also Ctrl-C, and an orchestrator's timeout
             self.error = error
             raise
 

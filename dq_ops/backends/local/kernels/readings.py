@@ -1,6 +1,5 @@
 """Kernels that read stored values, or text, in the form that expressions use."""
 
-from datetime import datetime
 from functools import partial
 
 import numpy as np
@@ -16,12 +15,13 @@ from dq_ops.backends.local.kernels.arrays import (
     to_numpy,
 )
 from dq_ops.backends.local.kernels.numbers import MOST_EXACT_POWER, Kernels, nan_to_null
-from dq_ops.sql.expr import Expr, lit
-from dq_ops.sql.types import DOUBLE, FAR_AWAY
+from dq_ops.backends.local.kernels.zones import shifted
+from dq_ops.sql.expr import Expr
+from dq_ops.sql.types import DAY, DOUBLE, FAR_AWAY
 
 INSTANT = pa.timestamp("us", "UTC")
 WALL_CLOCK = pa.timestamp("us")
-KNOWN_YEARS = lit(datetime(1980, 1, 1)).detail, lit(datetime(2037, 1, 1)).detail
+CENTURIES = 1000 * 365 * DAY  # either side of 1970; further off, calendars differ
 UNITS = ("year", "quarter", "month", "day", "hour", "minute")
 SAFE_DIGITS = 15
 """A double is so near to a number of this many digits that rounding it gives the digits back."""
@@ -78,29 +78,11 @@ def _parse_time(type: pa.DataType, expr: Expr, texts: pa.Array) -> pa.Array:
     return _parsed(texts, type).cast(pa.int64())
 
 
-def _in_known_years(micros: pa.Array) -> pa.Array:
-    """Earlier and later, libraries disagree on what a zone's clocks show."""
-    ends = pc.min_max(micros.cast(pa.int64()))
-    if not KNOWN_YEARS[0] <= ends["min"].as_py() <= ends["max"].as_py() < KNOWN_YEARS[1]:
+def _extract(expr: Expr, values: pa.Array) -> pa.Array:
+    micros = values.cast(pa.int64())
+    if expr.detail not in UNITS or largest_size(micros) > CENTURIES:
         raise NoKernelError
-    return micros
-
-
-def _to_instant(expr: Expr, micros: pa.Array, _: object) -> pa.Array:
-    """It raises at a time that the clocks skipped."""
-    wall_clocks = _in_known_years(micros).cast(WALL_CLOCK)
-    return pc.assume_timezone(wall_clocks, expr.args[1].detail, ambiguous="latest").cast(pa.int64())
-
-
-def _to_wall_clock(expr: Expr, micros: pa.Array, _: object) -> pa.Array:
-    instants = _in_known_years(micros).cast(pa.timestamp("us", expr.args[1].detail))
-    return pc.local_timestamp(instants).cast(pa.int64())
-
-
-def _extract(expr: Expr, micros: pa.Array) -> pa.Array:
-    if expr.detail not in UNITS:
-        raise NoKernelError
-    return pc.call_function(expr.detail, [_in_known_years(micros).cast(WALL_CLOCK)])
+    return pc.call_function(expr.detail, [micros.cast(WALL_CLOCK)])
 
 
 READINGS: Kernels = {
@@ -122,8 +104,8 @@ READINGS: Kernels = {
     "parse_date": lambda expr, texts: _read_date(expr, _parsed(texts, pa.date32())),
     "parse_wall_clock": partial(_parse_time, WALL_CLOCK),
     "parse_instant": partial(_parse_time, INSTANT),
-    "to_instant": _to_instant,
-    "to_wall_clock": _to_wall_clock,
+    "to_instant": shifted,
+    "to_wall_clock": shifted,
     "extract": _extract,
     "store_date": lambda expr, days: days.cast(pa.int32()).cast(pa.date32()),
     "store_instant": lambda expr, micros: micros.cast(pa.int64()).cast(INSTANT),
