@@ -8,7 +8,6 @@ import pyarrow as pa
 import pytest
 
 import dq_ops as dq
-from dq_ops.backends import registry
 from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.model.settings import TableSettings
 from dq_ops.sql.bounds import EVERY_ROW, AllOf, AnyOf, Between, IsNull, OneOf
@@ -85,11 +84,6 @@ class Exact(ArrowSource):
         self.skipped = self.row_count - kept.row_count
         kept.skipped_rows = self.skipped if self.counts else None
         return kept
-
-
-@pytest.fixture(autouse=True)
-def sources_as_data(monkeypatch):
-    monkeypatch.setattr(registry, "open_source", lambda given, session, csv: given)
 
 
 def random_table(chance, size=120):
