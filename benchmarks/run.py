@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -279,9 +280,12 @@ def cluster(options):
 def time_verb(verb, table, rows, options):
     LOGS.mkdir(exist_ok=True)
     command = [sys.executable, HERE / "verbs.py", verb, table, str(rows)]
-    with (LOGS / f"verb-{verb}.log").open("w") as log:
-        output = subprocess.check_output(command, env=ENVIRONMENT, stderr=log, cwd=LOGS)
-    times = json.loads(output.splitlines()[-1])
+    log = LOGS / f"verb-{verb}.log"
+    with log.open("w") as output:
+        finished = subprocess.run(command, env=ENVIRONMENT, stdout=output, stderr=output, cwd=LOGS)
+    if finished.returncode:
+        sys.exit(f"{verb} stopped: see {log}")
+    times = json.loads(re.findall(r'{"seconds".*}', log.read_text())[-1])
     return duration(times["cpu" if options.cpu else "seconds"])
 
 

@@ -1,4 +1,4 @@
-"""Times one verb on one table, and prints the seconds as JSON, last: python benchmarks/verbs.py VERB TABLE ROWS
+"""Times one verb on one table, and prints the seconds as JSON: python benchmarks/verbs.py VERB TABLE ROWS
 
 Each verb is given the table and a scratch folder. It sets itself up, which is not timed, and returns what is.
 """
@@ -136,7 +136,8 @@ VERBS = {verb.__name__: verb for verb in (check, split, profile, suggest, scan, 
 
 def cpu_time():
     """Of this process, and of its children that have ended."""
-    return sum(os.times()[:4])
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
 def main(verb, table, rows):
