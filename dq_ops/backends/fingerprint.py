@@ -48,14 +48,18 @@ def _rows_as_bytes(columns: Sequence[pa.Array]) -> pa.Array:
     return pc.binary_join_element_wise(*parts, pa.scalar(b",", BYTES), null_handling="replace")
 
 
+def row_digests(columns: Sequence[pa.Array]) -> list[bytes]:
+    encoded = _rows_as_bytes(list(map(in_one_array, columns)))
+    return [hashlib.blake2s(row, digest_size=16).digest() for row in encoded.to_pylist()]
+
+
 def fingerprint_of(rows: pa.RecordBatchReader) -> str:
     names = [name.casefold() for name in rows.schema.names]
     order = sorted(range(len(names)), key=names.__getitem__)
     total = 0
     count = 0
     for batch in rows:
-        encoded = _rows_as_bytes([in_one_array(batch.column(position)) for position in order])
-        digests = b"".join([hashlib.blake2s(row, digest_size=16).digest() for row in encoded.to_pylist()])
+        digests = b"".join(row_digests([batch.column(position) for position in order]))
         quarters = np.frombuffer(digests, "<u4").reshape(-1, 4).sum(axis=0, dtype=np.uint64)
         total += sum(int(quarter) << 32 * place for place, quarter in enumerate(quarters))
         count += len(batch)

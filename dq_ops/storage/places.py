@@ -11,6 +11,7 @@ from typing import Any
 from dq_ops.storage.secrets import without_secrets
 
 DELTA_PREFIX = "delta:"
+ICEBERG_PREFIX = "iceberg:"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,18 @@ class Folder:
 
     def __str__(self) -> str:
         return f"{str(self.url).rstrip('/')}/"
+
+
+@dataclass(frozen=True)
+class StoredPath:
+    """A path that keeps its file system, and so its credentials."""
+
+    fs: Any
+    path: str
+    shown: str
+
+    def __str__(self) -> str:
+        return self.shown
 
 
 def is_path(given: object) -> bool:

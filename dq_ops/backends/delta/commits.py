@@ -8,11 +8,12 @@ from typing import Any
 import pyarrow as pa
 from deltalake import CommitProperties, Transaction, write_deltalake
 
-from dq_ops.backends.delta.errors import ConflictError, delta_errors
+from dq_ops.backends.delta.errors import delta_errors
 from dq_ops.backends.delta.location import Location
 from dq_ops.backends.delta.snapshot import Snapshot
 from dq_ops.backends.delta.staging import Staged, is_generated
 from dq_ops.backends.lake.partitions import Partition
+from dq_ops.backends.lake.target import ConflictError
 from dq_ops.backends.target import Load
 from dq_ops.model.errors import DqError
 from dq_ops.model.report import Written

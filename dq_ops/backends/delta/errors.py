@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from deltalake.exceptions import CommitFailedError
 
+from dq_ops.backends.lake.target import ConflictError
 from dq_ops.model.errors import DataError, DqError, OutageError
 
 # Each pattern is matched in the first line, which comes before any rows that are quoted.
@@ -21,10 +22,6 @@ FEATURES = r"(?i)unsupported.*features?\b.*?[\[{](.*)[\]}]"
 STORAGE = r"(?i)object ?store|\bI/?O error|os error|error sending request|Generic (S3|GCS|Microsoft|Local)"
 CONFLICT = r"(?i)Failed to commit transaction: \d|already exists|concurrent"
 HINT = r"No space left|Permission denied|Read-only file system|timed out|Connection refused|\b[45]\d\d [A-Z][\w ]+"
-
-
-class ConflictError(OutageError):
-    """Another commit came first, and this one changed nothing."""
 
 
 @contextmanager

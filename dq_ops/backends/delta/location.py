@@ -13,7 +13,7 @@ from dq_ops.backends.delta import s3
 from dq_ops.backends.files.table_formats import DELTA, has_log, refuse_managed
 from dq_ops.backends.target import QUARANTINE
 from dq_ops.model.errors import DataError, DqError, SuiteError
-from dq_ops.storage.places import DELTA_PREFIX, DeltaFolder, is_path, place_of
+from dq_ops.storage.places import DELTA_PREFIX, DeltaFolder, StoredPath, is_path, place_of
 from dq_ops.storage.secrets import without_secrets
 from dq_ops.storage.stores import dataset_name, is_local, open_store, storage_errors
 
@@ -24,18 +24,6 @@ SCHEMES = (*LOOKED_AT, "s3a", "abfss")
 UNFIT_IN_PATH = r"%[0-9A-Fa-f]{2}|[][^|\\]"
 CREATING = "_dq_ops_creating"
 """An object store has no empty folders, so this file stands for a log that has no commit yet."""
-
-
-@dataclass(frozen=True)
-class StoredPath:
-    """A path that keeps its file system, and so its credentials."""
-
-    fs: Any
-    path: str
-    shown: str
-
-    def __str__(self) -> str:
-        return self.shown
 
 
 @dataclass(frozen=True, repr=False)

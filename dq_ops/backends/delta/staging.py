@@ -14,25 +14,14 @@ from deltalake import Schema
 from dq_ops.backends.arrow import leaves, portable_type
 from dq_ops.backends.delta.snapshot import Snapshot
 from dq_ops.backends.lake.rows import FittedRows
+from dq_ops.backends.lake.types import storable
 from dq_ops.backends.source import Source
 from dq_ops.backends.target import Load
 from dq_ops.model.errors import DataError, OutageError
 from dq_ops.sql.types import TEXT
 
 GENERATED = b"delta.generationExpression"
-WIDER = {pa.uint8(): pa.int16(), pa.uint16(): pa.int32(), pa.uint32(): pa.int64(), pa.uint64(): pa.decimal128(20, 0)}
 WALL_CLOCK = pa.timestamp("us")
-BY_KIND = {"text": pa.string(), "binary": pa.binary(), "date": pa.date32()}
-
-
-def storable(leaf: pa.DataType) -> pa.DataType | None:
-    """Delta has no unsigned numbers, times of day, durations or nanoseconds."""
-    type = portable_type(leaf)
-    if type.kind == "timestamp":
-        return pa.timestamp("us", "UTC" if type.zoned else None)
-    if type.numeric or type.kind == "boolean":
-        return WIDER.get(leaf, leaf)
-    return BY_KIND.get(type.kind)
 
 
 @dataclass(frozen=True)
