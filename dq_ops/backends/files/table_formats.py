@@ -35,7 +35,13 @@ DELTA = TableFormat(
 )
 FORMATS = (
     DELTA,
-    TableFormat("an Iceberg table", "metadata", ("version-hint.text",), r"(v\d+|\d+-.+)\.metadata\.json(\.gz)?"),
+    TableFormat(
+        "an Iceberg table",
+        "metadata",
+        ("version-hint.text",),
+        r"(v\d+|\d+-.+)\.metadata\.json(\.gz)?",
+        advice="name it in its catalog, as in iceberg:CATALOG.NAMESPACE.TABLE, or pass a pyiceberg Table",
+    ),
     TableFormat("a Hudi table", ".hoodie", ("hoodie.properties",)),
     TableFormat("the output of a Spark stream", "_spark_metadata", ("0",)),
 )

@@ -1,0 +1,203 @@
+"""An Iceberg table as a target. Its files are written while the rows are staged, and one commit lists them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow as pa
+from pyiceberg.table import StaticTable, Table, snapshots
+
+from dq_ops.backends.fingerprint import row_digests
+from dq_ops.backends.iceberg import changes
+from dq_ops.backends.iceberg.catalog import Address, folder_beside
+from dq_ops.backends.iceberg.columns import storable
+from dq_ops.backends.iceberg.commits import Commit
+from dq_ops.backends.iceberg.receipts import Receipts
+from dq_ops.backends.iceberg.snapshot import Snapshot
+from dq_ops.backends.iceberg.source import IcebergSource
+from dq_ops.backends.iceberg.staging import Staged, transaction_on
+from dq_ops.backends.iceberg.writing import Drafts, Writer
+from dq_ops.backends.lake.held import HeldRows
+from dq_ops.backends.lake.partitions import partition_in
+from dq_ops.backends.lake.rows import FittedRows
+from dq_ops.backends.lake.target import Fingerprint, LakeTarget, Plan
+from dq_ops.backends.session import Session
+from dq_ops.backends.source import Source
+from dq_ops.backends.target import Load
+from dq_ops.model.errors import DataError, SuiteError
+from dq_ops.model.report import Written
+from dq_ops.storage.places import place_of
+
+LAST_FORMAT = 2
+
+
+class IcebergTarget(LakeTarget[Snapshot, Staged]):
+    def __init__(self, address: Address, load: Load, start: Snapshot | None, scratch: Path) -> None:
+        super().__init__(address.name, load, start, scratch)
+        self._address = address
+        self._drafts = Drafts()
+        self._plans: dict[str | None, Plan] = {}
+        """By the metadata that each was made on, since to plan is to write files."""
+
+    @classmethod
+    def open(cls, given: Any, session: Session, load: Load) -> Self:
+        address = Address.of(given, session)
+        if isinstance(given, StaticTable):
+            raise SuiteError(f"{address.name} is a StaticTable, which is read-only; load the table from its catalog")
+        start = _latest(address)
+        if start is None:
+            address.require_namespace()
+        target = cls(address, load, start, session.scratch)
+        target.refuse_unfit_table()
+        return target
+
+    @cached_property
+    def _table(self) -> Table:
+        """For its location and its store. Where there is none yet, the catalog says what they would be."""
+        if self._start is not None:
+            return self._start.table
+        return self._address.creation(pa.schema({"any": pa.string()}))._table
+
+    def places(self) -> frozenset[str]:
+        return frozenset([self.identity()])
+
+    def identity(self) -> str:
+        return place_of(self._table.location())
+
+    def quarantine(self) -> object:
+        return folder_beside(self.name, self._table.location(), self._table.io)
+
+    @contextmanager
+    def staged(self, rows: Source) -> Iterator[None]:
+        try:
+            with super().staged(rows):
+                yield
+        finally:
+            self._drafts.remove()
+
+    def _latest(self) -> Snapshot | None:
+        return _latest(self._address)
+
+    def _rows_of(self, snapshot: Snapshot) -> IcebergSource:
+        return IcebergSource(snapshot, self._scratch)
+
+    def _shape(self, snapshot: Snapshot | None) -> object:
+        if snapshot is None:
+            return None
+        metadata = snapshot.metadata
+        return metadata.table_uuid, metadata.current_schema_id, metadata.last_column_id, metadata.default_spec_id
+
+    def _storable(self, leaf: pa.DataType) -> pa.DataType | None:
+        return storable(leaf)
+
+    def _receipts(self, snapshot: Snapshot) -> Receipts:
+        return Receipts(self.name, snapshot.metadata, self.load)
+
+    def _has_receipt(self, snapshot: Snapshot) -> bool:
+        return self._receipts(snapshot).found() is not None
+
+    def _was_replaced(self, snapshot: Snapshot) -> bool:
+        return self._receipts(snapshot).was_replaced()
+
+    def _fit(self, rows: Source, load: Load, snapshot: Snapshot | None) -> Staged:
+        self._plans = {}
+        fitted = FittedRows.of(self.name, rows, load, snapshot.schema if snapshot else None, storable)
+        if snapshot is not None:
+            metadata = transaction_on(snapshot, fitted).table_metadata
+            return Staged(fitted, Writer(self.name, metadata, snapshot.io, self._drafts), None)
+        partition = partition_in(self.name, fitted.schema, load) if rows.names else None
+        creation = self._address.creation(fitted.schema, partition and partition.column, self._table.location())
+        return Staged(fitted, Writer(self.name, creation.table_metadata, creation._table.io, self._drafts), creation)
+
+    def _plan(self, rows: Staged, snapshot: Snapshot | None, fingerprint: Fingerprint) -> Plan:
+        state = snapshot.table.metadata_location if snapshot else None
+        if state not in self._plans:
+            self._plans[state] = self._new_plan(rows, snapshot, fingerprint)
+        return self._plans[state]
+
+    def _new_plan(self, rows: Staged, snapshot: Snapshot | None, fingerprint: Fingerprint) -> Plan:
+        load = self.load
+        unchanged = partial(Written, version=snapshot.version if snapshot else None)
+        replaces_all = False
+        if snapshot is None:
+            if not rows.fitted.rows.names:  # JSON with no record gives no columns to create it with
+                return unchanged
+            change = changes.addition(rows)
+        elif load.mode == "replace":
+            held = self._to_replace(snapshot)
+            replaces_all = held.partition is None
+            change = changes.replacement(rows, self._rows_of(snapshot), held)
+        elif load.mode == "upsert":
+            change = changes.upsert(rows, self._rows_of(snapshot))
+            if not change.added:
+                return unchanged
+        elif self._is_retry(rows, snapshot, self._has_same_receipt(rows, snapshot, fingerprint)):
+            return unchanged
+        else:
+            change = changes.addition(rows)
+
+        receipts = Receipts(self.name, snapshot.metadata if snapshot else rows.writer.metadata, load)
+        recorded: Callable[[snapshots.Snapshot], dict[str, str]] = lambda _: {}  # noqa: E731
+        if load.mode == "append":
+            recorded = partial(receipts.of_append, fingerprint=fingerprint())
+        elif load.mode == "replace":
+            recorded = partial(receipts.of_replace, replaces_all=replaces_all)
+        transaction = transaction_on(snapshot, rows.fitted) if snapshot else rows.creation
+        assert transaction is not None
+        return Commit(self._address, transaction, change, load.provenance, recorded, self._drafts).make
+
+    def _has_same_receipt(self, rows: Staged, snapshot: Snapshot, fingerprint: Fingerprint) -> bool | None:
+        """None if there is no receipt, or if it has outlived its rows."""
+        receipts = self._receipts(snapshot)
+        receipt = receipts.found()
+        if receipt is None:
+            return None
+        is_same = receipt.fingerprint == fingerprint()
+        if receipts.is_certain(receipt):
+            return is_same
+        held = HeldRows(self._rows_of(snapshot), partition_in(self.name, snapshot.schema, self.load))
+        if any(entry.added_by == receipt.snapshot for entry in held.source.files):
+            return is_same
+        # Its files were compacted, or else it was rolled back. Only the rows can still say which.
+        if not held.count:
+            return None
+        if not is_same:
+            return False
+        found = _count_held(rows, held)
+        if 0 < found < rows.count:
+            raise DataError(
+                f"these rows were appended to {self.name} before, and it holds only some of them now. "
+                "To load them again, use the mode replace or upsert"
+            )
+        return True if found else None
+
+
+def _latest(address: Address) -> Snapshot | None:
+    table = address.load()
+    if table is None:
+        return None
+    if table.format_version > LAST_FORMAT:
+        raise DataError(
+            f"{address.name} has Iceberg's format version {table.format_version}, which pyiceberg cannot write; "
+            "load it with Spark, as a dq.SparkTable"
+        )
+    return Snapshot(address.name, table)
+
+
+def _count_held(rows: Staged, held: HeldRows) -> int:
+    """How many of the rows the table holds, in the columns that both have."""
+    fitted = rows.fitted
+    given = [name for name, at in zip(fitted.schema.names, fitted.positions, strict=True) if at is not None]
+    names = [name for name in given if name in held.table.names]
+    missing: Counter[bytes] = Counter()
+    with rows.read() as reader:
+        for batch in reader:
+            missing.update(row_digests(batch.select(names).columns))
+    for batch in held.read(names):
+        for digest in row_digests(batch.columns):
+            if missing[digest]:
+                missing[digest] -= 1
+    return rows.count - missing.total()
