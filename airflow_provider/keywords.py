@@ -12,6 +12,7 @@ RENAMED = {"timeout": "query_timeout"}  # a sensor has a `timeout` of its own
 
 CHECKING = {name: how for name, how in keywords_of("check").items() if name not in NOT_ARGUMENTS}
 PUBLISHING = {name: how for name, how in keywords_of("publish").items() if "check" not in how.verbs}
+REPLAYING = {name: how for name, how in keywords_of("replay").items() if name not in NOT_ARGUMENTS}
 
 Constructor = TypeVar("Constructor", bound=Callable[..., None])
 

@@ -12,7 +12,7 @@ from airflow_provider.connections import database_url
 from dq_ops import SuiteError
 from dq_ops.integration import DELTA_PREFIX, DeltaFolder, Folder, keywords_of
 
-ADDRESS_KEYWORDS = tuple(name for name, how in keywords_of("check", "publish").items() if how.names)
+ADDRESS_KEYWORDS = tuple(name for name, how in keywords_of("check", "publish", "replay").items() if how.names)
 LOCATION_FIELDS = ("suite", "data", "report", "marker", *ADDRESS_KEYWORDS)
 NAMES_A_CONNECTION = r"\w+://[^/:@]*@(?![^/]*\.core\.)"  # before an Azure account's host, the name is a container's
 

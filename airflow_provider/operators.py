@@ -8,16 +8,23 @@ from airflow.sdk.bases.branch import BranchMixIn
 from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_provider.checking import CheckingOperator
-from airflow_provider.keywords import CHECKING, PUBLISHING, taking, templated
+from airflow_provider.keywords import CHECKING, PUBLISHING, REPLAYING, taking, templated
 from airflow_provider.locations import PostgresTable, as_path
 from airflow_provider.reporting import ReportingOperator
+from airflow_provider.running import SuiteOperator
 from dq_ops import DataNotFoundError
 from dq_ops.integration import without_secrets, without_useless_retries
 
 if TYPE_CHECKING:
     from dq_ops import Report
 
-__all__ = ["DataQualityBranchOperator", "DataQualityOperator", "DataQualityReportOperator", "PostgresTable"]
+__all__ = [
+    "DataQualityBranchOperator",
+    "DataQualityOperator",
+    "DataQualityReplayOperator",
+    "DataQualityReportOperator",
+    "PostgresTable",
+]
 
 
 class DataQualityOperator(CheckingOperator):
@@ -82,6 +89,28 @@ class DataQualityBranchOperator(DataQualityOperator, BranchMixIn):
         if report.status == "error":
             self.block(report)
         return self.do_branch(context, self.if_blocked if report.blocked else self.if_passed)
+
+
+class DataQualityReplayOperator(SuiteOperator):
+    """Checks a partition's quarantined rows again, and moves those that now pass to `good_to`."""
+
+    run_keywords: ClassVar = REPLAYING
+    template_fields: Sequence[str] = (*SuiteOperator.template_fields, *templated(REPLAYING))
+
+    @taking(REPLAYING)
+    def __init__(self, *, suite: Any, conn_id: str | None = None, **kwargs: Any) -> None:
+        super().__init__(suite=suite, conn_id=conn_id, **kwargs)
+
+    def execute(self, context: Context) -> dict[str, Any]:
+        from dq_ops.integration.running import replay
+
+        with without_useless_retries(AirflowFailException):
+            suite, keywords = self.load_suite(context), self.keywords(context)
+            report = replay(suite, keywords)
+        summary = self.announce(report, context, saved_at=keywords["report_to"])
+        if report.blocked:
+            self.block(report)
+        return summary
 
 
 class DataQualityReportOperator(ReportingOperator):

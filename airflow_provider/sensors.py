@@ -83,9 +83,11 @@ class DataQualitySensor(CheckingOperator, BaseSensorOperator):
         return report.explain() if report.blocked else None
 
     def _arrival(self, context: Context) -> Arrival:
-        path, marker = (
-            as_text(self.locate(each, context)) if is_path(each) else None for each in (self.data, self.marker)
-        )
+        from dq_ops.integration.files import is_lake_table
+
+        data = self.locate(self.data, context) if is_path(self.data) else None
+        path = None if data is None or is_lake_table(data) else as_text(data)
+        marker = as_text(self.locate(self.marker, context)) if is_path(self.marker) else None
         seen: Any = context["task_state_store"].get(LAST_SEEN, {})
         return Arrival(path, marker, _seconds(self.stable_for), **seen)
 

@@ -12,6 +12,15 @@ from dq_ops import Report, Result, Suite
 from dq_ops.integration import prose
 
 MOST_SHOWN = 20
+FIT_TO_LOAD = "dq_fit_to_load"
+"""One check for the results that a mode adds, since the mode may be known only at run time."""
+NOTHING_ASKED = Result(
+    name=FIT_TO_LOAD,
+    rule=FIT_TO_LOAD,
+    dimension="validity",
+    status="pass",
+    message="this mode asks nothing of the rows",
+)
 
 
 def valid_name(label: str) -> str:
@@ -29,13 +38,15 @@ def _check_names(labels: Iterable[str]) -> dict[str, str]:
 
 
 def check_specs(
-    suite: Suite, asset: dg.AssetSpec, refs: Iterable[dg.AssetKey], prefix: str
+    suite: Suite, asset: dg.AssetSpec, refs: Iterable[dg.AssetKey], prefix: str, has_mode: bool
 ) -> dict[str, dg.AssetCheckSpec]:
     """By the name of the result, or of the rule where its results are known only at run time."""
     declared = {rule.label: (rule.description or prose(rule.expected()), rule.severity) for rule in suite.known_rules}
     declared["not_empty"] = ("at least one row", "error")
     if suite.max_bad_rate is not None:
         declared["bad_rate"] = ("no more bad rows than max_bad_rate allows", "error")
+    if has_mode:
+        declared[FIT_TO_LOAD] = ("one row for each key of an upsert, and no row of another partition", "error")
     names, deps = _check_names(declared), [key for key in refs if key != asset.key]
     return {
         label: dg.AssetCheckSpec(
@@ -56,7 +67,12 @@ def check_results(
     """One for every spec, or an error: Dagster lets a run go on past a check that gave no result."""
     by_rule: defaultdict[Any, list[Result]] = defaultdict(list)
     for result in report.results:
-        by_rule[result.expanded_from if result.expanded_from in specs else result.name].append(result)
+        if result.is_built_in and result.name not in specs:
+            by_rule[FIT_TO_LOAD].append(result)
+        else:
+            by_rule[result.expanded_from if result.expanded_from in specs else result.name].append(result)
+    if FIT_TO_LOAD in specs:
+        by_rule.setdefault(FIT_TO_LOAD, [NOTHING_ASKED])
     if unmatched := by_rule.keys() ^ specs.keys():
         raise dg.Failure(f"the report and the declared checks differ in {sorted(unmatched)}", allow_retries=False)
     causes = {"bad_rate": report.causes()}

@@ -12,7 +12,7 @@ from pydantic import Field, create_model
 import dq_ops as dq
 from dagster_integration.after_write import build_asset_checks
 from dagster_integration.assets import Asset
-from dq_ops.integration import Keyword, keywords_of
+from dq_ops.integration import DELTA_PREFIX, Keyword, keywords_of
 
 PARTITION = "{partition}"
 ASSET = "asset:"
@@ -122,6 +122,8 @@ class DataQualityComponent(dg.Component, RunKeywords, dg.Resolvable):
 
 
 def _beside(context: dg.ComponentLoadContext, path: str) -> str:
+    if path.startswith(DELTA_PREFIX):
+        return DELTA_PREFIX + _beside(context, path.removeprefix(DELTA_PREFIX))
     if re.match(r"\w\w+:", path):  # a URL, or some backend's own kind of address
         return path
     return str(context.path / path) + ("/" if path.endswith("/") else "")  # `orders.csv/` is a folder

@@ -37,7 +37,8 @@ class Gate:
         self.ref_keys = {name: spec_of(ref).key for name, ref in self.refs.items() if isinstance(ref, Asset)}
         self.input_names: dict[dg.AssetKey, str] = {}
         """The step's input for each asset, by its key as defined. Keys may be changed later, but names are not."""
-        self.specs = check_specs(self.suite, asset, dict.fromkeys(self.ref_keys.values()), prefix)
+        has_mode = "mode" in self.options or "partition_column" in self.options
+        self.specs = check_specs(self.suite, asset, dict.fromkeys(self.ref_keys.values()), prefix, has_mode)
 
     def ref_inputs(self, loaded: Container[dg.AssetKey] = ()) -> dict[str, Asset]:
         """An input for each ref that is an asset, unless the step has its value already."""

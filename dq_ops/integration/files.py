@@ -4,10 +4,11 @@ import hashlib
 from typing import Any
 
 from dq_ops.backends.files.listing import find
-from dq_ops.storage.places import is_part_of
+from dq_ops.backends.files.table_formats import DELTA, has_log
+from dq_ops.storage.places import DELTA_PREFIX, DeltaFolder, is_part_of
 from dq_ops.storage.stores import open_store, put_whole, storage_errors
 
-__all__ = ["exists", "fingerprint", "is_in_folder_of", "is_part_of", "save"]
+__all__ = ["exists", "fingerprint", "is_in_folder_of", "is_lake_table", "is_part_of", "save"]
 
 
 def exists(url: object) -> bool:
@@ -27,6 +28,16 @@ def is_in_folder_of(data: object, name: str) -> bool:
 def save(url: object, content: str | bytes) -> None:
     with storage_errors(url):
         put_whole(*open_store(url), content)
+
+
+def is_lake_table(url: object) -> bool:
+    """Its commits are atomic and a check reads one version, so it is never seen half written."""
+    if isinstance(url, DeltaFolder) or str(url).startswith((DELTA_PREFIX, "iceberg:")):
+        return True
+    with storage_errors(url):
+        store, path = open_store(url)
+        store.invalidate_cache()
+        return "http" not in store.protocol and has_log(store, path, DELTA)
 
 
 def fingerprint(data: object) -> str:

@@ -40,6 +40,19 @@ def test_vendor_orders_quarantines_the_bad_rows_and_loads_the_rest(airflow, ware
     )
 
 
+def test_vendor_feed_upserts_and_then_replays_the_corrected_row(airflow, warehouse, workdir):
+    run = airflow.run_example("vendor_feed")
+    assert set(run.states.values()) == {"success"}
+    with psycopg.connect(warehouse, autocommit=True) as database:
+        loaded = dict(database.execute("SELECT order_id, currency FROM feed_orders").fetchall())
+        database.execute("DROP TABLE feed_orders")
+    orders = pd.read_csv(ROOT / "example_dags/samples/orders.csv", dtype={"order_id": str}).set_index("order_id")
+    assert loaded == orders["currency"][orders["amount"] > 0].replace("euro", "EUR").to_dict()
+    assert [run.summary(task)["written"]["good"]["added"] for task in ("upsert", "replay")] == [10, 1]
+    assert list(pd.read_csv(next((workdir / "quarantine/feed.csv").glob("*.csv")))["order_id"]) == [1003]
+    assert list(pd.read_excel(workdir / "for-the-vendor.xlsx", dtype=str)["order_id"]) == ["1003", "1007"]
+
+
 def test_staging_swap_keeps_the_old_table_when_the_export_is_cut_short(airflow, warehouse):
     assert set(airflow.run_example("staging_swap").states.values()) == {"success"}
     cut_short = airflow.run_example("staging_swap", date=None, conf={"rows": 1000})

@@ -7,6 +7,7 @@ import fsspec
 import pandas as pd
 import psycopg
 import pytest
+from deltalake import DeltaTable
 from support import arrow_table, free_port, to_postgres
 
 CELL = "987654321"  # of the bad row in bad.csv
@@ -208,6 +209,32 @@ def test_storage_through_a_connection(airflow, lake, bucket, tmp_path):
     assert [each["name"] for each in run.last_event()["outputs"]] == ["good", "bad.csv"]
     for task in ("gate", "report"):
         assert run.xcoms[task]["_link_ReportLink"].endswith(f"/s3/object/{name}?prefix=report.json")
+    assert "CANARY" not in repr(run)
+
+
+def test_a_delta_table_behind_a_connection_is_loaded_and_waited_for(airflow, lake, bucket, s3_server):
+    airflow.connection("lake", lake)
+    table = f"s3://lake@{bucket.removeprefix('s3://')}/orders"
+    run = airflow.run(f"""
+        load = dict(data=HERE / "good.csv", suite=SUITE, good_to="delta:{table}", mode="append")
+        first, again = DataQualityOperator(task_id="gate", **load), DataQualityOperator(task_id="again", **load)
+        first >> again >> DataQualitySensor(task_id="wait", data="{table}", suite=SUITE, timeout=1)
+    """)
+    assert set(run.states.values()) == {"success"}
+    login = {"AWS_ACCESS_KEY_ID": "testing", "AWS_SECRET_ACCESS_KEY": "testing", "AWS_REGION": "us-east-1"}
+    options = login | {"AWS_ENDPOINT_URL": s3_server, "AWS_ALLOW_HTTP": "true"}
+    stored = DeltaTable(f"{bucket}/orders", storage_options=options)
+    assert (sorted(stored.to_pandas()["id"]), stored.version()) == (["1", "2", "3"], 0)
+
+    (output,) = run.last_event()["outputs"]
+    assert (output["namespace"], output["name"], output["facets"]["version"]["datasetVersion"]) == (
+        bucket,
+        "orders",
+        "0",
+    )
+    assert output["outputFacets"]["outputStatistics"]["added"] == 3
+    assert (run.summary("again")["written"]["good"]["added"], run.summary("wait")["version"]) == (0, "0")
+    assert "3 added, 0 updated, 0 removed" in run.log
     assert "CANARY" not in repr(run)
 
 
