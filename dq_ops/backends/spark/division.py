@@ -8,7 +8,13 @@ from pyspark.sql import DataFrame
 from dq_ops.backends.engine import Division, Marking
 from dq_ops.backends.source import Source
 from dq_ops.backends.spark.errors import spark_errors
+from dq_ops.backends.spark.fingerprint import fingerprint_of
 from dq_ops.backends.spark.source import SparkSource
+
+
+class DividedRows(SparkSource):
+    def fingerprint(self) -> str:
+        return fingerprint_of(self.frame)
 
 
 @dataclass(frozen=True)
@@ -23,10 +29,10 @@ class SparkDivision(Division):
         return good.toDF(*self.marking.names), bad.toDF(*self.marking.bad_names)
 
     def good(self) -> Source:
-        return SparkSource(self.frames()[0], self.scratch)
+        return DividedRows(self.frames()[0], self.scratch)
 
     def bad(self) -> Source:
-        return SparkSource(self.frames()[1], self.scratch)
+        return DividedRows(self.frames()[1], self.scratch)
 
     def highest_changed(self) -> int | None:
         with spark_errors():

@@ -19,7 +19,11 @@ def frame_for_target(rows: Source) -> DataFrame:
 
 
 def column_named(name: str) -> Any:
-    return functions.col(f"`{name.replace('`', '``')}`")
+    return functions.col(quoted(name))
+
+
+def quoted(name: str) -> str:
+    return f"`{name.replace('`', '``')}`"
 
 
 def unfit_columns(rows: DataFrame, schema: StructType) -> list[str]:

@@ -9,11 +9,13 @@ from urllib.parse import quote, unquote
 
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession, functions
+from pyspark.sql.types import StringType, StructType
 
 from dq_ops.backends.engine import REASONS
 from dq_ops.backends.quarantine import Owner, not_a_quarantine
 from dq_ops.backends.source import Source
 from dq_ops.backends.spark.errors import spark_errors
+from dq_ops.backends.spark.fingerprint import fingerprint_of
 from dq_ops.backends.spark.fitting import column_named, conformed, frame_for_target, unfit_columns
 from dq_ops.backends.spark.sessions import glob_escaped, shares_our_disk
 from dq_ops.backends.target import (
@@ -25,9 +27,11 @@ from dq_ops.backends.target import (
     earlier_load,
     folder_beside,
     other_layout,
+    other_rows_appended,
     refuse_other_columns,
 )
 from dq_ops.model.errors import DataError, DqError
+from dq_ops.model.report import Written
 from dq_ops.storage.places import place_of
 from dq_ops.storage.secrets import without_secrets
 
@@ -56,8 +60,16 @@ def _files(session: SparkSession, pattern: str) -> list[str]:
     return sorted(map(unquote, found))
 
 
+def _without_empty_text(rows: DataFrame) -> DataFrame:
+    """Spark reads it back from CSV as missing."""
+    texts = [field.name for field in rows.schema if isinstance(field.dataType, StringType)]
+    return rows.withColumns({name: functions.nullif(column_named(name), functions.lit("")) for name in texts})
+
+
 class SparkFolderTarget(Target):
     """A subfolder for each partition. It is written directly, since S3A's committers reject a dynamic overwrite."""
+
+    modes = ("replace", "append")
 
     def __init__(self, url: str, load: Load, session: SparkSession) -> None:
         self.url = url.rstrip("/")
@@ -148,6 +160,38 @@ class SparkFolderTarget(Target):
             raise another_schema(self.name, "; ".join(unfit))
         return conformed(rows, theirs.schema)
 
+    def _stored(self, schema: StructType | None = None) -> DataFrame:
+        """The partition's rows. The schema is for CSV, which has none of its own."""
+        reader = self.session.read
+        path = glob_escaped(f"{self.url}/{self.subfolder}")
+        if self.is_csv:
+            options: dict[str, Any] = CSV_AS_WRITTEN | CSV_TIMES
+            return reader.options(**options).csv(path, schema, multiLine=True)
+        return reader.parquet(path)
+
+    def _count_stored(self) -> int:
+        if not self.holds_partition():
+            return 0
+        with spark_errors():
+            return self._stored().count()
+
+    def _refuse_other_rows(self, rows: DataFrame) -> None:
+        """Spark cannot commit a receipt with the rows, so the rows are their own."""
+        with spark_errors():
+            stored = self._stored(rows.schema)
+            if self.is_csv:
+                stored, rows = _without_empty_text(stored), _without_empty_text(rows)
+        if fingerprint_of(stored) != fingerprint_of(rows):
+            raise other_rows_appended(self.name, self.load)
+
+    def _counts(self, rows: DataFrame) -> Written | None:
+        try:
+            removed = self._count_stored()
+        except DqError:  # a damaged partition can still be replaced
+            return None
+        with spark_errors():
+            return Written(added=rows.count(), removed=removed)
+
     @contextmanager
     def staged(self, given: Source) -> Iterator[None]:
         rows = frame_for_target(given)
@@ -157,6 +201,12 @@ class SparkFolderTarget(Target):
                 rows = self._like(neighbour, rows)
             if self.is_csv and REASONS in rows.columns:
                 rows = rows.withColumn(REASONS, functions.array_join(REASONS, ","))
+        if self.load.mode == "append" and self._count_stored():
+            self._refuse_other_rows(rows)
+            yield
+            self.written = Written()
+            return
+        written = self._counts(rows)
         yield
         options: dict[str, Any] = CSV_AS_WRITTEN | CSV_TIMES if self.is_csv else {}
         with spark_errors():
@@ -164,3 +214,4 @@ class SparkFolderTarget(Target):
             if self.load.owner:
                 stamp = self.session.range(1, numPartitions=1).select(functions.lit(self.load.owner.stamp))
                 stamp.write.text(self.stamp_folder)
+        self.written = written

@@ -5,29 +5,48 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import quote, unquote
 
-from pyspark.sql import DataFrame, functions
+from pyspark.sql import DataFrame
 
-from dq_ops.backends.quarantine import Owner
+from dq_ops.backends.engine import REASONS
+from dq_ops.backends.in_memory import ArrowSource
+from dq_ops.backends.quarantine import Owner, not_a_quarantine
 from dq_ops.backends.source import Source
-from dq_ops.backends.spark.dialect import Spark
+from dq_ops.backends.spark.catalog import CatalogTable
 from dq_ops.backends.spark.engine import SparkEngine
 from dq_ops.backends.spark.errors import spark_errors
-from dq_ops.backends.spark.fitting import conformed, frame_for_target, unfit_columns
+from dq_ops.backends.spark.fingerprint import fingerprint_of
+from dq_ops.backends.spark.fitting import frame_for_target
+from dq_ops.backends.spark.source import SparkSource
 from dq_ops.backends.spark.table import SparkTable
+from dq_ops.backends.spark.table_writing import TableWriting
 from dq_ops.backends.target import PARTITION_COLUMN, QUARANTINE, Load, Target, earlier_load
-from dq_ops.model.errors import DataError
+from dq_ops.model.errors import OutageError, SuiteError
 from dq_ops.storage.places import place_of
 
 
 class SparkTableTarget(Target):
+    modes = ("replace", "append", "upsert")
+
     def __init__(self, table: str, load: Load, engine: SparkEngine) -> None:
         self.name = table
         self.load = load
         self.engine = engine
         self.session = engine.session
-        self.label = quote(load.label, safe="")
-        self.identifier = f"IDENTIFIER({Spark().string(table)})"
-        self.owner_property = f"dq_ops.owner.{self.label}"
+        self.table = CatalogTable(engine.session, table)
+        self.owner_property = f"dq_ops.owner.{quote(load.label, safe='')}"
+        self._seen: str | None = None
+        """The fingerprint of the partition, if it was read."""
+        if load.mode == "upsert":
+            self._require_merge()
+
+    def _require_merge(self) -> None:
+        with spark_errors():
+            is_plain = self.table.is_plain
+        if is_plain:
+            raise SuiteError(
+                f"{self.name} cannot be loaded in the mode upsert, since a {self.table.format} table has no MERGE; "
+                "create it in a format that has, such as Delta or Iceberg"
+            )
 
     def places(self) -> frozenset[str]:
         catalog = self.session.catalog
@@ -51,62 +70,85 @@ class SparkTableTarget(Target):
 
     def holds_partition(self) -> bool:
         with spark_errors():
-            if not self.session.catalog.tableExists(self.name):
-                return False
-            stored = self.session.table(self.name)
-            is_ours = functions.col(PARTITION_COLUMN) == self.label
-            return PARTITION_COLUMN in stored.columns and not stored.where(is_ours).isEmpty()
+            return self._stored() is not None
 
-    def _earlier_owner(self) -> Owner | None:
-        if self.load.owner is None or not self.holds_partition():
+    def _stored(self) -> DataFrame | None:
+        """The partition's rows, if it has any."""
+        if not self.table.exists():
             return None
-        properties = dict(map(tuple, self.session.sql(f"SHOW TBLPROPERTIES {self.identifier}").collect()))
-        return Owner.from_stamp(unquote(properties.get(self.owner_property, "")))
+        stored = self.table.rows()
+        partition = TableWriting(self.table, self.load, self.engine).partition(stored.schema)
+        if partition is None:
+            return None
+        rows = stored.where(partition.condition).drop(PARTITION_COLUMN)
+        return None if rows.isEmpty() else rows
+
+    @property
+    def gives_rows_back(self) -> bool:
+        """They go through the driver, so only to an upsert, which cannot do without."""
+        return self.load.owner is not None and self.load.owner.mode == "upsert"
+
+    def partitions(self) -> list[str]:
+        with spark_errors():
+            if not self.table.exists() or PARTITION_COLUMN not in self.table.rows().columns:
+                return []
+            labels = self.table.rows().select(PARTITION_COLUMN).distinct().dropna().collect()
+        return sorted(unquote(label) for (label,) in labels)
+
+    def partition_rows(self) -> Source | None:
+        with spark_errors():
+            stored = self._stored()
+            self._seen = _fingerprint(stored)
+            if stored is None:
+                return None
+            if REASONS not in stored.columns:
+                raise not_a_quarantine(self.name)
+            return ArrowSource(stored.toArrow())
+
+    def partition_owner(self) -> Owner | None:
+        if not self.holds_partition():
+            return None
+        with spark_errors():
+            return Owner.from_stamp(unquote(self.table.properties().get(self.owner_property, "")))
 
     def _note_owner(self, owner: Owner) -> None:
         stamp = quote(owner.stamp, safe="")  # a property takes only a plain literal
         setting = f"'{self.owner_property}' = '{stamp}'"
-        self.session.sql(f"ALTER TABLE {self.identifier} SET TBLPROPERTIES ({setting})")
+        self.session.sql(f"ALTER TABLE {self.table.sql} SET TBLPROPERTIES ({setting})")
 
-    def _replacement(self, rows: DataFrame) -> str:
-        """The statement that puts the rows into a table that exists."""
-        stored = self.session.table(self.name)
-        partitioning = [column.name for column in self.session.catalog.listColumns(self.name) if column.isPartition]
-        is_ours = partitioning == [PARTITION_COLUMN]
-        if not (is_ours or self.load.overwrite):
-            raise DataError(
-                f"{self.name} is not partitioned by {PARTITION_COLUMN} alone, so our rows cannot be told from others; "
-                "name a new table, or pass overwrite=True to replace all its rows"
-            )
-        earlier = self._earlier_owner()
-        if self.load.needs_empty_target and not stored.isEmpty() and not (earlier and earlier.awaits_rerun):
+    def _claim(self) -> None:
+        """Raise if the table holds rows that this run would replace, and may not."""
+        load = self.load
+        if self._seen is not None and self._seen != _fingerprint(self._stored()):
+            raise OutageError(f"the partition's rows in {self.name} changed while this run used them; run it again")
+        if not self.table.exists():
+            return
+        stored = self.table.rows()
+        if load.is_quarantine and REASONS not in stored.columns:
+            raise not_a_quarantine(self.name)
+        earlier = self.partition_owner() if load.owner else None
+        holds_a_load = load.needs_empty_target and PARTITION_COLUMN in stored.columns and not stored.isEmpty()
+        if holds_a_load and not (earlier and earlier.awaits_rerun):
             raise earlier_load(self.name)
-        if self.load.owner:
-            self.load.owner.refuse_other(self.name, earlier)
-        schema = stored.drop(PARTITION_COLUMN).schema
-        if set(schema.names) != set(rows.columns):
-            raise DataError(f"{self.name} does not have the same columns as the rows for it")
-        unfit = unfit_columns(rows, schema)
-        if unfit:
-            raise DataError(f"{self.name} cannot hold these values unchanged: {'; '.join(unfit)}")
-
-        rows = conformed(rows, schema)
-        if PARTITION_COLUMN in stored.columns and not is_ours:
-            rows = rows.withColumn(PARTITION_COLUMN, functions.lit(self.label))
-        place = f"PARTITION ({PARTITION_COLUMN} = '{self.label}')" if is_ours else ""
-        return f"INSERT OVERWRITE TABLE {self.identifier} {place} BY NAME SELECT * FROM {self.engine.view(rows)}"
+        if load.owner:
+            load.owner.refuse_other(self.name, earlier)
 
     @contextmanager
     def staged(self, given: Source) -> Iterator[None]:
+        if not isinstance(given, SparkSource):  # a quarantine's rows, which an upsert has gone through
+            given = self.engine.attach(f"the rows for {self.name}", given, frozen=True)
         rows = frame_for_target(given)
         with spark_errors():
-            replacement = self._replacement(rows) if self.session.catalog.tableExists(self.name) else None
+            self._claim()
+            plan = TableWriting(self.table, self.load, self.engine).plan(rows)
         yield
         with spark_errors():
-            if replacement:
-                self.engine.fetch(replacement)
-            else:
-                labelled = rows.withColumn(PARTITION_COLUMN, functions.lit(self.label))
-                labelled.write.saveAsTable(self.name, partitionBy=PARTITION_COLUMN)
+            for step in plan.steps:
+                step()
             if self.load.owner:
                 self._note_owner(self.load.owner)
+        self.written = plan.written
+
+
+def _fingerprint(rows: DataFrame | None) -> str:
+    return "no rows" if rows is None else fingerprint_of(rows)
