@@ -181,7 +181,7 @@ class Target(ABC):
 
     @abstractmethod
     def holds_partition(self) -> bool:
-        """Whether an earlier run of this partition left rows here."""
+        """Whether an earlier run of this partition left rows here. For an append, its receipt says so too."""
 
     @abstractmethod
     def staged(self, rows: Source) -> AbstractContextManager[None]:

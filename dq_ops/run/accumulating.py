@@ -31,6 +31,8 @@ class Changes:
     mark: str = field(default_factory=lambda: f"{SUPERSEDED}{uuid.uuid4().hex[:12]}")
     added: int = 0
     removed: int = 0
+    passed_over: BadTable | None = None
+    """The bad rows of what seems to be a retry."""
 
     def begin(self) -> None:
         for rewrite in self.rewrites:
@@ -72,19 +74,25 @@ def after_append(quarantine: Quarantine, bad: Source, good: Target) -> Changes:
     load = quarantine.load
     assert load.owner is not None
     owner: Owner = replace(load.owner, fingerprint=bad.fingerprint())
-    stored, earlier = _own_partition(quarantine)
+    stored, _ = _own_partition(quarantine)
     new = BadTable.of(bad, owner)
     if not good.holds_partition():
         rewrites = [quarantine.rewrite(load.label, stored, new)] if len(new) or len(stored) or not load.beside else []
         return Changes(quarantine, rewrites, added=len(new), removed=len(stored))
     if stored.owner is not None and stored.owner.fingerprint == owner.fingerprint:
-        return Changes(quarantine)
+        return Changes(quarantine, passed_over=new)
+    return appended_again(quarantine, new)
+
+
+def appended_again(quarantine: Quarantine, new: BadTable) -> Changes:
+    """Those of the rows that the quarantine lacks come with a mark, since a replay may be why it lacks them."""
+    stored, earlier = _own_partition(quarantine)
     _, is_there = twins(earlier, new)
     new = new.only(~is_there).marked(APPENDED_AGAIN)
     if not len(new):
         return Changes(quarantine)
-    rows = joined(earlier, new, load.hints.omits_empty_columns)
-    return Changes(quarantine, [quarantine.rewrite(load.label, stored, rows)], added=len(new))
+    rows = joined(earlier, new, quarantine.load.hints.omits_empty_columns)
+    return Changes(quarantine, [quarantine.rewrite(quarantine.load.label, stored, rows)], added=len(new))
 
 
 def _in_lots(partitions: Iterable[Labelled]) -> Iterator[list[Labelled]]:

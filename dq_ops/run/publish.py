@@ -166,6 +166,9 @@ def _publish_beside_earlier_rows(report: Report, rows: Division, targets: Target
         with good.staged(rows.good()):
             changes.begin()
         loaded["good"] = good.written
+        if changes.passed_over is not None and good.written and good.written.added:  # it was no retry after all
+            changes = accumulating.appended_again(quarantine, changes.passed_over)
+            changes.begin()
     counts = changes.finish()
     if targets.bad or changes.rewrites or report.bad_row_count:
         loaded["bad"] = counts

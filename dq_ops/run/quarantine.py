@@ -121,9 +121,11 @@ class Quarantine:
             if label == self.load.label:
                 continue
             target = self.open(label, self.load.owner)
-            if self.load.owner is not None and not self.load.owner.admits(target.partition_owner()):
+            owner = target.partition_owner()
+            if self.load.owner is not None and not self.load.owner.admits(owner):
                 continue
-            rows = self._read(target)
+            rows = BadTable.of(target.partition_rows(), owner)
+            self.session.reads.close()
             has_known_owner = rows.owner is not None or self.load.beside is not None
             if len(rows) and (has_known_owner or _are_akin(names, rows.rows.column_names)):
                 yield label, rows

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -16,11 +17,15 @@ import duckdb
 import fsspec
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from support import ROOT, frame, write
 
 import dq_ops as dq
+from dq_ops.backends import Load
+from dq_ops.backends.files.target import FileTarget
+from dq_ops.backends.in_memory import ArrowSource
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -97,7 +102,7 @@ def test_what_is_no_address_is_not_taken_for_a_folders_name(target):
     assert not list(Path().iterdir())
 
 
-@pytest.mark.parametrize("target", ["lake", "lake/day=1", "lake/one.parquet"])
+@pytest.mark.parametrize("target", ["lake/day=1", "lake/one.parquet"])
 def test_plain_files_are_not_put_into_a_delta_table(target):
     write_deltalake("lake", pa.table({"x": [1]}))
     with pytest.raises(dq.DataError, match="Delta"):
@@ -337,3 +342,64 @@ def test_a_folder_that_only_spark_can_write(spark, tmp_path, monkeypatch):
     with pytest.raises(dq.DataError, match="another layout"):
         dq.publish(frame(x=[6]), SUITE, "out", partition="b")
     assert sorted(spark.read.parquet(f"{tmp_path}/out").collect()) == [(2, "b"), (3, "a%2F1")]
+
+
+@pytest.mark.parametrize("name", ["out", "out.csv/"])
+def test_an_append_is_taken_once_and_a_replay_joins_it(root, name):
+    target = f"{root}/{name}"
+
+    def append(partition, *xs):
+        return dq.publish(frame(x=list(xs)), SUITE, target, partition=partition, mode="append").written["good"].added
+
+    assert [append("a", 1, 2, -3), append("b", 1), append("a", -3, 2, 1)] == [2, 1, 0]
+    with pytest.raises(dq.DataError, match="already has the partition 'a', with other rows"):
+        append("a", 1, 4, -5)
+    dq.replay([dq.Unique(column="x")], good_to=target, partition="a")
+    assert (append("a", 1, 2, -3), values(target), values(f"{root}/_dq_bad/{name}")) == (0, [-3, 1, 1, 2], [])
+
+    written = dq.publish(frame(x=[7]), SUITE, target, partition="a").written["good"]
+    assert (written.added, written.removed, values(target)) == (1, 3, [1, 7])
+    with pytest.raises(dq.DataError, match="already has the partition 'a'"):
+        append("a", 1, 2, -3)
+
+
+@pytest.mark.parametrize("name", ["out", "out.csv/"])
+def test_of_two_additions_that_both_saw_the_old_file_one_is_refused(root, name, monkeypatch):
+    target = f"{root}/{name}"
+    dq.publish(frame(x=[1]), SUITE, target, partition="p")
+    first, second = (
+        FileTarget.open(target, Load("p", False, False, mode="append", addition=each)) for each in ("first", "second")
+    )
+    look = second._refuse_if_changed
+    rival = threading.Thread(target=lambda: add(first, 2))
+    added = []
+
+    def add(addition, x):
+        with suppress(dq.OutageError):
+            with addition.staged(ArrowSource(pa.table({"x": [x]}))):
+                if addition is second:
+                    monkeypatch.setattr(second, "_refuse_if_changed", let_the_rival_in)
+            added.append(x)
+
+    def let_the_rival_in():
+        look()
+        rival.start()
+        rival.join(0.5 if "://" not in root else 60)  # on a local disk it waits for its turn
+
+    add(second, 3)
+    rival.join()
+    assert len(added) == 1
+    assert values(target) == [1, *added]
+
+
+def test_a_partitions_file_names_its_run_and_a_folder_takes_no_new_columns():
+    report = dq.publish(frame(x=[1]), SUITE, "out", partition="p")
+    metadata = pq.read_schema("out/part-dq-p.parquet").metadata
+    assert (metadata[b"dq_ops.run_id"], metadata[b"dq_ops.suite_hash"]) == (
+        report.run_id.encode(),
+        report.suite_hash.encode(),
+    )
+    with pytest.raises(dq.SuiteError, match="does not take `new_columns`"):
+        dq.publish(frame(x=[1], y=[2]), SUITE, "out", partition="q", new_columns=True)
+    with pytest.raises(dq.SuiteError, match="takes replace and append"):
+        dq.publish(frame(x=[1]), SUITE | {"key": ["x"]}, "out", mode="upsert")

@@ -273,7 +273,7 @@ def run(fatal_step):
     def trace(frame, event, _):
         if not frame.f_code.co_filename.endswith(("/target.py", "/replacing.py", "/publish.py", "/drafts.py")):
             return None
-        writing = frame.f_code.co_name in ("staged", "run", "publish", "commit", "_note_digest")
+        writing = frame.f_code.co_name in ("staged", "run", "publish", "commit", "_commit", "_csv_notes")
         if event == "line" and writing and next(steps) == fatal_step:
             os.kill(os.getpid(), signal.SIGKILL)
         return trace

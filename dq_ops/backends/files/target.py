@@ -3,7 +3,7 @@
 import json
 import posixpath
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, unquote
@@ -236,7 +236,7 @@ class FileTarget(Target):
 
     def _commit(self, draft: Draft, receipts: Receipts) -> None:
         version = self._version_at_start
-        with draft.turn():
+        with nullcontext() if version is None else draft.turn():  # a new file is committed only if it is still new
             self._refuse_if_changed()
             with self._csv_notes(draft.local, receipts):
                 try:
