@@ -87,10 +87,7 @@ class Planner:
         known = self.facts.known
         foreseen = [need for need in self.facts.foreseen if need not in known]
         self.facts.foreseen = {}
-        announce(f"pass {self.passes + 1}: measuring")
-        found = self.engine.answer(needs, foreseen, self.compiler)
-        self.passes += bool(found)
-        known |= found
+        known |= self.engine.answer(needs, foreseen, self.compiler)
         return [need for need in needs if need not in known]
 
     def _queries(self, groups: Sequence[Sequence[Total]]) -> Iterator[str]:

@@ -13,6 +13,7 @@ from dq_ops.backends.local.held import HeldTable, columns_in
 from dq_ops.backends.local.kernels.aggregates import COUNTS, has_parts
 from dq_ops.backends.local.kernels.arrays import GIVING_UP
 from dq_ops.backends.local.kernels.batch import SLOW_ON_TEXT, Batch
+from dq_ops.progress import announce
 from dq_ops.sql.expr import TRUE, Expr, parts_of
 from dq_ops.sql.facts import Need, Rows, Total
 from dq_ops.sql.primitives import AGGREGATES, Op
@@ -79,6 +80,7 @@ def _add(parts: Iterable[tuple[Collector, Any]]) -> None:
 
 def collect(table: HeldTable, collectors: Sequence[Collector], also_reading: Iterable[int] = ()) -> None:
     """One sweep. It ends early if every collector has had enough, so a table's first needs one that never has."""
+    announce("going through the rows")
     kept = table.kept_values()
     columns = columns_in([expr for collector in collectors for expr in collector.exprs], kept)
     if columns:

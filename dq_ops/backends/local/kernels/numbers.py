@@ -142,6 +142,7 @@ NUMBERS: Kernels = {
     "exact%": _remainder,
     "float%": _remainder,
     "floor_divide": _floor_divide,
+    "float_floor": partial(_calculate, pc.floor),
     "abs": partial(_calculate, pc.abs_checked),
     "sqrt": partial(_calculate, pc.sqrt_checked),
     "ln": partial(_calculate, pc.ln_checked),
