@@ -11,10 +11,12 @@ from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.dialect import PostgreSql
 from dq_ops.backends.postgresql.errors import PrivilegeError
+from dq_ops.backends.postgresql.failures import Failures, OnlyFailures
 from dq_ops.backends.postgresql.selection import DatabaseDivision
 from dq_ops.backends.postgresql.source import TableSource
 from dq_ops.backends.source import Source
 from dq_ops.model.errors import DataError, RuleError
+from dq_ops.sql.table import DATA
 from dq_ops.sql.types import Type
 
 MOST_KEPT = 200_000
@@ -28,9 +30,11 @@ class PostgreSqlEngine(Engine):
         self.database = database
         self._sent: dict[str, ArrowSource] = {}
         self._numbers = count()
+        self._in_place: dict[str, TableSource] = {}
 
     def attach(self, name: str, source: Source, frozen: bool = False) -> Source:
         if isinstance(source, TableSource) and source.engine_name and source.database is self.database:
+            self._in_place[name] = source
             self.tables[name] = source.sql
             if self.database.writable:
                 if frozen:
@@ -79,7 +83,11 @@ class PostgreSqlEngine(Engine):
         return self.database.rows(self.with_refs(sql))
 
     def divide(self, marking: Marking) -> Division:
-        return DatabaseDivision(self.database, self.temporary(marking.needed_sql), marking)
+        if not marking.only_bad:
+            return DatabaseDivision(self.database, self.temporary(marking.needed_sql), marking)
+        table = self._in_place[DATA]
+        table.require_every_column()
+        return OnlyFailures(Failures(table, self.with_refs(marking.needed_sql), marking))
 
     def keep_few(self, sql: str, names: Sequence[str]) -> str | None:
         """In settings of the transaction, since it can create no table, and keys should not leave the server.

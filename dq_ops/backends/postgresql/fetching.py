@@ -1,6 +1,7 @@
 """A table's rows as Arrow. Each value is what a check inside the database sees, or the table is refused."""
 
-from collections.abc import Callable, Sequence
+import uuid
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
@@ -8,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from dq_ops.backends.engine import REASONS
 from dq_ops.backends.postgresql.catalog import TableColumn
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.dialect import PostgreSql
@@ -35,6 +37,7 @@ FETCHED: dict[str, tuple[str, pa.DataType | None]] = {
     "interval": ("CAST(extract(epoch FROM {0}) * 1000000 AS BIGINT)", pa.duration("us")),
 }
 OTHER = (PostgreSql.templates["read_other"], pa.string())
+CELLS_AT_ONCE = 200_000
 FAR_TIMES = "infinity, or a year before 1 or after 9999"
 # By base type: the values that would change on the way, as SQL and in words.
 UNPORTABLE = {
@@ -80,6 +83,37 @@ def fetch(
     return pa.table(arrays, names=[column.name for column in columns.values()])
 
 
+def fetch_in_batches(
+    database: Database, rows: str, columns: dict[int, TableColumn], type_of: Callable[[int], Type]
+) -> pa.RecordBatchReader:
+    """Through a cursor, so that memory stays bounded. A column whose type can hold what `fetch` refuses is text."""
+    described = dict(columns)
+    for position, column in columns.items():
+        if column.base in UNPORTABLE or (column.is_array and column.name != REASONS):
+            described[position] = _as_text(column)
+
+    def as_batch(found: Sequence[tuple[Any, ...]]) -> pa.RecordBatch:
+        arrays = [
+            _as_array([row[place] for row in found], column, type_of(position))
+            for place, (position, column) in enumerate(described.items())
+        ]
+        return pa.record_batch(arrays, names=[column.name for column in described.values()])
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        cursor = f"dq_{uuid.uuid4().hex}"
+        values = ", ".join(_fetched(column, f"c{position}") for position, column in described.items())
+        database.rows(f"DECLARE {cursor} NO SCROLL CURSOR FOR SELECT {values} FROM {rows} t")
+        while found := database.rows(f"FETCH {CELLS_AT_ONCE // len(described)} FROM {cursor}"):
+            yield as_batch(found)
+        database.rows(f"CLOSE {cursor}")
+
+    return pa.RecordBatchReader.from_batches(as_batch([]).schema, batches())
+
+
+def _as_text(column: TableColumn) -> TableColumn:
+    return replace(column, base="", unsized="text", sized="text", is_array=False)
+
+
 def text_where_needed(database: Database, rows: str, columns: dict[int, TableColumn]) -> dict[int, TableColumn]:
     """For bad rows, which may hold any value: a column that `fetch` would refuse is described as one to print."""
     described = dict(columns)
@@ -90,7 +124,7 @@ def text_where_needed(database: Database, rows: str, columns: dict[int, TableCol
             if database.value(f"SELECT {whole_digits} + max(scale(c{position})) > {MOST_DIGITS} FROM {rows} t"):
                 tests = ["TRUE"]
         if tests and database.exists(f"SELECT FROM {rows} t WHERE {' OR '.join(tests)}"):
-            described[position] = replace(column, base="", unsized="text", sized="text", is_array=False)
+            described[position] = _as_text(column)
     return described
 
 

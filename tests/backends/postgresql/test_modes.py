@@ -348,3 +348,22 @@ def test_a_table_of_good_rows_does_not_become_a_quarantine(db):
     with pytest.raises(dq.DataError, match="it is no quarantine"):
         dq.publish(pa.table({"id": [2], "v": [-1]}), BUDGET, bad_to=db.table(), partition="q")
     assert db("TABLE t") == [(1, 1, "p")]
+
+
+@pytest.mark.parametrize(("mode", "left"), [("replace", [0]), ("append", [0, 1])])
+def test_a_day_with_no_record_and_so_no_column_is_a_load_too(db, mode, left, tmp_path):
+    db("CREATE TABLE t(id int, dq_partition text); INSERT INTO t VALUES (0, 'o'), (1, 'p')")
+    (empty := tmp_path / "empty.json").write_text("[]")
+    for name in ("t", "t", "new"):
+        report = dq.publish(empty, {"allow_empty": True, "rules": ANY_ROWS}, db.table(name), partition="p", mode=mode)
+        assert counts(report)[0] == 0
+    assert ids(db) == left
+
+
+def test_an_hour_is_in_the_suites_zone_and_a_key_may_have_several_columns(db):
+    db("CREATE TABLE t(id int, at timestamptz, v int); INSERT INTO t VALUES (1, '2026-01-05 10:00Z', 0)")
+    suite = {"key": ["id", "at"], "timezone": "Asia/Tokyo", "rules": ANY_ROWS}
+    for v, mode in enumerate(["replace", "upsert", "replace"], 1):
+        rows = pa.table({"id": [1], "at": ["2026-01-05 10:00:00"], "v": [v]})
+        dq.publish(rows, suite, db.table(), partition="2026-01-05 10:00:00", partition_column="at", mode=mode)
+        assert db("SELECT extract(hour FROM at AT TIME ZONE 'UTC'), v FROM t ORDER BY at") == [(1, v), (10, 0)]
