@@ -1,6 +1,6 @@
 """From a suite to a report."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -15,6 +15,7 @@ from dq_ops.rules.base import CHARACTERISTICS, Outcome, Rule
 from dq_ops.rules.row import RowRule
 from dq_ops.run.bad_rows import BadRows
 from dq_ops.run.modes import is_in_partition, key_rules
+from dq_ops.run.origins import tells_rows_apart, with_origins
 from dq_ops.run.workspace import Workspace
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.relations import Input
@@ -34,7 +35,7 @@ class Check:
         self, workspace: Workspace, suite: Suite, past: Past | None = None, bad_rows: type[BadRows] = BadRows
     ) -> None:
         self.workspace, self.suite = workspace, suite
-        self.context = replace(workspace.context, past=past)
+        self.context = replace(workspace.context, past=past, numbers_samples=tells_rows_apart(workspace.sources[DATA]))
         self.rules: dict[str, Rule] = {}
         self.key_rules = {rule.label: rule for rule in key_rules(workspace.options, suite)}
         self.parents: dict[str, str] = {}
@@ -42,9 +43,16 @@ class Check:
         self._bad_rows_type = bad_rows
         self._done: dict[Any, Any] = {}
 
-    def run(self, alongside: Callable[["Check"], None] | None = None) -> None:
-        """`alongside` is one more task, whose needs share the passes of the rules."""
+    def run(
+        self,
+        alongside: Callable[["Check"], None] | None = None,
+        only: Callable[["Check"], Collection[str]] | None = None,
+    ) -> None:
+        """`alongside` is one more task, whose needs share the passes of the rules. `only` chooses among `rules`."""
         self._expand()
+        if only:
+            chosen = only(self)
+            self.rules = {name: rule for name, rule in self.rules.items() if name in chosen}
         blocking = {name: r for name, r in self.rules.items() if isinstance(r, RowRule) and r.severity == "error"}
         self.bad_rows = self._bad_rows_type(self.context, blocking, self._done)
 
@@ -82,6 +90,10 @@ class Check:
             for task in counts:
                 del self._done[task]
             self.workspace.planner.run(counts, self._done)
+
+    def rows_failing(self, rules: Mapping[str, RowRule]) -> BadRows:
+        """As if just these of its rules made rows bad, whatever their severity and their waivers."""
+        return BadRows(self.context, rules, self._done)
 
     @property
     def table(self) -> Table:
@@ -170,6 +182,8 @@ class Check:
 
     def _in_partition(self) -> Outcome:
         strays = self._done[STRAY_ROWS]
+        if self.row_count == 0 and not self.table.schema.names:
+            return Outcome("skip", "the table is empty")
         if isinstance(strays, RuleError):
             return Outcome("error", f"`partition_column` cannot be compared with the partition: {strays}")
         message = f"{strays:,} good row{' is' if strays == 1 else 's are'} of another partition, or of none"
@@ -217,7 +231,7 @@ class Check:
             row_count=self.row_count,
             bad_row_count=self.bad_row_count,
             notes=list(self._notes()),
-            results=list(self._results()),
+            results=with_origins(list(self._results()), sources[DATA], self.table),
             lacks_past=self._lacks_past(),
             column_types=sources[DATA].type_names(),
             version=sources[DATA].version,

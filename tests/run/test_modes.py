@@ -85,3 +85,9 @@ def test_the_fingerprint_that_targets_have_stored_does_not_change():
     digest = hashlib.blake2s(b'3,1.5,4,2.50,7,1000000,1,2,13,[["x", true]]', digest_size=16).digest()
     whole = f"['a', 'b', 'c', 'd', 'e'] 1 {int.from_bytes(digest, 'little')}"
     assert ArrowSource(rows).fingerprint() == hashlib.sha256(whole.encode()).hexdigest()[:32]
+
+
+def test_json_with_no_record_has_no_stray_row(tmp_path):
+    (data := tmp_path / "none.json").write_text("[]")
+    report = dq.publish(data, SUITE | {"allow_empty": True}, tmp_path / "good", partition="a", partition_column="day")
+    assert not report.blocked

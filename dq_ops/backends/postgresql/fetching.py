@@ -86,10 +86,10 @@ def fetch(
 def fetch_in_batches(
     database: Database, rows: str, columns: dict[int, TableColumn], type_of: Callable[[int], Type]
 ) -> pa.RecordBatchReader:
-    """Through a cursor, so that memory stays bounded. A column whose type can hold what `fetch` refuses is text."""
+    """Through a cursor, so that memory stays bounded. What `fetch` might refuse, or type by its values, is text."""
     described = dict(columns)
     for position, column in columns.items():
-        if column.base in UNPORTABLE or (column.is_array and column.name != REASONS):
+        if column.base in (*UNPORTABLE, "money") or (column.is_array and column.name != REASONS):
             described[position] = _as_text(column)
 
     def as_batch(found: Sequence[tuple[Any, ...]]) -> pa.RecordBatch:

@@ -61,7 +61,7 @@ class Upsert:
         with self.destination.as_if_committed():
             if self.destination.is_indirect:
                 self._read_back(row_count)
-        return Written(added=added, updated=changed)
+        return Written(added=added, updated=matched)
 
     def _stage(self) -> int:
         values = ", ".join(f"{column.collated(value)} AS {column.sql}" for column, value in self.given.values.items())

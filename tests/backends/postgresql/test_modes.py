@@ -200,7 +200,7 @@ def test_an_upsert_keeps_all_that_it_does_not_name(db, rows, index):
         CREATE TABLE child(n int REFERENCES t ON DELETE CASCADE ON UPDATE CASCADE); INSERT INTO child VALUES (1);
         {trigger("BEFORE UPDATE", "NEW.touched = OLD.touched + 1; RETURN NEW")}
     """)
-    assert [load(db, "upsert", rows, None) for _ in range(2)] == [(1, 2, 0), NOTHING]
+    assert [load(db, "upsert", rows, None) for _ in range(2)] == [(1, 2, 0), (0, 3, 0)]
     assert db("TABLE t ORDER BY n") == [
         (1, 1, 10, "a", "old", 20, 1),
         (2, 2, None, "b", "old", None, 1),
