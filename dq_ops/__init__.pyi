@@ -1,4 +1,5 @@
 from .api import check as check
+from .api import failing_rows as failing_rows
 from .api import flatten as flatten
 from .api import foreach_batch as foreach_batch
 from .api import measure as measure

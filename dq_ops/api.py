@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from dq_ops.keywords import (
     CheckKeywords,
+    FailingRowsKeywords,
     MeasureKeywords,
     PublishKeywords,
     ReplayKeywords,
@@ -21,6 +22,7 @@ from dq_ops.rules.base import Rule
 from dq_ops.run import measure as measuring
 from dq_ops.run import replay as replaying
 from dq_ops.run import whole_table
+from dq_ops.run.failing import failing_frame
 from dq_ops.run.flatten import flattened
 from dq_ops.run.recorder import Recorder
 from dq_ops.run.run import run
@@ -76,6 +78,23 @@ def replay(suite: SuiteLike, *, good_to: Any, bad_from: Any = None, **keywords: 
     is blocked, and nothing moves, if a rule on rows cannot run or if the load itself was blocked.
     """
     return replaying.replay(suite, {**keywords, "good_to": good_to, "bad_from": bad_from})
+
+
+def failing_rows(
+    data: Any, suite: SuiteLike, rules: Iterable[str] | str | None = None, **keywords: Unpack[FailingRowsKeywords]
+) -> Any:
+    """Every row that fails a row rule, or one of those named in `rules`, warnings too. It is a frame as `split` gives.
+
+    Beside its values as written, a row has dq_failed_rules, and if it is from a file, dq_file and dq_line. It raises
+    RuleError if one of those rules could not run.
+    """
+    suite = as_suite(suite)
+    options = Options.parse(keywords, "failing_rows")
+    if isinstance(rules, str):
+        rules = [rules]
+    with showing_progress(), Workspace(data, suite, options, hands_back="failures") as workspace:
+        workspace.open()
+        return failing_frame(workspace, suite, None if rules is None else list(rules))
 
 
 def foreach_batch(

@@ -21,6 +21,11 @@ class SuggestKeywords(TypedDict, total=False):
     """For each query in a database."""
 
 
+class FailingRowsKeywords(SuggestKeywords, total=False):
+    refs: Mapping[str, Any] | None
+    """The other tables that rules name."""
+
+
 class ProfileKeywords(SuggestKeywords, total=False):
     dataset: str | None
     """The data's name in reports and in lineage."""
@@ -33,9 +38,7 @@ class ScanKeywords(ProfileKeywords, total=False):
     """The other tables that rules name."""
 
 
-class MeasureKeywords(SuggestKeywords, total=False):
-    refs: Mapping[str, Any] | None
-    """The other tables that rules name."""
+class MeasureKeywords(FailingRowsKeywords, total=False):
     partition: str | int | None
     """Labels the run, for the history, waivers and publishing."""
     dataset: str | None
@@ -89,6 +92,8 @@ class SplitKeywords(ScanKeywords, total=False):
     """Failures that somebody has accepted."""
     history: Any
     """An SQLite file or a PostgreSQL URL."""
+    failing_to: Any
+    """List every failing row, as .xlsx, .csv or .parquet."""
     report_url: str | int | None
     """The saved report's web address, for alerts."""
     alert_to: Any

@@ -15,13 +15,15 @@ from dq_ops.storage.secrets import without_secrets
 if TYPE_CHECKING:
     from dq_ops.model.waiver import Waiver
 
-Verb = Literal["check", "split", "publish", "replay", "store_state", "measure", "profile", "scan", "suggest"]
+Verb = Literal[
+    "check", "split", "publish", "replay", "failing_rows", "store_state", "measure", "profile", "scan", "suggest"
+]
 """`snapshot` takes the keywords of `measure`, and `flatten` those of `suggest`."""
 
 RUNS: tuple[Verb, ...] = ("check", "split", "publish")
 REPORTING: tuple[Verb, ...] = (*RUNS, "replay")
 LOADING: tuple[Verb, ...] = ("publish", "replay")
-ALL: tuple[Verb, ...] = (*RUNS, "store_state", "measure", "profile", "scan", "suggest")
+ALL: tuple[Verb, ...] = (*RUNS, "failing_rows", "store_state", "measure", "profile", "scan", "suggest")
 Mode = Literal["replace", "append", "upsert"]
 Parsed = TypeVar("Parsed")
 
@@ -128,7 +130,7 @@ class Options:
     refs: Mapping[str, Any] = keyword(
         as_mapping,
         "The other tables that rules name.",
-        verbs=(*REPORTING, "store_state", "measure", "scan"),
+        verbs=(*REPORTING, "failing_rows", "store_state", "measure", "scan"),
         shape="pairs",
         metavar="NAME=DATA",
         names="data",
@@ -193,6 +195,9 @@ class Options:
         shape="list",
         metavar="URL",
         names="file",
+    )
+    failing_to: Any = keyword(
+        as_given, "List every failing row, as .xlsx, .csv or .parquet.", metavar="URL", names="file"
     )
     report_url: str | None = keyword(
         as_text, "The saved report's web address, for alerts.", verbs=REPORTING, metavar="URL"

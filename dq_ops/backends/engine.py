@@ -10,7 +10,7 @@ from dq_ops.planner.compiler import Compiler
 from dq_ops.sql.dialect import Dialect
 from dq_ops.sql.expr import Expr, any_of, case, lit
 from dq_ops.sql.facts import Foreseen, Need
-from dq_ops.sql.relations import Grouped, Input
+from dq_ops.sql.relations import POSITION, Grouped, Input
 from dq_ops.sql.table import DATA
 from dq_ops.sql.types import TEXT, Type
 
@@ -32,6 +32,10 @@ class Marking:
     """By position, the columns that are published in another type."""
     change: Expr
     """A code for a value that its type would change, and otherwise UNCHANGED."""
+    only_bad: bool = False
+    """Whether nobody will ask for the good rows."""
+    numbered: bool = False
+    """Whether the bad rows come in order, with their positions as a last column. Only if the data has origins."""
 
     @property
     def sql(self) -> str:
@@ -64,17 +68,26 @@ class Marking:
 
     @property
     def bad_columns(self) -> list[str]:
-        return [*(f"c{position}" for position in self.kept_in_bad), "reasons"]
+        return [*(f"c{position}" for position in self.kept_in_bad), "reasons", *self._position]
 
     @property
     def bad_names(self) -> list[str]:
-        return [*(self.names[position] for position in self.kept_in_bad), REASONS]
+        return [*(self.names[position] for position in self.kept_in_bad), REASONS, *self._position]
+
+    @property
+    def _position(self) -> list[str]:
+        return [POSITION] if self.numbered else []
 
     @property
     def needed_sql(self) -> str:
         """The query, with only the columns that the good and the bad rows need."""
         columns = dict.fromkeys([*self.good_columns, *self.bad_columns, "good", "changed"])
-        return f"SELECT {', '.join(columns)} FROM ({self.sql}) t"
+        sql = f"SELECT {', '.join(columns)} FROM ({self.sql}) t"
+        if self.only_bad:
+            sql += " WHERE reasons IS NOT NULL"
+        if self.numbered:
+            sql += f" ORDER BY {POSITION}"
+        return sql
 
 
 class Division(ABC):
@@ -93,6 +106,10 @@ class Division(ABC):
     def frames(self) -> tuple[Any, Any]:
         """The good rows and the bad, for the caller of `split`."""
         return self.good().to_arrow().to_pandas(), self.bad().to_arrow().to_pandas()
+
+    def bad_frame(self) -> Any | None:
+        """The second of `frames` alone, if the data is a frame that `Engine.as_frame` would not give back in kind."""
+        return None
 
 
 class Engine(ABC):
@@ -119,13 +136,21 @@ class Engine(ABC):
 
     @abstractmethod
     def divide(self, marking: Marking) -> Division:
-        """The data was attached `frozen`."""
+        """The data was attached `frozen`, unless only the bad rows are wanted."""
 
     def to_frame(self, sql: str, names: Sequence[str]) -> Any:
         """All of a query's rows, as this engine's kind of frame."""
         import pandas as pd
 
         return pd.DataFrame(self.fetch(sql), columns=list(names))
+
+    def as_frame(self, rows: Source) -> Any:
+        """Bad rows of a division, or rows in memory, as this engine's kind of frame."""
+        table = rows.to_arrow()
+        frame = table.to_pandas(integer_object_nulls=True, ignore_metadata=True)
+        if REASONS in table.column_names:  # as lists, and not NumPy's arrays
+            frame[REASONS] = frame[REASONS].map(list).astype(object)
+        return frame
 
     def row_position(self) -> str:
         """The SQL for a row's place in the data, from 0."""

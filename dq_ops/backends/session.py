@@ -14,7 +14,7 @@ from dq_ops.sql.table import Context
 from dq_ops.storage.scratch import scratch_folder
 
 Shared = TypeVar("Shared")
-HandedBack = Literal["rows", "data"] | None
+HandedBack = Literal["rows", "data", "failures"] | None
 
 
 class Session(ExitStack):
@@ -31,6 +31,8 @@ class Session(ExitStack):
         """Whether the caller gets the good rows and the bad."""
         self.hands_back_data = hands_back is not None
         """Whether it gets those or all the rows, so that even a stream must be held in memory."""
+        self.lists_failures = hands_back == "failures" or options.failing_to is not None
+        """Whether the rows that fail will be read, once it is known which do."""
         self.reads = self.enter_context(ExitStack())
         """For what must end before a target writes, as a read-only transaction on the same connection must."""
         self._shared: dict[Hashable, Any] = {}

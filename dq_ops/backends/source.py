@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from dq_ops.model.errors import DataError
 from dq_ops.model.settings import TableSettings
@@ -25,6 +27,16 @@ class ParquetFiles:
 
     paths: Sequence[Path]
     schema: pa.Schema
+
+
+@dataclass(frozen=True)
+class Origins:
+    """Where some rows came from."""
+
+    files: pa.Array
+    """Each one's path below the folder that was given, or else its name."""
+    lines: pa.Array
+    """The line on which each row starts, from 1. It is NULL in a format that has no lines."""
 
 
 class Piece(ABC):
@@ -65,6 +77,11 @@ class Source(ABC):
     """Whether it defines `within`."""
     skipped_rows: int | None = 0
     """Of a source that `within` gave: how many rows it leaves out. None if that is not known exactly."""
+
+    file_count = 0
+    """How many files its rows came from, if it defines `origins`."""
+    has_lines = False
+    """Whether those files have lines."""
 
     decimal = "."
     thousands: str | None = None
@@ -126,6 +143,10 @@ class Source(ABC):
     def places(self) -> frozenset[str]:
         """Where its rows are stored, in one spelling, so that no target is put over them."""
         return frozenset()
+
+    def origins(self, positions: NDArray[np.intp]) -> Origins:
+        """Of the rows at these positions, from 0. It is asked only about rows that fail, and may read them again."""
+        raise NotImplementedError
 
     def parquet_files(self) -> ParquetFiles | None:
         """Files that hold just its rows, if an engine may read those by itself."""

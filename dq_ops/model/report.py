@@ -29,6 +29,8 @@ MARKS = {
     "skip": "skipped",
 }
 MASK = "***"
+FILE, LINE = "dq_file", "dq_line"
+"""Where a row of a file came from, in samples and among failing rows."""
 MOST_IN_BRIEF = 20
 WAIVER_LIFE = timedelta(days=2)
 LACKS_PAST = "there is too little past to go by, so the data was not compared with earlier loads"

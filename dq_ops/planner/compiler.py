@@ -8,7 +8,18 @@ from dq_ops.planner.shortcuts import unconverted
 from dq_ops.sql.dialect import Dialect
 from dq_ops.sql.expr import Expr, parts_of
 from dq_ops.sql.primitives import LEAVES, LIFTED, READINGS
-from dq_ops.sql.relations import Exploded, Filtered, Grouped, Input, Join, Relation, Stacked, Statement
+from dq_ops.sql.relations import (
+    POSITION,
+    ROW_POSITION,
+    Exploded,
+    Filtered,
+    Grouped,
+    Input,
+    Join,
+    Relation,
+    Stacked,
+    Statement,
+)
 
 FEW_COLUMNS = 4
 FEW_PARTS = 40
@@ -41,7 +52,7 @@ class Compiler:
         """For each source, the expressions that its engine holds as columns of it."""
         self.demands: dict[Relation, Demand] = {}
         """Each relation comes after those that it reads."""
-        self._names: dict[Expr, str] = {}
+        self._names: dict[Expr, str] = {ROW_POSITION: POSITION}
         self._sizes: dict[Expr, int] = {}
         self._readers: list[Relation | None] = [None]
 

@@ -57,7 +57,7 @@ def _indented(details: Iterable[tuple[str, str]]) -> Iterator[Padding]:
 def _details(result: Result) -> Iterator[tuple[str, str]]:
     yield from findings(result)
     yield from (("group", f"{pairs(group.group)}: {group_outcome(group)}") for group in result.groups)
-    yield from (("sample", pairs(sample)) for sample in result.samples)
+    yield from (("sample", words.sample_line(sample)) for sample in result.samples)
 
 
 def report(report: ReportData) -> Iterator[RenderableType]:

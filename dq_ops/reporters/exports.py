@@ -3,21 +3,41 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from csv import writer
 from io import StringIO
+from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from dq_ops.model.report import ReportData, Result
 from dq_ops.model.text import code_span, printable, prose
-from dq_ops.reporters.words import cell, findings, group_outcome, log_records, other_results, remarks
+from dq_ops.reporters.words import (
+    cell,
+    findings,
+    group_outcome,
+    log_records,
+    origin,
+    other_results,
+    remarks,
+    sampled_names,
+)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
     for row in (header, ["---"] * len(header), *rows):
         yield "| " + " | ".join(each.replace("|", r"\|") for each in row) + " |"
     yield ""
+
+
+def _samples(samples: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    names = sampled_names(samples)
+    header = list(map(code_span, names))
+    rows = [[code_span(cell(sample.get(name))) for name in names] for sample in samples]
+    if any(map(origin, samples)):
+        header = ["Where", *header]
+        rows = [[prose(origin(sample)), *row] for sample, row in zip(samples, rows, strict=True)]
+    return _table(header, rows)
 
 
 def _problem(result: Result) -> Iterator[str]:
@@ -27,9 +47,8 @@ def _problem(result: Result) -> Iterator[str]:
     if groups := result.groups:
         rows = ([*(code_span(cell(label)) for label in g.group.values()), prose(group_outcome(g))] for g in groups)
         yield from _table([*map(code_span, groups[0].group), "Failing group"], rows)
-    if names := list(dict.fromkeys(name for sample in result.samples for name in sample)):
-        rows = ([code_span(cell(sample.get(name))) for name in names] for sample in result.samples)
-        yield from _table(list(map(code_span, names)), rows)
+    if any(result.samples):
+        yield from _samples(result.samples)
 
 
 def markdown(report: ReportData) -> str:

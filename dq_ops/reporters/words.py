@@ -1,11 +1,11 @@
 """What every format says in the same way."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from dq_ops.model.report import LACKS_PAST, RUN, FailedGroup, ReportData, Result
+from dq_ops.model.report import FILE, LACKS_PAST, LINE, RUN, FailedGroup, ReportData, Result
 from dq_ops.model.values import show
 
 if TYPE_CHECKING:
@@ -52,6 +52,23 @@ def cell(value: object) -> str:
 
 def pairs(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={cell(value)}" for name, value in values.items())
+
+
+def origin(sample: Mapping[str, Any]) -> str:
+    """Where a sample is in the data's files. It is empty for one of a frame or a table."""
+    file = [str(sample[FILE])] if FILE in sample else []
+    line = [f"line {sample[LINE]}"] if LINE in sample else []
+    return ", ".join(file + line)
+
+
+def sampled_names(samples: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Those of the data's own columns."""
+    return list(dict.fromkeys(name for sample in samples for name in sample if name not in (FILE, LINE)))
+
+
+def sample_line(sample: Mapping[str, Any]) -> str:
+    values = pairs({name: sample[name] for name in sampled_names([sample])})
+    return ": ".join(filter(None, [origin(sample), values]))
 
 
 def distinct(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:

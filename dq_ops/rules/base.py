@@ -18,10 +18,12 @@ from dq_ops.model.values import Listed, OneOrMore, Strict, Value, plain
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.meanings import Meaning
-from dq_ops.sql.relations import Relation
-from dq_ops.sql.table import Context, Table, is_wildcard, matching
+from dq_ops.sql.relations import ROW_POSITION, Input, Relation, base
+from dq_ops.sql.table import DATA, Context, Table, is_wildcard, matching
 
 SAMPLES = 5
+SAMPLE_POSITION = "\0position"
+"""The key of a sample's position, until the run puts its file and line in its place. No column has this name."""
 NOT_MEASURED = {
     "name", "description", "severity", "dimension", "min_pass_rate", "max_failed", "on_empty", "min_history", "window",
 }  # fmt: skip
@@ -209,14 +211,17 @@ def as_tuples(members: Sequence[Any], width: int) -> list[tuple[Any, ...]]:
     return tuples
 
 
-def _shown(columns: Sequence[Column]) -> dict[str, Expr]:
+def _shown(table: Table, rows: Relation, columns: Sequence[Column]) -> dict[str, Expr]:
     """Sensitive values are never even fetched."""
     by_name = {column.name: column for column in columns}
-    return {name: column.shown for name, column in by_name.items() if not column.sensitive}
+    shown = {name: column.shown for name, column in by_name.items() if not column.sensitive}
+    if table.context.numbers_samples and base(rows) == Input(DATA):
+        shown[SAMPLE_POSITION] = ROW_POSITION
+    return shown
 
 
 def foresee_samples(table: Table, rows: Relation, condition: Expr, columns: Sequence[Column]) -> None:
-    table.facts.foresee(rows, condition, list(_shown(columns).values()), SAMPLES)
+    table.facts.foresee(rows, condition, list(_shown(table, rows, columns).values()), SAMPLES)
 
 
 def samples(
@@ -224,7 +229,7 @@ def samples(
 ) -> list[dict[str, Any]]:
     """A few rows that meet the condition, of which there are `count`."""
     masked = {column.name: MASK for column in columns}
-    shown = _shown(columns)
+    shown = _shown(table, rows, columns)
     if not count or not shown:
         return [dict(masked) for _ in range(min(count, SAMPLES)) if masked]
     found = table.facts.rows(rows, condition, list(shown.values()), min(count, SAMPLES))

@@ -41,7 +41,7 @@ class BadRows:
         if not test.failing.elements:
             return test.failing
         table = Table(self.context)
-        keys = [table.stored(position).key for position in sorted(_positions(test.failing))]
+        keys = [table.stored(position).key for position in sorted(positions_read(test.failing))]
         return lookup(grouped(filtered(table.rows, test.failing), keys), keys, count_if()).is_present()
 
     def counted_tests(self) -> list[RowTest]:
@@ -63,7 +63,7 @@ class BadRows:
         return {name: in_suite & self.flag(test) for name, (test, failures) in self.tests().items() if failures}
 
 
-def _positions(expr: Expr) -> set[int]:
+def positions_read(expr: Expr) -> set[int]:
     """Of the columns that an expression reads."""
     arrays = [element.args[0] for element in expr.elements]
     return {part.detail for part in parts_of([expr, *arrays]) if part.op == "column"}

@@ -14,6 +14,7 @@ from dq_ops.reporters.views import Report
 from dq_ops.run.bad_rows import BadRows
 from dq_ops.run.check import Check
 from dq_ops.run.divide import divide, foresee_typing
+from dq_ops.run.failing_to import FailingTo
 from dq_ops.run.publish import open_targets, publish
 from dq_ops.run.recorder import Recorder
 from dq_ops.run.waivers import Waivers, memories
@@ -56,7 +57,8 @@ def run(
     `caller_takes` says which of a split's frames are used. For another verb, `data` says that `checked` is.
     """
     options, wrong_keyword = Options.read(keywords, verb)
-    with delivering(data, given_suite, options) as delivery:
+    failing_to = FailingTo(data, given_suite, options)
+    with delivering(data, given_suite, options) as delivery, failing_to.saying_why_not():
         suite = as_suite(given_suite)
         recorder = Recorder(data, suite, options)
         with recorder.recording_errors():
@@ -67,9 +69,11 @@ def run(
                 with watching():
                     # Open
                     workspace.open()
+                    failing_to.keep_clear_of(workspace)
                     recorder.open(workspace)
                     whole = None if options.states is None else WholeTable.open(workspace)
                     targets = open_targets(workspace, suite)
+                    failing_to.keep_clear_of(workspace, targets)
 
                     # Check
                     check = Check(workspace, suite, recorder.timeline, MergedBadRows if whole else BadRows)
@@ -81,6 +85,7 @@ def run(
                 report = report.noting(recorder.notes())
                 if whole:
                     report = whole.annotate(report, check)
+                report = failing_to.save(check, report)
 
                 checked = workspace.given.as_checked()
                 frames = None

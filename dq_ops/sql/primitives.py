@@ -169,6 +169,7 @@ Primitive = Literal[Comparison, Arithmetic, Logic, Structure, Numbers, Texts, Ti
 
 Leaf = Literal[
     "column",  # the stored column at the position in `detail`
+    "row_position",  # the row's place in the data, from 0; only where the source has origins
     "element",  # each item of the array a, on a row of its own
     "output",  # the key or aggregate in `detail`, of a grouping
     "slot",  # the column at the position in `detail`, of a union or of a user's SELECT

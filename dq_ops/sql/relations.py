@@ -5,6 +5,11 @@ from dataclasses import dataclass
 
 from dq_ops.sql.expr import TRUE, Expr, elements_of, parts_of
 from dq_ops.sql.operators import unify
+from dq_ops.sql.types import INTEGER
+
+ROW_POSITION = Expr("row_position", INTEGER)
+POSITION = "row_position"
+"""Its name in SQL."""
 
 
 @dataclass(frozen=True)

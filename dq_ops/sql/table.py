@@ -72,6 +72,8 @@ class Context:
     budgeted: bool = False
     """Whether `max_bad_rate` decides for row rules that have no threshold."""
     past: Past | None = None
+    numbers_samples: bool = False
+    """Whether a sample of the data gets its row's position, from which the run then finds its file and line."""
     facts: Facts = field(default_factory=Facts)
 
     @cached_property
@@ -336,6 +338,12 @@ class Table:
 
     def stored(self, position: int) -> Column:
         return Column(self, readable(Expr("column", self.schema.type_of(position), detail=position)))
+
+    def is_sensitive(self, position: int) -> bool:
+        """Whether any part of a stored column is."""
+        if not self.context.settings.sensitive:
+            return False
+        return self._is_sensitive([self.schema.names[position]], self.schema.type_of(position))
 
     def _is_sensitive(self, path: list[str], type: Type) -> bool:
         """A struct is as sensitive as its fields, and its fields as the struct."""

@@ -37,6 +37,8 @@ def run_case(case, engine):
 
     for position, wanted in enumerate(case.get("expect", [])):
         result = report["results"][position]
+        for sample in result["samples"]:
+            sample.pop("dq_line", None)  # only some of a case's engines read a file
         result["samples"].sort(key=str)
         assert {key: result[key] for key in wanted} == like(wanted), (
             f"{position}: {result['name']}: {result['message']}"

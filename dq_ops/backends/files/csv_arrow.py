@@ -13,7 +13,8 @@ from pyarrow import csv
 from dq_ops.backends.files.csv_file import Top
 from dq_ops.backends.files.csv_records import Records
 from dq_ops.backends.files.limits import LONGEST_LINE
-from dq_ops.backends.files.rows import NO_ROWS, Numbers, blank_among, headers_among, suspects
+from dq_ops.backends.files.lines import Numbers
+from dq_ops.backends.files.rows import NO_ROWS, blank_among, headers_among, suspects
 from dq_ops.backends.source import positional
 
 BLOCK = 2**19

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -16,6 +16,7 @@ from dq_ops.backends.files.changes import changed, stamp_of
 from dq_ops.backends.files.csv_layout import CsvLayout, find_layout, lines_of
 from dq_ops.backends.files.damage import LineError, damaged
 from dq_ops.backends.files.header import BLANK, Header, column_kinds, find_header
+from dq_ops.backends.files.lines import LineCounter
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.packing import Unpacking
 from dq_ops.backends.files.quoting import StrayQuotes
@@ -197,7 +198,7 @@ class CsvFile:
 
         text = cls(file, top, status, status.st_size - end)
         if options.final_newline and text.read(max(end - 1, 0), end) not in (b"\r", b"\n"):
-            last_line = text.lines_before(end) + bool(end)
+            last_line = text.lines.line_at(end - 1) if end else 0
             raise damaged(file, last_line, "there is no line end, so the file may have been cut")
         return text
 
@@ -237,16 +238,9 @@ class CsvFile:
             raise changed(self.file.name)
         return data
 
-    def lines_before(self, offset: int) -> int:
-        count = 0
-        last_byte = b""
-        for start in range(0, offset, BLOCK):
-            block = self.read(start, min(start + BLOCK, offset))
-            count += block.count(b"\n")
-            if b"\r" in last_byte + block:
-                count += block.count(b"\r") - (last_byte + block).count(b"\r\n")
-            last_byte = block[-1:]
-        return count
+    @cached_property
+    def lines(self) -> LineCounter:
+        return LineCounter(self.read)
 
 
 def _look_at(file: File, known: Sequence[Top]) -> tuple[os.stat_result, Top | None]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 from threading import Lock
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from dq_ops.backends.files.csv_python import SlowlyParsed
 from dq_ops.backends.files.csv_records import Records, after_last_line
 from dq_ops.backends.files.damage import LineError, damaged
 from dq_ops.backends.files.header import BLANK
+from dq_ops.backends.files.lines import Numbers
 from dq_ops.backends.files.reader import Decoded, FilePiece, Run
 from dq_ops.backends.files.rows import (
     HOLDS_TOTALS,
@@ -90,7 +92,7 @@ class Chunks:
         try:
             yield
         except LineError as error:
-            line = self.text.lines_before(self._starts[number]) + error.line
+            line = self.text.lines.line_at(self._starts[number]) - 1 + error.line
             raise damaged(self.text.file, line, error.problem) from None
 
     def _slowly(self, number: int, data: bytes, is_whole: bool) -> SlowlyParsed:
@@ -140,6 +142,31 @@ class Chunks:
             findings.has_totals = self.ends_in_totals(chunk.data)
         self.findings[number] = findings
         return table
+
+    def run(self, number: int, size: int) -> Run:
+        """Of a chunk that was read, and has so many rows."""
+        return Run(self.text.file, size, partial(self._lines_of, number, size))
+
+    def _lines_of(self, number: int, size: int, rows: Numbers) -> Numbers:
+        end = self.text.end if number == self.count - 1 else self._starts[number + 1]
+        first_line = self.text.lines.line_at(self._starts[number])
+        last_line = self.text.lines.line_at(end - 1)
+        if last_line - first_line + 1 == size:  # a line for each row, so nothing needs parsing
+            return first_line + rows
+        return first_line - 1 + self._lines_in(number, size)[rows]
+
+    def _lines_in(self, number: int, size: int) -> Numbers:
+        """On which of a chunk's own lines each of its rows starts."""
+        data, found = self._chunk(number)
+        if isinstance(found, Records):
+            lines = found.first_lines
+            if len(lines) == size:
+                return lines
+            with suppress(OddRecordsError):
+                _, blank, is_empty = csv_arrow.parse(found, self.text.top, [])
+                return np.delete(lines, sift(blank, is_empty, ~is_empty, self.text.top.width, self.options)[0])
+            found = self._slowly(number, data[: found.size], is_whole=True)
+        return found.lines
 
     def ends_in_totals(self, last_bytes: bytes) -> bool:
         if self._has_totals is None:
@@ -194,7 +221,7 @@ class PartOfFile(FilePiece):
         except DataError:
             self.chunks.text.reach()  # a wrong checksum at the end would be the cause
             raise
-        return Decoded(table, [Run(self.chunks.text.file, len(table))])
+        return Decoded(table, [self.chunks.run(self.number, len(table))])
 
 
 @dataclass(frozen=True)
@@ -207,7 +234,7 @@ class SmallFiles(FilePiece):
         with suppress(OddRecordsError):
             return self._together(columns)
         tables = [chunks.read(0, columns) for chunks in self.files]
-        runs = [Run(chunks.text.file, len(table)) for chunks, table in zip(self.files, tables, strict=True)]
+        runs = [chunks.run(0, len(table)) for chunks, table in zip(self.files, tables, strict=True)]
         return Decoded(pa.concat_tables(tables), runs)
 
     def _together(self, columns: Sequence[int]) -> Decoded:
@@ -235,6 +262,6 @@ class SmallFiles(FilePiece):
                 findings = sift(blank[own], is_empty[own], ~is_empty[own], top.width, options)[1]
             findings.has_totals = chunks.ends_in_totals(bodies[number])
             chunks.findings[0] = findings
-            runs.append(Run(chunks.text.file, counts[number] - findings.empty_lines - findings.blank_rows))
+            runs.append(chunks.run(0, counts[number] - findings.empty_lines - findings.blank_rows))
         left_out = sift(blank, is_empty, ~is_empty, top.width, options)[0]
         return Decoded(without(table, left_out), runs)

@@ -14,6 +14,7 @@ from dq_ops.backends.files.csv_records import after_last_line
 from dq_ops.backends.files.damage import LineError
 from dq_ops.backends.files.header import Row, folded
 from dq_ops.backends.files.limits import LONG_LINE, LONGEST_LINE
+from dq_ops.backends.files.lines import Numbers
 from dq_ops.backends.files.quoting import STRAY, unpadded
 from dq_ops.backends.files.rows import REPEATED_HEADER, Findings, ragged, sift, without
 from dq_ops.backends.source import positional
@@ -32,6 +33,8 @@ class SlowlyParsed(NamedTuple):
     size: int
     """Of the whole records among the bytes."""
     last_filled_line: int
+    lines: Numbers
+    """On which each row of the table starts, from 1."""
 
 
 class _WholeRows:
@@ -102,10 +105,12 @@ def parse(data: bytes, top: Top, options: CsvOptions, is_first: bool, is_last: b
     whole_rows = _WholeRows(data, top, is_whole)
     rows = iter(whole_rows)
     found: list[list[str]] = []
+    lines = []
     blank_widths = {}
     last_filled_line = 0
     for row in rows:
         line, cells = row
+        lines.append(line)
         if top.strays and top.strays.hide_rows_in(cells):
             raise LineError(line, STRAY)
         if row.is_blank:
@@ -124,4 +129,5 @@ def parse(data: bytes, top: Top, options: CsvOptions, is_first: bool, is_last: b
     table = pa.table([pa.array([cell or None for cell in each], pa.string()) for each in columns], positional(width))
     widths = np.fromiter(blank_widths.values(), np.intp)
     left_out, findings = sift(np.fromiter(blank_widths, np.intp), widths == 0, widths == width, width, options)
-    return SlowlyParsed(without(table, left_out), findings, whole_rows.size, last_filled_line)
+    kept_lines = np.delete(np.array(lines, np.intp), left_out)
+    return SlowlyParsed(without(table, left_out), findings, whole_rows.size, last_filled_line, kept_lines)

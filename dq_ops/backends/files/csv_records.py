@@ -13,12 +13,11 @@ from numpy.typing import NDArray
 
 from dq_ops.backends.files.csv_layout import CsvLayout
 from dq_ops.backends.files.limits import LONGEST_LINE
+from dq_ops.backends.files.lines import CR, LF
 
 Offsets = NDArray[np.intp]
 CACHED = 2**19
 """So many bytes stay in the processor's cache from one step to the next."""
-CR = ord("\r")
-LF = ord("\n")
 
 
 def _offsets_of(mark: str, data: bytes) -> Offsets:
@@ -134,6 +133,11 @@ class Records:
     def bounds(self) -> Offsets:
         """Where each record starts, and where the last ends."""
         return self.line_bounds.compress(~self._is_in_quotes)
+
+    @property
+    def first_lines(self) -> Offsets:
+        """The line on which each record starts, from 1."""
+        return np.flatnonzero(~self._is_in_quotes[:-1]) + 1
 
     def blocks(self, size: int) -> list[tuple[int, int]]:
         """Where runs of whole records start and end that have about this size."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Self
@@ -12,6 +13,7 @@ import pyarrow as pa
 from dq_ops.backends.files import rows
 from dq_ops.backends.files.damage import damaged
 from dq_ops.backends.files.header import HEAD_ROWS, Header, Row, find_header
+from dq_ops.backends.files.lines import Numbers
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.reader import Decoded, FilePiece, Run
 from dq_ops.backends.files.text_reader import TextReader, require_same_header
@@ -33,8 +35,8 @@ def _filled_rows(cells: pa.Table, start: int) -> Iterator[Row]:
 
 def _body(
     file: File, cells: pa.Table, above: int, header: Header, options: CsvOptions
-) -> tuple[pa.Table, rows.Findings]:
-    """The rows below some lines."""
+) -> tuple[pa.Table, Numbers, rows.Findings]:
+    """The rows below some lines, and the numbers of those that are left out."""
     body = cells.slice(above)
     width = len(header.cells)
     suspects = rows.suspects(body.column(0), header)
@@ -59,7 +61,11 @@ def _body(
         findings.has_totals = True
         if options.skip_footer is None and rows.holds_sums(rows.cells_of(body, last), lambda each: [kept.select(each)]):
             raise damaged(file, above + last + 1, rows.HOLDS_TOTALS)
-    return kept, findings
+    return kept, left_out, findings
+
+
+def _lines_of(above: int, left_out: Numbers, start: int, numbers: Numbers) -> Numbers:
+    return above + 1 + rows.among_all(start + numbers, left_out)
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,12 @@ class Sheet(FilePiece):
     file: File
     header: Header
     table: pa.Table
+    above: int
+    """How many lines are above its rows."""
+    left_out: Numbers
+    """The blank rows below those lines."""
+    start: int = 0
+    """Of a part of a sheet: how many rows come before it."""
 
     @classmethod
     def open(cls, file: File, options: CsvOptions, scratch: Path) -> Self:
@@ -78,9 +90,10 @@ class Sheet(FilePiece):
             cells = cells.slice(0, 0 if last is None else max(last + 1 - options.skip_footer, 0))
         skipped = options.skip_rows or 0
         header = find_header(file, list(islice(_filled_rows(cells, skipped), HEAD_ROWS)), options)
-        table, findings = _body(file, cells, max(header.line, skipped), header, options)
+        above = max(header.line, skipped)
+        table, left_out, findings = _body(file, cells, above, header, options)
         notes = findings.notes(header.line if header.line > skipped + 1 else None)
-        return cls(file.with_notes(*notes), header, table)
+        return cls(file.with_notes(*notes), header, table, above, left_out)
 
     def on_disk(self, scratch: Path) -> Self:
         path = str(self.file.copy_in(scratch).local)
@@ -90,7 +103,8 @@ class Sheet(FilePiece):
             return replace(self, table=pa.ipc.open_file(content).read_all())
 
     def read(self, columns: Sequence[int]) -> Decoded:
-        return Decoded(self.table.select(columns), [Run(self.file, len(self.table))])
+        lines = partial(_lines_of, self.above, self.left_out, self.start)
+        return Decoded(self.table.select(columns), [Run(self.file, len(self.table), lines)])
 
 
 class ExcelReader(TextReader):
@@ -109,4 +123,4 @@ class ExcelReader(TextReader):
     def pieces_of_cells(self, small: bool = False) -> Iterator[FilePiece]:
         for sheet in self._sheets:
             for start in range(0, max(len(sheet.table), 1), PIECE_ROWS):
-                yield replace(sheet, table=sheet.table.slice(start, PIECE_ROWS))
+                yield replace(sheet, table=sheet.table.slice(start, PIECE_ROWS), start=start)

@@ -1,6 +1,7 @@
 """A JSON file as blocks of whole records, which are found without parsing them."""
 
 import codecs
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -13,9 +14,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.backends.files.changes import unchanging
+from dq_ops.backends.files.changes import changed, stamp_of, unchanging
 from dq_ops.backends.files.damage import damaged
 from dq_ops.backends.files.limits import LONGEST_RECORD, TOO_LARGE
+from dq_ops.backends.files.lines import LineCounter, Numbers, lines_down
 from dq_ops.backends.files.listing import File
 from dq_ops.model.errors import DataError
 
@@ -37,6 +39,28 @@ def damaged_at(file: File, offset: int, problem: str) -> DataError:
             last = text[-1]
             offset -= len(text)
     return damaged(file, line, problem)
+
+
+class RecordLines:
+    """Finds the lines of a file's records, once they have been parsed, by reading their blocks again."""
+
+    def __init__(self, file: File) -> None:
+        self._file = file
+        self._stamp = stamp_of(file.local.stat())
+        self._counter = LineCounter(self._read)
+
+    def _read(self, start: int, end: int) -> bytes:
+        with self._file.local.open("rb") as content:
+            content.seek(start)
+            text = content.read(end - start)
+            if stamp_of(os.fstat(content.fileno())) != self._stamp:
+                raise changed(self._file.name)
+        return text
+
+    def in_block(self, offset: int, size: int, records: Numbers) -> Numbers:
+        text = self._read(offset, offset + size)
+        starts, _, _ = _outline(text)
+        return self._counter.line_at(offset) + lines_down(text, starts[records])
 
 
 def count_matches(text: bytes, pattern: str) -> int:

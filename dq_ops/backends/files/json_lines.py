@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from dq_ops.backends.files.damage import require_same_columns
 from dq_ops.backends.files.json_arrow import ArrowParser
-from dq_ops.backends.files.json_blocks import Block, Objects, blocks_of
+from dq_ops.backends.files.json_blocks import Block, Objects, RecordLines, blocks_of
 from dq_ops.backends.files.json_records import columns_of, records_of, shape_of
 from dq_ops.backends.files.json_shapes import Kind, Shape, casts_to, unusable
 from dq_ops.backends.files.limits import MOST_COLUMNS, TOO_DEEP
@@ -37,6 +37,7 @@ EXACT_NUMBERS = "fields with a number that a double would round are read as text
 
 
 class JsonReader(ParsedReader):
+    has_lines = True
     omits_empty_columns = True
 
     @cached_property
@@ -70,6 +71,7 @@ class _Part(NamedTuple):
     table: pa.Table
     shape: Shape
     """It covers the table."""
+    block: Block
 
 
 @dataclass
@@ -106,7 +108,7 @@ class _Task:
         if table is not None:
             if self.keys is not None:
                 self.keys.update(_new_keys(block, table, self.keys))
-            yield _Part(len(table), table, self.parser.shape)
+            yield _Part(len(table), table, self.parser.shape, block)
             return
         smaller = block.parts() if len(block.text) > FEW_BYTES else [block]
         if len(smaller) == 1:
@@ -125,7 +127,7 @@ class _Task:
             self.keys.update(found.fields)
         self.parser = _widened(self.parser, found, block.file)
         shape = self.parser.shape
-        return _Part(len(records), pa.table(columns_of(records, shape), schema=shape.schema), shape)
+        return _Part(len(records), pa.table(columns_of(records, shape), schema=shape.schema), shape, block)
 
 
 def _widened(parser: ArrowParser, found: Shape, file: File) -> ArrowParser:
@@ -159,6 +161,7 @@ class _Reading:
 
     def __init__(self, files: Sequence[File], shape: Shape, scratch: Path) -> None:
         self.files = files
+        self._lines = [RecordLines(file) for file in files]
         self._parser = ArrowParser(shape)
         self.rows = ParsedRows(scratch)
         self.count = 0
@@ -174,18 +177,20 @@ class _Reading:
     def run(self) -> None:
         for task, parts in in_order(_Task.start, self._tasks()):
             for part in parts:
-                self._add(self.files[task.number], part)
+                self._add(task.number, part)
                 if part.rows and task.keys is not None:
                     self.keys[task.number] = task.keys
 
-    def _add(self, file: File, part: _Part) -> None:
+    def _add(self, number: int, part: _Part) -> None:
+        file = self.files[number]
         before = self.shape
         self._parser = _widened(self._parser, part.shape, file)
         self._compare(before.schema)
         self._compare(part.table.schema)
         self.count += part.rows
         if not self.is_outdated:
-            self.rows.add(Run(file, part.rows), part.table)
+            lines = partial(self._lines[number].in_block, part.block.offset, len(part.block.text))
+            self.rows.add(Run(file, part.rows, lines), part.table)
 
     def _tasks(self) -> Iterator[_Task]:
         for number, file in enumerate(self.files):

@@ -33,6 +33,8 @@ class File:
     """What was done to read it."""
     mirror: Mirror | None = None
     """For remote Parquet, where `local` holds only the bytes that this has fetched."""
+    label: str = ""
+    """For the origins of rows: its path below the folder that was given, or else its name."""
 
     def with_notes(self, *notes: str) -> "File":
         return replace(self, notes=(*self.notes, *notes))
@@ -103,16 +105,17 @@ def local_files(url: object, scratch: Path) -> tuple[list[File], list[str]]:
 
     def as_local(number: int, path: str) -> File:
         relative = walk.relative(path)
-        name = legible(without_secrets(url) if len(paths) == 1 else posixpath.normpath(relative))
+        label = legible(posixpath.normpath(relative))
+        name = legible(without_secrets(url)) if len(paths) == 1 else label
         if is_local(store) and legible(path) == path:
-            return File(name, Path(path), _partition(relative))
+            return File(name, Path(path), _partition(relative), label=label)
         local = scratch / str(number) / legible(PurePosixPath(relative).name)
         with storage_errors(url):
             local.parent.mkdir()
             mirror = Mirror.of_parquet(store, path, name, local)
             if mirror is None:
                 store.get_file(path, str(local))
-        return File(name, local, _partition(relative), mirror=mirror)
+        return File(name, local, _partition(relative), mirror=mirror, label=label)
 
     # Only the clients of object stores may be shared by threads.
     with ThreadPoolExecutor(MOST_DOWNLOADS) as pool:

@@ -161,6 +161,7 @@ def _unzip(file: File, scratch: Path) -> list[File]:
             if is_hidden(member.filename):
                 continue
             inner = replace(file, name=f"{file.name}/{member.filename}", local=Path(member.filename))
+            inner = replace(inner, label=f"{file.label}/{member.filename}")
             copy = inner.copy_in(scratch, "unpacked from a zip", *notes)
             with archive.open(member) as packed, copy.local.open("wb") as target:
                 shutil.copyfileobj(packed, target)

@@ -1,7 +1,7 @@
 """The contract of a reader: the files of one format as columns, and as pieces of rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from dq_ops.backends.arrow import engine_type, portable_type
 from dq_ops.backends.files.header import Header
+from dq_ops.backends.files.lines import Numbers
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.source import ParquetFiles
 from dq_ops.sql.types import Type
@@ -19,6 +20,8 @@ class Run(NamedTuple):
 
     file: File
     rows: int
+    lines: Callable[[Numbers], Numbers] | None = None
+    """From the numbers of some of these rows, in order, to the lines on which they start."""
 
 
 class Decoded(NamedTuple):
@@ -46,6 +49,8 @@ class Reader(ABC):
     hints: Mapping[str, str] = MappingProxyType({})
     header: Header | None = None
     """Of the first file, in a format where the names are only a first row."""
+    has_lines = False
+    """Whether its runs have `lines`."""
     all_text = False
     omits_empty_columns = False
     parses_whole_rows = False

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dq_ops.backends.files.header import BLANK, Header, folded
+from dq_ops.backends.files.lines import Numbers
 from dq_ops.model.settings import CsvOptions
 
-Numbers = NDArray[np.intp]
 EMPTY_ROWS = "rows with no value count as rows; if they are only spacing, set csv.blank_rows: skip"
 TOTALS = "the last row looks like totals, and counts as a row; csv.skip_footer or the suite's `where` can leave it out"
 TOTALS_LABEL = "(?i:(?:grand )?totals?|sum|trailer):?"
@@ -93,6 +93,12 @@ def without(table: pa.Table, rows: Numbers) -> pa.Table:
     is_kept = np.ones(len(table), bool)
     is_kept[rows] = False
     return table.filter(is_kept)
+
+
+def among_all(rows: Numbers, left_out: Numbers) -> Numbers:
+    """The numbers that these rows had before others were left out."""
+    kept_above = left_out - np.arange(len(left_out))
+    return rows + kept_above.searchsorted(rows, side="right")
 
 
 def suspects(first_column: pa.ChunkedArray, header: Header) -> Numbers:

@@ -1,9 +1,9 @@
 """Files as a source."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Self
@@ -14,10 +14,12 @@ import pyarrow as pa
 from dq_ops.backends.arrow import portable_type
 from dq_ops.backends.files.formats import common_format, open_reader
 from dq_ops.backends.files.header import is_confirmed
+from dq_ops.backends.files.lines import Numbers
 from dq_ops.backends.files.listing import File, local_files
+from dq_ops.backends.files.origins import RunIndex
 from dq_ops.backends.files.packing import unpacked
 from dq_ops.backends.files.reader import FilePiece, Reader, Run
-from dq_ops.backends.source import ParquetFiles, Piece, Source, first_text
+from dq_ops.backends.source import Origins, ParquetFiles, Piece, Source, first_text
 from dq_ops.model.errors import DataError
 from dq_ops.model.settings import CsvOptions, FileFormat, TableSettings
 from dq_ops.model.values import show_all
@@ -39,12 +41,16 @@ class FileSource(Source):
         self.reader = reader
         self._left_out = left_out
         self._examples: dict[str, str] = {}
+        self._runs: dict[int, Sequence[Run]] = {}
+        """By the number of each piece that was read."""
 
         self.dataset = dataset_name(url)
         self.partition_keys = _partition_keys(files, reader.schema.names)
         self.names = [*reader.schema.names, *self.partition_keys]
         self.omits_empty_columns = reader.omits_empty_columns
         self.parses_whole_rows = reader.parses_whole_rows
+        self.file_count = len(files)
+        self.has_lines = reader.has_lines
         self.all_text = reader.all_text
         self.decimal = reader.decimal
         self.thousands = reader.thousands
@@ -115,8 +121,22 @@ class FileSource(Source):
 
     def pieces(self) -> Iterator[Piece]:
         with _explaining(self._url):
-            for piece in self.reader.pieces():
-                yield _WithPartitions(self._url, piece, self.schema, len(self.reader.schema))
+            for number, piece in enumerate(self.reader.pieces()):
+                note_runs = partial(self._runs.__setitem__, number)
+                yield _WithPartitions(self._url, piece, self.schema, len(self.reader.schema), note_runs)
+
+    @cached_property
+    def _index(self) -> RunIndex:
+        runs: list[Run] = []
+        for number, piece in enumerate(self.pieces()):
+            if number not in self._runs:  # an engine has read the files by itself
+                piece.read([])
+            runs += self._runs[number]
+        return RunIndex(runs)
+
+    def origins(self, positions: Numbers) -> Origins:
+        with _explaining(self._url):
+            return self._index.origins(positions)
 
     def read(self) -> pa.RecordBatchReader:
         return pa.RecordBatchReader.from_batches(self.schema, self._batches())
@@ -130,17 +150,21 @@ class FileSource(Source):
 
 
 class _WithPartitions(Piece):
-    def __init__(self, url: object, piece: FilePiece, schema: pa.Schema, width: int) -> None:
+    def __init__(
+        self, url: object, piece: FilePiece, schema: pa.Schema, width: int, note_runs: Callable[[Sequence[Run]], None]
+    ) -> None:
         self._url = url
         self._piece = piece
         self._schema = schema
         self._width = width
         """How many of the columns are in the files."""
+        self._note_runs = note_runs
 
     def read(self, columns: Sequence[int]) -> pa.Table:
         stored = [position for position in dict.fromkeys(columns) if position < self._width]
         with _explaining(self._url):
             table, runs = self._piece.read(stored)
+        self._note_runs(runs)
         if not columns:
             return pa.table({"rows": pa.nulls(sum(run.rows for run in runs))}).select([])
         found = dict(zip(stored, table.columns, strict=True))

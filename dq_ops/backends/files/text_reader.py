@@ -54,6 +54,7 @@ class _WithoutPadding(FilePiece):
 class TextReader(Reader):
     """A subclass defines `pieces_of_cells`, and calls `survey` once that works."""
 
+    has_lines = True
     all_text = True
     parses_whole_rows = True
 

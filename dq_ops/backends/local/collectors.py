@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.backends.local.held import PieceBatch, columns_in
+from dq_ops.backends.local.held import HeldPiece, PieceBatch, columns_in
 from dq_ops.backends.local.kernels import aggregates
 from dq_ops.backends.local.kernels.arrays import NoKernelError, arrow_type, to_numpy
 from dq_ops.backends.local.kernels.batch import Batch
@@ -17,6 +17,7 @@ from dq_ops.backends.local.kernels.logic import both, is_true
 from dq_ops.backends.local.kernels.vector import ALWAYS, NEVER, Vector
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.facts import Rows
+from dq_ops.sql.relations import ROW_POSITION
 from dq_ops.sql.types import decode
 
 MOST_GROUPS = 500_000
@@ -81,6 +82,13 @@ class Keeper(Collector):
         return
 
 
+class Sampled(NamedTuple):
+    piece: HeldPiece | None
+    """None for a batch of groups."""
+    rows: list[int]
+    values: dict[Expr, list[Any]]
+
+
 class Samples(Collector):
     """The first rows that meet a condition."""
 
@@ -90,23 +98,29 @@ class Samples(Collector):
         self.exprs = [where, need.condition]
         self.rows: list[tuple[Any, ...]] = []
 
-    def part(self, batch: Batch) -> list[tuple[Any, ...]] | None:
+    def part(self, batch: Batch) -> Sampled | None:
         hits = selected(batch, self.where)
         if hits is not NEVER:
             hits = both(hits, selected(batch, self.need.condition))
         if hits is NEVER:
             return None
         first = positions(hits, batch.size)[: self.need.limit]
+        piece = None
         if isinstance(batch, PieceBatch):
+            piece = batch.piece
             batch.load(columns_in(self.need.values, batch.known))
-        columns = []
+        values = {}
         for value in self.need.values:
-            raw = batch.value(value).at(first).cast(arrow_type(value.type)).to_pylist()
-            columns.append([decode(each, value.type) for each in raw])
-        return list(zip(*columns, strict=True)) if columns else [()] * len(first)
+            if value is not ROW_POSITION:
+                raw = batch.value(value).at(first).cast(arrow_type(value.type)).to_pylist()
+                values[value] = [decode(each, value.type) for each in raw]
+        return Sampled(piece, first.to_pylist(), values)
 
-    def add(self, part: list[tuple[Any, ...]]) -> None:
-        self.rows = [*self.rows, *part][: self.need.limit]
+    def add(self, part: Sampled) -> None:
+        if part.piece:  # only now have all the pieces before it been read
+            part.values[ROW_POSITION] = [part.piece.start + row for row in part.rows]
+        for number in range(min(len(part.rows), self.need.limit - len(self.rows))):
+            self.rows.append(tuple(part.values[value][number] for value in self.need.values))
         self.is_full = len(self.rows) == self.need.limit
 
 

@@ -19,6 +19,7 @@ from dq_ops.backends.local.kernels.vector import NEVER, Vector
 from dq_ops.backends.source import Piece, Source
 from dq_ops.backends.threads import in_order
 from dq_ops.sql.expr import Expr
+from dq_ops.sql.relations import POSITION
 from dq_ops.sql.types import Type
 
 REASONS_TYPE = pa.list_(pa.string())
@@ -99,15 +100,17 @@ class LocalDivision(Division):
     def _no_bad(self) -> Pick:
         return Pick(pa.array([], pa.bool_()), reasons=pa.array([], REASONS_TYPE))
 
-    def _rows(self, pick: Picker, none: Pick, positions: Sequence[int]) -> Source:
+    def _rows(self, pick: Picker, none: Pick, positions: Sequence[int], numbered: bool = False) -> Source:
         schema = picked_from(self._schema.empty_table(), none).schema
+        if numbered:
+            schema = schema.append(pa.field(POSITION, pa.int64()))
         return _Picked(schema, [_PickedPiece(self, piece, pick, positions, schema) for piece in self._pieces()])
 
     def good(self) -> Source:
         return self._rows(self._pick_good, self._no_good(), range(len(self.marking.names)))
 
     def bad(self) -> Source:
-        return self._rows(self._pick_bad, self._no_bad(), self.marking.kept_in_bad)
+        return self._rows(self._pick_bad, self._no_bad(), self.marking.kept_in_bad, self.marking.numbered)
 
     def _whole(self, pick: Picker, none: Pick) -> Pick:
         picks = [none, *in_order(pick, self._pieces())]
@@ -127,6 +130,12 @@ class LocalDivision(Division):
         good = data.picked_frame(self._whole(self._pick_good, self._no_good()))
         return good, data.picked_frame(self._whole(self._pick_bad, self._no_bad()))
 
+    def bad_frame(self) -> Any | None:
+        data = self.table.source
+        if not isinstance(data, HeldFrame):
+            return None
+        return data.picked_frame(self._whole(self._pick_bad, self._no_bad()))
+
 
 def _pick_all(piece: HeldPiece) -> Pick:
     return Pick(pa.repeat(True, piece.size))
@@ -138,7 +147,7 @@ class _PickedPiece(Piece):
     piece: HeldPiece
     picker: Picker
     positions: Sequence[int]
-    """For each column, but for the reasons, its position in the data."""
+    """For each column, but for those that are added, its position in the data."""
     schema: pa.Schema
 
     def read(self, columns: Sequence[int]) -> pa.Table:
@@ -153,10 +162,16 @@ class _PickedPiece(Piece):
         if count < len(pick.rows):
             values = {position: rows_where(stored, pick.rows) for position, stored in values.items()}
         values |= pick.typed
-        arrays = [
-            values[self.positions[column]] if column < len(self.positions) else pick.reasons for column in columns
-        ]
+        arrays = [self._column(column, values, pick) for column in columns]
         return pa.table(list(map(converted, arrays, schema.types)), schema=schema)
+
+    def _column(self, column: int, values: dict[int, Any], pick: Pick) -> Any:
+        """The data's columns come first, then any reasons, and then any positions."""
+        if column < len(self.positions):
+            return values[self.positions[column]]
+        if column == len(self.positions):
+            return pick.reasons
+        return pa.array(self.piece.start + np.flatnonzero(to_numpy(pick.rows)))
 
 
 class _Picked(Source):

@@ -23,12 +23,12 @@ from dq_ops.backends.local.kernels.batch import STORED
 from dq_ops.backends.local.kernels.vector import Vector
 from dq_ops.backends.local.shelf import Shelf
 from dq_ops.backends.local.sweep import Sweep, asked_of, collect
-from dq_ops.backends.local.views import POSITION, View
+from dq_ops.backends.local.views import View
 from dq_ops.backends.source import BATCH, Source
 from dq_ops.planner.compiler import Compiler
 from dq_ops.sql.expr import TRUE, Expr, parts_of
 from dq_ops.sql.facts import EveryRow, Foreseen, Need
-from dq_ops.sql.relations import Input
+from dq_ops.sql.relations import POSITION, Input
 from dq_ops.sql.table import DATA
 
 if TYPE_CHECKING:

@@ -31,6 +31,8 @@ class HeldPiece:
         self.shelf = shelf
         self.size: int | None = None
         """Known once it has been read."""
+        self.start = 0
+        """The position of its first row. It is known once a sweep has given its result."""
         self.columns: dict[int, Shelved] = {}
         self.values: dict[Expr, Callable[[], Vector]] = {}
 
@@ -156,11 +158,14 @@ class HeldTable:
     def sweep(self, work: Callable[[PieceBatch], Result], columns: Collection[int] = ()) -> Iterator[Result]:
         """The work's result for each piece that has rows, in order. These columns are read for it in one go."""
 
-        def run(piece: HeldPiece) -> list[Result]:
+        def run(piece: HeldPiece) -> tuple[HeldPiece, list[Result]]:
             stored = piece.read(columns, self._keep if columns or piece.size is None else ())
-            return [work(PieceBatch(self, piece, stored))] if piece.size else []
+            return piece, [work(PieceBatch(self, piece, stored))] if piece.size else []
 
-        for results in in_order(run, self.pieces()):
+        start = 0
+        for piece, results in in_order(run, self.pieces()):
+            piece.start = start
+            start += piece.size or 0
             yield from results
 
     def settle(self, columns: Collection[int] = ()) -> None:

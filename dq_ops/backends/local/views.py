@@ -14,8 +14,7 @@ from dq_ops.backends.local.kernels.arrays import arrow_type
 from dq_ops.backends.source import Source
 from dq_ops.model.errors import RuleError
 from dq_ops.sql.expr import Expr
-
-POSITION = "row_position"
+from dq_ops.sql.relations import POSITION
 
 
 def _is_readable(source: Source, position: int) -> bool:

@@ -36,7 +36,7 @@ class SparkBackend(Backend):
             from dq_ops.backends.spark.sessions import default_session
             from dq_ops.backends.spark.source import SparkSource
         spark = data.frame.sparkSession if isinstance(data, SparkSource) else session.options.spark
-        return SparkEngine(spark or default_session(), session.scratch, session)
+        return SparkEngine(spark or default_session(), session.scratch, session, session.lists_failures)
 
     def target(self, given: object, session: Session, load: Load) -> Target | None:
         if session.engine.dialect.name != self.engine_name:

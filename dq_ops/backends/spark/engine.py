@@ -41,8 +41,9 @@ def frozen_copy(frame: DataFrame) -> DataFrame:
 class SparkEngine(Engine):
     dialect = Spark()
 
-    def __init__(self, session: SparkSession, scratch: Path, cleanup: ExitStack) -> None:
+    def __init__(self, session: SparkSession, scratch: Path, cleanup: ExitStack, lists_failures: bool = False) -> None:
         super().__init__()
+        self._lists_failures = lists_failures
         self.session = session
         self._scratch = scratch
         self._cleanup = cleanup
@@ -62,12 +63,20 @@ class SparkEngine(Engine):
         return self.view(frame.withColumn("dq_run", functions.lit(uuid.uuid4().hex)))
 
     def attach(self, name: str, source: Source, frozen: bool = False) -> Source:
-        with spark_errors():
-            held = source if isinstance(source, SparkSource) else load(name, source, self.session, self._scratch)
+        is_listed = self._lists_failures and name == DATA
+        frozen = frozen or is_listed  # or else the list might be of other rows than were checked
+        if isinstance(source, SparkSource):
+            held = source
+        else:
+            with spark_errors():
+                held = load(name, source, self.session, self._scratch, needs_origins=is_listed)
         if frozen and isinstance(held, LoadedSource) and held.refused:
             raise DataError("; ".join(held.refused.values()))
-        frame = frozen_copy(held.frame) if frozen else held.frame
-        self.tables[name] = self._table(frame.toDF(*positional(len(held.names))))
+        if isinstance(held, LoadedSource) and held.numbered is not None:
+            frame = held.numbered
+        else:
+            frame = held.frame.toDF(*positional(len(held.names)))
+        self.tables[name] = self._table(frozen_copy(frame) if frozen else frame)
         return held
 
     def frame(self, sql: str) -> DataFrame:
@@ -92,6 +101,12 @@ class SparkEngine(Engine):
     def to_frame(self, sql: str, names: Sequence[str]) -> DataFrame:
         frame = self.frame(sql).toDF(*names)
         return frozen_copy(frame) if any(self._scratch.iterdir()) else frame  # scratch files end with the run
+
+    def as_frame(self, rows: Source) -> DataFrame:
+        if isinstance(rows, SparkSource):
+            return rows.frame
+        with spark_errors():
+            return frozen_copy(load("the list of failing rows", rows, self.session, self._scratch).frame)
 
     def divide(self, marking: Marking) -> Division:
         with spark_errors():

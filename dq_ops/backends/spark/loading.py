@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark.sql import DataFrame, SparkSession
+from numpy.typing import NDArray
+from pyspark.sql import Column, DataFrame, SparkSession, functions
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from dq_ops.backends.arrow import converted, is_list, leaves, normalised
-from dq_ops.backends.source import ParquetFiles, Source, positional
+from dq_ops.backends.source import Origins, ParquetFiles, Source, positional
 from dq_ops.backends.spark.sessions import glob_escaped, shares_our_disk
 from dq_ops.backends.spark.source import SparkSource
 from dq_ops.model.errors import RuleError
+from dq_ops.sql.relations import POSITION
 from dq_ops.sql.types import NULL, Type
 
 READ_ALIKE = (pa.bool_(), pa.float32(), pa.float64(), pa.string(), pa.large_string(), pa.binary(), pa.date32())
@@ -24,8 +27,16 @@ class LoadedSource(SparkSource):
     """Another source's rows, in Spark."""
 
     def __init__(self, frame: DataFrame, scratch: Path, original: Source, refused: dict[int, str]) -> None:
-        super().__init__(frame, scratch)
+        """The frame may have one column more than the original, with each row's position."""
+        width = len(original.names)
+        super().__init__(frame.select(frame.columns[:width]).toDF(*original.names), scratch)
         self.read_like(original)
+        self.numbered: DataFrame | None = None
+        """With its columns named by position, and the positions of its rows."""
+        if len(frame.columns) > width:
+            self.numbered = frame
+            self.file_count = original.file_count
+            self.has_lines = original.has_lines
         self.original = original
         self.refused = refused
         """Why Spark does not have a column's values. Only the rules that read it suffer."""
@@ -38,27 +49,49 @@ class LoadedSource(SparkSource):
     def type_names(self) -> dict[str, str]:
         return self.original.type_names()
 
+    def origins(self, positions: NDArray[np.intp]) -> Origins:
+        return self.original.origins(positions)
 
-def load(name: str, original: Source, session: SparkSession, scratch: Path) -> LoadedSource:
+
+def load(
+    name: str, original: Source, session: SparkSession, scratch: Path, needs_origins: bool = False
+) -> LoadedSource:
+    """Files that Spark reads in place have origins only if those are needed, since that takes work for each row."""
     is_local = shares_our_disk(session)
     files = original.parquet_files() if is_local else None
     if files:
         schema = _schema_in_place(files)
         if schema:
             paths = [glob_escaped(path.resolve().as_posix()) for path in files.paths]
-            return LoadedSource(_read(session, schema, *paths), scratch, original, refused={})
+            frame = _read(session, schema, *paths).toDF(*positional(len(schema)))
+            if needs_origins and original.file_count:
+                frame = frame.withColumn(POSITION, _position_among(files.paths))
+            return LoadedSource(frame, scratch, original, refused={})
 
     table = original.to_arrow() if is_local else original.moved(name)
     if not table.column_names:
         return LoadedSource(session.range(len(table)).select(), scratch, original, refused={})
     table, refused = _in_spark_types(table, original.names)
+    if original.file_count:
+        table = table.append_column(POSITION, pa.array(np.arange(len(table))))
     if is_local:
         path = scratch / f"{uuid.uuid4().hex}.parquet"
         pq.write_table(table, path, row_group_size=250_000)
         frame = _read(session, table.schema, str(path))
     else:
         frame = session.createDataFrame(table, from_arrow_schema(table.schema, prefer_timestamp_ntz=True))
-    return LoadedSource(frame.toDF(*original.names), scratch, original, refused)
+    return LoadedSource(frame, scratch, original, refused)
+
+
+def _position_among(paths: Sequence[Path]) -> Column:
+    """That of each row, from the file that Spark says it read it in. Spark spells a path as a URL."""
+    pairs = []
+    start = 0
+    for path in paths:
+        pairs += [functions.lit(path.resolve().as_posix()), functions.lit(start).cast("long")]
+        start += pq.read_metadata(path).num_rows
+    path_read = functions.expr("url_decode(replace(regexp_replace(_metadata.file_path, '^file:/+', '/'), '+', '%2B'))")
+    return functions.create_map(*pairs)[path_read] + functions.col("_metadata.row_index")
 
 
 def _in_spark_types(table: pa.Table, names: Sequence[str]) -> tuple[pa.Table, dict[int, str]]:

@@ -1,0 +1,49 @@
+"""The failing rows of a check. Its transaction can create no table, but they cannot change within it."""
+
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from dq_ops.backends.engine import REASONS, Division, Marking
+from dq_ops.backends.postgresql.fetching import fetch, fetch_in_batches
+from dq_ops.backends.postgresql.source import TableSource, portable_type
+from dq_ops.backends.source import Source, positional
+from dq_ops.sql.types import Type
+
+
+class Failures(Source):
+    """Each reading works them out again."""
+
+    def __init__(self, table: TableSource, marked: str, marking: Marking) -> None:
+        self._database = table.database
+        self.names = marking.bad_names
+        reasons = replace(table.columns[0], name=REASONS, base="text", unsized="text", sized="text", is_array=True)
+        columns = [*(table.columns[position] for position in marking.kept_in_bad), reasons]
+        self._columns = dict(enumerate(columns))
+        selected = f"SELECT {', '.join(marking.bad_columns)} FROM ({marked}) AS marked"
+        self._sql = f"(SELECT * FROM ({selected}) AS s({', '.join(positional(len(columns)))}))"
+
+    def type_of(self, position: int) -> Type:
+        return portable_type(self._columns[position])
+
+    def read(self) -> pa.RecordBatchReader:
+        return fetch_in_batches(self._database, self._sql, self._columns, self.type_of)
+
+    def to_arrow(self, limit: int | None = None) -> pa.Table:
+        return fetch(self._database, self._sql, self._columns, self.type_of, limit)
+
+
+@dataclass(frozen=True)
+class OnlyFailures(Division):
+    """For a marking that asks only for the bad rows."""
+
+    failures: Failures
+
+    def bad(self) -> Source:
+        return self.failures
+
+    def good(self) -> Source:
+        raise NotImplementedError
+
+    def highest_changed(self) -> int | None:
+        return None
