@@ -49,6 +49,8 @@ class FailingRows:
     @cached_property
     def flags(self) -> dict[str, Expr]:
         """For each rule that some row fails, whether this row does."""
+        if not self._failures.rules:  # as when the suite's `where` cannot run
+            return {}
         done: dict[None, dict[str, Expr] | RuleError] = {}
         self.check.workspace.planner.run({None: self._failures.flags}, done)
         flags = done[None]

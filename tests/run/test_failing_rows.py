@@ -126,6 +126,8 @@ def test_a_rule_that_could_not_run_is_never_a_clean_list():
     notice = "broken could not run, so its rows are not listed: no column 'absent'"
     dq.check(frame(amount=[1]), [POSITIVE, BROKEN], failing_to="failing.csv")
     assert csv_rows()[1:] == [["", notice]]
+    dq.check(frame(amount=[1]), {"where": "absent > 0", "rules": [POSITIVE]}, failing_to="failing.csv")
+    assert csv_rows()[1:] == [["", notice.replace("broken", "positive")]]
     dq.check(frame(amount=[1, -1]), [POSITIVE, BROKEN], failing_to="failing.parquet")
     assert pq.read_table("failing.parquet").to_pydict() == {
         "amount": [None, -1],
