@@ -1,6 +1,7 @@
 """Values in the type of a target's column, with none changed."""
 
 from collections.abc import Sequence
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -53,7 +54,17 @@ def _fitted(values: pa.Array, type: pa.DataType) -> pa.Array | None:
         return _fitted_list(values, type)
     if pa.types.is_floating(values.type) and pa.types.is_decimal(type):
         return _as_decimal(values, type)
+    if type == pa.uuid() and portable_type(values.type).kind == "text":
+        return _as_uuids(values)
     return cast_exactly(values, type) if _are_alike(values.type, type) else None
+
+
+def _as_uuids(texts: pa.Array) -> pa.Array | None:
+    """A cast would take the letters for their bytes."""
+    try:
+        return pa.array([None if text is None else UUID(text).bytes for text in texts.to_pylist()], pa.uuid())
+    except ValueError:
+        return None
 
 
 def _as_decimal(floats: pa.Array, type: pa.DataType) -> pa.Array | None:

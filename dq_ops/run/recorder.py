@@ -13,7 +13,8 @@ from dq_ops.options import Options
 from dq_ops.reporters.delivery import reason, unchecked
 from dq_ops.reporters.views import Report
 from dq_ops.run.workspace import Workspace
-from dq_ops.storage.places import is_path
+from dq_ops.storage.places import ICEBERG_PREFIX, is_path
+from dq_ops.storage.secrets import without_secrets
 from dq_ops.storage.stores import dataset_name
 from dq_ops.suite.model import Suite
 
@@ -81,6 +82,8 @@ class Recorder:
 
     def _likely_address(self) -> str | None:
         """Of data that could not be opened. Only its server can say what a table's full name is."""
+        if isinstance(self.data, str) and self.data.startswith(ICEBERG_PREFIX):
+            return without_secrets(self.data)
         if is_path(self.data):
             return dataset_name(self.data)
         if not isinstance(self.data, SqlTable):

@@ -26,8 +26,6 @@ class Workspace(Session):
     """The data as its own backend opened it."""
     sources: dict[str, Source]
     """The data and the refs, as the engine holds them."""
-    skipped_rows: int
-    """How many rows outside the suite's `where` the engine never gets. It is exact if the rows are wanted."""
     planner: Planner
 
     def open(self, frozen: bool = False) -> None:
@@ -43,7 +41,7 @@ class Workspace(Session):
         self.given.confirm_header(self.settings)
         self.engine = registry.open_engine(self.given, self)
         data = self.given if frozen else self._pruned(now, clock)
-        self.skipped_rows = data.skipped_rows or 0
+        self._selected = data
         self.sources = {DATA: self.engine.attach(DATA, data, frozen or self.wants_rows)}
         for name, ref in self.options.refs.items():
             self.sources[name] = self.engine.attach(name, self._open_ref(name, ref))
@@ -53,6 +51,11 @@ class Workspace(Session):
         budgeted = getattr(self.settings, "max_bad_rate", None) is not None
         self.context = Context(self.sources, self.settings, self.options.params, now, clock, budgeted)
         self.planner = Planner(self.engine, self.context.facts)
+
+    @property
+    def skipped_rows(self) -> int:
+        """Those that `where` left unread. To count them, a source may have to read its delete files."""
+        return self._selected.skipped_rows or 0
 
     def _pruned(self, now: datetime, clock: datetime) -> Source:
         """The data without rows that the suite's `where` rules out, if no outcome needs them."""

@@ -1,29 +1,31 @@
 """Which files a load adds and removes. A file that loses or changes only some of its rows is written anew."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyiceberg.manifest import DataFile
 
-from dq_ops.backends.arrow import Array, in_one_array, portable_type
+from dq_ops.backends.arrow import in_one_array, portable_type
 from dq_ops.backends.iceberg.snapshot import Entry
 from dq_ops.backends.iceberg.source import IcebergSource
 from dq_ops.backends.iceberg.staging import Staged
 from dq_ops.backends.lake.held import HeldRows
+from dq_ops.backends.lake.keys import comparable
 from dq_ops.backends.lake.partitions import Partition
 from dq_ops.backends.source import BATCH, positional
 from dq_ops.model.report import Written
-from dq_ops.sql.bounds import Between, Bounds, all_of
+from dq_ops.sql.bounds import Between, all_of
 
 
 @dataclass(frozen=True)
 class Change:
     written: Written
     added: Sequence[DataFile]
-    removed: Sequence[Entry] = field(default_factory=list)
+    removed: Sequence[Entry] = ()
+    replaces_all: bool = False
 
 
 def addition(rows: Staged) -> Change:
@@ -45,7 +47,7 @@ def replacement(rows: Staged, table: IcebergSource, held: HeldRows) -> Change:
             removed.append(entry)
             if replaced < entry.file.record_count:
                 added += rows.writer.write(_outside(file, held.partition))
-    return Change(Written(added=new.written.added, removed=count), added, removed)
+    return Change(Written(added=new.written.added, removed=count), added, removed, held.partition is None)
 
 
 def _outside(file: IcebergSource, partition: Partition) -> Iterator[pa.RecordBatch]:
@@ -53,21 +55,20 @@ def _outside(file: IcebergSource, partition: Partition) -> Iterator[pa.RecordBat
         yield batch.filter(pc.not_equal(batch.column(partition.column), partition.value).fill_null(True))
 
 
-def upsert(rows: Staged, table: IcebergSource) -> Change:
+def upsert(rows: Staged, table: IcebergSource) -> Change | None:
     """Keys are matched by a join, a file at a time. The load's own rows are held in memory."""
     with rows.read() as reader:
         new = reader.read_all().combine_chunks()
     if not len(new):
-        return Change(Written(), [])
+        return None
     keys = new.select(rows.fitted.key)
     is_matched = np.zeros(len(new), bool)
     added = []
     removed = []
     updated = 0
-    candidates = table.within(_range_of(keys, table.names)).files if set(keys.column_names) <= set(table.names) else []
-    for entry in candidates:
+    for entry in _candidates(table, keys):
         file = table.of_file(entry)
-        matches = matches_in(file, keys)
+        matches = _matches(file, keys)
         found = matches[matches >= 0]
         if len(found):
             is_matched[found] = True
@@ -78,17 +79,21 @@ def upsert(rows: Staged, table: IcebergSource) -> Change:
     return Change(Written(added=len(new) - int(is_matched.sum()), updated=updated), added, removed)
 
 
-def _range_of(keys: pa.Table, names: Sequence[str]) -> Bounds:
+def _candidates(table: IcebergSource, keys: pa.Table) -> Sequence[Entry]:
+    """The files that may hold some of the keys."""
+    names = table.names
+    if not set(keys.column_names) <= set(names):  # the load adds a column of its key
+        return []
     bounds = []
     for name, values in zip(keys.column_names, keys.columns, strict=True):
         type = portable_type(values.type)
         if type.exact or type.dated or values.type == pa.string():
             ends = pc.min_max(values)
             bounds.append(Between(names.index(name), ends["min"].as_py(), ends["max"].as_py()))
-    return all_of(bounds)
+    return table.within(all_of(bounds)).files
 
 
-def matches_in(file: IcebergSource, keys: pa.Table) -> np.ndarray:
+def _matches(file: IcebergSource, keys: pa.Table) -> np.ndarray:
     """For each row of the file, the number of the row of `keys` that equals it, or else -1."""
     held = file.batches([file.names.index(name) for name in keys.column_names]).read_all()
     # The join builds its hash table from the second.
@@ -100,14 +105,8 @@ def matches_in(file: IcebergSource, keys: pa.Table) -> np.ndarray:
 
 
 def _numbered(keys: pa.Table, name: str) -> pa.Table:
-    columns = list(map(_comparable, keys.columns))
+    columns = list(map(comparable, keys.columns))
     return pa.table([*columns, np.arange(len(keys))], names=[*positional(len(columns)), name])
-
-
-def _comparable(values: Array) -> Array:
-    if pa.types.is_floating(values.type):
-        return pc.add(values, 0.0)  # turns -0.0 into 0.0
-    return values.cast(values.type.storage_type) if values.type == pa.uuid() else values
 
 
 def _updated(file: IcebergSource, matches: np.ndarray, new: pa.Table) -> Iterator[pa.RecordBatch]:

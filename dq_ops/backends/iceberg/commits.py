@@ -6,12 +6,13 @@ pyiceberg's own overwrite makes two snapshots, and its retries would not look fo
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass
+from typing import Any
 
 from pyiceberg.exceptions import CommitFailedException, TableAlreadyExistsError
 from pyiceberg.manifest import ManifestFile
 from pyiceberg.table import Transaction, snapshots
 from pyiceberg.table.update import AddSnapshotUpdate, SetSnapshotRefUpdate, TableUpdate
-from pyiceberg.table.update.snapshot import _OverwriteFiles
+from pyiceberg.table.update.snapshot import _OverwriteFiles, _SnapshotProducer
 
 from dq_ops.backends.iceberg.catalog import Address
 from dq_ops.backends.iceberg.changes import Change
@@ -41,7 +42,7 @@ class Commit:
     transaction: Transaction
     change: Change
     provenance: Mapping[str, str]
-    receipts: Callable[[snapshots.Snapshot], dict[str, str]]
+    receipts: Callable[[snapshots.Snapshot], dict[str, str]] | None
     """The table's properties to set, given the new snapshot."""
     drafts: Drafts
 
@@ -70,13 +71,7 @@ class Commit:
         return self.change.written.model_copy(update={"version": str(snapshot.snapshot_id)})
 
     def _add_snapshot(self, transaction: Transaction) -> snapshots.Snapshot:
-        summary = dict(self.provenance)
-        if self.change.removed:
-            overwrite = _Overwrite(snapshots.Operation.OVERWRITE, transaction, transaction._table.io, None, summary)
-            overwrite.manifests = frozenset(entry.manifest for entry in self.change.removed)
-            for entry in self.change.removed:
-                overwrite.delete_data_file(entry.file)
-        producer = overwrite if self.change.removed else transaction._append_snapshot_producer(summary)
+        producer = self._producer(transaction)
         for file in self.change.added:
             producer.append_data_file(file)
         # The requirements assert the snapshot of the main branch.
@@ -84,10 +79,20 @@ class Commit:
         transaction._apply(tuple(_with_retention(update, transaction) for update in updates), requirements)
 
         snapshot = next(update.snapshot for update in updates if isinstance(update, AddSnapshotUpdate))
-        properties = self.receipts(snapshot)
+        properties = self.receipts(snapshot) if self.receipts else {}
         if properties:
             transaction.set_properties(properties)
         return snapshot
+
+    def _producer(self, transaction: Transaction) -> _SnapshotProducer[Any]:
+        summary = dict(self.provenance)
+        if not self.change.removed:
+            return transaction._append_snapshot_producer(summary)
+        overwrite = _Overwrite(snapshots.Operation.OVERWRITE, transaction, transaction._table.io, None, summary)
+        overwrite.manifests = frozenset(entry.manifest for entry in self.change.removed)
+        for entry in self.change.removed:
+            overwrite.delete_data_file(entry.file)
+        return overwrite
 
 
 def _with_retention(update: TableUpdate, transaction: Transaction) -> TableUpdate:

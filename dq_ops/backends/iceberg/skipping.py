@@ -47,7 +47,10 @@ class Filter:
             summary = manifest.partitions[position]
             field = self._specs[manifest.partition_spec_id].fields[position]
             type = field.transform.result_type(self._schema.find_type(field.source_id))
-            return Extent(_value(type, summary.lower_bound), _value(type, summary.upper_bound), summary.contains_null)
+            low = _value(type, summary.lower_bound)
+            high = _value(type, summary.upper_bound)
+            is_all_null = summary.contains_null and summary.lower_bound is None
+            return Extent(low, high, may_have_nulls=summary.contains_null, may_have_values=not is_all_null)
 
         return may_meet(self._on_partitions[manifest.partition_spec_id], extent)
 

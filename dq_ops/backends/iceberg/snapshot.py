@@ -20,7 +20,7 @@ from dq_ops.backends.iceberg.columns import ColumnsById, as_arrow
 from dq_ops.backends.iceberg.errors import iceberg_errors
 from dq_ops.backends.iceberg.skipping import Filter
 from dq_ops.model.errors import DataError
-from dq_ops.sql.bounds import Bounds
+from dq_ops.sql.bounds import EVERY_ROW, Bounds
 
 DELETE_FILES_KEPT = 16
 
@@ -35,6 +35,10 @@ class Entry:
     """The id of a snapshot."""
     sequence: int
     deletes: frozenset[DataFile]
+
+    @property
+    def has_equality_deletes(self) -> bool:
+        return any(file.content == DataFileContent.EQUALITY_DELETES for file in self.deletes)
 
     @property
     def name(self) -> str:
@@ -111,19 +115,24 @@ class Snapshot:
     def _equality_deletes(self) -> list[ManifestEntry]:
         return [entry for entry in self._deletes if entry.data_file.content == DataFileContent.EQUALITY_DELETES]
 
-    def row_count(self) -> int | None:
-        """None if the list of manifests does not say."""
-        counts = []
-        for manifest in self._all_manifests:
-            counts += [manifest.added_rows_count, manifest.existing_rows_count]
-        if None in counts or self._deletes:
-            return None
-        return sum(count or 0 for count in counts)
+    def rows_outside(self, files: Sequence[Entry]) -> int | None:
+        """How many rows the other files hold. None if only those files themselves can say."""
+        manifests = self._manifests(ManifestContent.DATA)
+        counts = [count for each in manifests for count in (each.added_rows_count, each.existing_rows_count)]
+        if None not in counts and not self._manifests(ManifestContent.DELETES):
+            return sum(filter(None, counts)) - sum(entry.file.record_count for entry in files)
+        total = 0
+        for entry in set(self.files_within(EVERY_ROW)).difference(files):
+            if entry.has_equality_deletes:
+                return None
+            kept = self.kept_rows(entry)
+            total += entry.file.record_count if kept is None else kept.true_count
+        return total
 
     def kept_rows(self, entry: Entry) -> pa.BooleanArray | None:
         if not entry.deletes:
             return None
-        if any(file.content == DataFileContent.EQUALITY_DELETES for file in entry.deletes):
+        if entry.has_equality_deletes:
             raise DataError(
                 f"{self.name} has equality delete files, which dq-ops cannot apply; "
                 "compact the table, as with Spark's rewrite_data_files, or read it with Spark and pass the frame"

@@ -36,6 +36,7 @@ class IcebergSource(LakeSource[Entry]):
         self.dataset = snapshot.name
         self.version = snapshot.version
         self._bounds = bounds
+        self._only: Entry | None = None
 
     @classmethod
     def open(cls, given: Any, session: Session) -> Self:
@@ -47,21 +48,23 @@ class IcebergSource(LakeSource[Entry]):
 
     @cached_property
     def files(self) -> Sequence[Entry]:  # type: ignore[override]
-        return self.snapshot.files_within(self._bounds)
+        return [self._only] if self._only else self.snapshot.files_within(self._bounds)
 
     def places(self) -> frozenset[str]:
         return frozenset([place_of(self.snapshot.metadata.location)])
 
     def within(self, bounds: Bounds) -> Self:
-        source = type(self)(self.snapshot, self._scratch, all_of([self._bounds, bounds]))
-        whole = self.snapshot.row_count()
-        kept = source.listed_rows(None)
-        source.skipped_rows = None if whole is None or kept is None else whole - kept
-        return source
+        if self._only:
+            return self
+        return type(self)(self.snapshot, self._scratch, all_of([self._bounds, bounds]))
+
+    @cached_property
+    def skipped_rows(self) -> int | None:  # type: ignore[override]
+        return 0 if self._bounds == EVERY_ROW else self.snapshot.rows_outside(self.files)
 
     def of_file(self, entry: Entry) -> Self:
         source = type(self)(self.snapshot, self._scratch)
-        source.files = [entry]
+        source._only = entry
         return source
 
     def listed_rows(self, partition: Partition | None) -> int | None:

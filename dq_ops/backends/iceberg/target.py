@@ -1,18 +1,19 @@
 """An Iceberg table as a target. Its files are written while the rows are staged, and one commit lists them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
-from pyiceberg.table import StaticTable, Table, snapshots
+from pyiceberg.table import StaticTable, Table, Transaction
 
 from dq_ops.backends.fingerprint import row_digests
 from dq_ops.backends.iceberg import changes
 from dq_ops.backends.iceberg.catalog import Address, folder_beside
+from dq_ops.backends.iceberg.changes import Change
 from dq_ops.backends.iceberg.columns import storable
 from dq_ops.backends.iceberg.commits import Commit
 from dq_ops.backends.iceberg.receipts import Receipts
@@ -109,7 +110,8 @@ class IcebergTarget(LakeTarget[Snapshot, Staged]):
             metadata = transaction_on(snapshot, fitted).table_metadata
             return Staged(fitted, Writer(self.name, metadata, snapshot.io, self._drafts), None)
         partition = partition_in(self.name, fitted.schema, load) if rows.names else None
-        creation = self._address.creation(fitted.schema, partition and partition.column, self._table.location())
+        partition_by = partition.column if partition else None
+        creation = self._address.creation(fitted.schema, partition_by, self._table.location())
         return Staged(fitted, Writer(self.name, creation.table_metadata, creation._table.io, self._drafts), creation)
 
     def _plan(self, rows: Staged, snapshot: Snapshot | None, fingerprint: Fingerprint) -> Plan:
@@ -119,35 +121,34 @@ class IcebergTarget(LakeTarget[Snapshot, Staged]):
         return self._plans[state]
 
     def _new_plan(self, rows: Staged, snapshot: Snapshot | None, fingerprint: Fingerprint) -> Plan:
-        load = self.load
-        unchanged = partial(Written, version=snapshot.version if snapshot else None)
-        replaces_all = False
         if snapshot is None:
             if not rows.fitted.rows.names:  # JSON with no record gives no columns to create it with
-                return unchanged
-            change = changes.addition(rows)
-        elif load.mode == "replace":
-            held = self._to_replace(snapshot)
-            replaces_all = held.partition is None
-            change = changes.replacement(rows, self._rows_of(snapshot), held)
-        elif load.mode == "upsert":
-            change = changes.upsert(rows, self._rows_of(snapshot))
-            if not change.added:
-                return unchanged
-        elif self._is_retry(rows, snapshot, self._has_same_receipt(rows, snapshot, fingerprint)):
-            return unchanged
-        else:
-            change = changes.addition(rows)
+                return Written
+            assert rows.creation is not None
+            return self._commit(rows.creation, changes.addition(rows), fingerprint)
+        change = self._change(rows, snapshot, fingerprint)
+        if change is None:
+            return partial(Written, version=snapshot.version)
+        return self._commit(transaction_on(snapshot, rows.fitted), change, fingerprint)
 
-        receipts = Receipts(self.name, snapshot.metadata if snapshot else rows.writer.metadata, load)
-        recorded: Callable[[snapshots.Snapshot], dict[str, str]] = lambda _: {}  # noqa: E731
-        if load.mode == "append":
+    def _change(self, rows: Staged, snapshot: Snapshot, fingerprint: Fingerprint) -> Change | None:
+        """None if there is nothing to commit."""
+        if self.load.mode == "replace":
+            return changes.replacement(rows, self._rows_of(snapshot), self._to_replace(snapshot))
+        if self.load.mode == "upsert":
+            return changes.upsert(rows, self._rows_of(snapshot))
+        if self._is_retry(rows, snapshot, self._has_same_receipt(rows, snapshot, fingerprint)):
+            return None
+        return changes.addition(rows)
+
+    def _commit(self, transaction: Transaction, change: Change, fingerprint: Fingerprint) -> Plan:
+        receipts = Receipts(self.name, transaction._table.metadata, self.load)
+        recorded = None
+        if self.load.mode == "append":
             recorded = partial(receipts.of_append, fingerprint=fingerprint())
-        elif load.mode == "replace":
-            recorded = partial(receipts.of_replace, replaces_all=replaces_all)
-        transaction = transaction_on(snapshot, rows.fitted) if snapshot else rows.creation
-        assert transaction is not None
-        return Commit(self._address, transaction, change, load.provenance, recorded, self._drafts).make
+        elif self.load.mode == "replace":
+            recorded = partial(receipts.of_replace, replaces_all=change.replaces_all)
+        return Commit(self._address, transaction, change, self.load.provenance, recorded, self._drafts).make
 
     def _has_same_receipt(self, rows: Staged, snapshot: Snapshot, fingerprint: Fingerprint) -> bool | None:
         """None if there is no receipt, or if it has outlived its rows."""

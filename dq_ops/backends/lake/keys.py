@@ -3,9 +3,17 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dq_ops.backends.arrow import Array
 from dq_ops.backends.source import positional
 from dq_ops.model.errors import DataError
 from dq_ops.model.values import show_all
+
+
+def comparable(values: Array) -> Array:
+    """As Arrow can group and join them."""
+    if pa.types.is_floating(values.type):
+        return pc.add(values, pa.scalar(0, values.type))  # turns -0.0 into 0.0
+    return values.cast(values.type.storage_type) if values.type == pa.uuid() else values
 
 
 def refuse_unsound_keys(target: str, keys: pa.Table) -> None:
@@ -15,8 +23,7 @@ def refuse_unsound_keys(target: str, keys: pa.Table) -> None:
         raise DataError(f"{target}: an upsert's key cannot be a list, a struct or a map, as one of {names} is")
     if any(pc.any(column.is_null(nan_is_null=True)).as_py() for column in keys.columns):
         raise DataError(f"{target}: in the table's types, some rows have no value for the key {names}")
-    # Adding zero turns -0.0 into 0.0.
-    columns = [pc.add(column, 0.0) if pa.types.is_floating(column.type) else column for column in keys.columns]
+    columns = list(map(comparable, keys.columns))
     numbered = pa.table(columns, names=positional(len(columns)))
     distinct = numbered.group_by(numbered.column_names, use_threads=False).aggregate([])
     if len(distinct) < len(keys):

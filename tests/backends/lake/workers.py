@@ -1,6 +1,6 @@
-"""Loads in processes of their own: `python workers.py kills COUNT` or `python workers.py races`, in an empty folder.
+"""Loads in processes of their own: `python workers.py FORMAT kills COUNT` or `... FORMAT races`, in an empty folder.
 
-This process never uses deltalake, so that the children that it forks can.
+This process does not use deltalake before its last fork, so that its children can.
 """
 
 import os
@@ -12,11 +12,14 @@ import time
 from multiprocessing import get_context
 
 import pyarrow as pa
-from deltalake import DeltaTable
+import pytest
+from support.lakes import LAKES
 
 import dq_ops as dq
-from dq_ops.backends.delta.commits import Commit
+from dq_ops.backends.iceberg.target import IcebergTarget
 
+FORMAT = sys.argv[1]
+LAKE = LAKES[FORMAT](pytest.MonkeyPatch())
 FORK = get_context("fork")
 SUITE = {"key": ["id"], "rules": [{"rule": "not_null", "column": "id"}]}
 MODES = ["replace", "append", "upsert"]
@@ -39,18 +42,18 @@ def apart(work, *args):
 
 
 def stored(table):
-    if not DeltaTable.is_deltatable(table):
+    if not LAKE.exists(table):
         return []
-    return sorted((row["id"], row["x"]) for row in pa.table(DeltaTable(table).scan()).to_pylist())
+    return sorted((row["id"], row["x"]) for row in LAKE.read(table).to_pylist())
 
 
 def load(table, mode, partition, rows):
     data = pa.table({"id": [key for key, _ in rows], "x": [x for _, x in rows]})
-    dq.publish(data, SUITE, f"delta:{table}", mode=mode, partition=partition)
+    dq.publish(data, SUITE, LAKE.address(table), mode=mode, partition=partition)
 
 
 def load_until_killed(pause, *how):
-    """The clock starts when the commit does, since nothing is written before."""
+    """The clock starts with the first write: Delta's commit, or Iceberg's plan."""
 
     def timed(original):
         def commit(*args):
@@ -59,8 +62,9 @@ def load_until_killed(pause, *how):
 
         return commit
 
-    for name in ("create", "append", "replace", "upsert"):
-        setattr(Commit, name, timed(getattr(Commit, name)))
+    writer, methods = (IcebergTarget, ["_new_plan"]) if FORMAT == "iceberg" else (LAKE.Commit, LAKE.commit_methods)
+    for name in methods:
+        setattr(writer, name, timed(getattr(writer, name)))
     load(*how)
     time.sleep(30)
 
@@ -116,19 +120,21 @@ def races():
     found = apart(lambda: [stored(mode) for mode in MODES])
     assert found == [[(0, 0), (0, 1), (1, 0), (1, 1)], [(0, 0), (1, 0)], [(0, 0), (1, 0)]], found
 
-    def refusal():
+    def load_again():
         try:
-            dq.check("append", SUITE)
+            load("append", "append", "last", [(2, 0)])
         except dq.DataError as error:
             return str(error)
+        return stored("append")
 
-    dq.check("append", SUITE)
-    assert "spawn" in apart(refusal)
+    load("upsert", "upsert", "last", [(0, 1)])
+    after_fork = apart(load_again)
+    assert "spawn" in after_fork if FORMAT == "delta" else after_fork == [(0, 0), (1, 0), (2, 0)]
 
 
 if __name__ == "__main__":
     dq.publish(pa.table({"id": [1]}), SUITE, "warm", partition="a")
-    if sys.argv[1] == "kills":
-        kills(int(sys.argv[2]))
+    if sys.argv[2] == "kills":
+        kills(int(sys.argv[3]))
     else:
         races()
