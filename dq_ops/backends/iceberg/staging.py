@@ -44,7 +44,8 @@ def transaction_on(snapshot: Snapshot, fitted: FittedRows) -> Transaction:
     """One that adds the new columns, and fails if the table's own have changed."""
     with iceberg_errors(snapshot.name, "write"):
         transaction = copy(snapshot.table).transaction()
-        transaction._apply((), (AssertCurrentSchemaId(current_schema_id=snapshot.metadata.current_schema_id),))
+        same_schema = AssertCurrentSchemaId.model_validate({"current-schema-id": snapshot.metadata.current_schema_id})
+        transaction._apply((), (same_schema,))
         if fitted.new_fields:
             with transaction.update_schema() as update:
                 for field in as_iceberg(pa.schema(fitted.new_fields)).fields:
