@@ -27,13 +27,18 @@ from dq_ops.sql.expr import TRUE, Expr, all_of, any_of, coalesce, lit
 from dq_ops.sql.relations import filtered, grouped, lookup
 from dq_ops.sql.table import DATA, Table, find_name
 
+NO_LIMIT = 2**31 - 1  # with a limit, a database gives just the columns that the role may read
+
 
 class _Fragment(Workspace):
     def _open_ref(self, name: str, ref: object) -> Source:
-        """The rows cannot go to a ref's own engine, so the ref streams to them, however large it is."""
+        """The rows cannot go to a ref's own engine, so the ref comes to them, however large it is."""
         source = super()._open_ref(name, ref)
-        source.engine_name = None
-        return source
+        if source.engine_name is None or isinstance(source, ArrowSource):
+            return source
+        moved = ArrowSource(source.to_arrow(NO_LIMIT))
+        moved.read_like(source)
+        return moved
 
 
 @contextmanager

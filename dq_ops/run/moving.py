@@ -12,10 +12,12 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dq_ops.backends import CsvOptions, Load, Session, Source, registry
+from dq_ops.backends.arrow import Array
 from dq_ops.backends.fingerprint import fingerprint_of
-from dq_ops.backends.retyping import is_text, parsed
+from dq_ops.backends.retyping import is_text, parsed, printed
 from dq_ops.model.errors import DataError, DataNotFoundError
 from dq_ops.model.report import Written
 from dq_ops.model.settings import TableSettings
@@ -32,6 +34,10 @@ AS_PUBLISHED = CsvOptions(delimiter=",", quote='"', encoding="utf-8", header=Tru
 
 def _digest(rows: BadTable) -> str:
     return fingerprint_of(rows.rows.to_reader())[:12]
+
+
+def _looks_nested(values: Array) -> bool:
+    return is_text(values) and bool(pc.any(pc.match_substring_regex(printed(values), r"^[\[{]")).as_py())
 
 
 def new_mark(rows: BadTable) -> str:
@@ -62,28 +68,32 @@ class Mover:
             yield source
 
     @cached_property
+    def _typed_names(self) -> list[str]:
+        """The target's columns whose type `parsed` can read."""
+        with self.target_rows() as source:
+            kinds = {} if source is None else source.type_names()
+        return [name for name, kind in kinds.items() if kind not in ("text", "other", "duration", "null")]
+
+    @cached_property
     def _target_schema(self) -> pa.Schema:
         with self.target_rows() as source:
-            if source is None:
-                return pa.schema([])
-            with source.batches() as reader:
-                return reader.schema
+            return pa.schema([]) if source is None else source.to_arrow(1).schema
 
     def retyped(self, rows: BadTable) -> tuple[pa.Table, Mask]:
-        """Typed data that a CSV quarantine printed, in the target's types again; and the rows that do not fit those."""
+        """Typed data that the quarantine printed, in the target's types again; and the rows that do not fit those."""
         table = rows.rows
         is_unfit = np.zeros(len(rows), bool)
-        if rows.owner is None or rows.owner.all_text or not all(map(is_text, table.columns)):
+        if rows.owner is None or rows.owner.all_text:
             return table, is_unfit
+        prints_all = all(map(is_text, table.columns))  # as CSV does; a database prints only nested values
         for position, name in enumerate(table.column_names):
-            place = find_name(name, self._target_schema.names)
+            texts = table.column(position)
+            if not (prints_all or _looks_nested(texts)):
+                continue
+            place = find_name(name, self._typed_names)
             if place is None or self.load.hints.declared_type(name) is not None:
                 continue
-            type = self._target_schema.types[place]
-            if is_text(pa.nulls(0, type)):
-                continue
-            texts = table.column(position)
-            values = parsed(texts, type)
+            values = parsed(texts, self._target_schema.field(self._typed_names[place]).type)
             is_unfit |= np.asarray(values.is_null()) & np.asarray(texts.is_valid())
             table = table.set_column(position, name, values)
         return table, is_unfit

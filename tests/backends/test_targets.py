@@ -344,7 +344,9 @@ def test_a_folder_that_only_spark_can_write(spark, tmp_path, monkeypatch):
     assert sorted(spark.read.parquet(f"{tmp_path}/out").collect()) == [(2, "b"), (3, "a%2F1")]
 
 
-@pytest.mark.parametrize("name", ["out", "out.csv/"])
+@pytest.mark.parametrize(
+    ("root", "name"), [("local", "out"), ("local", "out.csv/"), ("sftp", "out.csv/")], indirect=["root"]
+)
 def test_an_append_is_taken_once_and_a_replay_joins_it(root, name):
     target = f"{root}/{name}"
 
@@ -363,7 +365,7 @@ def test_an_append_is_taken_once_and_a_replay_joins_it(root, name):
         append("a", 1, 2, -3)
 
 
-@pytest.mark.parametrize("name", ["out", "out.csv/"])
+@pytest.mark.parametrize(("root", "name"), [("local", "out.csv/"), ("s3", "out"), ("sftp", "out")], indirect=["root"])
 def test_of_two_additions_that_both_saw_the_old_file_one_is_refused(root, name, monkeypatch):
     target = f"{root}/{name}"
     dq.publish(frame(x=[1]), SUITE, target, partition="p")
@@ -390,6 +392,13 @@ def test_of_two_additions_that_both_saw_the_old_file_one_is_refused(root, name, 
     rival.join()
     assert len(added) == 1
     assert values(target) == [1, *added]
+
+
+def test_the_rows_that_a_csv_file_loses_are_counted_across_its_line_breaks():
+    notes = ['a\n"b"\n', None, '"', "\n"] * 20_000
+    for removed in (0, len(notes)):
+        report = dq.publish(pa.table({"x": [1] * len(notes), "note": notes}), SUITE, "out.csv", partition="p")
+        assert report.written["good"].removed == removed
 
 
 def test_a_partitions_file_names_its_run_and_a_folder_takes_no_new_columns():

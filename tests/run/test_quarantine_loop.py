@@ -173,6 +173,27 @@ def test_an_append_into_an_emptied_table_loses_no_replayed_row(place):
     assert loop.state() == ([(1, 1)], [(2, -2)])
 
 
+@TABLE
+def test_a_table_gives_back_nested_values_and_serves_as_a_ref(place):
+    loop = Loop(place("delta"), place("table"))
+    loop.load("p", pa.table({"id": [1, 2, 3], "x": [1, -2, -3], "tags": [[1], [2, 3], None]}))
+    known = place("table").target
+    dq.publish(pa.table({"id": [2]}), [dq.NotNull(column="id")], known)
+    rules = suite(-10, dq.ForeignKey(column="id", ref="known"))
+    where = {"good_to": loop.good.target, "bad_from": loop.bad.target, "partition": "p"}
+    dq.replay(rules, mode="upsert", refs={"known": known}, **where)
+    assert (sorted(loop.good.in_the_lake()["tags"].to_pylist()), loop.bad.rows()) == ([[1], [2, 3]], [(3, -3)])
+
+
+def test_rows_with_another_decimal_mark_are_not_misread(loop):
+    rules = {"columns": {"x": {"type": "number"}}}
+    Path("comma.csv").write_text("id;x\n1;1,5\n2;-2,0\n3;3,5\n")
+    loop.load("p", "comma.csv", suite(**rules))
+    loop.load("p", feed("4,4.5", "5,-1.250"), suite(**rules))
+    assert "another decimal mark" in loop.replay("p", suite(-10_000, **rules)).explain()
+    assert sorted(loop.good.in_the_lake()["x"].to_pylist()) == [-2, 1.5, 3.5, 4.5]
+
+
 def test_a_blocked_upsert_takes_nothing_out_and_its_rows_are_not_replayed(loop):
     loop.load("p", feed("1,-1", "2,-2", "9,9"))
     for _ in range(2):

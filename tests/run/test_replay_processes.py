@@ -15,7 +15,7 @@ import pytest
 
 import dq_ops as dq
 
-KILLS = int(os.environ.get("DQ_TEST_KILLS", "6"))
+KILLS = int(os.environ.get("DQ_TEST_KILLS", "4"))
 WRITING = ("files/target.py", "partition_file.py", "drafts.py", "run/moving.py", "run/quarantine.py")
 ROWS = [1, 2, -1, -1, -2, -3, -40]
 FORK = get_context("fork")

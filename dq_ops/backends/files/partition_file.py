@@ -3,7 +3,8 @@
 import hashlib
 import json
 import posixpath
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -97,18 +98,29 @@ class PartitionFile:
         stored = self._beside(self._receipts_of(self.digest())) if self.is_csv else self._metadata(RECEIPTS)
         return dict(json.loads(stored or "{}"))
 
+    @property
+    def _receipts_prefix(self) -> str:
+        name = hashlib.sha256(self._leaf.encode(errors="surrogateescape")).hexdigest()[:16]
+        return f".dq-receipts-{name}-"
+
     def _receipts_of(self, digest: str) -> str:
         """Named for the content, so that they count from the moment when the file has it, and for no other."""
-        name = hashlib.sha256(f"{self._leaf} {digest}".encode(errors="surrogateescape")).hexdigest()[:32]
-        return f"{self._folder}/.{name}.dq-receipts"
+        return f"{self._folder}/{self._receipts_prefix}{digest[:32]}"
 
-    def note_receipts(self, draft: Path, receipts: Receipts) -> None:
-        with draft.open("rb") as file:
-            put_whole(self.store, self._receipts_of(digest_of(file)), json.dumps(receipts))
-
-    def void_receipts(self, digest: str) -> None:
-        with suppress(FileNotFoundError):
-            self.store.rm_file(self._receipts_of(digest))
+    @contextmanager
+    def taking_receipts(self, draft: Path, receipts: Receipts) -> Iterator[None]:
+        """Around the commit of a CSV draft. Those of earlier contents go once it is done."""
+        names = map(posixpath.basename, self.store.ls(self._folder, detail=False)) if self.exists() else ()
+        outdated = {f"{self._folder}/{name}" for name in names if name.startswith(self._receipts_prefix)}
+        if receipts:
+            with draft.open("rb") as file:
+                path = self._receipts_of(digest_of(file))
+            put_whole(self.store, path, json.dumps(receipts))
+            outdated.discard(path)
+        yield
+        for path in outdated:
+            with suppress(FileNotFoundError):
+                self.store.rm_file(path)
 
     def note_label(self, draft: Path, label: str) -> None:
         """With the last digest, which is still that of the file if the commit never comes."""

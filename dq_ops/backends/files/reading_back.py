@@ -5,6 +5,7 @@ import io
 import re
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -14,6 +15,8 @@ from dq_ops.backends.engine import REASONS
 from dq_ops.backends.quarantine import not_a_quarantine
 from dq_ops.model.errors import DataError
 
+QUOTE = ord('"')
+LINE_END = ord("\n")
 # A spreadsheet saves with the delimiter of its user's country.
 BESIDE_REASONS = re.compile(rf'([,;\t])"?{REASONS}|{REASONS}"?([,;\t])'.encode())
 
@@ -42,16 +45,17 @@ def csv_header(file: IO[bytes], delimiter: str = ",") -> list[str]:
 
 
 def csv_row_count(file: IO[bytes]) -> int:
-    try:
-        table = pyarrow.csv.read_csv(
-            file,
-            pyarrow.csv.ReadOptions(autogenerate_column_names=True, use_threads=False, block_size=2**24),
-            pyarrow.csv.ParseOptions(newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(include_columns=["none"], include_missing_columns=True),
-        )
-    except pa.ArrowInvalid:  # `overwrite` replaces any file
-        return 0
-    return len(table) - 1
+    """The line ends outside quotes, less the header's. That is quicker than to parse the file."""
+    lines = 0
+    quotes = 0
+    while block := file.read(2**18):
+        characters = np.frombuffer(block, np.uint8)
+        marks = characters[np.flatnonzero((characters == QUOTE) | (characters == LINE_END))]
+        ends = np.flatnonzero(marks == LINE_END)
+        quotes_before = quotes + ends - np.arange(len(ends))
+        lines += int(np.count_nonzero(quotes_before & 1 == 0))
+        quotes += len(marks) - len(ends)
+    return max(lines - 1, 0)
 
 
 def quarantined_parquet(target: str, file: IO[bytes]) -> pa.Table:

@@ -257,12 +257,8 @@ class FileTarget(Target):
         if not self.is_folder:
             file.note_label(draft, load.label)
         if not load.is_quarantine:
-            replaced = file.digest() if self._had_file else None
-            if receipts:
-                file.note_receipts(draft, receipts)
-            yield
-            if replaced is not None and not (receipts and replaced == file.digest()):
-                file.void_receipts(replaced)
+            with file.taking_receipts(draft, receipts):
+                yield
             return
         earlier = file.owner()
         if earlier is not None and earlier.was_blocked and not (load.owner and load.owner.was_blocked):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Self
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dq_ops.backends.postgresql import catalog
 from dq_ops.backends.postgresql.database import Database
@@ -90,6 +91,12 @@ class TableSource(Source):
 
     def read(self) -> pa.RecordBatchReader:
         return self.to_arrow().to_reader(BATCH)
+
+    def batches(self, columns: Sequence[int] | None = None, where: pc.Expression | None = None) -> pa.RecordBatchReader:
+        if not columns or where is not None or not self._granted.keys() >= set(columns):
+            return super().batches(columns, where)
+        wanted = {position: self.columns[position] for position in columns}
+        return fetch(self.database, self.sql, wanted, self.type_of, None).to_reader(BATCH)
 
     def to_arrow(self, limit: int | None = None) -> pa.Table:
         if limit is None:  # the rows themselves are wanted, not a ref's keys
