@@ -73,12 +73,21 @@ def _cells(name: str, values: pa.Array) -> list[Any]:
     return texts
 
 
+def _guarded(cell: object) -> object:
+    """Most cells plainly need no guard, which takes several times as long as this look."""
+    if isinstance(cell, Number):
+        return cell
+    if isinstance(cell, str) and cell[:1].isalnum() and ";" not in cell and cell.isprintable():
+        return cell
+    return spreadsheet_cell(cell)
+
+
 def _write_csv(failing: FailingList, path: Path) -> None:
     """The byte order mark tells Excel that it is UTF-8."""
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
         for row in chain([failing.names], failing.rows()):
-            writer.writerow([cell if isinstance(cell, Number) else spreadsheet_cell(cell) for cell in row])
+            writer.writerow(map(_guarded, row))
 
 
 def _write_parquet(failing: FailingList, path: Path) -> None:
