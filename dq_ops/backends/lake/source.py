@@ -10,9 +10,8 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from dq_ops.backends.arrow import converted, engine_type, portable_type, table_of
+from dq_ops.backends.arrow import engine_type, portable_type, table_of
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.parquet_file import ParquetFile, open_files
 from dq_ops.backends.files.parquet_reader import ParquetReader
@@ -20,8 +19,8 @@ from dq_ops.backends.files.parquet_table import ParquetTable
 from dq_ops.backends.files.reader import FilePiece
 from dq_ops.backends.lake.columns import Columns
 from dq_ops.backends.lake.partitions import Partition
+from dq_ops.backends.pieced import PiecedSource
 from dq_ops.backends.source import Piece, Source
-from dq_ops.backends.threads import in_order
 from dq_ops.model.errors import DataError
 from dq_ops.sql.bounds import Bounds
 from dq_ops.sql.types import Type
@@ -30,7 +29,7 @@ Entry = TypeVar("Entry", bound=Hashable)
 """What a format knows a file by."""
 
 
-class LakeSource(Source, Generic[Entry]):
+class LakeSource(PiecedSource, Generic[Entry]):
     can_skip_rows = True
     files: Sequence[Entry]
 
@@ -75,26 +74,9 @@ class LakeSource(Source, Generic[Entry]):
     def pieces(self) -> Iterator[Piece]:
         return iter(self._pieces)
 
-    def read(self) -> pa.RecordBatchReader:
-        return self.batches()
-
-    def batches(self, columns: Sequence[int] | None = None, where: pc.Expression | None = None) -> pa.RecordBatchReader:
-        if where is not None:
-            return super().batches(columns, where)
-        positions = range(len(self.names)) if columns is None else columns
-        # Without the metadata, which holds this table's own ids for its columns.
-        fields = [self.schema.field(position).remove_metadata() for position in positions]
-        schema = pa.schema(fields)
-
-        def read(piece: Piece) -> pa.Table:
-            table = piece.read(positions)
-            return pa.table(list(map(converted, table.columns, schema.types)), schema=schema) if fields else table
-
-        def each_batch() -> Iterator[pa.RecordBatch]:
-            for table in in_order(read, self.pieces()):
-                yield from table.to_batches()
-
-        return pa.RecordBatchReader.from_batches(schema, each_batch())
+    def schema_of(self, columns: Sequence[int]) -> pa.Schema:
+        """Without the metadata, which holds this table's own ids for its columns."""
+        return pa.schema([self.schema.field(position).remove_metadata() for position in columns])
 
     @cached_property
     def _pieces(self) -> list[Piece]:

@@ -16,6 +16,7 @@ from dq_ops.backends.local.held import HeldPiece, HeldTable
 from dq_ops.backends.local.kernels.arrays import arrow_type, to_numpy
 from dq_ops.backends.local.kernels.logic import both, either, negated
 from dq_ops.backends.local.kernels.vector import NEVER, Vector
+from dq_ops.backends.pieced import PiecedSource, some_of
 from dq_ops.backends.source import Piece, Source
 from dq_ops.backends.threads import in_order
 from dq_ops.sql.expr import Expr
@@ -152,7 +153,7 @@ class _PickedPiece(Piece):
 
     def read(self, columns: Sequence[int]) -> pa.Table:
         pick = self.picker(self.piece)
-        schema = _some_of(self.schema, columns)
+        schema = some_of(self.schema, columns)
         count = pick.rows.true_count
         if not count or not columns:
             return schema.empty_table() if columns else table_of([], count)
@@ -174,31 +175,16 @@ class _PickedPiece(Piece):
         return pa.array(self.piece.start + np.flatnonzero(to_numpy(pick.rows)))
 
 
-class _Picked(Source):
+class _Picked(PiecedSource):
     """The good rows or the bad, read a piece at a time."""
 
     def __init__(self, schema: pa.Schema, pieces: Sequence[Piece]) -> None:
         self.names = schema.names
-        self._schema = schema
+        self.schema = schema
         self._pieces = pieces
 
     def type_of(self, position: int) -> Type:
-        return portable_type(self._schema.types[position])
+        return portable_type(self.schema.types[position])
 
     def pieces(self) -> Iterator[Piece]:
         return iter(self._pieces)
-
-    def read(self) -> pa.RecordBatchReader:
-        return self.batches()
-
-    def batches(self, columns: Sequence[int] | None = None, where: pc.Expression | None = None) -> pa.RecordBatchReader:
-        if where is not None:
-            return super().batches(columns, where)
-        positions = range(len(self.names)) if columns is None else columns
-        tables = in_order(lambda piece: piece.read(positions), self._pieces)
-        batches = (batch for table in tables for batch in table.to_batches() if len(batch))
-        return pa.RecordBatchReader.from_batches(_some_of(self._schema, positions), batches)
-
-
-def _some_of(schema: pa.Schema, columns: Sequence[int]) -> pa.Schema:
-    return pa.schema([schema.field(column) for column in columns], schema.metadata)

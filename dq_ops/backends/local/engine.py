@@ -21,8 +21,9 @@ from dq_ops.backends.local.division import LocalDivision
 from dq_ops.backends.local.held import HeldTable
 from dq_ops.backends.local.kernels.batch import STORED
 from dq_ops.backends.local.kernels.vector import Vector
+from dq_ops.backends.local.needs import asked_of
 from dq_ops.backends.local.shelf import Shelf
-from dq_ops.backends.local.sweep import Sweep, asked_of, collect
+from dq_ops.backends.local.sweep import Sweep, collect
 from dq_ops.backends.local.views import View
 from dq_ops.backends.source import BATCH, Source
 from dq_ops.planner.compiler import Compiler

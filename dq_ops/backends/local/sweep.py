@@ -3,58 +3,29 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
-from dq_ops.backends.local.answers import Answers, aggregates_in
+from dq_ops.backends.local.answers import Answers
 from dq_ops.backends.local.collectors import Collector, Frequencies, Keeper
 from dq_ops.backends.local.duplicates import Duplicates
 from dq_ops.backends.local.held import HeldTable, columns_in
-from dq_ops.backends.local.kernels.aggregates import COUNTS, has_parts
+from dq_ops.backends.local.kernels.aggregates import COUNTS
 from dq_ops.backends.local.kernels.arrays import GIVING_UP
-from dq_ops.backends.local.kernels.batch import SLOW_ON_TEXT, Batch
+from dq_ops.backends.local.kernels.batch import Batch
+from dq_ops.backends.local.needs import (
+    NOT_OF_ONE_ROW,
+    asked_of,
+    exprs_of,
+    kernels_may_answer,
+    ops_in,
+    readings_of_text,
+    row_values,
+)
 from dq_ops.progress import announce
 from dq_ops.sql.expr import TRUE, Expr, parts_of
 from dq_ops.sql.facts import Need, Rows, Total
-from dq_ops.sql.primitives import AGGREGATES, Op
-from dq_ops.sql.relations import Grouped, Input, asked_of_inputs, conditions_on
-
-ONLY_IN_SQL: tuple[Op, ...] = ("window", "element", "rows", "draw")
-NOT_OF_ONE_ROW: frozenset[Op] = frozenset([*ONLY_IN_SQL, "lookup", "output", "slot"])
-
-
-def exprs_of(need: Need) -> list[Expr]:
-    if isinstance(need, Total):
-        return [need.value]
-    return [need.condition, *need.values, *([] if need.rank is None else [need.rank])]
-
-
-def asked_of(rows: Input, need: Need) -> list[Expr]:
-    """What the need works out from these rows, at any depth."""
-    return [expr for input, exprs in asked_of_inputs(need.relation, exprs_of(need)) if input == rows for expr in exprs]
-
-
-@lru_cache(maxsize=4096)
-def _ops_in(expr: Expr) -> frozenset[Op]:
-    return frozenset([expr.op]).union(*map(_ops_in, expr.args))
-
-
-def _readings_of_text(exprs: Iterable[Expr]) -> list[Expr]:
-    """The largest parts that take slow work on one row's text. Kernels do it once for each different value."""
-    found = []
-    seen = set()
-    stack = list(exprs)
-    while stack:
-        expr = stack.pop()
-        if expr in seen or expr.op == "element" or not _ops_in(expr) & SLOW_ON_TEXT:
-            continue
-        seen.add(expr)
-        is_plain = expr.per_row and not expr.type.nested and not _ops_in(expr) & NOT_OF_ONE_ROW
-        if is_plain and (expr.op == "shared" or expr.type.kind == "boolean"):
-            found.append(expr)
-        else:
-            stack += expr.args
-    return found
+from dq_ops.sql.relations import Grouped, Input, conditions_on
 
 
 def _parts(collectors: Sequence[Collector], batch: Batch) -> list[tuple[Collector, Any]]:
@@ -79,7 +50,7 @@ def _add(parts: Iterable[tuple[Collector, Any]]) -> None:
 
 
 def collect(table: HeldTable, collectors: Sequence[Collector], also_reading: Iterable[int] = ()) -> None:
-    """One sweep. It ends early if every collector has had enough, so a table's first needs one that never has."""
+    """One sweep. It ends early once every collector has had enough, or has given up."""
     announce("going through the rows")
     kept = table.kept_values()
     columns = columns_in([expr for collector in collectors for expr in collector.exprs], kept)
@@ -90,19 +61,6 @@ def collect(table: HeldTable, collectors: Sequence[Collector], also_reading: Ite
         table.will_read_again(columns_in([expr for each in collectors if each.gave_up for expr in each.exprs]))
         if all(collector.gave_up or collector.is_full for collector in collectors):
             return
-
-
-def _row_values(need: Need) -> list[Expr]:
-    """What has to be worked out for every row."""
-    if isinstance(need, Rows):
-        return [need.condition]
-    return [arg for aggregate in aggregates_in(need.value) for arg in aggregate.args]
-
-
-def _is_in_reach(need: Need, parts: Iterable[Expr]) -> bool:
-    if isinstance(need, Rows) and need.rank is not None:
-        return False
-    return not any(part.op in ONLY_IN_SQL or (part.op in AGGREGATES and not has_parts(part)) for part in parts)
 
 
 class Sweep:
@@ -122,7 +80,7 @@ class Sweep:
         rows, where = conditions_on(need.relation)
         parts = parts_of([where, *exprs_of(need)], self._kept)
         lookups = [part for part in parts if part.op == "lookup" and part not in self._kept]
-        is_in_reach = _is_in_reach(need, parts)
+        is_in_reach = kernels_may_answer(need, parts)
         if rows == self._rows and isinstance(need, Rows):
             self._shown += need.values
         if rows == self._rows and is_in_reach and not lookups:
@@ -135,11 +93,11 @@ class Sweep:
         self._read_later += asked
         if rows == self._rows and is_in_reach and all(map(self._find_duplicates, lookups)):
             self._after_duplicates.ask(need, where)
-            self._keep_conditions([where, *_row_values(need)], where)
+            self._keep_conditions([where, *row_values(need)], where)
         elif is_in_reach and not lookups and isinstance(rows, Grouped) and self._can_tally(rows, parts):
             self._of_groups[rows].append((need, where))
         else:
-            for reading in _readings_of_text(asked):
+            for reading in readings_of_text(asked):
                 self.keep(reading)
 
     def _can_tally(self, rows: Grouped, parts: Iterable[Expr]) -> bool:
@@ -147,7 +105,7 @@ class Sweep:
         if not rows.keys or conditions_on(rows.parent)[0] != self._rows:
             return False
         are_counts = all(output.op in COUNTS or output in rows.keys for output in outputs)
-        return are_counts and not any(_ops_in(expr) & NOT_OF_ONE_ROW for expr in [*rows.keys, *outputs])
+        return are_counts and not any(ops_in(expr) & NOT_OF_ONE_ROW for expr in [*rows.keys, *outputs])
 
     def _find_duplicates(self, lookup: Expr) -> Duplicates | None:
         if lookup not in self._duplicates:
@@ -162,7 +120,7 @@ class Sweep:
     def _keep_conditions(self, exprs: Sequence[Expr], where: Expr) -> None:
         """The largest in them that wait for no lookup, so that the second sweep reads no column."""
         for expr in exprs:
-            if "lookup" in _ops_in(expr):
+            if "lookup" in ops_in(expr):
                 self._keep_conditions(expr.args, where)
             elif expr.type.kind == "boolean" and not expr.is_literal:
                 self.keep(expr, where)

@@ -18,7 +18,7 @@ class NoKernelError(Exception):
     """No kernel is sure to give what DuckDB gives for these values."""
 
 
-GIVING_UP = (NoKernelError, RuleError, pa.ArrowException, ArithmeticError, UnicodeError)
+GIVING_UP = (NoKernelError, RuleError, pa.ArrowException, ArithmeticError, UnicodeError, RecursionError)
 
 
 @lru_cache(maxsize=256)

@@ -1,6 +1,7 @@
 """Conditions and choices. What no row needs is never worked out, so odd values cost only the batches that have some."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -57,20 +58,11 @@ def _chosen(holds: Vector, value: Vector, otherwise: Vector, type: pa.DataType) 
     return applied(choose, [holds, value, otherwise])
 
 
-def _and(batch: "Batch", expr: Expr) -> Vector:
-    result = ALWAYS
+def _connected(connect: Callable[[Vector, Vector], Vector], decisive: Vector, batch: "Batch", expr: Expr) -> Vector:
+    result = negated(decisive)
     for condition in expr.args:
-        result = both(result, batch.value(condition))
-        if result is NEVER:
-            break
-    return result
-
-
-def _or(batch: "Batch", expr: Expr) -> Vector:
-    result = NEVER
-    for condition in expr.args:
-        result = either(result, batch.value(condition))
-        if result is ALWAYS:
+        result = connect(result, batch.value(condition))
+        if result is decisive:
             break
     return result
 
@@ -116,8 +108,8 @@ def _itself(batch: "Batch", expr: Expr) -> Vector:
 
 
 LOGIC: dict[Op, Callable[["Batch", Expr], Vector]] = {
-    "and": _and,
-    "or": _or,
+    "and": partial(_connected, both, NEVER),
+    "or": partial(_connected, either, ALWAYS),
     "not": lambda batch, expr: negated(_itself(batch, expr)),
     "is_null": lambda batch, expr: is_null(_itself(batch, expr)),
     "is_true": lambda batch, expr: is_true(_itself(batch, expr)),
