@@ -3,6 +3,7 @@
 import posixpath
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 from urllib.parse import urlparse
 
@@ -14,7 +15,7 @@ from pyiceberg.io.fsspec import FsspecFileIO
 from pyiceberg.io.pyarrow import PyArrowFileIO
 from pyiceberg.partitioning import PartitionField, PartitionSpec
 from pyiceberg.schema import Schema, assign_fresh_schema_ids
-from pyiceberg.table import StaticTable, Table, Transaction
+from pyiceberg.table import StaticTable, Table, TableProperties, Transaction
 from pyiceberg.transforms import IdentityTransform
 
 from dq_ops.backends.iceberg.errors import iceberg_errors
@@ -26,6 +27,8 @@ from dq_ops.storage.secrets import without_secrets
 
 NAME = r"[^./=@]+(\.[^./=@]+){2,}"
 FIRST_PARTITION_ID = 1000
+# As Spark does. pyiceberg would leave a manifest for each load, and each makes the table slower to read.
+NEW_TABLE = {TableProperties.MANIFEST_MERGE_ENABLED: "true"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,12 +75,13 @@ class Address:
                 for field in schema.fields
                 if field.name == partition_by
             ]
+            create = partial(self.catalog.create_table_transaction, self.identifier, schema, properties=NEW_TABLE)
             spec = PartitionSpec(*fields)
-            creation = self.catalog.create_table_transaction(self.identifier, schema, None, spec)
+            creation = create(None, spec)
             if location in (None, creation.table_metadata.location):
                 return creation
             # Some catalogs think of a new location each time, and some take none from us.
-            return self.catalog.create_table_transaction(self.identifier, schema, location, spec)
+            return create(location, spec)
 
 
 def _connect(catalog_name: str, table: str, session: Session) -> Catalog:

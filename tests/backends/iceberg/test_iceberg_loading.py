@@ -114,6 +114,14 @@ def test_a_rollback_takes_the_receipt_with_the_rows(lake, afterwards):
     assert lake.stored("x") == [1, 2]
 
 
+def test_the_manifests_of_a_new_table_are_merged(lake):
+    lake.load(rows(1), partition="a")
+    lake.table().transaction().set_properties({"commit.manifest.min-count-to-merge": "2"}).commit_transaction()
+    lake.load(rows(2), partition="b")
+    assert len(lake.table().inspect.manifests()) == 1
+    assert (lake.load(rows(3), partition="a"), lake.stored("x")) == ((1, 0, 1), [2, 3])
+
+
 def test_the_rollback_of_a_replace_brings_the_receipt_back(lake):
     lake.load(rows(1), **APPEND)
     appended = lake.table().current_snapshot()
