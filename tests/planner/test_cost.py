@@ -74,6 +74,7 @@ def test_plain_rules_need_no_sql(scans):
     assert (len(bad), scans) == (16, [])
 
 
+@pytest.mark.spark
 def test_rules_on_one_column_share_a_frequency_table_on_spark(engines, scans):
     metrics = [dq.DistinctCount, dq.Distinctness, dq.Uniqueness, dq.UniqueValueRatio, dq.Entropy]
     rules = [dq.Unique(column="x"), dq.NotConstant(column="x"), *(metric(column="x", min=0) for metric in metrics)]
