@@ -118,7 +118,7 @@ def _output(target: str, written: Written | None, namespace: str | None) -> Outp
         return OutputDataset(*identity(target, namespace))
     statistics = OutputStatisticsOutputDatasetFacet(rowCount=written.added + written.updated, producer=PRODUCER)
     # OpenLineage has no place for what became of the rows, but lets any facet have more properties.
-    counts = statistics.with_additional_properties(**written.model_dump(exclude={"version"}))
+    counts: Any = statistics.with_additional_properties(**written.model_dump(exclude={"version"}))
     facets = _versioned(written.version)
     return OutputDataset(*identity(target, namespace), facets=facets, outputFacets={"outputStatistics": counts})
 

@@ -41,7 +41,7 @@ class SparkBackend(Backend):
     def target(self, given: object, session: Session, load: Load) -> Target | None:
         if session.engine.dialect.name != self.engine_name:
             if isinstance(given, SparkTable):
-                raise SuiteError("a SparkTable target needs a Spark frame, or engine='spark'")
+                raise SuiteError("a SparkTable target needs a Spark frame, or engine='spark'; a replay cannot load one")
             return None
         from dq_ops.backends.spark.engine import SparkEngine
         from dq_ops.backends.spark.folder_target import SparkFolderTarget, only_spark_can_write
