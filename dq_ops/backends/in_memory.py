@@ -1,8 +1,9 @@
 """Rows that are held in this process."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 import pyarrow as pa
@@ -97,8 +98,19 @@ class ArrowSource(Source):
         return self._slices(self.column)
 
     def _slices(self, column: Callable[[int], Array]) -> Iterator[Piece]:
-        for start in range(0, self.row_count, BATCH):
-            yield _Slice(column, start, min(BATCH, self.row_count - start))
+        start = 0
+        for end in self._ends_of_chunks():
+            if 4 * (end - start) >= BATCH or end == self.row_count:
+                for at in range(start, end, BATCH):
+                    yield _Slice(column, at, min(BATCH, end - at))
+                start = end
+
+    def _ends_of_chunks(self) -> Iterable[int]:
+        """A piece that ends where the columns' own chunks do needs no copy."""
+        chunked = [column for column in self.loaded.values() if isinstance(column, pa.ChunkedArray)]
+        if not chunked:
+            return [self.row_count]
+        return accumulate(map(len, max(chunked, key=lambda column: column.num_chunks).chunks))
 
     def picked(self, pick: Pick) -> pa.Table:
         return picked_from(self.to_arrow(), pick)

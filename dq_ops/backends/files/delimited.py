@@ -14,6 +14,7 @@ from dq_ops.backends.files.text_reader import TextReader, require_same_header
 from dq_ops.model.settings import CsvOptions
 
 PIECE = 2**23
+MANY_PIECES = 8
 SMALL_PIECE = 2**18
 
 
@@ -27,6 +28,9 @@ class CsvReader(TextReader):
         else:
             first = CsvFile.open(files[0], options, scratch)
         self._texts = [first]
+        # Larger pieces are quicker, as long as there are enough of them for the threads.
+        is_large = files[0].local.stat().st_size > MANY_PIECES * PIECE or unpacking is not None
+        self._piece_size = 2 * PIECE if is_large else PIECE
         """Each later file is opened when its pieces are first asked for."""
         self._chunks: defaultdict[int, list[Chunks]] = defaultdict(list)
         """By their size."""
@@ -50,7 +54,7 @@ class CsvReader(TextReader):
             yield made[number]
 
     def pieces_of_cells(self, small: bool = False) -> Iterator[FilePiece]:
-        size = SMALL_PIECE if small else PIECE
+        size = SMALL_PIECE if small else self._piece_size
         waiting: list[Chunks] = []
         waiting_size = 0
         for chunks in self._in_chunks(size):
@@ -70,7 +74,7 @@ class CsvReader(TextReader):
 
     @property
     def files(self) -> Sequence[File]:  # type: ignore[override]
-        return [self._with_notes(chunks) for chunks in self._in_chunks(PIECE)]
+        return [self._with_notes(chunks) for chunks in self._in_chunks(self._piece_size)]
 
     def _with_notes(self, chunks: Chunks) -> File:
         top = chunks.text.top

@@ -21,6 +21,8 @@ from dq_ops.model.values import show_all
 USUAL_ROWS = 2**17
 USUAL_BYTES = 32 * 2**20
 """With every column. A row group of up to twice the usual rows and bytes is not sliced."""
+MOST_GROUPS = 128  # in a piece, so that a folder of small files is shared among the threads
+FEW_ROWS = 4096  # in a file, so that opening it costs more than decoding it
 
 
 class ParquetReader(Reader):
@@ -29,6 +31,9 @@ class ParquetReader(Reader):
         self._scratch = scratch
         self.files = [part.file for part in table.parts]
         self.schema = table.schema
+        self.parses_whole_rows = sum(part.stored.metadata.num_rows for part in table.parts) < FEW_ROWS * len(
+            table.parts
+        )
         if table.widened:
             widened = show_all(sorted(table.widened))
             self.notes = [f"the files disagree on the type of {widened}, so the widest is used"]
@@ -90,7 +95,8 @@ class _Groups(FilePiece):
         self.rows = 0
 
     def has_room_for(self, rows: int, size: int) -> bool:
-        return self.rows + rows <= 1.5 * USUAL_ROWS and self._size + size <= USUAL_BYTES
+        is_small = self.rows + rows <= 1.5 * USUAL_ROWS and self._size + size <= USUAL_BYTES
+        return is_small and len(self._runs) < MOST_GROUPS
 
     def add(self, part: ParquetFile, group: int, rows: int, size: int) -> None:
         self._groups.setdefault(part, []).append(group)

@@ -25,7 +25,7 @@ from dq_ops.backends.target import PART, QUARANTINE, Load, Target, folder_beside
 from dq_ops.model.errors import DataError, OutageError, SuiteError
 from dq_ops.model.report import Written
 from dq_ops.storage.drafts import Draft, can_commit, copy_permissions, drafted
-from dq_ops.storage.places import Folder, place_of
+from dq_ops.storage.places import Folder, StoredPath, place_of
 from dq_ops.storage.stores import dataset_name, is_local, open_store, storage_errors
 
 LONGEST_NAME = 255
@@ -79,6 +79,9 @@ class FileTarget(Target):
 
     def identity(self) -> str:
         return place_of(self.root if is_local(self.store) else self.url)
+
+    def partition_file(self) -> object:
+        return StoredPath(self.store, self.file.path, self.name)
 
     def note_blocked(self) -> None:
         self.load = self.load.blocked()

@@ -60,7 +60,7 @@ class PolarsSource(HeldFrame):
     def for_engine(self, position: int) -> Array:
         """Text stays as Polars holds it. The engine converts it a piece at a time, side by side."""
         values = self.frame.to_series(position)
-        if values.dtype == pl.String or values.dtype.is_float() or values.dtype == pl.Int64:
+        if values.dtype in (pl.String, pl.Float64, pl.Int64, pl.Int32, pl.Date, pl.Datetime):
             chunks = [chunk.to_arrow(compat_level=pl.CompatLevel.newest()) for chunk in values.get_chunks()]
             return pa.chunked_array(chunks)
         return self.convert(position)

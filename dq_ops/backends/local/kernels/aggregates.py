@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.backends.local.kernels.arrays import NoKernelError, arrow_type, largest_size, to_numpy
+from dq_ops.backends.local.kernels.arrays import NoKernelError, arrow_type, ends_of, largest_size, to_numpy
 from dq_ops.backends.local.kernels.batch import Batch
 from dq_ops.backends.local.kernels.logic import both, is_true
 from dq_ops.backends.local.kernels.vector import ALWAYS, NEVER, Vector
@@ -97,8 +97,8 @@ def _variance(fewer: int, parts: Sequence[Spread]) -> float | None:
     return math.fsum(squares) / (rows - fewer)
 
 
-LEAST = Aggregator(lambda values: pc.min(values).as_py(), min)
-GREATEST = Aggregator(lambda values: pc.max(values).as_py(), max)
+LEAST = Aggregator(lambda values: ends_of(values)[0], min)
+GREATEST = Aggregator(lambda values: ends_of(values)[1], max)
 AGGREGATORS: dict[Op, Aggregator] = {
     "min": LEAST,
     "all": LEAST,

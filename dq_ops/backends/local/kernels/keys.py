@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.backends.local.kernels.arrays import TEXT, NoKernelError, text_parts, to_numpy
+from dq_ops.backends.local.kernels.arrays import TEXT, NoKernelError, ends_of, text_parts, to_numpy
 from dq_ops.backends.local.kernels.numbers import without_negative_zero
 from dq_ops.backends.local.kernels.vector import Vector
 
@@ -19,6 +19,10 @@ FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(WORD + 1)], np.u
 
 
 def _numbered(values: pa.Array) -> tuple[Any, int]:
+    if values.type == pa.int64() and not values.null_count:
+        least, greatest = ends_of(values)
+        if greatest - least < len(values):  # integers that lie close together number themselves
+            return to_numpy(values) - least, greatest - least + 1
     encoded = pc.dictionary_encode(without_negative_zero(values), null_encoding="encode")
     return to_numpy(encoded.indices), len(encoded.dictionary)
 

@@ -6,10 +6,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dq_ops.backends.local.kernels.arrays import TEXT, missing_as, text_parts
-from dq_ops.backends.local.kernels.vector import PROBE, Vector, applied
+from dq_ops.backends.local.kernels.vector import Vector, applied
 from dq_ops.model.patterns import Syntax, classes_in, translate
 
 RE2 = Syntax()
+PROBE = 512
+FEWEST_SHAPED = 2 * PROBE
 DIGITS = b"0123456789"
 DIGITS_ALIKE = bytes.maketrans(DIGITS, b"0" * len(DIGITS))
 
@@ -37,9 +39,9 @@ def _shaped(texts: pa.Array, stand_ins: bytes) -> pa.Array:
 
 
 def _has_few_shapes(texts: pa.Array, stand_ins: bytes) -> bool:
-    if len(texts) < 2 * PROBE:
+    if len(texts) < FEWEST_SHAPED:
         return False
-    return 8 * len(_shaped(texts.slice(0, PROBE), stand_ins).unique()) < PROBE
+    return 4 * len(_shaped(texts.slice(0, PROBE), stand_ins).unique()) < PROBE
 
 
 def _shapes(texts: Vector, stand_ins: bytes) -> Vector | None:
@@ -52,11 +54,23 @@ def _shapes(texts: Vector, stand_ins: bytes) -> Vector | None:
 
 
 def matches(texts: Vector, pattern: str, is_whole: bool) -> Vector:
-    if not (texts.is_constant or texts.codes):
+    if not texts.is_constant:
         stand_ins = _stand_ins(pattern)
         # A number meets several patterns, none of which tells its digits apart. They can share one shape.
         if len(set(DIGITS.translate(stand_ins))) == 1 and (shapes := _shapes(texts, DIGITS_ALIKE)):
-            texts = shapes
-        else:
-            texts = _shapes(texts, stand_ins) or texts
+            return _by_shape(texts, shapes, pattern, is_whole)
+        if shapes := _shapes(texts, stand_ins):
+            return _by_shape(texts, shapes, pattern, is_whole)
+    return _matched(texts, pattern, is_whole)
+
+
+def _matched(texts: Vector, pattern: str, is_whole: bool) -> Vector:
     return applied(partial(pc.match_substring_regex, pattern=spelled(pattern, is_whole)), [texts])
+
+
+def _by_shape(texts: Vector, shapes: Vector, pattern: str, is_whole: bool) -> Vector:
+    """There is a shape for each of `texts.values`."""
+    found = _matched(shapes, pattern, is_whole)
+    if found.is_constant or texts.codes is None:
+        return found
+    return Vector(found.rows(len(texts.values)), texts.codes)

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.backends.local.kernels.arrays import TEXT, NoKernelError
+from dq_ops.backends.local.kernels.arrays import TEXT, NoKernelError, text_parts
 from dq_ops.backends.local.kernels.matching import spelled
 from dq_ops.backends.local.kernels.numbers import Kernels
 from dq_ops.sql.expr import Expr
@@ -21,6 +22,12 @@ def _constants(expr: Expr) -> list[Any]:
     if not all(operand.op in ("literal", "pattern") for operand in operands):
         raise NoKernelError
     return [operand.detail for operand in operands]
+
+
+def _length(expr: Expr, texts: pa.Array) -> pa.Array:
+    _, content = text_parts(texts)
+    is_ascii = np.frombuffer(content, np.uint8).max(initial=0) < 128
+    return pc.binary_length(texts) if is_ascii else pc.utf8_length(texts)
 
 
 def _trim(function: Callable[..., pa.Array], expr: Expr, texts: pa.Array, *_: Any) -> pa.Array:
@@ -82,7 +89,7 @@ def _regex_extract(expr: Expr, texts: pa.Array, *_: Any) -> pa.Array:
 
 TEXTS: Kernels = {
     "concat": lambda expr, *parts: pc.binary_join_element_wise(*parts, NOTHING),
-    "length": lambda expr, texts: pc.utf8_length(texts),
+    "length": _length,
     "lower": partial(_change_case, pc.ascii_lower),
     "upper": partial(_change_case, pc.ascii_upper),
     "trim": partial(_trim, pc.utf8_trim),
