@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
+from typing import Self
 
 import pyarrow as pa
 
@@ -20,6 +21,14 @@ class StreamSource(Source):
         self._in_microseconds: set[int] = set()
         """The columns whose type has nanoseconds, though no value has. A frame's are read alike."""
         self._first: pa.RecordBatch | None = None
+
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        """Its rows in the types that they arrive in, which a database's own may differ from."""
+        reader = source.read()
+        stream = cls(reader.schema, reader)
+        stream.read_like(source)
+        return stream
 
     def type_of(self, position: int) -> Type:
         type = portable_type(engine_type(self._schema.types[position]))

@@ -14,6 +14,7 @@ from dq_ops.backends.local.kernels.batch import Batch
 from dq_ops.backends.local.kernels.vector import Vector
 from dq_ops.backends.local.shelf import Shelf, Shelved
 from dq_ops.backends.source import BATCH, Piece, Source
+from dq_ops.backends.stream import StreamSource
 from dq_ops.backends.threads import in_order
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.sql.expr import Expr, parts_of
@@ -112,6 +113,8 @@ class HeldTable:
         pieces = source.pieces()
         if pieces is not None:
             return cls(source, (HeldPiece(piece, shelf) for piece in pieces), keeps_all=frozen and copy is None)
+        if not isinstance(source, StreamSource):
+            source = StreamSource.of(source)
         with source.read() as reader:
             held = cls(source, [_shelved(table, shelf) for table in _evened(reader)])
             held.schema = reader.schema
