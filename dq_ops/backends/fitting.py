@@ -1,14 +1,18 @@
 """Values in the type of a target's column, with none changed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.backends.arrow import cast_exactly, is_list, portable_type
+from dq_ops.backends.arrow import cast_exactly, converted, is_list, portable_type
 from dq_ops.backends.target import ColumnHints
+
+Convert = Callable[[pa.Array, pa.DataType], pa.Array | None]
+"""A target's own way into a type that is not nested, where no cast leads there. None if a value would change."""
+ANY_INTEGER = pa.decimal128(20, 0)
 
 
 def matched(ours: Sequence[str], theirs: Sequence[str]) -> list[int | None]:
@@ -27,9 +31,9 @@ def matched(ours: Sequence[str], theirs: Sequence[str]) -> list[int | None]:
     return positions
 
 
-def stored_as(values: pa.Array, field: pa.Field, hints: ColumnHints) -> pa.Array | None:
+def stored_as(values: pa.Array, field: pa.Field, hints: ColumnHints, convert: Convert | None = None) -> pa.Array | None:
     """None if a value would change."""
-    stored = _fitted(values, field.type)
+    stored = _fitted(values, field.type, convert)
     if stored is None and hints.declared_type(field.name) == "text":
         return _printed(values, field.type)
     return stored
@@ -42,16 +46,26 @@ def _printed(values: pa.Array, type: pa.DataType) -> pa.Array | None:
     return None
 
 
-def _fitted(values: pa.Array, type: pa.DataType) -> pa.Array | None:
+def _fitted(values: pa.Array, type: pa.DataType, convert: Convert | None) -> pa.Array | None:
     """None if a value would change."""
     if values.type == type:
         return values
     if values.null_count == len(values):
         return pa.nulls(len(values), type)
     if pa.types.is_struct(values.type) and pa.types.is_struct(type):
-        return _fitted_struct(values, type)
+        return _fitted_struct(values, type, convert)
     if _is_plain_list(values.type) and _is_plain_list(type):
-        return _fitted_list(values, type)
+        return _fitted_list(values, type, convert)
+    stored = _cast(values, type)
+    if stored is None and convert is not None:
+        return convert(values, type)
+    return stored
+
+
+def _cast(values: pa.Array, type: pa.DataType) -> pa.Array | None:
+    if portable_type(values.type).kind == "integer" and pa.types.is_decimal(type):
+        # Arrow wants room for the largest integer of the type, whatever the values are.
+        return cast_exactly(converted(values, ANY_INTEGER), type)
     if pa.types.is_floating(values.type) and pa.types.is_decimal(type):
         return _as_decimal(values, type)
     if type == pa.uuid() and portable_type(values.type).kind == "text":
@@ -82,7 +96,7 @@ def _is_plain_list(type: pa.DataType) -> bool:
     return is_list(type) and not pa.types.is_map(type)
 
 
-def _fitted_struct(values: pa.StructArray, type: pa.StructType) -> pa.Array | None:
+def _fitted_struct(values: pa.StructArray, type: pa.StructType, convert: Convert | None) -> pa.Array | None:
     ours = values.flatten()
     positions = matched(values.type.names, type.names)
     unmatched = [child for position, child in enumerate(ours) if position not in positions]
@@ -90,15 +104,15 @@ def _fitted_struct(values: pa.StructArray, type: pa.StructType) -> pa.Array | No
         return None
     children = []
     for position, field in zip(positions, type, strict=True):
-        child = _fitted(pa.nulls(len(values)) if position is None else ours[position], field.type)
+        child = _fitted(pa.nulls(len(values)) if position is None else ours[position], field.type, convert)
         if child is None:
             return None
         children.append(child)
     return pa.StructArray.from_arrays(children, fields=list(type), mask=values.is_null())
 
 
-def _fitted_list(values: pa.Array, type: pa.DataType) -> pa.Array | None:
-    items = _fitted(values.flatten(), type.value_type)
+def _fitted_list(values: pa.Array, type: pa.DataType, convert: Convert | None) -> pa.Array | None:
+    items = _fitted(values.flatten(), type.value_type, convert)
     if items is None:
         return None
     lengths = pc.list_value_length(values).fill_null(0).to_numpy()

@@ -76,9 +76,10 @@ def open_target(given: object, session: Session, load: Load) -> Target:
     if target is None:
         raise SuiteError(f"a target cannot be a {type(given).__name__}; {usage}")
     if load.mode not in target.modes:
-        raise SuiteError(
-            f"{target.name} cannot be loaded in the mode {load.mode}; it takes {' and '.join(target.modes)}"
-        )
+        problem = f"{target.name} cannot be loaded in the mode {load.mode}; it takes {' and '.join(target.modes)}"
+        if is_path(given):
+            problem += ". To create a Delta table, which takes every mode, write delta: before the path of a new folder"
+        raise SuiteError(problem)
     return target
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from dq_ops.backends.quarantine import Owner
 from dq_ops.backends.source import Source
-from dq_ops.model.errors import DataError
+from dq_ops.model.errors import DataError, OutageError
 from dq_ops.model.report import Written
 from dq_ops.model.values import show_all
 from dq_ops.options import Mode
@@ -21,6 +21,16 @@ QUARANTINE = "_dq_bad"  # readers pass over names that start with _
 
 
 @dataclass(frozen=True)
+class Spelling:
+    """How the data's text writes numbers and missing values."""
+
+    decimal: str = "."
+    thousands: str | None = None
+    missing_values: tuple[str, ...] = ()
+    missing_pattern: str | None = None
+
+
+@dataclass(frozen=True)
 class ColumnHints:
     """What is known of the columns beyond one day's values."""
 
@@ -30,6 +40,11 @@ class ColumnHints:
     """The columns whose type was worked out from their values."""
     omits_empty_columns: bool = False
     """Whether the source, as JSON does, has no trace of a column that no row fills."""
+    spelling: Spelling = Spelling()
+    key: tuple[str, ...] = ()
+    """The suite's, in any mode."""
+    unique: tuple[str, ...] = ()
+    """The names and wildcards under the suite's `unique` rules."""
 
     def declared_type(self, name: str) -> str | None:
         if name in self.declared:
@@ -101,6 +116,23 @@ def other_rows_appended(target: str, load: Load) -> DataError:
         f"{target} already has the partition {load.label!r}, with other rows than these, and an append never changes "
         "what was loaded. Give these rows a `partition` of their own, or load them with the mode replace or upsert"
     )
+
+
+def changed_by_another_writer(target: str) -> OutageError:
+    """To raise when the rows that a replace would remove are not those that were there when its target was opened."""
+    return OutageError(
+        f"another writer changed this partition of {target} while this run ran, so this run did not replace it; "
+        "run it again"
+    )
+
+
+def refuse_going_by_label(load: Load) -> None:
+    """Data that we published has our column. In a table, the new load's own label takes its place."""
+    if PARTITION_COLUMN in map(str.casefold, [*load.key, load.partition_column or ""]):
+        raise DataError(
+            f"a table's {PARTITION_COLUMN} holds the `partition` of the load that wrote the row, and not the data's "
+            "value; leave it out of `key` and `partition_column`"
+        )
 
 
 def other_layout(target: str) -> DataError:

@@ -5,12 +5,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import product
 
-from dq_ops.backends import Division, Load, Target, registry
+from dq_ops.backends import Division, Load, Source, Target, registry
 from dq_ops.backends.quarantine import Owner
-from dq_ops.backends.target import ColumnHints
+from dq_ops.backends.target import ColumnHints, Spelling
 from dq_ops.model.errors import SuiteError
 from dq_ops.model.report import Written
 from dq_ops.reporters.views import Report
+from dq_ops.rules.across_rows import Unique
 from dq_ops.run import accumulating
 from dq_ops.run.modes import own_name, refuse_unsound
 from dq_ops.run.quarantine import Quarantine
@@ -38,12 +39,21 @@ def _overlap(ours: frozenset[str], theirs: frozenset[str]) -> bool:
     return False
 
 
+def _hints(given: Source, suite: Suite) -> ColumnHints:
+    declared = {name: column.type for name, column in suite.columns.items()}
+    markers = tuple(value for value in suite.missing_values if isinstance(value, str))
+    spelling = Spelling(given.decimal, given.thousands, markers, suite.missing_pattern)
+    unique = [name for rule in suite.rules if isinstance(rule, Unique) for name in (*rule.columns, *rule.for_each)]
+    return ColumnHints(
+        declared, given.inferred_columns(), given.omits_empty_columns, spelling, tuple(suite.key), tuple(unique)
+    )
+
+
 def loads_of(workspace: Workspace, suite: Suite) -> tuple[Load, Load]:
     """Of the good rows and of the bad. A quarantine always has its partition replaced."""
     options, given = workspace.options, workspace.given
     if options.partition is not None and not options.partition.strip():
         raise SuiteError("`partition` is empty; did its template or its variable give nothing?")
-    declared = {name: column.type for name, column in suite.columns.items()}
     provenance = {"run_id": workspace.run_id, "suite": suite.name, "suite_hash": suite.hash}
     if options.partition is not None:
         provenance["partition"] = options.partition
@@ -51,7 +61,7 @@ def loads_of(workspace: Workspace, suite: Suite) -> tuple[Load, Load]:
         options.partition,
         options.overwrite,
         is_quarantine=True,
-        hints=ColumnHints(declared, given.inferred_columns(), given.omits_empty_columns),
+        hints=_hints(given, suite),
         timezone=suite.timezone,
         provenance={f"dq_ops.{name}": value for name, value in provenance.items()},
     )

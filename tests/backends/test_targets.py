@@ -107,7 +107,7 @@ def test_plain_files_are_not_put_into_a_delta_table(target):
     write_deltalake("lake", pa.table({"x": [1]}))
     with pytest.raises(dq.DataError, match="Delta"):
         dq.publish(frame(x=[2]), SUITE, target, partition="p")
-    assert DeltaTable("lake").to_pandas()["x"].tolist() == [1]
+    assert DeltaTable("lake").to_pandas(engine="datafusion")["x"].tolist() == [1]
 
 
 @pytest.mark.parametrize(

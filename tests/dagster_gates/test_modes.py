@@ -24,7 +24,8 @@ def test_an_upsert_is_blocked_by_a_repeated_key(tmp_path):
     loads = [{"id": [1, 2], "n": [1, 1]}, {"id": [3, 3], "n": [1, 2]}, {"id": [2, 4], "n": [5, 5]}]
     (_, first), (_, repeated), (last, _) = (materialized(rows, **load) for rows in loads)
     assert (first["dq_fit_to_load"], repeated["dq_fit_to_load"]) == (True, False)
-    assert dict(DeltaTable(tmp_path / "orders").to_pandas()[["id", "n"]].values) == {1: 1, 2: 5, 4: 5}
+    stored = DeltaTable(tmp_path / "orders").to_pandas(engine="datafusion")
+    assert dict(stored[["id", "n"]].values) == {1: 1, 2: 5, 4: 5}
     metadata = last.asset_materializations_for_node("orders")[0].metadata
     assert [metadata[f"dq_good_rows_{what}"].value for what in ("added", "updated", "removed")] == [1, 1, 0]
 

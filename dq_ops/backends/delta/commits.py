@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 from deltalake import CommitProperties, Transaction, write_deltalake
 
+from dq_ops.backends.delta.constraints import naming_constraints
 from dq_ops.backends.delta.errors import delta_errors
 from dq_ops.backends.delta.location import Location
 from dq_ops.backends.delta.snapshot import Snapshot
@@ -66,7 +67,11 @@ class Commit:
 
     def _write(self, snapshot: Snapshot, **how: Any) -> Written:
         schema_mode: Any = "merge" if self.rows.fitted.new_fields else None
-        with self.rows.read() as rows, delta_errors(self.location.name, "write"):
+        with (
+            self.rows.read() as rows,
+            naming_constraints(snapshot, self.rows),
+            delta_errors(self.location.name, "write"),
+        ):
             write_deltalake(snapshot.table, rows, schema_mode=schema_mode, commit_properties=self._properties, **how)
         return Written(added=self.rows.count, version=str(snapshot.version + 1))
 
@@ -76,7 +81,11 @@ class Commit:
         # deltalake adds the generated columns to the source, but updates only those that are named.
         generated = [field.name for field in snapshot.schema if is_generated(field)]
         values = {_quoted(name): f"source.{_quoted(name)}" for name in [*fitted.schema.names, *generated]}
-        with self.rows.read() as rows, delta_errors(self.location.name, "write"):
+        with (
+            self.rows.read() as rows,
+            naming_constraints(snapshot, self.rows),
+            delta_errors(self.location.name, "write"),
+        ):
             merge = snapshot.table.merge(
                 rows,
                 same_key,

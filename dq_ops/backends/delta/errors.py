@@ -10,18 +10,16 @@ from dq_ops.backends.lake.target import ConflictError
 from dq_ops.model.errors import DataError, DqError, OutageError
 
 # Each pattern is matched in the first line, which comes before any rows that are quoted.
-CAUSES = (
-    (
-        r"failed validation|Invalid data found|[Ii]nvariant|[Cc]onstraint|non-nullable",
-        "some good rows break a constraint of the table, a generated column or a NOT NULL; "
-        "add a rule that says the same, so that such rows are set aside",
-    ),
-    (r"append-only|appendOnly", "it is append-only, so load it with the mode append"),
-)
+BROKEN_CONSTRAINT = r"failed validation|Invalid data found|[Ii]nvariant|[Cc]onstraint|non-nullable"
+APPEND_ONLY = r"append-only|appendOnly"
 FEATURES = r"(?i)unsupported.*features?\b.*?[\[{](.*)[\]}]"
 STORAGE = r"(?i)object ?store|\bI/?O error|os error|error sending request|Generic (S3|GCS|Microsoft|Local)"
 CONFLICT = r"(?i)Failed to commit transaction: \d|already exists|concurrent"
 HINT = r"No space left|Permission denied|Read-only file system|timed out|Connection refused|\b[45]\d\d [A-Z][\w ]+"
+
+
+class ConstraintError(DataError):
+    """deltalake does not say which."""
 
 
 @contextmanager
@@ -45,9 +43,10 @@ def _explained(name: str, doing: str, error: BaseException) -> DqError:
             f"{name}: deltalake cannot run in a process that was forked from one that had used it; "
             "start workers with spawn or forkserver, or use Delta tables only after the fork"
         )
-    for pattern, cause in CAUSES:
-        if re.search(pattern, text):
-            return DataError(f"{name}: {cause}")
+    if re.search(BROKEN_CONSTRAINT, text):
+        return ConstraintError(f"{name}: some good rows break a constraint of the table")
+    if re.search(APPEND_ONLY, text):
+        return DataError(f"{name}: it is append-only, so load it with the mode append")
     features = re.search(FEATURES, text)
     if features:
         return DataError(f"{name} uses {features[1]}, which deltalake cannot {doing}; use Spark for this table")

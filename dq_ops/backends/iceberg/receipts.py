@@ -54,10 +54,6 @@ class Receipts:
     def was_replaced(self) -> bool:
         return any(each.fingerprint is None and not self._is_undone(each) for each in self._stored(self._own))
 
-    def is_certain(self, receipt: Receipt) -> bool:
-        """If not, the history since has expired, and may have held a rollback."""
-        return receipt.snapshot in self._ancestor_ids
-
     def of_append(self, snapshot: snapshots.Snapshot, fingerprint: str) -> dict[str, str]:
         """The properties to set in its commit."""
         return self._with(self._own, Receipt(snapshot.snapshot_id, *_order(snapshot), fingerprint, self._load.addition))
@@ -89,8 +85,9 @@ class Receipts:
         return sorted((each for each in receipts if not self._is_undone(each)), key=lambda each: each.order)
 
     def _is_undone(self, receipt: Receipt) -> bool:
-        if self.is_certain(receipt):
+        if receipt.snapshot in self._ancestor_ids:
             return False
+        # Where the history since has expired, a rollback leaves no trace, and only the rows can tell.
         return not self._ancestors or _order(self._ancestors[-1]) < receipt.order
 
     @cached_property

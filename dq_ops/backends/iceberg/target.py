@@ -1,6 +1,5 @@
 """An Iceberg table as a target. Its files are written while the rows are staged, and one commit lists them."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -10,7 +9,6 @@ from typing import Any, Self
 import pyarrow as pa
 from pyiceberg.table import StaticTable, Table, Transaction
 
-from dq_ops.backends.fingerprint import row_digests
 from dq_ops.backends.iceberg import changes
 from dq_ops.backends.iceberg.catalog import Address, folder_beside
 from dq_ops.backends.iceberg.changes import Change
@@ -21,7 +19,6 @@ from dq_ops.backends.iceberg.snapshot import Snapshot
 from dq_ops.backends.iceberg.source import IcebergSource
 from dq_ops.backends.iceberg.staging import Staged, transaction_on
 from dq_ops.backends.iceberg.writing import Drafts, Writer
-from dq_ops.backends.lake.held import HeldRows
 from dq_ops.backends.lake.partitions import partition_in
 from dq_ops.backends.lake.rows import FittedRows
 from dq_ops.backends.lake.target import Fingerprint, LakeTarget, Plan
@@ -137,7 +134,9 @@ class IcebergTarget(LakeTarget[Snapshot, Staged]):
             return changes.replacement(rows, self._rows_of(snapshot), self._to_replace(snapshot))
         if self.load.mode == "upsert":
             return changes.upsert(rows, self._rows_of(snapshot))
-        if self._is_retry(rows, snapshot, self._has_same_receipt(rows, snapshot, fingerprint)):
+        receipt = self._receipts(snapshot).found()
+        is_same = None if receipt is None else receipt.fingerprint == fingerprint()
+        if self._is_retry(rows, snapshot, is_same):
             return None
         return changes.addition(rows)
 
@@ -150,31 +149,6 @@ class IcebergTarget(LakeTarget[Snapshot, Staged]):
             recorded = partial(receipts.of_replace, replaces_all=change.replaces_all)
         return Commit(self._address, transaction, change, self.load.provenance, recorded, self._drafts).make
 
-    def _has_same_receipt(self, rows: Staged, snapshot: Snapshot, fingerprint: Fingerprint) -> bool | None:
-        """None if there is no receipt, or if it has outlived its rows."""
-        receipts = self._receipts(snapshot)
-        receipt = receipts.found()
-        if receipt is None:
-            return None
-        is_same = receipt.fingerprint == fingerprint()
-        if receipts.is_certain(receipt):
-            return is_same
-        held = HeldRows(self._rows_of(snapshot), partition_in(self.name, snapshot.schema, self.load))
-        if any(entry.added_by == receipt.snapshot for entry in held.source.files):
-            return is_same
-        # Its files were compacted, or else it was rolled back. Only the rows can still say which.
-        if not held.count:
-            return None
-        if not is_same:
-            return False
-        found = _count_held(rows, held)
-        if 0 < found < rows.count:
-            raise DataError(
-                f"these rows were appended to {self.name} before, and it holds only some of them now. "
-                "To load them again, use the mode replace or upsert"
-            )
-        return True if found else None
-
 
 def _latest(address: Address) -> Snapshot | None:
     table = address.load()
@@ -186,19 +160,3 @@ def _latest(address: Address) -> Snapshot | None:
             "load it with Spark, as a dq.SparkTable"
         )
     return Snapshot(address.name, table)
-
-
-def _count_held(rows: Staged, held: HeldRows) -> int:
-    """How many of the rows the table holds, in the columns that both have."""
-    fitted = rows.fitted
-    given = [name for name, at in zip(fitted.schema.names, fitted.positions, strict=True) if at is not None]
-    names = [name for name in given if name in held.table.names]
-    missing: Counter[bytes] = Counter()
-    with rows.read() as reader:
-        for batch in reader:
-            missing.update(row_digests(batch.select(names).columns))
-    for batch in held.read(names):
-        for digest in row_digests(batch.columns):
-            if missing[digest]:
-                missing[digest] -= 1
-    return rows.count - missing.total()

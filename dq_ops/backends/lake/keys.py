@@ -1,4 +1,4 @@
-"""An upsert's keys, in the table's own types."""
+"""An upsert's keys and other unique values, in the table's own types."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,4 +30,14 @@ def refuse_unsound_keys(target: str, keys: pa.Table) -> None:
         raise DataError(
             f"{target}: in the table's types, some rows have the same key {names}; "
             "declare those types under the suite's `columns`, so that the check sets such rows aside"
+        )
+
+
+def refuse_merged_values(target: str, field: pa.Field, readings: pa.Table) -> None:
+    """`readings` has each `text` and its `value`. Two spellings, such as 1.0 and 1.00, passed as unique."""
+    present = readings.drop_null()
+    if len(comparable(present["value"]).unique()) < len(present["text"].unique()):
+        raise DataError(
+            f"{target}: {field.name!r} is {field.type} there, in which unique values would become duplicates; "
+            "declare its type under the suite's `columns`, so that the check sets such rows aside"
         )

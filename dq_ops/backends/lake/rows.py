@@ -3,20 +3,24 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.backends.arrow import converted, engine_type
+from dq_ops.backends.arrow import converted, engine_type, portable_type
 from dq_ops.backends.first_schema import first_schema
 from dq_ops.backends.fitting import matched, stored_as
-from dq_ops.backends.lake.keys import refuse_unsound_keys
+from dq_ops.backends.lake.converting import convert
+from dq_ops.backends.lake.keys import refuse_merged_values, refuse_unsound_keys
 from dq_ops.backends.lake.partitions import Partition, partition_in, partition_value
+from dq_ops.backends.lake.refusals import unfit_columns
 from dq_ops.backends.source import Source
-from dq_ops.backends.target import PARTITION_COLUMN, Load
+from dq_ops.backends.target import PARTITION_COLUMN, Load, refuse_going_by_label
 from dq_ops.model.errors import DataError
 from dq_ops.model.values import show_all
+from dq_ops.sql.table import matching
 
 Storable = Callable[[pa.DataType], pa.DataType | None]
 """A format's type for a leaf that is no list, struct, map or dictionary. None if it has none."""
@@ -39,15 +43,18 @@ class FittedRows:
         """`table` is None for one that is yet to be created. What can be refused without the values is refused here."""
         names = list(rows.names)
         _refuse_names(target, names)
+        refuse_going_by_label(load)
         fields = [] if table is None else list(table)
-        positions = matched(names, [field.name for field in fields])
+        # Data that we published has our column. This load's own label takes its place, if the table has one.
+        labels = [position for position, name in enumerate(names) if name.casefold() == PARTITION_COLUMN]
+        positions = [None if at in labels else at for at in matched(names, [field.name for field in fields])]
 
         lacking = [field for field, position in zip(fields, positions, strict=True) if position is None]
         required = [field.name for field in lacking if not field.nullable and field.name != PARTITION_COLUMN]
         if required and load.mode != "upsert" and names:
             raise DataError(f"{target} requires a value in {show_all(required)}, which these rows lack")
 
-        new = [position for position in range(len(names)) if position not in positions]
+        new = [position for position in range(len(names)) if position not in positions and position not in labels]
         if new and table is not None and not load.new_columns:
             instead = [field.name for field in lacking if field.name != PARTITION_COLUMN]
             hint = f" (and has {show_all(instead)}, which they lack)" if instead else ""
@@ -78,21 +85,46 @@ class FittedRows:
         if self.load.partition_column and self.rows.names:
             partition = partition_in(self.target, self.schema, self.load)
         keys = []
+        readings: dict[int, list[pa.RecordBatch]] = {place: [] for place in self._unique_texts()}
+        unfit: dict[str, tuple[pa.DataType, pa.DataType]] = {}
         with self.rows.batches() as reader:
             for batch in reader:
                 if not len(batch):
                     continue
                 columns = [self._column(batch, *each) for each in zip(self.schema, self.positions, strict=True)]
+                for field, position, stored in zip(self.schema, self.positions, columns, strict=True):
+                    if stored is None:
+                        unfit[field.name] = (batch.column(position).type, field.type)
+                if unfit:  # the rest is read only to name every such column
+                    continue
                 fitted = pa.RecordBatch.from_arrays(columns, schema=self.schema)
                 if partition:
                     self._refuse_strays(fitted, partition)
                 if self.load.key:
                     keys.append(fitted.select(self.key))
+                for place, pairs in readings.items():
+                    texts = converted(batch.column(self.positions[place]), pa.large_string())
+                    pairs.append(pa.record_batch({"text": texts, "value": columns[place]}))
                 yield fitted
+        if unfit:
+            raise unfit_columns(self.target, unfit)
         if keys:
             refuse_unsound_keys(self.target, pa.Table.from_batches(keys))
+        for place, pairs in readings.items():
+            if pairs:
+                refuse_merged_values(self.target, self.schema.field(place), pa.Table.from_batches(pairs))
 
-    def _column(self, batch: pa.RecordBatch, field: pa.Field, position: int | None) -> pa.Array:
+    def _unique_texts(self) -> Iterator[int]:
+        """The columns of `schema` that passed a `unique` rule as text, and are stored as something else."""
+        for place, (field, position) in enumerate(zip(self.schema, self.positions, strict=True)):
+            if position is None or field.type in (pa.string(), pa.large_string()):
+                continue
+            is_unique = any(matching(pattern, [field.name]) for pattern in self.load.hints.unique)
+            if is_unique and self.rows.type_of(position).kind == "text" and not portable_type(field.type).nested:
+                yield place
+
+    def _column(self, batch: pa.RecordBatch, field: pa.Field, position: int | None) -> pa.Array | None:
+        """None if a value would change."""
         if field.name == PARTITION_COLUMN:
             return pa.repeat(partition_value(self.target, field, self.load), len(batch))
         values = pa.nulls(len(batch)) if position is None else batch.column(position)
@@ -100,10 +132,7 @@ class FittedRows:
         if stored is None:
             stored = _by_way_of_engine_type(values, field, self.load)
         if stored is None:
-            raise DataError(
-                f"{self.target}: {field.name!r} is {field.type} there, which cannot hold this {values.type} unchanged; "
-                "convert the column, or declare its type under the suite's `columns`"
-            )
+            return None
         if _lacks_required(stored, field):
             raise DataError(
                 f"{self.target} requires a value in {field.name!r}, which some good rows lack; "
@@ -119,9 +148,9 @@ class FittedRows:
 
 
 def _by_way_of_engine_type(values: pa.Array, field: pa.Field, load: Load) -> pa.Array | None:
-    """For what no cast takes straight there, such as UUIDs to text."""
+    """For what no cast takes straight there, such as UUIDs to text, or text to numbers."""
     try:
-        return stored_as(converted(values, engine_type(values.type)), field, load.hints)
+        return stored_as(converted(values, engine_type(values.type)), field, load.hints, partial(convert, load))
     except pa.ArrowException:
         return None
 
@@ -140,8 +169,6 @@ def _lacks_required(values: pa.Array, field: pa.Field) -> bool:
 
 
 def _refuse_names(target: str, names: Sequence[str]) -> None:
-    if PARTITION_COLUMN in map(str.casefold, names):
-        raise DataError(f"the data has a column named {PARTITION_COLUMN}, which marks our loads; rename or drop it")
     if "" in names:
         raise DataError(f"{target} cannot have a column with no name; name it or drop it")
     counts = Counter(map(str.casefold, names))

@@ -12,14 +12,23 @@ from typing import Any, Generic, Protocol, TypeVar
 import pyarrow as pa
 
 from dq_ops.backends.fingerprint import fingerprint_of
+from dq_ops.backends.fitting import matched
 from dq_ops.backends.lake import quarantine
+from dq_ops.backends.lake.finding import count_held
 from dq_ops.backends.lake.held import HeldRows
 from dq_ops.backends.lake.partitions import partition_in, rows_to_replace
 from dq_ops.backends.lake.rows import FittedRows
 from dq_ops.backends.lake.source import LakeSource
 from dq_ops.backends.quarantine import Owner
 from dq_ops.backends.source import Source
-from dq_ops.backends.target import PARTITION_COLUMN, Load, Target, earlier_load, other_rows_appended
+from dq_ops.backends.target import (
+    PARTITION_COLUMN,
+    Load,
+    Target,
+    changed_by_another_writer,
+    earlier_load,
+    other_rows_appended,
+)
 from dq_ops.model.errors import DataError, OutageError
 from dq_ops.model.report import Written
 
@@ -170,16 +179,36 @@ class LakeTarget(Target, Generic[Snapshot, Staged]):
             if not _are_same(rows, held):  # the mode replace leaves no fingerprint
                 raise other_rows_appended(self.name, load)
             return True
-        if rows.count and not held.table.files:  # somebody has emptied the table
+        if rows.count and not held.count:  # somebody has emptied the partition, or the table
             return False
-        if load.addition is None and not is_same:
+        if not is_same and load.addition is None:
             raise other_rows_appended(self.name, load)
-        if rows.count and not held.count:
-            raise DataError(
-                f"these rows were appended to {self.name} before, but the partition {load.label!r} has none now, so "
-                "they were deleted or moved. To load them again, use the mode replace or upsert"
-            )
-        return True
+        return not is_same or not rows.count or self._still_holds(rows, held)
+
+    def _still_holds(self, rows: Staged, held: HeldRows) -> bool:
+        """Of rows that have a receipt: True if all are there, and False if all are gone. Otherwise it raises."""
+        fitted = rows.fitted
+        given = [name for name, at in zip(fitted.schema.names, fitted.positions, strict=True) if at is not None]
+        names = [name for name in given if name in held.table.names]
+        with rows.read() as reader:
+            found = count_held(reader, names, held)
+        if found == rows.count:
+            return True
+        if not found and not self._may_be_updated(rows, names, held):
+            return False
+        raise DataError(
+            f"these rows were appended to {self.name} before, but {rows.count - found:,} of the {rows.count:,} have "
+            "since been changed or deleted. If the table is as it should be, leave it. To load them again, use the "
+            "mode upsert, or delete any that are left and append them under another `partition`"
+        )
+
+    def _may_be_updated(self, rows: Staged, names: list[str], held: HeldRows) -> bool:
+        """Rows that were updated look like rows that were deleted, but for their keys and their partition."""
+        key = [names[place] for place in matched(names, self.load.hints.key) if place is not None]
+        if not key or len(key) < len(self.load.hints.key):
+            return held.partition is not None and self.load.addition is None
+        with rows.read() as reader:
+            return count_held(reader, key, held) > 0
 
     def _to_replace(self, snapshot: Snapshot) -> HeldRows:
         """It raises if they are not this run's to replace."""
@@ -195,10 +224,7 @@ class LakeTarget(Target, Generic[Snapshot, Staged]):
             if not awaits_rerun:
                 raise earlier_load(self.name)
         if not self._is_as_at_start(held):
-            raise OutageError(
-                f"another writer changed this partition of {self.name} while this run ran, so this run did not "
-                "replace it; run it again"
-            )
+            raise changed_by_another_writer(self.name)
         return held
 
     def _is_as_at_start(self, held: HeldRows) -> bool:

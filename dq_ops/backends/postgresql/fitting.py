@@ -13,15 +13,12 @@ from dq_ops.backends.postgresql.selection import Selection
 from dq_ops.backends.target import PARTITION_COLUMN, Load
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.model.values import parse_number, show_all
-from dq_ops.rules.across_rows import Unique
 from dq_ops.sql.table import DATA, Context, find_name, matching
 
 LONGEST_NAME = 63
 
 
 def refuse_unfit_names(names: Sequence[str]) -> None:
-    if PARTITION_COLUMN in names:
-        raise DataError(f"the data has a column named {PARTITION_COLUMN}, which marks our loads; rename it")
     unfit = [name for name in names if not 0 < len(name.encode()) <= LONGEST_NAME or "\0" in name]
     if unfit:
         raise DataError(f"a column's name must have 1 to {LONGEST_NAME} bytes; rename {show_all(unfit)}")
@@ -105,7 +102,7 @@ class Fitting:
         self._refuse_unwritable([cast for cast in casts if cast.given.name not in load.key])
         if context.schemas[DATA].decimal != ".":
             casts = [replace(cast, point_is_decimal=False) for cast in casts]
-        problems = self._unfit(casts) or self._merging(casts, _unique_columns(context))
+        problems = self._unfit(casts) or self._merging(casts, load.hints.unique)
         if problems:
             names = show_all([cast.wanted.name for cast in problems])
             types = "; ".join(f"{cast.wanted.declared}{detail}" for cast, detail in problems.items())
@@ -223,9 +220,3 @@ class Fitting:
 
 def _as_text(column: TableColumn) -> TableColumn:
     return replace(column, declared="text", base="text", unsized="text", sized="text", is_array=False)
-
-
-def _unique_columns(context: Context) -> list[str]:
-    """Names and wildcards."""
-    rules = [rule for rule in getattr(context.settings, "rules", ()) if isinstance(rule, Unique)]
-    return [name for rule in rules for name in (*rule.columns, *rule.for_each)]

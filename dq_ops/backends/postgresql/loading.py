@@ -14,8 +14,9 @@ from dq_ops.backends.postgresql.replacing import replace_rows
 from dq_ops.backends.postgresql.selection import Selection
 from dq_ops.backends.postgresql.upload import upload
 from dq_ops.backends.postgresql.upserting import Upsert
+from dq_ops.backends.postgresql.witness import Witness
 from dq_ops.backends.source import Source
-from dq_ops.backends.target import PARTITION_COLUMN, Load, earlier_load
+from dq_ops.backends.target import PARTITION_COLUMN, Load, earlier_load, refuse_going_by_label
 from dq_ops.model.errors import DataError
 from dq_ops.model.report import Written
 from dq_ops.sql.table import Context
@@ -30,6 +31,8 @@ class Loading:
     """Of a quarantine that the user did not name: the table of the good rows."""
     seen: Seen | None
     """Of a quarantine whose partition was read."""
+    start: Witness | None
+    """Of a replace of good rows: the partition when the run began."""
 
     @property
     def database(self) -> Database:
@@ -45,12 +48,13 @@ class Loading:
         return self.load.mode == "replace" and self.load.partition_column is None
 
     def run(self, given: Source) -> Written:
+        refuse_going_by_label(self.load)
         exists = catalog.resolve(self.database, self.table.sql) is not None
         if exists and self.goes_by_label:
             self._refuse_other_rows()
         if self.load.is_quarantine:
             self._claim_quarantine()
-        rows = self._inside(given)
+        rows = self._inside(given).without(PARTITION_COLUMN)  # data that we published has an earlier load's label
         refuse_unfit_names(rows.names)
         if not exists and not rows.names:  # JSON with no record says nothing of the table to create
             return Written()
@@ -135,7 +139,7 @@ class Loading:
             partition = Quarantine(self.destination, ours)
             partition.note_new_columns(new_names)
             values |= partition.own_values(values, self.load.owner)
-        return replace_rows(self.destination, Incoming(rows.aliased, values), ours)
+        return replace_rows(self.destination, Incoming(rows.aliased, values), ours, None)
 
     def _into_table(self, rows: Selection) -> Written:
         load = self.load
@@ -149,7 +153,7 @@ class Loading:
         if load.mode == "append":
             return Append(self.destination, incoming, ours, ledger).run(rows.fingerprint())
         if load.mode == "replace":
-            written = replace_rows(self.destination, incoming, ours)
+            written = replace_rows(self.destination, incoming, ours, self.start)
             ledger.note(written, voids="table" if ours == EVERY_ROW else "partition")
             return written
         if not values:

@@ -1,13 +1,18 @@
 """A partition's old rows out and its new rows in, with proof that the table's own machinery did nothing else."""
 
+from contextlib import nullcontext
+
 from dq_ops.backends.postgresql.destination import (
     IS_AMONG,
     PLAIN_TABLE_ADVICE,
+    Changes,
     Destination,
     Incoming,
     other_rows_deleted,
     values_changed,
 )
+from dq_ops.backends.postgresql.witness import Witness
+from dq_ops.backends.target import changed_by_another_writer
 from dq_ops.model.errors import DataError
 from dq_ops.model.report import Written
 
@@ -18,9 +23,9 @@ WHERE contype = 'f' AND confdeltype IN ('c', 'n', 'd') AND confrelid {IS_AMONG}
 """
 
 
-def replace_rows(destination: Destination, rows: Incoming, ours: str) -> Written:
-    """`ours` is the condition that selects the partition."""
-    removed = _delete(destination, ours)
+def replace_rows(destination: Destination, rows: Incoming, ours: str, start: Witness | None) -> Written:
+    """`ours` is the condition that selects the partition. With `start`, it removes only the rows that this saw."""
+    removed = _delete(destination, ours, start)
     added = destination.insert(rows)
     with destination.as_if_committed():
         if destination.is_indirect:
@@ -28,30 +33,32 @@ def replace_rows(destination: Destination, rows: Incoming, ours: str) -> Written
     return Written(added=added, removed=removed)
 
 
-def _delete(destination: Destination, ours: str) -> int:
-    database = destination.database
-    old_count = destination.count(ours)
-    if not old_count:  # a first load needs no DELETE privilege
+def _delete(destination: Destination, ours: str, start: Witness | None) -> int:
+    old = (start or Witness()).again(destination, ours)
+    if not old.count:  # a first load needs no DELETE privilege
         return 0
+    if start is not None and old != start:
+        raise changed_by_another_writer(destination.name)
     delete = f"DELETE FROM {destination.table.sql} WHERE {ours}"
-    followers = database.rows(FOLLOWERS, [destination.tables])
-    if destination.is_indirect or followers:
-        removed = _delete_sparing_others(destination, delete, old_count, followers)
-    else:
-        removed = database.count_changed(delete)
-    if destination.is_indirect:  # what is left is found when the rows are read back
-        return old_count
-    if removed < old_count and destination.has_rows(ours):
+    followers = destination.database.rows(FOLLOWERS, [destination.tables])
+    if destination.is_indirect:  # it may return no rows. What is left is found when the new ones are read back.
+        with destination.watched() as changes:
+            destination.database.count_changed(delete)
+        _refuse_other_changes(changes, old.count, followers)
+        return old.count
+
+    with destination.watched() if followers else nullcontext(Changes()) as changes:
+        gone = old.of_deleted(destination, delete)
+    if gone.count < old.count and destination.has_rows(ours):
         raise DataError("a row-level security policy does not let this role delete the partition's old rows")
-    return removed
+    if start is not None and gone != start:
+        raise changed_by_another_writer(destination.name)
+    _refuse_other_changes(changes, gone.count, followers)
+    return gone.count
 
 
-def _delete_sparing_others(
-    destination: Destination, delete: str, old_count: int, followers: list[tuple[str, str]]
-) -> int:
-    """Raise if it deletes more rows than our own, or changes those that refer to them."""
-    with destination.watched() as changes:
-        removed = destination.database.count_changed(delete)
+def _refuse_other_changes(changes: Changes, old_count: int, followers: list[tuple[str, str]]) -> None:
+    """Raise if the delete took more rows than our own, or changed those that refer to them."""
     has_lost_rows = changes.deleted.total() > old_count
     touched = set(changes.updated)
     if has_lost_rows:
@@ -65,7 +72,6 @@ def _delete_sparing_others(
         )
     if has_lost_rows:
         raise other_rows_deleted(changes)
-    return removed
 
 
 def _read_back(destination: Destination, rows: Incoming, ours: str) -> int:

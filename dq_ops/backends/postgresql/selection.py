@@ -62,6 +62,14 @@ class Selection(Source):
     def columns(self) -> list[TableColumn]:
         return columns_of_query(self.database, f"SELECT * FROM {self.aliased}", self.names)
 
+    def without(self, name: str) -> "Selection":
+        if name not in self.names:
+            return self
+        kept = [position for position, other in enumerate(self.names) if other != name]
+        values = ", ".join(f"c{position}" for position in kept)
+        names = [self.names[position] for position in kept]
+        return Selection(self.database, f"SELECT {values} FROM {self.aliased}", names)
+
     def type_of(self, position: int) -> Type:
         return portable_type(self.columns[position])
 

@@ -1,7 +1,7 @@
 """PostgreSQL tables as targets: their transactions, and their errors in the user's words."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Self
 
@@ -14,12 +14,14 @@ from dq_ops.backends.postgresql.errors import LockTimeoutError, RefusedRowsError
 from dq_ops.backends.postgresql.loading import Loading
 from dq_ops.backends.postgresql.quarantine import NOTHING_SEEN, Quarantine, Seen, labels, quarantine_name
 from dq_ops.backends.postgresql.transactions import target_transaction
+from dq_ops.backends.postgresql.witness import Witness
 from dq_ops.backends.quarantine import Owner
 from dq_ops.backends.session import Session
 from dq_ops.backends.source import Source
 from dq_ops.backends.target import Load, Target
 from dq_ops.model.errors import DataError, OutageError, RuleError
 from dq_ops.model.sql_table import SqlTable
+from dq_ops.sql.table import DATA
 
 # A unique index is enforced like a constraint, without being listed as one.
 CONSTRAINED_COLUMNS = """
@@ -46,13 +48,26 @@ class TableTarget(Target):
         self.name = name
         self._places = places
         self._seen: Seen | None = None
+        self._start: Witness | None = None
 
     @classmethod
     def open(cls, given: SqlTable, load: Load, session: Session) -> Self:
         with target_transaction(session, given.connection, writable=False) as database:
             table = catalog.resolve(database, given.table) or _new_table(database, given.table)
             places = catalog.places_of(database, table)
-        return cls(given, load, session, table, f"{database.address}.{table}", places)
+            target = cls(given, load, session, table, f"{database.address}.{table}", places)
+            if load.mode == "replace" and not load.is_quarantine:
+                target._note_start(database)
+        return target
+
+    def _note_start(self, database: Database) -> None:
+        self._start = Witness()
+        # What cannot be read now is refused by the load, in its own words. Undoing gives up the lock on the table,
+        # which would hold up another run's ALTER TABLE until this run came to wait for that one.
+        with suppress(DataError, RuleError), database.savepoint(undone=True):
+            self._prepare(database)
+            names = self.session.context.schemas[DATA].names
+            self._start = Witness.of(Destination(database, self.table, self.name), self.load, names)
 
     def places(self) -> frozenset[str]:
         return self._places
@@ -106,7 +121,8 @@ class TableTarget(Target):
                 for table in destination.tables:  # two runs would each go by what was there before both
                     database.wait_for_turn(table)
                 self._prepare(database)
-                written = Loading(destination, self.load, self.session.context, beside, self._seen).run(rows)
+                loading = Loading(destination, self.load, self.session.context, beside, self._seen, self._start)
+                written = loading.run(rows)
             yield
         self.written = written
 

@@ -74,7 +74,6 @@ def test_an_append_knows_its_retry_after_the_log_is_cleaned():
         (pa.table({"x": [1], "day": ["a"]}), "requires a value in 'id', which these rows lack"),
         (pa.table({"id": [None], "x": [1], "day": ["a"]}), "requires a value in 'id', which some good rows lack"),
         (rows(1, day=""), "would turn empty text into a missing value"),
-        (rows(1, dq_partition="a"), "marks our loads"),
     ],
 )
 def test_rows_that_do_not_fit_are_refused_before_anything_appears(data, message):
@@ -113,15 +112,34 @@ def test_the_types_of_a_new_table_hold_every_value():
 def test_constraints_and_generated_columns_hold_and_no_value_is_shown(mode):
     double = Field("double", "long", metadata={"delta.generationExpression": "x * 2"})
     DeltaTable.create("lake", Schema([Field("id", "long"), Field("x", "long"), Field("day", "string"), double]))
-    DeltaTable("lake").alter.add_constraint({"small": "x < 100"})
+    DeltaTable("lake").alter.add_constraint({"small": "x < 100", "numbered": "id > 0"})
     how = {"mode": mode, "partition_column": "day"}
     load(rows(2, day="a"), partition="a", **how)
     if mode != "append":
         load(rows(3, day="a"), partition="a", **how)
-    with pytest.raises(dq.DataError, match="break a constraint") as refusal:
+    with pytest.raises(dq.DataError, match=r"break a constraint of the table \(the constraint 'small'\)") as refusal:
         load(rows(987654, day="b"), partition="b", **how)
     assert "987654" not in str(refusal.value)
     assert stored("x", "double") == [(2, 4) if mode == "append" else (3, 6)]
+
+
+def test_an_upsert_names_the_required_column_that_its_new_rows_lack():
+    DeltaTable.create("lake", rows().schema.append(pa.field("owner", pa.string(), nullable=False)))
+    with pytest.raises(dq.DataError, match="NOT NULL on 'owner'"):
+        load(rows(1), mode="upsert")
+
+
+def test_an_upsert_to_a_new_path_says_how_to_create_a_table():
+    with pytest.raises(dq.SuiteError, match="write delta: before the path"):
+        load(rows(1), to="lake", mode="upsert")
+
+
+def test_an_append_that_was_undone_by_a_restore_loads_again():
+    write_deltalake("lake", rows(9, first=9))
+    load(rows(1, 2), mode="append", partition="a")
+    DeltaTable("lake").restore(0)
+    assert [load(rows(1, 2), mode="append", partition="a") for _ in range(2)] == [(2, 0, 0), (0, 0, 0)]
+    assert stored("x") == [1, 2, 9]
 
 
 def test_tables_that_cannot_be_loaded_say_why():

@@ -96,13 +96,13 @@ def test_an_append_knows_its_retry_after_its_snapshot_has_expired(lake, is_compa
     assert (lake.table().metadata_location, files()) == before
     if is_compacted:
         lake.delete("x = 1")
-        with pytest.raises(dq.DataError, match="only some of them"):
+        with pytest.raises(dq.DataError, match="1 of the 2 have since been changed or deleted"):
             lake.load(rows(1, 2), **APPEND)
 
 
 @pytest.mark.parametrize("afterwards", ["nothing", "a commit", "expiry"])
 def test_a_rollback_takes_the_receipt_with_the_rows(lake, afterwards):
-    lake.create(rows(1))
+    lake.create(rows(1, first=9))
     first = lake.table().current_snapshot()
     lake.load(rows(2), **APPEND)
     roll_back(lake, first)

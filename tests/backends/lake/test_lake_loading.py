@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from support.lakes import LAKES, SUITE, open_target, rows
+from support.lakes import ANY_ROWS, LAKES, SUITE, open_target, rows
 
 import dq_ops as dq
 from dq_ops.backends import Load
@@ -80,10 +80,37 @@ def test_a_receipt_whose_rows_are_gone_is_not_believed(lake):
     for day in "ab":
         lake.load(rows(1, day=day), partition=day, **how)
     lake.delete("day = 'a'")
-    with pytest.raises(dq.DataError, match="deleted or moved"):
-        lake.load(rows(1, day="a"), partition="a", **how)
+    assert lake.load(rows(1, day="a"), partition="a", **how) == (1, 0, 0)
     lake.delete()
     assert [lake.load(rows(2, day="a"), partition="a", **how) for _ in range(2)] == [(1, 0, 0), (0, 0, 0)]
+
+
+def test_a_retry_looks_for_its_rows_where_nothing_tells_partitions_apart(lake):
+    def retry():
+        return lake.load(rows(1, 2), mode="append", partition="a")
+
+    lake.create(rows(9, first=9))
+    retry()
+    lake.delete("x < 9")
+    assert [retry(), retry()] == [(2, 0, 0), (0, 0, 0)]
+    lake.delete("x = 1")
+    with pytest.raises(dq.DataError, match="1 of the 2 have since been changed or deleted"):
+        retry()
+    lake.correct("lake", 2, 5)  # no row is as it was, but a key is still there
+    with pytest.raises(dq.DataError, match="2 of the 2"):
+        retry()
+    assert lake.stored("id", "x") == [(2, 5), (9, 9)]
+
+
+def test_a_table_that_we_created_can_be_published_onward(lake):
+    lake.load(rows(1, -2, 3), ANY_ROWS, partition="a")
+    for mode in ("replace", "append", "upsert"):
+        lake.load(lake.address(), to=lake.address(mode), bad_to=lake.address(f"bad_{mode}"), partition="b", mode=mode)
+        assert (lake.stored("x", table=mode), lake.stored("dq_partition", table=f"bad_{mode}")) == ([1, 3], ["b"])
+    assert lake.stored("dq_partition", table="replace") == ["b", "b"]
+    assert lake.read("append").column_names == lake.read("upsert").column_names == ["id", "x"]
+    with pytest.raises(dq.DataError, match="leave it out of `key`"):
+        lake.load(lake.address(), {**SUITE, "key": ["id", "dq_partition"]}, lake.address("replace"), mode="upsert")
 
 
 def test_an_upsert_keeps_the_columns_that_the_rows_lack(lake):

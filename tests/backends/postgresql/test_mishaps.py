@@ -17,6 +17,7 @@ from support.scratch_database import BUDGET, emptied_database
 
 import dq_ops as dq
 from dq_ops.backends.postgresql.database import Database
+from dq_ops.backends.postgresql.witness import Witness
 
 KILLS = int(os.environ.get("DQ_TEST_KILLS", "3"))
 SUITE = BUDGET | {"key": ["id"]}
@@ -100,7 +101,11 @@ def race(*runs):
 
     def started(run):
         start.wait()
-        return run()
+        try:
+            return run()
+        except dq.OutageError as error:  # a replace whose partition the other run has changed
+            assert "another writer changed this partition" in str(error)
+            return run()
 
     with ThreadPoolExecutor(len(runs)) as pool:
         return [report.written["good"].added for report in pool.map(started, runs)]
@@ -114,6 +119,47 @@ def test_racing_writers_lose_and_double_nothing(db, mode):
     assert sorted(added) == ([2, 2, 2] if mode == "replace" else [0, 2, 2])
     race(lambda: publish(db, mode, [(3, 3)], "q"), lambda: publish(db, mode, [(4, 4)], "r"))
     assert (stored(db), stored(db, "u")) == ([*rows, (3, 3), (4, 4)], rows)
+
+
+OWN_TABLES = {
+    "table": "CREATE TABLE t(id int, v int, day text); GRANT ALL ON t TO gate",
+    "partitioned": """
+        CREATE TABLE t(id int, v int, day text) PARTITION BY LIST (day); CREATE TABLE rest PARTITION OF t DEFAULT;
+        GRANT ALL ON t TO gate
+    """,
+    "view": """
+        CREATE TABLE under(id int, v int, day text); CREATE VIEW t AS SELECT *, random() AS luck FROM under;
+        GRANT ALL ON t TO gate
+    """,
+    "few rights": "CREATE TABLE t(id int, v int, day text); GRANT INSERT, DELETE, SELECT (v, day) ON t TO gate",
+}
+
+
+@pytest.mark.parametrize("is_uploaded", [True, False])
+@pytest.mark.parametrize("kind", OWN_TABLES)
+def test_a_replace_never_removes_what_another_writer_committed_during_the_check(db, kind, is_uploaded):
+    db(f"{OWN_TABLES[kind]}; CREATE TABLE s AS SELECT 1 AS id, 1 AS v, 'p' AS day; GRANT SELECT ON s TO gate")
+    data = pa.table({"id": [1], "v": [1], "day": ["p"]}) if is_uploaded else db.table("s", "gate")
+
+    def replace_during(statement):
+        meanwhile = dq.Mean(column="v", assertion=lambda _: db(statement) or True)
+        dq.publish(data, [meanwhile], db.table("t", "gate"), partition="p", partition_column="day")
+
+    for statement in ("INSERT INTO t VALUES (9, 7, 'p')", "UPDATE t SET v = 8"):
+        with pytest.raises(dq.OutageError, match="another writer changed this partition"):
+            replace_during(statement)
+    assert stored(db) == [(9, 8)]
+    replace_during("INSERT INTO t VALUES (5, 5, 'q')")
+    assert stored(db) == [(1, 1), (5, 5)]
+
+
+def test_a_replace_spares_a_row_that_comes_just_before_its_delete(db, monkeypatch):
+    publish(db, "replace", [(1, 1)])
+    delete = Witness.of_deleted
+    monkeypatch.setattr(Witness, "of_deleted", lambda *args: db("INSERT INTO t VALUES (9, 9, 'p')") or delete(*args))
+    with pytest.raises(dq.OutageError, match="another writer changed this partition"):
+        publish(db, "replace", [(2, 2)])
+    assert stored(db) == [(1, 1), (9, 9)]
 
 
 @pytest.mark.parametrize("index", ["", "PRIMARY KEY"])

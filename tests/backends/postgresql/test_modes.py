@@ -367,3 +367,13 @@ def test_an_hour_is_in_the_suites_zone_and_a_key_may_have_several_columns(db):
         rows = pa.table({"id": [1], "at": ["2026-01-05 10:00:00"], "v": [v]})
         dq.publish(rows, suite, db.table(), partition="2026-01-05 10:00:00", partition_column="at", mode=mode)
         assert db("SELECT extract(hour FROM at AT TIME ZONE 'UTC'), v FROM t ORDER BY at") == [(1, v), (10, 0)]
+
+
+@pytest.mark.parametrize("mode", ["replace", "append", "upsert"])
+def test_a_table_that_we_created_can_be_published_onward(db, mode):
+    dq.publish(pa.table({"id": [1, 2], "v": [1, -2]}), ANY_ROWS, db.table("bronze"), partition="a")
+    uploaded = pa.table({"dq_partition": ["a", "a"], "id": [1, 2], "v": [1, -2]})
+    for table, data in {"t": db.table("bronze"), "u": uploaded}.items():
+        dq.publish(data, BUDGET | {"key": ["id"]}, db.table(table), partition="b", mode=mode)
+        assert db(f"TABLE {table}") == [(1, 1, "b") if mode == "replace" else (1, 1)]
+        assert db(f"SELECT id, dq_partition FROM {table}_dq_bad") == [(2, "b")]
