@@ -59,8 +59,8 @@ def _offsets(micros: pa.Array, offset_at: Callable[[datetime], timedelta]) -> np
     def at_start_of(unit: int, numbers: np.ndarray) -> np.ndarray:
         encoded = pa.array(numbers).dictionary_encode()
         starts = [EPOCH + number * unit * MICROSECOND for number in encoded.dictionary.to_pylist()]
-        offsets: np.ndarray = np.array([offset_at(start) // MICROSECOND for start in starts], np.int64)
-        return offsets.take(encoded.indices.to_numpy())
+        offsets = np.array([offset_at(start) // MICROSECOND for start in starts], np.int64)
+        return np.asarray(offsets.take(encoded.indices.to_numpy()))
 
     times = micros.fill_null(0).to_numpy().clip(EARLIEST, LATEST)
     days = times // DAY
