@@ -75,6 +75,8 @@ class ReplayKeywords(TypedDict, total=False):
     """Add columns that the target's table lacks."""
     report_to: Any
     """Save the report, in the format of the suffix."""
+    failing_to: Any
+    """List every failing row, as .xlsx, .csv or .parquet."""
     report_url: str | int | None
     """The saved report's web address, for alerts."""
     alert_to: Any

@@ -197,7 +197,7 @@ class Options:
         names="file",
     )
     failing_to: Any = keyword(
-        as_given, "List every failing row, as .xlsx, .csv or .parquet.", metavar="URL", names="file"
+        as_given, "List every failing row, as .xlsx, .csv or .parquet.", verbs=REPORTING, metavar="URL", names="file"
     )
     report_url: str | None = keyword(
         as_text, "The saved report's web address, for alerts.", verbs=REPORTING, metavar="URL"

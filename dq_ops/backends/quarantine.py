@@ -27,6 +27,15 @@ class Owner:
     """These two are of the source."""
     fingerprint: str | None = None
     """Of the bad rows of an append, as it wrote them."""
+    feed: str | None = None
+    """The name of the suite that set the rows aside, where `suite` does not give it. Empty if several did."""
+
+    @property
+    def checked_by(self) -> str | None:
+        """The name of that suite. It is empty if there were several, and None if it is not known."""
+        if self.feed is not None:
+            return self.feed
+        return self.suite or None
 
     @classmethod
     def of(cls, suite: str, good_to: str | None) -> Self:

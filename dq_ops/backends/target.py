@@ -180,6 +180,14 @@ class Target(ABC):
         """Its address, in a spelling that is the same from run to run."""
         return self.name
 
+    def latest(self, given: object) -> object | None:
+        """What to open as a source for the rows that a load would find. `given` may be an object of an old version."""
+        return given
+
+    def partition_file(self) -> object | None:
+        """What to open as a source for just its partition's rows, if they lie apart from the others."""
+        return None
+
     def note_blocked(self) -> None:  # noqa: B027
         """Told to a quarantine before `staged`, if the run is blocked."""
 

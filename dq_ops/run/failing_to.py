@@ -145,6 +145,12 @@ class FailingTo:
         self._may_replace = False
         return report
 
+    def save_no_rows(self, notice: str) -> None:
+        """If the run has ended with no check to list."""
+        if self._url is not None and self._may_replace:
+            failing_list.write(FailingList([REASONS], [notice]), self._url)
+            self._may_replace = False
+
 
 def _places_of(addresses: Iterable[Any]) -> list[str]:
     texts = (str(each) for each in addresses if is_path(each) or isinstance(each, DeltaFolder))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,17 +14,16 @@ from dq_ops.backends.engine import UNCHANGED
 from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.quarantine import Owner
 from dq_ops.backends.retyping import is_text
-from dq_ops.model.errors import DataError, RuleError
 from dq_ops.model.settings import TableSettings
 from dq_ops.options import Options
 from dq_ops.rules.across_tables import Pairs
-from dq_ops.run.quarantine import BadTable, Mask
+from dq_ops.run.quarantine import Mask
 from dq_ops.run.workspace import Workspace
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import TRUE, Expr, all_of, any_of, coalesce, lit
+from dq_ops.sql.expr import TRUE, Expr, coalesce, lit
 from dq_ops.sql.relations import filtered, grouped, lookup
-from dq_ops.sql.table import DATA, Table, find_name
+from dq_ops.sql.table import DATA, Table
 
 NO_LIMIT = 2**31 - 1  # with a limit, a database gives just the columns that the role may read
 
@@ -48,7 +46,7 @@ def opened(rows: Source, settings: TableSettings, options: Options) -> Iterator[
         yield workspace
 
 
-def as_loaded(rows: pa.Table, owner: Owner | None, settings: TableSettings) -> Source:
+def as_loaded(rows: pa.Table, owner: Owner | None, settings: TableSettings) -> ArrowSource:
     """The suite's notation comes first, since that may be what was corrected."""
     source = ArrowSource(rows)
     source.all_text = owner.all_text if owner else all(map(is_text, rows.columns))
@@ -78,49 +76,12 @@ def masks(workspace: Workspace, conditions: Sequence[Expr]) -> list[Mask]:
     return list(found[:-1])
 
 
-def copies_in(ref: Table, ours: Sequence[Column]) -> Expr:
+def paired(ref: Table, ours: Sequence[Column]) -> Pairs:
+    return Pairs(ours, [ref.column(column.name) for column in ours])
+
+
+def copies_in(ref: Table, ours: Sequence[Column], among: Expr = TRUE) -> Expr:
     """How many of the ref's selected rows have these values, compared as the suite reads them."""
-    pairs = Pairs(ours, [ref.column(column.name) for column in ours])
-    known = grouped(filtered(ref.rows, ref.selected & ~pairs.their_fault), pairs.theirs)
+    pairs = paired(ref, ours)
+    known = grouped(filtered(ref.rows, ref.selected & among & ~pairs.their_fault), pairs.theirs)
     return coalesce(lookup(known, pairs.ours, count_if()).only(~pairs.our_fault), 0)
-
-
-def keys_of(parts: Sequence[BadTable], settings: TableSettings) -> Iterator[tuple[list[int], Source]]:
-    """The keys of those parts that have any. Parts that are read alike come as one source, with their positions."""
-    alike: dict[object, list[tuple[int, pa.Table]]] = {}
-    for number, part in enumerate(parts):
-        positions = [find_name(name, part.rows.column_names) for name in settings.key]
-        if len(part) and None not in positions:
-            keys = part.rows.select(positions).rename_columns(settings.key)
-            source = as_loaded(part.rows, part.owner, settings)
-            alike.setdefault((keys.schema, source.all_text, source.decimal), []).append((number, keys))
-    for group in alike.values():
-        numbers = [number for number, _ in group]
-        source = ArrowSource(pa.concat_tables(keys for _, keys in group))
-        source.read_like(as_loaded(parts[numbers[0]].rows, parts[numbers[0]].owner, settings))
-        yield numbers, source
-
-
-def _has_key_in(workspace: Workspace) -> Expr:
-    table = Table(workspace.context)
-    key = [table.column(name) for name in workspace.settings.key]
-    is_found = any_of(copies_in(table.ref(name), key) > 0 for name in workspace.options.refs)
-    return all_of(~column.missing for column in key) & is_found
-
-
-def with_keys(parts: Sequence[BadTable], wanted: Sequence[Source], settings: TableSettings) -> list[Mask]:
-    """For each part, the rows whose key is among the wanted."""
-    found = [np.zeros(len(part), bool) for part in parts]
-    if not wanted:
-        return found
-    options = Options(refs={f"keys {number}": keys for number, keys in enumerate(wanted)})
-    for numbers, keys in keys_of(parts, settings):
-        with opened(keys, settings.model_copy(update={"where": None}), options) as workspace:
-            condition = built(workspace, {"": partial(_has_key_in, workspace)})[""]
-            if isinstance(condition, RuleError):
-                raise DataError(f"the keys in the quarantine cannot be compared with those of the load: {condition}")
-            (mask,) = masks(workspace, [condition])
-        ends = np.cumsum([len(parts[number]) for number in numbers])
-        for number, own in zip(numbers, np.split(mask, ends[:-1]), strict=True):
-            found[number] = own
-    return found

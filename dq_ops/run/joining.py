@@ -82,7 +82,10 @@ def _owner_of_both(earlier: BadTable, new: BadTable) -> Owner | None:
         return earlier.owner
     if earlier.owner is None:
         return replace(new.owner, decimal=".", all_text=all(map(is_text, earlier.rows.columns)))
-    return replace(new.owner, decimal=earlier.owner.decimal, all_text=earlier.owner.all_text)
+    owner = replace(new.owner, decimal=earlier.owner.decimal, all_text=earlier.owner.all_text)
+    if earlier.owner.checked_by == new.owner.checked_by:
+        return owner
+    return replace(owner, feed="" if len(new) else earlier.owner.checked_by)
 
 
 def joined(earlier: BadTable, new: BadTable, omits_empty_columns: bool) -> BadTable:

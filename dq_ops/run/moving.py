@@ -5,8 +5,6 @@ takes only once.
 """
 
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,22 +12,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.backends import CsvOptions, Load, Session, Source, registry
+from dq_ops.backends import Load, registry
 from dq_ops.backends.arrow import Array
 from dq_ops.backends.fingerprint import fingerprint_of
 from dq_ops.backends.retyping import is_text, parsed, printed
-from dq_ops.model.errors import DataError, DataNotFoundError
+from dq_ops.model.errors import DataError
 from dq_ops.model.report import Written
-from dq_ops.model.settings import TableSettings
 from dq_ops.options import Options
 from dq_ops.run.check import Check
 from dq_ops.run.divide import divide, foresee_typing
 from dq_ops.run.fragment import as_loaded, opened
 from dq_ops.run.quarantine import MOVING, BadTable, Mask, Quarantine
+from dq_ops.run.target_rows import TargetRows
 from dq_ops.sql.table import find_name
 from dq_ops.suite.model import Suite
-
-AS_PUBLISHED = CsvOptions(delimiter=",", quote='"', encoding="utf-8", header=True, skip_rows=0, decimal=".")
 
 
 def _digest(rows: BadTable) -> str:
@@ -56,27 +52,17 @@ class Mover:
     load: Load
     """Of the good rows."""
     quarantine: Quarantine
-
-    @contextmanager
-    def target_rows(self) -> Iterator[Source | None]:
-        settings = TableSettings(timezone=self.suite.timezone, accept_row_security=self.suite.accept_row_security)
-        with Session(None, settings, Options(timeout=self.options.timeout)) as session:
-            try:
-                source = registry.open_source(self.options.good_to, session, AS_PUBLISHED)
-            except DataNotFoundError:
-                source = None
-            yield source
+    target: TargetRows
 
     @cached_property
     def _typed_names(self) -> list[str]:
         """The target's columns whose type `parsed` can read."""
-        with self.target_rows() as source:
-            kinds = {} if source is None else source.type_names()
-        return [name for name, kind in kinds.items() if kind not in ("text", "other", "duration", "null")]
+        unparsed = ("text", "other", "duration", "null")
+        return [name for name, type in self.target.types.items() if type.kind not in unparsed]
 
     @cached_property
     def _target_schema(self) -> pa.Schema:
-        with self.target_rows() as source:
+        with self.target.whole() as source:
             return pa.schema([]) if source is None else source.to_arrow(1).schema
 
     def retyped(self, rows: BadTable) -> tuple[pa.Table, Mask]:

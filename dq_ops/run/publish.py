@@ -15,6 +15,7 @@ from dq_ops.rules.across_rows import Unique
 from dq_ops.run import accumulating
 from dq_ops.run.modes import own_name, refuse_unsound
 from dq_ops.run.quarantine import Quarantine
+from dq_ops.run.superseding import UNNAMED
 from dq_ops.run.workspace import Workspace
 from dq_ops.storage.places import is_hidden, path_below
 from dq_ops.suite.model import Suite
@@ -27,7 +28,7 @@ class Targets:
     beside: Target | None = None
     """In place of `bad`, for the rows that a passing run leaves out."""
     quarantine: Quarantine | None = None
-    """Either of the two, where a run changes its rows and does not just replace a partition."""
+    """Either of the two, if it can give its rows back."""
 
 
 def _overlap(ours: frozenset[str], theirs: frozenset[str]) -> bool:
@@ -77,10 +78,11 @@ def loads_of(workspace: Workspace, suite: Suite) -> tuple[Load, Load]:
 def _owner(workspace: Workspace, suite: Suite, good: Target | None) -> Owner | None:
     """A quarantine that the user did not name has one only if a replay could not do without."""
     options, given = workspace.options, workspace.given
+    names_feed = suite.name != UNNAMED and good is not None and good.gives_rows_back
     if options.bad_to is not None:
         owner = Owner.of(suite.name, good.identity() if good else None)
-    elif options.mode != "replace" or options.partition_column or given.decimal != ".":
-        owner = Owner("", None)
+    elif options.mode != "replace" or options.partition_column or given.decimal != "." or names_feed:
+        owner = Owner("", None, feed=suite.name)
     else:
         return None
     return replace(
@@ -112,7 +114,7 @@ def open_targets(workspace: Workspace, suite: Suite) -> Targets:
     refuse_overlaps(opened, workspace)
 
     quarantine = None
-    if options.mode != "replace" and opened[kind].gives_rows_back:
+    if opened[kind].gives_rows_back:
         quarantine = Quarantine(given, workspace, bad_load)
     elif options.mode == "upsert":
         raise SuiteError(
@@ -135,9 +137,18 @@ def refuse_overlaps(targets: Mapping[str, Target], workspace: Workspace, keyword
             raise SuiteError(f"{target.name} is where the data is read from, or overlaps it; publish somewhere else")
 
 
+def _keeps_earlier_rows(report: Report, targets: Targets, quarantine: Quarantine) -> bool:
+    """A blocked rerun leaves the good rows of the run that passed, so the bad rows of that run must stay too."""
+    if quarantine.session.options.mode != "replace":
+        return True
+    if not report.blocked or targets.good is None or targets.bad is None:
+        return False
+    return accumulating.holds_rows_of_a_load(quarantine, targets.bad, targets.good)
+
+
 def publish(report: Report, rows: Division, targets: Targets) -> Report:
     """Both are staged before either appears. The bad rows appear first, so good ones never stand without them."""
-    if targets.quarantine is not None:
+    if targets.quarantine is not None and _keeps_earlier_rows(report, targets, targets.quarantine):
         return _publish_beside_earlier_rows(report, rows, targets, targets.quarantine)
     due = {}
     if targets.good and not report.blocked:
@@ -170,7 +181,7 @@ def _publish_beside_earlier_rows(report: Report, rows: Division, targets: Target
         changes.begin()
     else:
         if quarantine.session.options.mode == "upsert":
-            changes = accumulating.after_upsert(quarantine, rows)
+            changes = accumulating.after_upsert(quarantine, rows, good)
         else:
             changes = accumulating.after_append(quarantine, rows.bad(), good)
         with good.staged(rows.good()):
@@ -184,4 +195,4 @@ def _publish_beside_earlier_rows(report: Report, rows: Division, targets: Target
         loaded["bad"] = counts
     outputs = {kind: good.name if kind == "good" else bad.name for kind in loaded}
     written = {kind: counts for kind, counts in loaded.items() if counts is not None}
-    return report.model_copy(update={"outputs": outputs, "written": written})
+    return report.noting(changes.notes).model_copy(update={"outputs": outputs, "written": written})

@@ -17,6 +17,7 @@ from dq_ops.backends.fingerprint import fingerprint_of
 from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.quarantine import Owner
 from dq_ops.model.errors import OutageError
+from dq_ops.run.target_rows import published
 
 Mask = NDArray[np.bool_]
 """For each row, whether something holds."""
@@ -28,6 +29,7 @@ BLOCKED = "dq_blocked_run"
 SUPERSEDED = "dq_superseded:"
 OTHER_FORMAT = "dq_other_format"
 APPENDED_AGAIN = "dq_appended_again"
+MAYBE_OUTDATED = "dq_maybe_outdated"
 MOVING = "dq_moving:"
 
 
@@ -115,10 +117,23 @@ class Quarantine:
     def read(self, label: str) -> BadTable:
         return self._read(self.open(label, self.load.owner))
 
-    def others(self, names: Sequence[str]) -> Iterator[tuple[str, BadTable]]:
+    def labels(self) -> list[str]:
+        return self.open(self.load.label, self.load.owner).partitions()
+
+    def has_rows(self, label: str) -> bool:
+        return len(self.read(label)) > 0
+
+    def exists(self) -> bool:
+        """Even if it has no rows."""
+        if self.labels():
+            return True
+        with published(self.given, self.session) as source:
+            return source is not None
+
+    def others(self, names: Sequence[str], with_own: bool = False) -> Iterator[tuple[str, BadTable]]:
         """The other partitions that have rows of this load's owner. `names` are the load's columns."""
-        for label in self.open(self.load.label, self.load.owner).partitions():
-            if label == self.load.label:
+        for label in self.labels():
+            if label == self.load.label and not with_own:
                 continue
             target = self.open(label, self.load.owner)
             owner = target.partition_owner()

@@ -1,6 +1,6 @@
 """Which quarantined rows pass now. They are a fragment of their load, so what only the whole load shows is unknown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -18,10 +18,11 @@ from dq_ops.rules.base import Rule
 from dq_ops.rules.learned import LearnedRule
 from dq_ops.rules.row import RowRule
 from dq_ops.run.check import Check
-from dq_ops.run.fragment import built, copies_in, masks, opened
+from dq_ops.run.fragment import built, copies_in, masks, opened, paired
 from dq_ops.run.modes import is_in_partition
 from dq_ops.run.quarantine import Mask
-from dq_ops.sql.expr import FALSE, TRUE, Expr, parts_of
+from dq_ops.sql.column import Column
+from dq_ops.sql.expr import FALSE, TRUE, Expr, any_of, parts_of
 from dq_ops.sql.relations import Input, asked_of_inputs
 from dq_ops.sql.table import DATA, Table, find_name
 from dq_ops.suite.model import Suite
@@ -31,6 +32,8 @@ TARGET = "the target"
 OUTSIDE_WHERE = "dq_outside_where"
 NO_THRESHOLDS = {"min_pass_rate": None, "max_failed": None, "on_empty": "skip", "expected_groups": None}
 HAS_RIVAL = "the target already has a row with this key"
+UNFIT = "dq_unfit_for_target"
+WHY_UNFIT = "a value does not read as the type of its column in the target"
 NEEDS_THE_LOAD = "the rule goes by the other rows of the load; correct the data and load the partition again"
 NEEDS_TYPES = "the rule reads text as the other rows of the load suggest; declare its columns under `columns`"
 
@@ -43,6 +46,15 @@ class Hold:
     """What their dq_failed_rules say."""
     why: str
     rows: Mask
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """The rows in the target."""
+
+    rows: Source
+    partition: tuple[str, str] | None = None
+    """A column and a value in it, if only the rows that have that count."""
 
 
 @dataclass(frozen=True)
@@ -78,40 +90,63 @@ def goes_by_key(rule: Rule) -> bool:
     return isinstance(rule, Unique | FunctionalDependency | EqualsRef) and rule.severity == "error"
 
 
-def target_columns(suite: Suite, names: Sequence[str]) -> list[int] | None:
-    """The positions of those that the rules need from the target. None stands for all."""
+def compared_names(suite: Suite, names: Sequence[str]) -> list[str]:
+    """The columns in which rows with these `names` are compared with the target's."""
     wanted = list(suite.key)
     for rule in filter(goes_by_key, suite.rules):
-        if rule.where or rule.for_each or isinstance(rule, EqualsRef):
-            return None
+        if rule.for_each or isinstance(rule, EqualsRef):
+            return list(names)
         wanted += [*rule.checked_columns, *rule.group_by]
-    positions = {find_name(name, names) for name in wanted}
+    return wanted
+
+
+def target_columns(suite: Suite, names: Sequence[str], more: Sequence[str]) -> list[int] | None:
+    """The positions of those that the rules need from the target. None stands for all."""
+    if any(rule.where for rule in filter(goes_by_key, suite.rules)):
+        return None
+    positions = {find_name(name, names) for name in [*compared_names(suite, names), *more]}
     return None if None in positions else sorted(position for position in positions if position is not None)
 
 
-def _has_rival(rule: RowRule, table: Table, upsert_key: Sequence[str]) -> Expr:
+def _compared(rule: RowRule, table: Table) -> tuple[list[Column], list[Column]]:
+    """The columns in which a rival is the same, and those in which it must differ to be one."""
+    columns = list(rule.read(table))
+    if isinstance(rule, FunctionalDependency):
+        return [*table.groups, *columns[: len(rule.columns)]], columns[len(rule.columns) :]
+    if isinstance(rule, EqualsRef) and rule.match_on:
+        return [*table.groups, *columns[: len(rule.match_on)]], []
+    return [*table.groups, *columns], []
+
+
+def _has_rival(rule: RowRule, table: Table, upsert_key: Sequence[str], loaded: Loaded | None) -> Expr:
     """Whether the row would fail beside one that is loaded. An upsert takes the place of the row with its key."""
-    if TARGET not in table.context.schemas:
+    if loaded is None:
         return FALSE
     target = table.ref(TARGET, rule.where)
-    columns = rule.read(table)
-    if isinstance(rule, FunctionalDependency):
-        same, agreeing = columns[: len(rule.columns)], columns[len(rule.columns) :]
-    elif isinstance(rule, EqualsRef) and rule.match_on:
-        same, agreeing = columns[: len(rule.match_on)], []
-    else:
-        same, agreeing = columns, []
-    same = [*table.groups, *same]
+    counts = is_in_partition(target, *loaded.partition) if loaded.partition else TRUE
+    same, agreeing = _compared(rule, table)
     key = [table.column(name) for name in upsert_key]
 
     def rivals(*more: Any) -> Expr:
-        count = copies_in(target, [*same, *more])
-        return count - copies_in(target, [*same, *more, *agreeing]) if agreeing else count
+        count = copies_in(target, [*same, *more], counts)
+        return count - copies_in(target, [*same, *more, *agreeing], counts) if agreeing else count
 
     return rivals() > (rivals(*key) if key else 0)
 
 
-def _doubt(check: Check, rule: RowRule) -> tuple[str, Expr]:
+def _incomparable(check: Check) -> tuple[str, Expr]:
+    """The target may take a spelling that we cannot read, and then have the key twice."""
+    faults = []
+    for rule in filter(goes_by_key, check.bad_rows.rules.values()):
+        table = rule.table(check.context)
+        same, _ = _compared(rule, table)
+        fault = paired(table.ref(TARGET), same).our_fault
+        if not fault.elements:
+            faults.append(fault)
+    return WHY_UNFIT, any_of(faults)
+
+
+def _doubt(check: Check, rule: RowRule, target: Loaded | None) -> tuple[str, Expr]:
     """Why a row may pass the rule only for being in a fragment, and the rows of which that is so."""
     table = _Watched(check.context, missing_values=rule.missing_values, where=rule.where, group_by=rule.group_by)
     test = rule.test(table)
@@ -120,7 +155,7 @@ def _doubt(check: Check, rule: RowRule) -> tuple[str, Expr]:
         why, doubtful = NEEDS_THE_LOAD, table.selected & rule.applies(*rule.read(table)).is_true()
     elif goes_by_key(rule) and not test.failing.elements and not _reads_other_rows(test.evaluated):
         upsert_key = check.suite.key if check.workspace.options.mode == "upsert" else ()
-        return HAS_RIVAL, test.evaluated & _has_rival(rule, table, upsert_key)
+        return HAS_RIVAL, test.evaluated & _has_rival(rule, table, upsert_key, target)
     elif _reads_other_rows(test.failing) or ("totals" in table.took and not is_ours):
         why, doubtful = NEEDS_THE_LOAD, test.evaluated
     elif "types" in table.took:
@@ -164,8 +199,15 @@ def _failed(report: Report, name: str, error: RuleError) -> Report:
     return report.model_copy(update={"results": [*results, failure]})
 
 
-def recheck(rows: Source, suite: Suite, options: Options, target: Source | None) -> Rechecked:
-    refs = dict(options.refs) if target is None else {**options.refs, TARGET: target}
+def recheck(
+    rows: Source,
+    suite: Suite,
+    options: Options,
+    target: Loaded | None = None,
+    listing: Callable[[Check, Report], Report] | None = None,
+) -> Rechecked:
+    """`listing` is given the check while its rows can still be read."""
+    refs = dict(options.refs) if target is None else {**options.refs, TARGET: target.rows}
     of_rows = _of_rows(suite)
     with opened(rows, of_rows, replace(options, refs=refs, partition_column=None)) as workspace:
         check = Check(workspace, of_rows)
@@ -174,13 +216,17 @@ def recheck(rows: Source, suite: Suite, options: Options, target: Source | None)
         results = list(_results(check, suite, report.results))
         ref_names = {name: dataset for name, dataset in report.refs.items() if name != TARGET}
         report = report.model_copy(update={"suite_hash": suite.hash, "results": results, "refs": ref_names})
+        if listing:
+            report = listing(check, report)
         if not check.every_row_judged:
             if not report.blocked:
                 report = _failed(report, "bad_rows", RuleError(str(check.bad_rows_outcome)))
             return Rechecked(report)
 
-        tasks = {name: partial(_doubt, check, rule) for name, rule in check.bad_rows.rules.items()}
+        tasks = {name: partial(_doubt, check, rule, target) for name, rule in check.bad_rows.rules.items()}
         tasks.pop(KEY_UNIQUE, None)  # of two versions of a key, an upsert keeps only one in the quarantine
+        if target is not None:
+            tasks[UNFIT] = partial(_incomparable, check)
         doubts = built(workspace, {**tasks, **_placing(check, options)})
         for name, doubt in doubts.items():
             if isinstance(doubt, RuleError):

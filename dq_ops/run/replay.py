@@ -2,60 +2,61 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from dq_ops.backends import Source, Target, registry
+from dq_ops.backends import Target, registry
 from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.quarantine import Owner
-from dq_ops.backends.stream import StreamSource
 from dq_ops.lineage.emit import emit
-from dq_ops.model.errors import DataError, SuiteError
+from dq_ops.model.errors import DataError, DataNotFoundError, SuiteError
 from dq_ops.model.report import Result, Status, Written
 from dq_ops.model.values import plain
 from dq_ops.options import Options
 from dq_ops.progress import announce, showing_progress
 from dq_ops.reporters.delivery import delivering
 from dq_ops.reporters.views import Report
-from dq_ops.run.fragment import as_loaded, keys_of, opened, with_keys
+from dq_ops.rules.row import RowRule
+from dq_ops.run import holds
+from dq_ops.run.beside_target import BesideTarget
+from dq_ops.run.check import Check
+from dq_ops.run.failing_to import FailingTo
+from dq_ops.run.fragment import as_loaded, opened
 from dq_ops.run.modes import own_name, refuse_unsound
 from dq_ops.run.moving import Mover, are_as_marked, new_mark
-from dq_ops.run.publish import loads_of, refuse_overlaps
-from dq_ops.run.quarantine import APPENDED_AGAIN, BLOCKED, MOVING, OTHER_FORMAT, SUPERSEDED, BadTable, Mask, Quarantine
-from dq_ops.run.recheck import Hold, Rechecked, goes_by_key, recheck, target_columns
+from dq_ops.run.publish import Targets, loads_of, refuse_overlaps
+from dq_ops.run.quarantine import MOVING, BadTable, Mask, Quarantine
+from dq_ops.run.recheck import UNFIT, WHY_UNFIT, Hold, recheck
+from dq_ops.run.target_rows import TargetRows
 from dq_ops.run.workspace import Workspace
 from dq_ops.suite.model import Suite, SuiteLike, as_suite
 
-# Rows with one of these marks are not even checked.
-WHY_MARKED = {
-    BLOCKED: "they came with a run that was blocked; load them again in a run that passes",
-    SUPERSEDED: "an upsert that has not finished has a later version of their keys; run that upsert again",
-    OTHER_FORMAT: "they came with fewer columns, or another decimal mark, than the partition's other rows; "
-    f"load them again, or make them agree and take {OTHER_FORMAT} out of their dq_failed_rules",
-    APPENDED_AGAIN: "they came with a retry of an append, so an earlier replay may have loaded them; "
-    f"if none did, take {APPENDED_AGAIN} out of their dq_failed_rules",
-}
-IN_OTHER_PARTITION = "dq_key_in_other_partition"
-WHY_IN_OTHER_PARTITION = "another partition of the quarantine has their key too, and may be later; remove one of them"
-UNFIT = "dq_unfit_for_target"
-WHY_UNFIT = "a value does not read as the type of its column in the target"
+MOST_LISTED = 10
 
 
 def replay(given_suite: SuiteLike, keywords: Mapping[str, Any]) -> Report:
     options, wrong_keyword = Options.read(keywords, "replay")
     named_for = options.good_to if options.bad_from is None else options.bad_from
-    with delivering(named_for, given_suite, options) as delivery:
+    failing_to = FailingTo(named_for, given_suite, options)
+    with delivering(named_for, given_suite, options) as delivery, failing_to.saying_why_not():
         suite = as_suite(given_suite)
         if wrong_keyword:
             raise wrong_keyword
         if options.good_to is None:
             raise SuiteError("a replay needs the `good_to` (--good-to) that its rows are to move to")
         refuse_unsound(options, suite)
+        if not any(isinstance(rule, RowRule) and rule.severity == "error" for rule in suite.all_rules):
+            raise SuiteError(
+                f"the suite {suite.name!r} has no blocking rule on rows, so a replay would move every row unchecked; "
+                "replay with the suite of the load"
+            )
         # A target is opened beside some data, and the quarantine's rows are not known before that.
         with showing_progress(), opened(ArrowSource(pa.table({})), suite, replace(options, refs={})) as workspace:
-            report = _Replay.open(workspace, suite, replace(options, run_id=workspace.run_id)).run()
+            report = _Replay.open(workspace, suite, replace(options, run_id=workspace.run_id), failing_to).run()
+            failing_to.save_no_rows("no row was checked again; the report says why")
         emit(report, options.lineage)
         return delivery.send(report)
 
@@ -81,7 +82,8 @@ def _reasons(count: int, causes: Sequence[tuple[str, Mask]]) -> list[list[str]]:
     reasons: list[list[str]] = [[] for _ in range(count)]
     for name, rows in causes:
         for position in np.flatnonzero(rows).tolist():
-            reasons[position].append(name)
+            if name not in reasons[position]:
+                reasons[position].append(name)
     return reasons
 
 
@@ -93,13 +95,16 @@ class _Replay:
     good: Target
     bad: Target
     mover: Mover
+    default: Quarantine | None
+    """The quarantine beside the target, if the rows are in another."""
+    failing_to: FailingTo
     loaded: list[Written] = field(default_factory=list)
     """What each move did to the target."""
     moved: int = 0
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def open(cls, workspace: Workspace, suite: Suite, options: Options) -> "_Replay":
+    def open(cls, workspace: Workspace, suite: Suite, options: Options, failing_to: FailingTo) -> "_Replay":
         good_load, bad_load = loads_of(workspace, suite)
         if options.mode != "upsert":
             good_load = replace(good_load, mode="append")
@@ -108,14 +113,18 @@ class _Replay:
         beside = replace(bad_load, beside=good)
         quarantine = Quarantine(given, workspace, beside)
         bad = quarantine.open(bad_load.label, None)
+        default = None
         if options.bad_from is not None:
             owner = Owner.of(suite.name, good.identity())
             named = Quarantine(options.bad_from, workspace, replace(bad_load, owner=owner))
             named_target = named.open(bad_load.label, owner)
             if named_target.identity() != bad.identity():
+                default = quarantine
                 quarantine, bad = named, named_target
         refuse_overlaps({"good": good, "bad": bad}, workspace, "bad_from")
-        return cls(workspace, suite, options, good, bad, Mover(suite, options, good_load, quarantine))
+        failing_to.keep_clear_of(workspace, Targets(good, bad))
+        mover = Mover(suite, options, good_load, quarantine, TargetRows(good, workspace))
+        return cls(workspace, suite, options, good, bad, mover, default, failing_to)
 
     @property
     def _quarantine(self) -> Quarantine:
@@ -129,7 +138,7 @@ class _Replay:
         stored = self._read()
         count = len(stored)
         if not count:
-            message = f"the quarantine has no row of the partition {self._quarantine.load.label!r}"
+            message = self._why_nothing()
             return self._report(None, [_result("replay", "pass", message, "")], 0).noting([message])
         self._adopt(stored)
         if obstacle := self._why_not_loaded(stored.owner):
@@ -139,12 +148,29 @@ class _Replay:
             for mark in sorted({name for names in stored.reasons for name in names if name.startswith(MOVING)}):
                 self._finish(stored, mark)
                 stored = self._read()
-        rechecked, holds = self._move_those_that_pass(stored)
-        results = [_held(hold) for hold in holds if hold.rows.any()]
+        rechecked, held = self._move_those_that_pass(stored)
+        results = list(map(_held, holds.merged(held)))
         if rechecked is None or not rechecked.blocked:
             message = f"{self.moved:,} of {_counted(count)} moved"
             results.append(_result("replay", "pass", message, "", value=self.moved))
         return self._report(rechecked, results, count)
+
+    def _why_nothing(self) -> str:
+        """A finished replay finds nothing too, so only a quarantine that is not there is an error."""
+        quarantine = self._quarantine
+        if self.options.bad_from is not None and not quarantine.exists():
+            raise DataNotFoundError(
+                f"there is no quarantine at {self.bad.name}; give the load's `bad_to` as `bad_from`"
+            )
+        nothing = f"the quarantine has no row of the partition {quarantine.load.label!r}"
+        latest_first = sorted(quarantine.labels(), reverse=True)
+        with_rows = list(islice(filter(quarantine.has_rows, latest_first), MOST_LISTED + 1))
+        if with_rows:
+            more = " and others" if len(with_rows) > MOST_LISTED else ""
+            return f"{nothing}; it has rows of {', '.join(map(repr, with_rows[:MOST_LISTED]))}{more}"
+        if self.options.bad_from is None:
+            return f"{nothing}, or of any other; if the load had a `bad_to`, give that as `bad_from`"
+        return f"{nothing}, or of any other"
 
     def _adopt(self, stored: BadTable) -> None:
         """Hold the keywords against what the quarantine says of its load, and name columns as its rows do."""
@@ -186,7 +212,7 @@ class _Replay:
         """The rows passed when they were marked. The target may have them already, so they can only go together."""
         rows = stored.only(stored.has_mark(mark))
         if not are_as_marked(rows, mark):
-            again = recheck(as_loaded(rows.rows, rows.owner, self.suite), self.suite, self.options, None)
+            again = recheck(as_loaded(rows.rows, rows.owner, self.suite), self.suite, self.options)
             causes = [*again.failures.values(), *(hold.rows for hold in again.holds)]
             if again.report.blocked or any(cause.any() for cause in causes):
                 raise DataError(
@@ -197,39 +223,30 @@ class _Replay:
         self._move(stored, stored, mark)
         self.notes.append(f"a replay that was stopped had begun to move {_counted(len(rows))}, and is now finished")
 
-    def _recheck(self, rows: BadTable) -> Rechecked:
-        source = as_loaded(rows.rows, rows.owner, self.suite)
-        if not any(map(goes_by_key, self.suite.rules)):
-            return recheck(source, self.suite, self.options, None)
-        with self.mover.target_rows() as target:
-            return recheck(source, self.suite, self.options, None if target is None else self._needed_of(target))
-
-    def _needed_of(self, target: Source) -> Source:
-        reader = target.batches(target_columns(self.suite, target.names))
-        return StreamSource(reader.schema, reader)
+    def _list(self, check: Check, report: Report) -> Report:
+        self.failing_to.keep_clear_of(check.workspace, Targets(self.good, self.bad))
+        return self.failing_to.save(check, report)
 
     def _other_holds(self, rows: BadTable) -> Iterator[Hold]:
         yield Hold(UNFIT, WHY_UNFIT, self.mover.retyped(rows)[1])
         if self.options.mode != "upsert":
             return
-        rivals = []
-        for _, other in self._quarantine.others(rows.rows.column_names):
-            if other.owner is None or not other.owner.was_blocked:
-                rivals.append(other.only(~other.has_mark(BLOCKED) & ~other.has_mark(SUPERSEDED)))
-        (has_rival,) = with_keys([rows], [keys for _, keys in keys_of(rivals, self.suite)], self.suite)
-        yield Hold(IN_OTHER_PARTITION, WHY_IN_OTHER_PARTITION, has_rival)
+        yield holds.by_other_partitions(rows, self._quarantine, self.mover.target)
+        if self.default is not None:
+            yield from holds.by_unseen_upserts(rows, self.default, self.mover.target)
 
     def _move_those_that_pass(self, stored: BadTable) -> tuple[Report | None, list[Hold]]:
-        holds = [Hold(mark, why, stored.has_mark(mark)) for mark, why in WHY_MARKED.items()]
-        is_checked = ~np.logical_or.reduce([hold.rows for hold in holds])
+        marked = holds.by_marks(stored)
+        is_checked = ~np.logical_or.reduce([hold.rows for hold in marked])
         if not is_checked.any():
-            return None, holds
+            return None, marked
         rows = stored.only(is_checked)
-        rechecked = self._recheck(rows)
+        beside = BesideTarget(self.suite, self.options, self.mover.target)
+        rechecked = beside.recheck(as_loaded(rows.rows, rows.owner, self.suite), self._list)
         if rechecked.report.blocked:
-            return rechecked.report, holds
+            return rechecked.report, marked
 
-        fresh_holds = [*rechecked.holds, *self._other_holds(rows)]
+        fresh_holds = [*rechecked.holds, *holds.by_other_suite(rows, rechecked.report), *self._other_holds(rows)]
         causes = [*rechecked.failures.items(), *((hold.reason, hold.rows) for hold in fresh_holds)]
         reasons = _reasons(len(rows), causes)
         passes = np.array([not names for names in reasons], bool)
@@ -239,7 +256,7 @@ class _Replay:
         elif reasons != rows.reasons:
             fresh = stored.with_reasons_at(is_checked, reasons)
             self._quarantine.rewrite(self._quarantine.load.label, stored, fresh).commit()
-        return rechecked.report, [*holds, *fresh_holds]
+        return rechecked.report, [*marked, *fresh_holds]
 
     def _report(self, rechecked: Report | None, results: Sequence[Result], count: int) -> Report:
         """`rechecked` is of the rows that were checked, if any were. The counts are of the whole partition."""

@@ -249,3 +249,131 @@ def test_a_row_that_came_without_a_column_does_not_empty_it(loop):
     assert "fewer columns" in loop.replay("p", suite(-10)).explain()
     notes = loop.good.in_the_lake()["note"]
     assert (sorted(notes.to_pylist()), loop.bad.rows()) == (["a", "b"], [(1, -1)])
+
+
+UPPER = "A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11"
+
+
+def typed_table(place, type):
+    good = place("table").target
+    with psycopg.connect(good.connection) as connection:
+        connection.execute(f"CREATE TABLE {good.table} (id {type}, x int)")
+    return good
+
+
+def xs(table):
+    with psycopg.connect(table.connection) as connection:
+        return [x for (x,) in connection.execute(f"SELECT x FROM {table.table} ORDER BY x")]
+
+
+def quoted(*pairs):
+    return feed(*('"{}",{}'.format(key.replace('"', '""'), x) for key, x in pairs))
+
+
+@pytest.mark.parametrize("kind", ["delta", "iceberg"])
+def test_a_table_object_is_read_as_the_load_finds_it(kind, place):
+    good = place(kind)
+    dq.publish(feed("1,1", "2,-2"), suite(), good.target, partition="a", mode="append")
+    if kind == "delta":
+        stale = DeltaTable(good.target.removeprefix("delta:"))
+    else:
+        stale = load_catalog("loop").load_table(good.target.removeprefix("iceberg:loop."))
+    dq.publish(feed("2,2"), suite(), good.target, partition="b", mode="append")
+    report = dq.replay(suite(-10, dq.Unique(column="id")), good_to=stale, partition="a")
+    assert (good.rows(), report.bad_row_count) == ([(1, 1), (2, 2)], 1)
+
+
+@TABLE
+@pytest.mark.parametrize(
+    ("type", "key", "other"),
+    [("uuid", UPPER, UPPER.replace("A", "B")), ("real", "0.1", "0.2"), ("jsonb", '{"b":1,"a":2}', '{"a":3}')],
+)
+def test_unique_goes_by_the_type_in_the_target(type, key, other, place):
+    good = typed_table(place, type)
+    dq.publish(quoted((key, -1), (other, -2)), suite(columns={}), good, partition="a", mode="append")
+    dq.publish(quoted((key, 1)), suite(columns={}), good, partition="b", mode="append")
+    dq.replay(suite(-10, dq.Unique(column="id"), columns={}), good_to=good, partition="a")
+    assert xs(good) == [-2, 1]
+
+
+@TABLE
+@pytest.mark.parametrize(
+    ("type", "first", "second", "left"),
+    [
+        ("uuid", UPPER, UPPER.lower(), 0),
+        ("numeric", "7.0", "7", 0),
+        ("boolean", "y", "true", 0),
+        ("date", "2026-1-5", "2026-01-05", 0),
+        ("timestamptz", "2026-01-05T10:00:00Z", "2026-01-05 11:00:00+01:00", 0),
+        ("jsonb", '{"b":1,"a":2}', '{"a": 2, "b": 1}', 1),
+    ],
+)
+def test_an_upsert_knows_its_key_in_another_spelling(type, first, second, left, place):
+    good = typed_table(place, f"{type} PRIMARY KEY")
+    dq.publish(quoted((first, -1)), suite(columns={}), good, partition="mon", mode="upsert")
+    dq.publish(quoted((second, 1)), suite(columns={}), good, partition="tue", mode="upsert")
+    report = dq.replay(suite(-10, columns={}), good_to=good, partition="mon", mode="upsert")
+    assert (xs(good), report.bad_row_count) == ([1], left)
+
+
+@pytest.mark.parametrize(("name", "left"), [("prices", 0), ("names", 1)])
+def test_only_the_same_feed_supersedes_a_row_with_fewer_columns(name, left, loop):
+    loop.load("mon", pa.table({"id": [1, 2], "x": [-1, 2], "note": ["old", "b"]}), suite(name="prices"))
+    notes = {"name": name, "key": ["id"], "rules": [dq.NotNull(column="note")]}
+    loop.load("tue", pa.table({"id": [1], "note": ["new"]}), notes)
+    report = loop.replay("mon", suite(-10, name="prices"))
+    assert (sorted(loop.good.in_the_lake()["note"].to_pylist()), report.bad_row_count) == (["b", "new"], left)
+
+
+def test_a_row_is_replayed_after_another_feed_has_set_other_columns(loop):
+    loop.load("start", pa.table({"id": [1], "x": [1], "note": ["old"]}))
+    loop.load("prices", pa.table({"id": [1], "x": [-1]}))
+    loop.load("names", pa.table({"id": [1], "note": ["new"]}), {"key": ["id"], "rules": [dq.NotNull(column="note")]})
+    loop.replay("prices", suite(-10))
+    assert loop.good.in_the_lake().to_pylist() == [{"id": 1, "x": -1, "note": "new"}]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "state"),
+    [("2026-01-01", "2026-01-02", ([(1, -2)], [])), ("batch-9", "batch-10", ([(1, 1)], [(1, -2)]))],
+)
+def test_a_rerun_leaves_the_row_of_a_later_partition(first, second, state, loop):
+    for partition, line in [(first, "1,1"), (second, "1,-2"), (first, "1,1")]:
+        loop.load(partition, feed(line))
+    loop.replay(second, suite(-10))
+    assert loop.state() == state
+
+
+@pytest.mark.parametrize("good", ["delta", pytest.param("table", marks=TABLE)])
+@pytest.mark.parametrize(("first", "second"), [("named", None), (None, "named")])
+def test_a_replay_does_not_undo_an_upsert_with_the_other_quarantine(good, first, second, place):
+    good = place(good)
+    dq.publish(feed("1,-1", "2,-2", "3,3"), suite(), good.target, first, partition="mon", mode="upsert")
+    dq.publish(feed("1,1"), suite(), good.target, second, partition="tue", mode="upsert")
+    dq.replay(suite(-10), good_to=good.target, bad_from=first, partition="mon", mode="upsert")
+    assert good.rows() == [(1, 1), (2, -2), (3, 3)]
+
+
+@pytest.mark.parametrize(("good", "bad"), [("folder", "csv"), *PAIRS[:1], ("delta", "delta")])
+def test_a_blocked_rerun_keeps_the_bad_rows_of_the_run_that_passed(good, bad, place):
+    loop = Loop(place(good), place(bad))
+    loop.load("p", feed("1,1", "2,-2", "3,-30"), mode="replace")
+    for key in (7, 8):
+        assert loop.load("p", feed(f"{key},-1"), suite(max_bad_rate=0), "replace").blocked
+        assert loop.state() == ([(1, 1)], [(2, -2), (3, -30), (key, -1)])
+    loop.replay("p", suite(-10), "replace")
+    assert loop.state() == ([(1, 1), (2, -2)], [(3, -30), (8, -1)])
+    loop.load("p", feed("4,4", "5,-5"), mode="replace")
+    assert loop.state() == ([(4, 4)], [(5, -5)])
+
+
+@pytest.mark.parametrize(
+    ("kind", "column"), [("folder", None), ("csv", None), ("delta", "day"), pytest.param("table", None, marks=TABLE)]
+)
+def test_a_snapshot_is_unique_within_its_partition(kind, column, place):
+    good = place(kind)
+    for day, x in [("2026-01-01", [1, 2, 3]), ("2026-01-02", [1, -2, -3])]:
+        data = pa.table({"id": [1, 2, 1], "x": x, "day": [day] * 3})
+        dq.publish(data, suite(), good.target, partition=day, partition_column=column)
+    dq.replay(suite(-10, dq.Unique(column="id")), good_to=good.target, partition="2026-01-02")
+    assert good.rows() == [(1, 1), (1, 1), (1, 3), (2, -2), (2, 2)]

@@ -254,3 +254,34 @@ def test_the_command_and_what_it_reports(monkeypatch):
     event = json.loads(Path("events").read_text().splitlines()[-1])
     assert [each["name"] for each in event["inputs"]] == [str(Path(BAD).resolve())]
     assert str(Path("good").resolve()) in [each["name"] for each in event["outputs"]]
+
+
+@pytest.mark.parametrize("bad", [None, "bad"])
+def test_only_the_suite_of_the_load_may_drop_a_rule(bad):
+    dq.publish(table(1, -1), suite(name="orders"), "good", bad, partition="p")
+    with pytest.raises(dq.SuiteError, match="no blocking rule on rows"):
+        replay([dq.RowCount(min=1), dq.NotNull(column="x", severity="warn")], bad_from=bad)
+    for _ in range(2):
+        report = replay({"name": "volume", "rules": [dq.NotNull(column="x")]}, bad_from=bad)
+        assert (rows("good"), "in the suite 'orders'" in report.explain()) == ([1], True)
+    replay({"name": "orders", "rules": [dq.NotNull(column="x")]}, bad_from=bad)
+    assert rows("good") == [-1, 1]
+
+
+def test_a_replay_that_finds_nothing_says_where_rows_are():
+    for partition, x in [("p", -1), ("q", -2)]:
+        dq.publish(table(1, x), suite(), "good", "bad", partition=partition)
+    with pytest.raises(dq.DataNotFoundError, match="no quarantine at"):
+        replay(suite(-10), bad_from="misspelt")
+    assert "give that as `bad_from`" in replay(suite(-10)).notes[0]
+    replay(suite(-10), bad_from="bad")
+    again = replay(suite(-10), bad_from="bad")
+    assert (again.status, again.notes[0].partition("; ")[2]) == ("pass", "it has rows of 'q'")
+
+
+def test_the_rows_that_still_fail_are_listed():
+    dq.publish(table(1, -1, -20), suite(), "good", partition="p")
+    replay(suite(-10), failing_to="failing.csv")
+    assert pd.read_csv("failing.csv")["x"].tolist() == [-20]
+    replay(suite(-10), partition="other", failing_to="failing.csv")
+    assert "-20" not in Path("failing.csv").read_text()

@@ -110,6 +110,10 @@ class LakeTarget(Target, Generic[Snapshot, Staged]):
         elif self.load.mode == "replace":
             rows_to_replace(self.name, self._start.schema, self.load)
 
+    def latest(self, given: object) -> Source | None:
+        snapshot = self._latest()
+        return None if snapshot is None else self._rows_of(snapshot)
+
     def note_blocked(self) -> None:
         self.load = self.load.blocked()
 

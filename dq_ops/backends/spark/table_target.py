@@ -62,6 +62,10 @@ class SparkTableTarget(Target):
         left_out = max(3 - len(parts), 0)
         return f"spark:{'.'.join(defaults[:left_out] + parts)}"
 
+    def latest(self, given: object) -> DataFrame | None:
+        with spark_errors():
+            return self.table.rows() if self.table.exists() else None
+
     def note_blocked(self) -> None:
         self.load = self.load.blocked()
 
