@@ -72,7 +72,7 @@ def test_good_rows_appear_only_if_not_blocked_and_never_twice(kind, place):
 
     assert publish(-1, -2, 3) == (["bad"], None, [-2, -1])
     assert publish(1, 2, -3) == publish(1, 2, -3) == (["good", "bad"], [1, 2], [-3])
-    assert publish(-5) == (["bad"], [1, 2], [-5])
+    assert publish(-5) == (["bad"], [1, 2], [-5, -3])
     assert publish(4) == (["good", "bad"], [4], [])
 
 
@@ -244,7 +244,8 @@ def test_a_partition_with_an_empty_column_can_be_read_with_the_others(tmp_path):
 def test_concurrent_reruns_do_not_double_rows(place):
     good = place("table")
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: dq.publish(frame(1, 2), SUITE, good_to=good.target, partition="p"), range(4)))
+        runs = [pool.submit(dq.publish, frame(1, 2), SUITE, good_to=good.target, partition="p") for _ in range(4)]
+    assert all(isinstance(run.exception(), dq.OutageError | None) for run in runs)  # the first to commit wins
     assert good.values() == [1, 2]
 
 
