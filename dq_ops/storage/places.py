@@ -56,7 +56,9 @@ class StoredPath:
 
 def is_path(given: object) -> bool:
     """Text, or a path object of pathlib's or of fsspec's kind."""
-    return isinstance(given, str | os.PathLike | StoredPath) or (hasattr(type(given), "fs") and hasattr(type(given), "path"))
+    return isinstance(given, str | os.PathLike | StoredPath) or (
+        hasattr(type(given), "fs") and hasattr(type(given), "path")
+    )
 
 
 def is_hidden(relative: str) -> bool:

@@ -103,7 +103,11 @@ OF_TIMES = [
 ]
 OTHERS = ["lower(word) < upper(word) || moment", "trim(word) = rtrim(ltrim(numeral))", "substr(word, 2, 2) LIKE '%b%'"]
 OTHERS += ["replace(word, '.', '') = split_part(word, '.', 2)", "regexp_replace(word, 'a*', '-', 'g') > 'a'"]
-OTHERS += ["long % small = 1", "floor(real) < real", "year(moment) + quarter(day) + month(instant) + day(clock) + hour(moment) > 2040"]
+OTHERS += [
+    "long % small = 1",
+    "floor(real) < real",
+    "year(moment) + quarter(day) + month(instant) + day(clock) + hour(moment) > 2040",
+]
 OTHERS += [
     "length(word) > small",
     "hour > '10:30' AND flag",
