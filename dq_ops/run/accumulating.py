@@ -10,7 +10,7 @@ import pyarrow as pa
 from dq_ops.backends import Division, Source, Target
 from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.quarantine import Owner
-from dq_ops.model.errors import DataError, SuiteError
+from dq_ops.model.errors import DataError, OutageError, SuiteError
 from dq_ops.model.report import Written
 from dq_ops.run.joining import joined, twins
 from dq_ops.run.keys import Match, keys_of, with_keys
@@ -46,7 +46,14 @@ class Changes:
             rewrite.commit()
         if self.trace is not None:
             with self.noting_refusal("a replay from a `bad_to` cannot know of this upsert"):
-                self.trace.commit()
+                self._leave(self.trace)
+
+    def _leave(self, trace: Rewrite) -> None:
+        try:
+            trace.commit()
+        except OutageError:
+            if not self.quarantine.labels():  # otherwise another run has started it meanwhile, which serves as well
+                raise
 
     @contextmanager
     def noting_refusal(self, consequence: str) -> Iterator[None]:

@@ -250,7 +250,8 @@ def test_a_folder_with_a_suffix_stays_a_folder_behind_a_connection(airflow, lake
     """
     for day in ("08", "09"):
         airflow.run(tasks, date=f"2013-02-{day}T00:00:00Z")
-    assert fsspec.filesystem("s3", skip_instance_cache=True).find(name) == [
+    files = fsspec.filesystem("s3", skip_instance_cache=True).find(name)
+    assert [file for file in files if "/." not in file] == [
         f"{name}/{folder}.csv/part-dq-2013-02-{day}.csv"
         for folder in ("_dq_bad/path", "_dq_bad/text", "path", "text")
         for day in ("08", "09")
