@@ -5,7 +5,7 @@ from typing import Any
 
 from dq_ops.backends.files.listing import find
 from dq_ops.backends.files.table_formats import DELTA, has_log
-from dq_ops.storage.places import DELTA_PREFIX, DeltaFolder, is_part_of
+from dq_ops.storage.places import DELTA_PREFIX, ICEBERG_PREFIX, DeltaFolder, is_part_of
 from dq_ops.storage.stores import open_store, put_whole, storage_errors
 
 __all__ = ["exists", "fingerprint", "is_in_folder_of", "is_lake_table", "is_part_of", "save"]
@@ -32,7 +32,7 @@ def save(url: object, content: str | bytes) -> None:
 
 def is_lake_table(url: object) -> bool:
     """Its commits are atomic and a check reads one version, so it is never seen half written."""
-    if isinstance(url, DeltaFolder) or str(url).startswith((DELTA_PREFIX, "iceberg:")):
+    if isinstance(url, DeltaFolder) or str(url).startswith((DELTA_PREFIX, ICEBERG_PREFIX)):
         return True
     with storage_errors(url):
         store, path = open_store(url)
