@@ -3,13 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraints constraints.txt
 PYTEST := $(BIN)/pytest -p no:cacheprovider
-SERVERS := postgresql or s3 or sftp or browser or dagster
-QUICK := $(PYTEST) -m "not (slow or spark or $(SERVERS))"
+SERVERS := postgresql or mariadb or snowflake or s3 or sftp or browser or dagster
+QUICK := $(PYTEST) -m "not (slow or spark or trino or $(SERVERS))"
 APT = $(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1)'
 # Tests start Python hundreds of times, and without bytecode each one would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test test-plain test-spark test-airflow test-servers test-quick quick-first quick-second test-oldest
+.PHONY: test test-plain test-spark test-airflow test-servers test-trino test-quick quick-first quick-second test-oldest
 .PHONY: demo lint format docs generated bench accuracy services
 
 demo: .venv/demo.stamp
@@ -20,7 +20,7 @@ test: lint services
 	$(MAKE) --jobs 3 --output-sync test-plain test-spark test-airflow test-servers
 
 test-plain:
-	$(PYTEST) --ignore tests/airflow_gates -m "not (spark or $(SERVERS))"
+	$(PYTEST) --ignore tests/airflow_gates -m "not (spark or trino or $(SERVERS))"
 
 test-spark:
 	$(PYTEST) --ignore tests/airflow_gates -m spark
@@ -29,7 +29,13 @@ test-airflow:
 	$(PYTEST) tests/airflow_gates
 
 test-servers:
-	$(PYTEST) --ignore tests/airflow_gates -m "($(SERVERS)) and not spark"
+	$(PYTEST) --ignore tests/airflow_gates -m "($(SERVERS)) and not (spark or trino)"
+
+test-trino: .venv/dev.stamp build/trino
+	$(PYTEST) --ignore tests/airflow_gates -m trino
+
+build/trino:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge --override-channels trino-server=434
 
 # A half for each core. Whole folders are left out only to save their imports.
 test-quick: .venv/dev.stamp
@@ -74,6 +80,7 @@ services:
 	@command -v java >/dev/null || $(call APT,default-jdk-headless)
 	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || command -v initdb >/dev/null || $(call APT,postgresql)
 	@command -v pgbouncer >/dev/null || test -x /usr/sbin/pgbouncer || $(call APT,pgbouncer)
+	@command -v mariadbd >/dev/null || test -x /usr/sbin/mariadbd || $(call APT,mariadb-server)
 	@command -v chromium >/dev/null || $(call APT,chromium)
 	@command -v node >/dev/null || $(call APT,nodejs)
 

@@ -28,6 +28,7 @@ from .model.errors import SuiteError as SuiteError
 from .model.job import Job as Job
 from .model.report import Result as Result
 from .model.report import Written as Written
+from .model.sql_table import SqlQuery as SqlQuery
 from .model.sql_table import SqlTable as SqlTable
 from .model.waiver import Waiver as Waiver
 from .reporters.alerts import EmailReporter as EmailReporter

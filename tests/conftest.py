@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import Engine, free_port, manual
 
-pytest_plugins = ["support.markers"]
+pytest_plugins = ["support.markers", "support.database_servers", "support.trino_server"]
 pytest.register_assert_rewrite("support.cases")
 
 # Tiny jobs gain nothing from the optimising compiler, or from a concurrent collector.

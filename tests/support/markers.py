@@ -11,6 +11,9 @@ import pytest
 MARKER_OF_FIXTURE = {
     "spark": "spark",
     "postgres": "postgresql",
+    "mariadb": "mariadb",
+    "snowflake": "snowflake",
+    "trino": "trino",
     "s3_server": "s3",
     "sftp_server": "sftp",
     "browser": "browser",
@@ -20,6 +23,8 @@ MARKER_OF_FOLDER = {"airflow_gates": "airflow", "dagster_gates": "dagster", "dag
 MARKER_OF_PARAMETER = {
     r"spark|spark frame|\w+ on spark": "spark",
     r"postgresql": "postgresql",
+    r"mariadb": "mariadb",
+    r"trino": "trino",
     r"s3|s3 [\w ]+": "s3",
     r"sftp": "sftp",
 }

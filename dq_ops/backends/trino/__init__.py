@@ -1,0 +1,7 @@
+"""Trino: checks inside the cluster."""
+
+from dq_ops.backends import Backend
+
+
+class TrinoBackend(Backend):
+    pass

@@ -1,0 +1,1 @@
+"""MariaDB and fakesnow, each started once on loopback."""

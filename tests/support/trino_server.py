@@ -1,0 +1,1 @@
+"""Trino, started once on loopback."""
