@@ -5,14 +5,18 @@ import shutil
 import subprocess
 import tempfile
 import uuid
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from support import Engine, free_port, manual
 
+from dq_ops.backends import registry
+
 pytest_plugins = ["support.markers", "support.database_servers", "support.trino_server"]
 pytest.register_assert_rewrite("support.cases")
 
+SERVICES = {"spark": "spark", "postgresql": "postgres", "mariadb": "mariadb", "trino": "trino"}
 # Tiny jobs gain nothing from the optimising compiler, or from a concurrent collector.
 JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC"
 
@@ -99,8 +103,20 @@ def site(postgres, s3_server):
 @pytest.fixture
 def engines(request, tmp_path):
     """An engine by name. Its service starts when it is first asked for."""
-    services = {"spark": "spark", "postgresql": "postgres"}
-    return lambda name: Engine(name, tmp_path, request.getfixturevalue(services[name]) if name in services else None)
+
+    def service_of(name):
+        if name in ("duckdb", "sqlite"):
+            return f"{name}:///{tmp_path}/{name}.db"
+        return request.getfixturevalue(SERVICES[name]) if name in SERVICES else None
+
+    def engine(name):
+        service = service_of(name)
+        if name in ("pandas", "file", "spark", "postgresql"):
+            return Engine(name, tmp_path, service)
+        return Engine(name, tmp_path, service, schemas.enter_context(registry.scratch_schema(service)))
+
+    with ExitStack() as schemas:
+        yield engine
 
 
 @pytest.fixture(params=["pandas", "file", "spark", "postgresql"])

@@ -3,6 +3,7 @@
 from dq_ops.backends.arrow import portable_type
 from dq_ops.backends.backend import Backend, Login
 from dq_ops.backends.engine import Division, Engine, Marking
+from dq_ops.backends.scratch_schema import CannotStoreError, ScratchSchema
 from dq_ops.backends.session import Session
 from dq_ops.backends.source import Piece, Source
 from dq_ops.backends.target import Load, Target, earlier_load, other_rows_appended
@@ -12,6 +13,7 @@ from dq_ops.sql.types import Type
 
 __all__ = [
     "Backend",
+    "CannotStoreError",
     "CsvOptions",
     "Division",
     "Engine",
@@ -19,6 +21,7 @@ __all__ = [
     "Login",
     "Marking",
     "Piece",
+    "ScratchSchema",
     "Session",
     "Source",
     "Target",

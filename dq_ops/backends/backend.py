@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from dq_ops.backends.engine import Engine
+from dq_ops.backends.scratch_schema import ScratchSchema
 from dq_ops.backends.session import Session
 from dq_ops.backends.source import Source
 from dq_ops.backends.target import Load, Target
@@ -59,4 +61,8 @@ class Backend:
 
     def engine(self, data: Source, session: Session) -> Engine | None:
         """Its engine, if that can check this data."""
+        return None
+
+    def scratch_schema(self, connection: object) -> AbstractContextManager[ScratchSchema] | None:
+        """A new place at this connection for the conformance cases, which is removed when the context ends."""
         return None

@@ -1,12 +1,14 @@
 """Finds the backend for an object or an address. Ours and others' alike register under one entry point."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import TypeVar
 
 from dq_ops.backends.backend import Backend, Login
 from dq_ops.backends.engine import Engine
+from dq_ops.backends.scratch_schema import ScratchSchema
 from dq_ops.backends.session import Session
 from dq_ops.backends.source import Source
 from dq_ops.backends.target import Load, Target
@@ -94,3 +96,10 @@ def open_engine(data: Source, session: Session) -> Engine:
     if engine is None:
         raise SuiteError(f"this data is checked on the engine {own}, not {wanted}")
     return engine
+
+
+def scratch_schema(connection: object) -> AbstractContextManager[ScratchSchema]:
+    found = _first(backend.scratch_schema(connection) for backend in backends())
+    if found is None:
+        raise DataError("no backend can store the cases there; give the URL of a database")
+    return found

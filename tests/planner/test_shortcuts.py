@@ -35,7 +35,7 @@ def as_if_large(request, monkeypatch):
 
 @pytest.mark.slow
 def test_every_case_on_a_large_frame(as_if_large, engines):
-    for case in (case for case in CASES if "csv" not in case and "pandas" not in case.get("not_on", [])):
+    for case in CASES.values():
         run_case(case, engines("pandas"))
 
 

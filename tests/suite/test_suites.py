@@ -7,10 +7,9 @@ from decimal import Decimal
 
 import jsonschema
 import pytest
-from ruamel.yaml import YAML
-from support import ROOT
 
 import dq_ops as dq
+from dq_ops.conformance.case import all_cases
 from dq_ops.suite.json_schema import suite_schema
 
 HEAD = "name: orders\nrules:\n  - {rule: not_null, column: id}\n"
@@ -183,9 +182,7 @@ def test_a_mapping_names_the_place():
 @pytest.mark.slow
 def test_the_json_schema_accepts_our_suites_and_refuses_a_typo():
     jsonschema.Draft202012Validator.check_schema(schema := suite_schema())
-    validator, yaml = jsonschema.Draft202012Validator(schema), YAML(typ="safe")
-    for path in (ROOT / "tests/cases").glob("*.yml"):
-        for case in yaml.load(path):
-            suite = {**case.get("suite", {}), "rules": case["rules"]}
-            validator.validate(json.loads(json.dumps(suite, default=str)))  # to an editor, a date is text
+    validator = jsonschema.Draft202012Validator(schema)
+    for case in all_cases():
+        validator.validate(json.loads(json.dumps(case.whole_suite, default=str)))  # to an editor, a date is text
     assert not validator.is_valid({"rules": [{"rule": "mean", "column": "x", "mx": 1}]})

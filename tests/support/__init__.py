@@ -1,4 +1,4 @@
-"""Small tables, loaded into any engine without going through dq-ops."""
+"""Small tables, loaded into any engine."""
 
 import socket
 import uuid
@@ -14,15 +14,10 @@ import pyarrow.parquet as pq
 from psycopg import sql
 
 import dq_ops as dq
+from dq_ops.backends import ScratchSchema
+from dq_ops.conformance.case import arrow_table
 
 ROOT = Path(__file__).parents[2]
-FROM_TEXT = {
-    "decimal": (pa.decimal128(30, 4), Decimal),
-    "date": (pa.date32(), date.fromisoformat),
-    "time": (pa.time64("us"), time.fromisoformat),
-    "timestamp": (pa.timestamp("us"), datetime.fromisoformat),
-    "timestamptz": (pa.timestamp("us", "UTC"), datetime.fromisoformat),
-}
 POSTGRES_TYPES = {
     "int64": "bigint",
     "int32": "integer",
@@ -70,16 +65,6 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def arrow_table(data, types=None):
-    def column(values, kind):
-        if kind in FROM_TEXT:
-            arrow_type, parse = FROM_TEXT[kind]
-            return pa.array([None if value is None else parse(value) for value in values], arrow_type)
-        return pa.array(values, pa.type_for_alias(kind) if isinstance(kind, str) else kind)
-
-    return pa.table({name: column(values, (types or {}).get(name)) for name, values in data.items()})
-
-
 def _postgres_type(type):
     if pa.types.is_list(type):
         return _postgres_type(type.value_type) + "[]"
@@ -100,14 +85,18 @@ def to_postgres(table, url):
 
 
 @dataclass
-class Engine:
+class Engine(ScratchSchema):
     name: str
     folder: Path
     service: object
+    schema: ScratchSchema | None = None
+    """Of a database whose backend stores the tables."""
 
     def load(self, data, types=None):
         """From an Arrow table, or from columns and the types that cannot be inferred."""
         table = data if isinstance(data, pa.Table) else arrow_table(data, types)
+        if self.schema:
+            return self.schema.load(table)
         if self.name == "pandas":
             return table.to_pandas(integer_object_nulls=True)
         if self.name == "postgresql":

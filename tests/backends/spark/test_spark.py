@@ -46,9 +46,8 @@ settings = {
 DefaultChannelBuilder.default_port = staticmethod(lambda: int(port))  # the client ignores the setting
 builder = SparkSession.builder.config(map=settings)
 spark = (builder.remote("local[2]") if mode == "connect" else builder.master("local-cluster[2,1,1024]")).getOrCreate()
-for case in CASES:
-    if case["case"] in names:
-        run_case(case, Engine("spark", Path(folder), spark))
+for name in names:
+    run_case(CASES[name], Engine("spark", Path(folder), spark))
 
 engine.SMALL_UNITS = ()  # so that repeated keys are sought as in a large table
 keys = Engine("spark", Path(folder), spark).load({"id": [*range(200), 7]})
@@ -86,7 +85,7 @@ def awkward(spark):
 
 @pytest.mark.parametrize("name", SENSITIVE)
 def test_with_ansi_off_and_other_settings(name, awkward, engines):
-    run_case(next(case for case in CASES if case["case"] == name), engines("spark"))
+    run_case(CASES[name], engines("spark"))
 
 
 @pytest.mark.parametrize(

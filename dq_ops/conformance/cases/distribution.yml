@@ -1,5 +1,5 @@
 # The rules of dq_ops/rules/distribution.py.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: distances between distributions
   # p = (3/4, 1/4) and q = (1/2, 1/2): psi = ln(3) / 4, kl = 3/4 ln(3/2) + 1/4 ln(1/2), chi-square = 1/2 + 1/2.
   data: {x: [a, a, a, b, null], n: [1, 2, 3, 4, null], g: [u, u, v, v, v]}

@@ -1,5 +1,5 @@
 # The rules of dq_ops/rules/reconcile.py.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: reconcile with a source
   data: {amount: [10, 20, 30]}
   refs: {source: {amount: [10, 20, 30, 40]}}

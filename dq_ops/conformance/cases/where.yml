@@ -1,5 +1,5 @@
 # What a `where` selects, on a rule or on the suite.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: where scopes both counts, and its OR stays inside it
   data: {k: [a, b, c, c], x: [1, -1, -1, null]}
   rules: [{rule: in_range, column: x, min: 0, where: "k = 'a' OR k = 'b'"}]

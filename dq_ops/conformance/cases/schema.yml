@@ -1,5 +1,5 @@
 # The rules of dq_ops/rules/schema.py.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: the schema
   data: {id: [1], amt_a: [1.5], amt_b: ["2"], at: ["2026-01-01"]}
   types: {at: date}
@@ -10,7 +10,3 @@
     - {rule: schema, name: names, required: [id, gone, "x*"], forbidden: ["*_b"]}
     - {rule: schema, name: exact, required: [id, "amt_?"], exact: true}
   expect: [{status: pass}, {message: "amt_b is text, not float"}, {status: fail}, {value: 3}, {message: at is unexpected}]
-- case: the schema of a text file
-  csv: "id,price,day,note\n1,1.5,2026-01-01,\n2.5,2,01/02/2026,\n"
-  rules: [{rule: schema, types: {id: integer, price: float, day: date, note: integer}}]
-  expect: [{status: fail, message: id has 1 value that is not integer; day has 1 value that is not date}]

@@ -1,5 +1,5 @@
 # What every rule makes of time zones, and of the ends of the calendar.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: the first and the last day west of Greenwich
   data: {local: ["9999-12-31 23:59:59", "0001-01-01 00:00:00"], utc: ["9999-12-31T23:59:59Z", "0001-01-01T00:00:00Z"]}
   types: {local: timestamp, utc: timestamptz}
@@ -33,7 +33,6 @@
     naive: ["2026-03-08T02:30:00", "2026-10-25T02:30:00", "2026-03-29T02:30:00", "1500-01-01T00:09:21"]
     zoned: ["2026-03-08T01:30:00+00:00", "2026-10-25T01:30:00+00:00", "2026-03-29T01:30:00+00:00", null]
   types: {naive: timestamp, zoned: timestamptz}
-  not_on: [pandas]
   suite: {timezone: Europe/Paris, where: zoned IS NOT NULL}
   rules:
     - {rule: compare, column: naive, op: "=", other: zoned}

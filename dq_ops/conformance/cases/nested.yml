@@ -1,12 +1,11 @@
 # Arrays, structs and maps.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: nested elements against their parent
   data:
     parent:
       - {age: 40, children: [{age: 10}]}
       - {age: 35, children: [{age: 7}, {age: 36}, {age: 50}]}
       - {age: 30, children: []}
-  not_on: [postgresql]
   rules: [{rule: compare, column: parent.age, op: ">", other: "parent.children[*].age"}]
   expect: [{evaluated: 4, failed: 2}]
   report: {row_count: 3, bad_row_count: 1}
@@ -18,7 +17,6 @@
       - {items: [{sku: a, parts: [{n: 5}]}]}
       - {items: [{sku: b, parts: [{n: 3}]}]}
   refs: {skus: {sku: [a, b]}}
-  not_on: [postgresql]
   rules:
     - {rule: in_range, column: "order.items[*].parts[*].n", min: 0}
     - {rule: foreign_key, column: "order.items[*].sku", ref: skus, ref_columns: [sku]}
@@ -36,7 +34,6 @@
 - case: the order of an object's keys does not matter
   data: {id: [1, 2], v: [{b: 2, a: [{y: 1, x: 2}]}, {b: 3, a: []}]}
   refs: {r: {id: [1, 2], v: [{a: [{x: 2, y: 1}], b: 2}, {a: [], b: 4, c: 1}]}}
-  not_on: [postgresql]
   rules: [{rule: equals_ref, ref: r, match_on: id}, {rule: foreign_key, column: v, ref: r}]
   expect: [{evaluated: 2, failed: 1}, {evaluated: 2, failed: 1}]
 - case: arrays of values

@@ -1,5 +1,5 @@
 # The rules of dq_ops/rules/freshness.py.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: freshness in the suite's zone
   data: {at: ["2026-03-01T12:00:00"]}
   types: {at: timestamp}

@@ -1,5 +1,5 @@
 # The rules of dq_ops/rules/across_columns.py.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: a window relative to another column
   data:
     ordered: ["2026-01-01T00:00:00", "2026-01-01T00:00:00", "2026-01-01T00:00:00"]

@@ -1,5 +1,5 @@
 # Rules with `group_by`.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: every group must pass
   data: {g: [a, a, a, a, b, b], x: [1, 1, 1, 1, 1, null]}
   rules:

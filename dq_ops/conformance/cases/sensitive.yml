@@ -1,5 +1,5 @@
 # Which values a report may show.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: samples hold only the rule's columns and the key
   data: {id: [1, 2], x: [5, 500], card: [CANARY-ONE, CANARY-TWO], note: [CANARY-3, CANARY-4]}
   suite: {key: [id], sensitive: [card]}
@@ -8,7 +8,6 @@
   absent: [CANARY]
 - case: a struct is as sensitive as its fields
   data: {user: [{card: CANARY, age: 200}]}
-  not_on: [postgresql]
   suite: {sensitive: [user.card]}
   rules: [{rule: is_null, column: user}, {rule: is_null, column: user.card}, {rule: in_range, column: user.age, max: 120}]
   expect: [{samples: [{user: "***"}]}, {failed: 1}, {samples: [{user.age: 200}]}]
@@ -41,7 +40,6 @@
   absent: ["987654"]
 - case: a rule that the engine refuses spoils no other, and leaks no value
   data: {x: [1.0e+300, 7.0e+300], secret: [CANARY, CANARY]}
-  not_on: [spark]  # it gives NULL where the others raise
   rules: [{rule: not_null, column: x}, {rule: expression, sql: "substr(secret, x) = 'a'"}, {rule: in_range, column: x, max: 2.0e+300}]
   expect: [{status: pass}, {status: error}, {failed: 1}]
   report: {bad_row_count: 1}

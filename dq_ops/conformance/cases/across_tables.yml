@@ -1,5 +1,5 @@
 # The rules of dq_ops/rules/across_tables.py.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: a query for bad rows
   data: {id: [1, 2, 3], total: [5, 6, 7]}
   refs: {lines: {id: [1, 1, 2, 3], amount: [2, 3, 6, 1]}}

@@ -1,5 +1,5 @@
 # From results to a verdict: thresholds, warnings, broken rules, empty tables and the bad-row budget.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: the budget counts a row once
   data: {a: [null, 1, 1, 1, 1], b: [null, 1, 1, 1, 1]}
   suite: {max_bad_rate: 0.2}
@@ -43,6 +43,5 @@
   expect: [{status: pass, failed: 1}, {status: fail}, {status: error}, {rule: not_empty}, {rule: bad_rate, status: pass, value: 0.25}]
 - case: when every rule is skipped the report warns
   data: {x: [null]}
-  not_on: [spark]  # its Parquet reader takes a column of no type for integers
   rules: [{rule: in_range, column: x, min: 0}, {rule: unique, column: x}, {rule: time_window, column: x, end: 0d}]
   report: {status: warn, blocked: false}

@@ -1,5 +1,5 @@
 # The rules of dq_ops/rules/missing.py.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: a column of nulls
   data: {x: [null, null, null]}
   types: {x: int64}

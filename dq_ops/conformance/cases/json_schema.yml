@@ -1,5 +1,5 @@
 # The rules of dq_ops/rules/json_schema.py.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: JSON Schema
   data:
     x:
@@ -31,6 +31,5 @@
   expect: [{evaluated: 13, failed: 11}]
 - case: JSON Schema on a struct
   data: {x: [{a: 1, b: x, c: null}, {a: null, b: y, c: 1}, {a: 1, b: null, c: null}]}
-  not_on: [postgresql]
   rules: [{rule: json_schema, column: x, schema: {required: [a], properties: {b: {type: string}, c: {type: integer}}}}]
   expect: [{failed: 1}]

@@ -1,5 +1,5 @@
 # The rules of dq_ops/rules/values.py.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: z-score, and an aggregate inside an expression
   data: {x: [1, 1, 1, 1, 1, 1, 1, 1, 1, 50]}
   rules: [{rule: z_score, column: x, max: 2}, {rule: expression, sql: "x < 3 * avg(x)"}]

@@ -1,5 +1,5 @@
 # The rules of dq_ops/rules/statistics.py.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: quantiles interpolate and variance is the sample's
   data: {x: [1, 2, 3, 10]}
   rules:

@@ -1,5 +1,5 @@
 # The rules of dq_ops/rules/frequencies.py.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: the three ratios of distinct values
   data: {x: [a, a, b, c, null]}
   rules:

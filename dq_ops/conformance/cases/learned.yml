@@ -1,5 +1,5 @@
 # The rules of dq_ops/rules/learned.py.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: data classes check lists, layouts and check digits
   data:
     email: [a@example.org, "b@example", "c d@example.org", null]

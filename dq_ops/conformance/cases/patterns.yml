@@ -1,5 +1,5 @@
 # The rules of dq_ops/rules/patterns.py.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: matches needs the whole value
   data: {x: ["12345", "123456", "12345\n", "x12345", "١٢٣٤٥"]}
   rules: [{rule: matches, column: x, pattern: '\d{5}'}]

@@ -1,5 +1,5 @@
 # How columns are named and found.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: for_each gives a result a column
   data: {amt_a: [1, -1], amt_b: [1, 1], other: [-1, -1]}
   rules: [{rule: in_range, for_each: ["amt_*"], min: 0}]
@@ -18,7 +18,6 @@
   expect: [{status: fail, evaluated: 5, failed: 1}]
 - case: columns that differ only in case
   data: {a: [1, 1], A: [1, null], " b ": [null, 2]}
-  not_on: [spark]  # its Parquet reader refuses the file; test_spark.py has the same as a frame
   rules: [{rule: not_null, column: a}, {rule: not_null, column: A}, {rule: not_null, column: B}]
   expect: [{failed: 0}, {failed: 1}, {failed: 1}]
 - case: a missing column resolves to nothing else

@@ -1,5 +1,5 @@
 # What every rule makes of NaN, infinity, large integers, decimals and numbers in text.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: NaN is missing, in counts and in metrics
   data: {x: [2.0, .nan, 7.0]}
   rules: [{rule: not_null, column: x}, {rule: max_value, column: x, max: 10}, {rule: in_range, column: x, min: 0, max: 10}]
@@ -17,14 +17,6 @@
   data: {x: ["10", " 12 ", "1e1", abc, "0x1F", "1_0", null]}
   rules: [{rule: in_range, column: x, min: 0, max: 100}, {rule: mean, column: x, min: 0}]
   expect: [{status: fail, evaluated: 6, failed: 3}, {status: fail}]
-- case: a CSV keeps NA and leading zeros, and compares numbers as numbers
-  csv: "country,zip,lo,hi\nNA,00501,9,10\nNO,0501,100,20\n,501,1,2\n"
-  rules:
-    - {rule: not_null, column: country}
-    - {rule: matches, column: zip, pattern: '\d{5}'}
-    - {rule: unique, column: zip}
-    - {rule: compare, column: lo, op: "<", other: hi}
-  expect: [{failed: 1}, {failed: 2}, {status: pass}, {evaluated: 3, failed: 1}]
 - case: text is ordered as what most of it is
   data: {a: ["9", "10", x, "2"], b: ["10", "9", "5", "2.0"], d: ["2026-01-02", "2026-01-01T10:00", "2026-01-01", junk], e: ["2026-01-03", "2026-01-01", "2026-01-01", "2026-01-01"]}
   rules:
@@ -40,11 +32,6 @@
   data: {a: ["9", x, y], b: ["10", x, y], t: ["9:00", "9:30", "11:00"], u: ["10:00", "10:00", "10:00"], d: [31/01/2024, 31/01/2024, 31/01/2024], e: [01/02/2024, 01/02/2024, 01/02/2024]}
   rules: [{rule: compare, column: a, op: ">=", other: b}, {rule: compare, column: t, op: ">", other: u}, {rule: compare, column: d, op: ">", other: e}]
   expect: [{failed: 1}, {failed: 2}, {failed: 3}]
-- case: equal numbers with decimal commas, and tuples in a subquery
-  csv: "a;b\n1,50;1,5\n1.234,5;1234,5\n1;2\n"
-  suite: {csv: {decimal: ",", thousands: "."}}
-  rules: [{rule: compare, column: a, op: "=", other: b}, {rule: query, sql: "SELECT a FROM data WHERE (a, b) NOT IN (SELECT 1, 2)"}]
-  expect: [{failed: 1}, {failed: 2}]
 - case: an exponent does not round the other numbers of its column
   data: {x: ["9007199254740993", "1e2", " -1.50E+1 ", ".5e-2"]}
   rules:

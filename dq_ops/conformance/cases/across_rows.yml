@@ -1,5 +1,5 @@
 # The rules of dq_ops/rules/across_rows.py.
-# The format is described in tests/support/cases.py.
+# The format is described in dq_ops/conformance/case.py.
 - case: order follows order_by, not storage
   data: {t: [3, 1, 2, 4], x: [5, 1, 5, 4]}
   rules:
