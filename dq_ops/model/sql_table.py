@@ -6,7 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 SCHEME = re.compile(r"\s*([A-Za-z][\w-]*)(\+\w+)?://")
-SYNONYMS = {"postgres": "postgresql", "psycopg": "postgresql", "_duckdb": "duckdb", "sqlite3": "sqlite"}
+SYNONYMS = {
+    "postgres": "postgresql",
+    "psycopg": "postgresql",
+    "_duckdb": "duckdb",
+    "sqlite3": "sqlite",
+    "pymysql": "mysql",
+}
 
 
 @dataclass(frozen=True, repr=False)

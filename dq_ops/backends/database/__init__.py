@@ -4,4 +4,4 @@ from dq_ops.backends import Backend
 
 
 class DatabaseBackend(Backend):
-    pass
+    is_default = True

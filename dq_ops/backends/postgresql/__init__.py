@@ -6,7 +6,7 @@ from dq_ops.backends import Backend, Engine, Load, Login, Session, Source, Targe
 from dq_ops.backends.session import needs_extra
 from dq_ops.model.errors import SuiteError
 from dq_ops.model.settings import CsvOptions
-from dq_ops.model.sql_table import SqlTable
+from dq_ops.model.sql_table import SqlTable, database_kind
 
 URL = r"postgres(ql)?(\+\w+)?://"
 # A stored connection's extras also hold an orchestrator's own settings, which libpq would refuse.
@@ -25,7 +25,6 @@ LIBPQ_OPTIONS = (
 
 class PostgreSqlBackend(Backend):
     engine_name = "postgresql"
-    is_default = True
 
     def locate(self, address: str) -> object | None:
         if not re.match(URL, address):
@@ -47,7 +46,7 @@ class PostgreSqlBackend(Backend):
         )
 
     def source(self, given: object, session: Session, csv: CsvOptions) -> Source | None:
-        if not isinstance(given, SqlTable):
+        if not isinstance(given, SqlTable) or database_kind(given.connection) != "postgresql":
             return None
         with needs_extra("postgres"):
             from dq_ops.backends.postgresql.source import TableSource
@@ -68,7 +67,7 @@ class PostgreSqlBackend(Backend):
         return PostgreSqlEngine(data.database)
 
     def target(self, given: object, session: Session, load: Load) -> Target | None:
-        if not isinstance(given, SqlTable):
+        if not isinstance(given, SqlTable) or database_kind(given.connection) != "postgresql":
             return None
         with needs_extra("postgres"):
             from dq_ops.backends.postgresql.target import TableTarget

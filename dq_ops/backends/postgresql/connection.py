@@ -15,8 +15,7 @@ def connect(given: Any, cleanup: ExitStack) -> "psycopg.Connection[Any]":
     if isinstance(given, str | sqlalchemy.URL):
         given = _engine(given)
     if not isinstance(given, sqlalchemy.Engine | sqlalchemy.Connection):
-        _refuse_untested(type(given).__module__.partition(".")[0])
-    _refuse_untested(given.dialect.name)
+        raise DataError(f"a {type(given).__name__} is not a connection; give a URL, an engine or an open connection")
     if given.dialect.driver != "psycopg":
         raise DataError(f"the driver {given.dialect.driver} is not supported; use postgresql+psycopg://")
     connection = cleanup.enter_context(given.connect()) if isinstance(given, sqlalchemy.Engine) else given
@@ -33,12 +32,6 @@ def _engine(given: str | sqlalchemy.URL) -> sqlalchemy.Engine:
         raise DataError("that is not a database URL; write postgresql://user:password@host:5432/database") from None
     if "@" in (url.host or "") or "@" in (url.database or ""):
         raise DataError("the URL's password has a special character; write @ as %40 and / as %2F")
-    _refuse_untested(url.get_backend_name())
     url = url.set(drivername="postgresql+psycopg")
     url = url.update_query_dict({"connect_timeout": "15", **url.query, "client_encoding": "utf8"})
     return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, connect_args={"prepare_threshold": None})
-
-
-def _refuse_untested(database: str) -> None:
-    if database not in ("postgresql", "postgres"):
-        raise DataError(f"{database} is not supported: dq-ops has been tested only with PostgreSQL, through psycopg 3")
