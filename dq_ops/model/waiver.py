@@ -23,6 +23,8 @@ def is_unset(value: object) -> bool:
 
 
 Limit = Annotated[int | float | str, PlainValidator(_as_limit, json_schema_input_type=float | str)]
+Dimensions = Annotated[dict[Said, Said], Field(min_length=1)]
+"""Such as {"shop": "oslo"}. A run knows only its whole key, so the gate puts that in their place where they match."""
 Count = Annotated[StrictInt, Field(ge=1)]
 Expiry = Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC))]
 Flag = Annotated[StrictBool, Field(exclude_if=is_unset)]
@@ -34,8 +36,8 @@ class Waiver(Strict):
 
     rule: Said
     """The name of a result, or of the `for_each` rule that gave it."""
-    partition: Said | None = None
-    """Without one, it is for whichever run it is passed to."""
+    partition: Said | Dimensions | None = None
+    """Without one, it is for whichever run it is passed to. In Dagster it may name some dimensions of the partition."""
     reason: Said
     by: Said
     expires: Parsed[Expiry | None, date | str | None] = default(None)
