@@ -141,6 +141,11 @@ class TableSettings(Strict):
     )
     """The same for each ref that needs it."""
 
+    @property
+    def written_where(self) -> str | None:
+        """`where` as the user wrote it, without what a gate adds to select one partition."""
+        return self.where
+
     def _under(self, keys: Collection[str]) -> set[str]:
         return set(_texts_under(keys, self.model_dump(exclude={"metadata"}, exclude_defaults=True, warnings=False)))
 
