@@ -5,7 +5,7 @@ float, str, bool, date or datetime, which is in UTC if the column has a zone. Te
 equals 0.0. Only IsNull holds for a NULL. Whether a NaN meets a bound is of no consequence.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,3 +68,12 @@ def any_of(bounds: Iterable[Bounds]) -> Bounds:
         return EVERY_ROW
     parts |= dict.fromkeys(OneOf(column, tuple(members)) for column, members in values.items())
     return next(iter(parts)) if len(parts) == 1 else AnyOf(tuple(parts))
+
+
+def rewritten(bounds: Bounds, change: Callable[[Between | OneOf | IsNull], Bounds]) -> Bounds:
+    """With each condition on a column changed. To drop one, change it to EVERY_ROW."""
+    if isinstance(bounds, AllOf):
+        return all_of(rewritten(part, change) for part in bounds.parts)
+    if isinstance(bounds, AnyOf):
+        return any_of(rewritten(part, change) for part in bounds.parts)
+    return change(bounds)
