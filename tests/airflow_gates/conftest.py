@@ -1,22 +1,19 @@
 """A real Airflow on SQLite, in other processes than pytest's."""
 
 import json
-import os
+import runpy
 import shutil
-import signal
-import sqlite3
-import subprocess
-import sys
 import textwrap
 import uuid
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from subprocess import PIPE, Popen
 from urllib.parse import urlsplit
 
 import pytest
 from support import ROOT
+
+LocalAirflow = runpy.run_path(str(ROOT / "example_dags" / "local_airflow.py"))["LocalAirflow"]
 
 HEADER = """
 from datetime import timedelta
@@ -56,55 +53,21 @@ class Run:
         return (self.states[task], self.tries[task]) == ("failed", 1)
 
 
-class Home:
-    """An AIRFLOW_HOME with a migrated database."""
+class Home(LocalAirflow):
+    """With a migrated database, and a file for its lineage."""
 
-    def __init__(self, folder, template=None):
-        self.folder, self.dags, self.lineage = folder, folder / "dags", folder / "lineage.jsonl"
-        self.dags.mkdir()
+    def __init__(self, folder, template=None, users=None):
+        super().__init__(folder, users)
+        self.lineage = folder / "lineage.jsonl"
         self.lineage.touch()
         transport = {"type": "file", "log_file_path": str(self.lineage), "append": True}
-        self.environment = {
-            name: value for name, value in os.environ.items() if not name.startswith(("AIRFLOW", "AWS"))
-        }
-        self.environment |= {
-            "AIRFLOW_HOME": str(folder),
-            "AIRFLOW__CORE__DAGS_FOLDER": str(self.dags),
-            "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
-            "AIRFLOW__LOGGING__COLORED_CONSOLE_LOG": "false",
-            "AIRFLOW__OPENLINEAGE__TRANSPORT": json.dumps(transport),
-            "AIRFLOW__OPENLINEAGE__NAMESPACE": "tests",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "PYTHONUNBUFFERED": "1",
-        }
+        self.environment["AIRFLOW__OPENLINEAGE__TRANSPORT"] = json.dumps(transport)
+        self.environment["AIRFLOW__OPENLINEAGE__NAMESPACE"] = "tests"
         if template:
             with closing(template.database()) as old, closing(self.database()) as new:
                 old.backup(new)
         else:
             self.command("db", "migrate")
-
-    def database(self):
-        return sqlite3.connect(self.folder / "airflow.db", timeout=30)
-
-    def query(self, sql, *params):
-        with closing(self.database()) as database:
-            return database.execute(sql, params).fetchall()
-
-    @contextmanager
-    def process(self, name, *arguments, talking=False):
-        """Python in a process group of its own, so that what it forks ends with it."""
-        with (self.folder / f"{name}.log").open("a") as log:
-            streams = {"stdin": PIPE, "stdout": PIPE if talking else log, "stderr": log, "text": True}
-            command = [sys.executable, *arguments]
-            with Popen(command, env=self.environment, cwd=self.folder, start_new_session=True, **streams) as process:
-                try:
-                    yield process
-                finally:
-                    os.killpg(process.pid, signal.SIGKILL)
-
-    def command(self, *arguments):
-        done = subprocess.run([sys.executable, "-m", "airflow", *arguments], env=self.environment, capture_output=True)
-        assert done.returncode == 0, (done.stdout + done.stderr).decode()
 
 
 class Airflow:
@@ -150,7 +113,7 @@ class Airflow:
 @pytest.fixture(scope="session")
 def new_home(tmp_path_factory):
     template = Home(tmp_path_factory.mktemp("airflow"))
-    return lambda: Home(tmp_path_factory.mktemp("airflow"), template)
+    return lambda users=None: Home(tmp_path_factory.mktemp("airflow"), template, users)
 
 
 @pytest.fixture(scope="session")

@@ -1,14 +1,9 @@
 """A real scheduler, API server and triggerer, on loopback."""
 
 import json
-import os
-import time
-import urllib.request
-from contextlib import suppress
 from datetime import datetime
 
 import fsspec
-from support import free_port
 
 DAGS = """
 from datetime import UTC, datetime
@@ -39,35 +34,11 @@ for name, schedule in [("consumer", [Asset("delivery")]), ("regional", Partition
 """
 
 
-def eventually(find):
-    deadline = time.monotonic() + 300
-    while time.monotonic() < deadline:
-        with suppress(OSError):  # the server is not listening yet
-            if found := find():
-                return found
-        time.sleep(0.25)
-    raise TimeoutError("see the logs in this test's AIRFLOW_HOME")
-
-
 def test_a_backfill_defers_until_the_delivery_and_then_blocks_it(new_home, lake, bucket):
-    home, port = new_home(), free_port()
+    home = new_home()
+    api, eventually = home.api, home.eventually
     (home.dags / "vendor.py").write_text(DAGS.format(bucket=bucket.removeprefix("s3://")))
-    home.environment |= {
-        "AIRFLOW__API__BASE_URL": f"http://127.0.0.1:{port}",
-        "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"http://127.0.0.1:{port}/execution/",
-        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS": "true",
-        "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",
-        "AIRFLOW__CORE__PARALLELISM": "2",
-        "AIRFLOW__API_AUTH__JWT_SECRET": os.urandom(64).hex(),
-    }
     home.command("dags", "reserialize")
-    token = {}
-
-    def api(path, body=None):
-        headers = {"Content-Type": "application/json"} | token
-        request = urllib.request.Request(f"http://127.0.0.1:{port}/{path}", body and json.dumps(body).encode(), headers)
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
-            return json.load(response)
 
     def task_states(dag):
         return dict(home.query("SELECT task_id, state FROM task_instance WHERE dag_id = ?", dag))
@@ -82,12 +53,7 @@ def test_a_backfill_defers_until_the_delivery_and_then_blocks_it(new_home, lake,
     def trigger_has_said(text):
         return any(text in log.read_text() for log in home.folder.glob("logs/**/*.trigger.*"))
 
-    with (
-        home.process("api", "-m", "airflow", "api-server", "--host", "127.0.0.1", "--port", str(port)),
-        home.process("scheduler", "-m", "airflow", "scheduler", "--skip-serve-logs"),
-        home.process("triggerer", "-m", "airflow", "triggerer", "--skip-serve-logs"),
-    ):
-        token["Authorization"] = f"Bearer {eventually(lambda: api('auth/token'))['access_token']}"
+    with home.serving("api-server", "scheduler", "triggerer"):
         api("api/v2/connections", lake | {"connection_id": "lake", "extra": json.dumps(lake["extra"])})
         day = "2013-02-08T00:00:00Z"
         api("api/v2/backfills", {"dag_id": "vendor", "from_date": day, "to_date": day})
