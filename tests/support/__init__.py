@@ -3,8 +3,6 @@
 import socket
 import uuid
 from dataclasses import dataclass
-from datetime import date, datetime, time
-from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
