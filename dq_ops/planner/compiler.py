@@ -138,8 +138,9 @@ class Compiler:
                 return From(f"(SELECT * FROM {rows.sql} WHERE {self._fenced(condition, rows)}) t", rows.columns)
             case Exploded(parent, element):
                 rows = self._with(parent, [leaf for leaf in leaves if leaf is not element], element.args)
-                item = self.dialect.fill("explode", element, self._render(element.args[0], rows))
-                return From(f"(SELECT t.*, {item} AS {self.name(element)} FROM {rows.sql}) t", rows.columns | {element})
+                array = self._render(element.args[0], rows)
+                sql = self.dialect.exploded(rows.sql, element, array, self.name(element))
+                return From(f"({sql}) t", rows.columns | {element})
             case Grouped(parent, keys, mostly_unique):
                 by = {key: key.shared() for key in keys if not key.is_literal}
                 outputs = [by.get(leaf.detail, leaf.detail) for leaf in leaves]

@@ -83,6 +83,11 @@ class Dialect(ABC):
     """How many values one SELECT may have."""
     computed_once: ClassVar[str] = ""
     """Ends a subquery whose values the engine would otherwise compute again for each use."""
+    unnest_join: ClassVar[str] = ""
+    """For an engine that unnests only in FROM: what follows the rows `t`, to give one for each item of the array {0}.
+
+    The template `explode` is then the item, in terms of that join.
+    """
 
     @abstractmethod
     def string(self, text: str) -> str: ...
@@ -209,6 +214,12 @@ class Dialect(ABC):
         ]
         clauses = {"PARTITION BY": ", ".join(keys[:width]), "ORDER BY": ", ".join(order)}
         return f"{function} OVER ({''.join(f'{word} {items} ' for word, items in clauses.items() if items)}{frame})"
+
+    def exploded(self, rows: str, element: Expr, array: str, label: str) -> str:
+        """A SELECT of the rows `t`, each once for each item of its array, with the item under this label."""
+        item = self.fill("explode", element, array)
+        source = f"{rows} {self.unnest_join.format(array)}" if self.unnest_join else rows
+        return f"SELECT t.*, {item} AS {label} FROM {source}"
 
     def mostly_unique(self, rows: str, keys: str) -> str:
         """Rows made ready to be grouped by columns in which few values repeat."""
