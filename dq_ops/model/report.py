@@ -1,7 +1,7 @@
 """The outcome of a check."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -34,7 +34,13 @@ FILE, LINE = "dq_file", "dq_line"
 MOST_IN_BRIEF = 20
 WAIVER_LIFE = timedelta(days=2)
 LACKS_PAST = "there is too little past to go by, so the data was not compared with earlier loads"
+CELL_FIELDS = {"samples", "groups", "breakdown"}
+"""The fields of a result that hold cell values."""
 RUN = ("suite", "dataset", "partition", "run_id", "engine", "checked_at", "row_count")
+
+
+def _is_empty(items: Sized) -> bool:
+    return not items
 
 
 class Record(BaseModel):
@@ -47,6 +53,14 @@ class FailedGroup(Record):
     evaluated: int | None = None
     failed: int | None = None
     absent: bool = False
+
+
+class Segment(Record):
+    """The rows with these values, in which a rule's failures gather."""
+
+    segment: dict[str, Any]
+    failed: int
+    evaluated: int
 
 
 class Result(Record):
@@ -69,7 +83,12 @@ class Result(Record):
     waived: Waiver | None = None
     message: str = ""
     samples: list[dict[str, Any]] = Field(default_factory=list, repr=False)
+    breakdown: list[Segment] = Field(default_factory=list, repr=False, exclude_if=_is_empty)
+    """Where the failures gather, the most telling first. It goes only where samples go."""
     description: str | None = None
+    owner: str | None = Field(default=None, exclude_if=is_unset)
+    """The rule's own, or else the suite's, as is `runbook`."""
+    runbook: str | None = Field(default=None, exclude_if=is_unset)
     where: str | None = None
     group_by: list[str] = Field(default_factory=list)
     expanded_from: str | None = None
@@ -134,16 +153,15 @@ class Written(Record):
         return f"{self.added:,} added, {self.updated:,} updated, {self.removed:,} removed{version}"
 
 
-def _is_empty(mapping: dict[Any, Any]) -> bool:
-    return not mapping
-
-
 class ReportData(Record):
     """What a report says. Users get a `dq.Report`, which can also show and save itself."""
 
     format_version: Literal[1] = 1
     suite: str
     suite_hash: str
+    owner: str | None = Field(default=None, exclude_if=is_unset)
+    """The suite's, as is `runbook`."""
+    runbook: str | None = Field(default=None, exclude_if=is_unset)
     dataset: str
     partition: str | None = None
     run_id: str
@@ -261,6 +279,7 @@ class ReportData(Record):
         """A small plain-JSON summary, for XCom and asset metadata. It holds no cell values."""
         run = self.model_dump(mode="json", exclude={"results", "column_types", "refs", "notes", "format_version"})
         shown = {"name", "rule", "severity", "status", "value", "expected", "evaluated", "failed", "waived", "message"}
+        shown |= {"owner", "runbook"}
         problems = self.reasons()
         return run | {
             "counts": dict(Counter(result.status for result in self.results)),
@@ -270,12 +289,24 @@ class ReportData(Record):
     def noting(self, notes: Iterable[str]) -> Self:
         return self.model_copy(update={"notes": [*self.notes, *notes]})
 
+    def owned_by(self, owner: str | None, runbook: str | None) -> Self:
+        """With the suite's owner and runbook, which also go to each result that has none of its own."""
+        if owner is None and runbook is None:
+            return self
+        results = [
+            result.model_copy(update={"owner": result.owner or owner, "runbook": result.runbook or runbook})
+            for result in self.results
+        ]
+        return self.model_copy(update={"owner": owner, "runbook": runbook, "results": results})
+
     def without_samples(self) -> Self:
-        return self.model_copy(update={"results": [r.model_copy(update={"samples": []}) for r in self.results]})
+        """With neither samples nor breakdowns."""
+        results = [result.model_copy(update={"samples": [], "breakdown": []}) for result in self.results]
+        return self.model_copy(update={"results": results})
 
     def without_cells(self) -> Self:
-        """With neither samples nor the labels of groups."""
-        results = [result.model_copy(update={"samples": [], "groups": []}) for result in self.results]
+        """With no samples, breakdowns or labels of groups."""
+        results = [result.model_copy(update={name: [] for name in CELL_FIELDS}) for result in self.results]
         return self.model_copy(update={"results": results})
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -283,7 +314,7 @@ class ReportData(Record):
         import pandas as pd
 
         run = self.model_dump(include=set(RUN))
-        rows = [run | result.model_dump(exclude={"samples", "groups"}) for result in self.results]
+        rows = [run | result.model_dump(exclude=CELL_FIELDS) for result in self.results]
         table = pd.DataFrame(rows).astype({"evaluated": "Int64", "failed": "Int64"})
         table["value"] = pd.Series([result.value for result in self.results], dtype=object)
         table["pass_rate"] = _pass_rate(table)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from dq_ops.model.report import FILE, LACKS_PAST, LINE, RUN, FailedGroup, ReportData, Result
+from dq_ops.model.report import CELL_FIELDS, FILE, LACKS_PAST, LINE, RUN, FailedGroup, ReportData, Result
 from dq_ops.model.values import show
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def remarks(report: ReportData) -> list[str]:
 
 def log_records(report: ReportData) -> Iterator[dict[str, Any]]:
     run = report.model_dump(mode="json", include={*RUN, "metadata", "blocked"})
-    return (run | result.model_dump(mode="json", exclude={"samples", "groups"}) for result in report.results)
+    return (run | result.model_dump(mode="json", exclude=CELL_FIELDS) for result in report.results)
 
 
 def sampling(profile: "ProfileData") -> str:

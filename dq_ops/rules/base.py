@@ -24,7 +24,8 @@ from dq_ops.sql.table import DATA, Context, Table, is_wildcard, matching
 SAMPLES = 5
 SAMPLE_POSITION = "\0position"
 """The key of a sample's position, until the run puts its file and line in its place. No column has this name."""
-NOT_MEASURED = {
+OWNERSHIP = {"owner", "runbook"}
+NOT_MEASURED = OWNERSHIP | {
     "name", "description", "severity", "dimension", "min_pass_rate", "max_failed", "on_empty", "min_history", "window",
 }  # fmt: skip
 OF_THE_TABLE = {"where", "group_by", "expected_groups", "missing_values"}
@@ -81,6 +82,10 @@ class Rule(Strict):
     """`column: x` is short for `columns: [x]`."""
     name: str | None = Field(default=None, min_length=1)
     description: str | None = None
+    owner: str | None = Field(default=None, min_length=1)
+    """Who answers for a failure, in place of the suite's."""
+    runbook: str | None = Field(default=None, min_length=1)
+    """What to do about one, as an address or in words, in place of the suite's."""
     severity: Annotated[Severity, Keyword] = "error"
     """`error` blocks the load; `warn` never does."""
     where: str | None = None
@@ -170,7 +175,7 @@ class Rule(Strict):
     def memory_key(self, table: Table) -> str:
         """It changes with what is measured, but not with the rule's name or thresholds."""
         own = self.model_dump(mode="json", exclude_defaults=True, exclude=NOT_MEASURED, warnings=False)
-        meaning = json.dumps([own, table.where, table.context.settings.where], sort_keys=True)
+        meaning = json.dumps([own, table.where, table.context.settings.written_where], sort_keys=True)
         return f"{self.kind()}:{hashlib.sha256(meaning.encode()).hexdigest()[:12]}"
 
     def meaning(self, table: Table, role: str) -> Meaning | None:

@@ -167,6 +167,8 @@ class Check:
                 characteristics=list(rule.characteristics or CHARACTERISTICS[dimension]),
                 severity=rule.severity,
                 description=rule.description,
+                owner=rule.owner,
+                runbook=rule.runbook,
                 where=rule.where and plain(rule.where),
                 group_by=list(rule.group_by),
                 expanded_from=self.parents.get(name),
@@ -218,7 +220,7 @@ class Check:
 
     def report(self, partition: str | None) -> Report:
         sources = self.workspace.sources
-        return Report(
+        report = Report(
             suite=self.suite.name,
             suite_hash=self.suite.hash,
             dataset=self.workspace.dataset or self.suite.name,
@@ -238,6 +240,7 @@ class Check:
             ref_versions={name: source.version for name, source in sources.items() if name != DATA and source.version},
             refs={name: source.dataset for name, source in sources.items() if name != DATA and source.dataset},
         )
+        return report.owned_by(self.suite.owner, self.suite.runbook)
 
 
 def _fields(outcome: Outcome, expected: str, where: str | None = None) -> dict[str, Any]:

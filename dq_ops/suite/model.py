@@ -13,8 +13,8 @@ from dq_ops.model.errors import SuiteError
 from dq_ops.model.fields import Parsed, default
 from dq_ops.model.report import BUILT_IN
 from dq_ops.model.settings import Keyword, TableSettings
-from dq_ops.model.values import Number, Value
-from dq_ops.rules.base import Rule, rule_class
+from dq_ops.model.values import Number, OneOrMore, Value
+from dq_ops.rules.base import OWNERSHIP, Rule, rule_class
 from dq_ops.rules.metric import MetricRule
 from dq_ops.rules.values import ParsesAs
 from dq_ops.sql.table import is_wildcard
@@ -59,6 +59,10 @@ class _Notes:
 class Suite(TableSettings):
     name: str = Field(default="suite", min_length=1)
     description: str | None = None
+    owner: str | None = Field(default=None, min_length=1)
+    """Who answers for a failure."""
+    runbook: str | None = Field(default=None, min_length=1)
+    """What to do about one, as an address or in words."""
     rules: Parsed[tuple[BoundedRule, ...], GivenRules]
     allow_empty: StrictBool = False
     """Pass an empty table, skipping all but the count, schema and reconciling rules."""
@@ -66,8 +70,10 @@ class Suite(TableSettings):
     """The share of rows that may be bad. It decides for the row rules that have no threshold of their own."""
     unselected: Annotated[Literal["drop", "keep"], Keyword] | None = None
     """What `split` and `publish` do with the rows outside `where`, which are not checked."""
+    breakdown: Parsed[Literal["auto"] | OneOrMore[str], str | Iterable[str]] = default(())
+    """The columns by which to say where a row rule's failures gather, or `auto` for those of few values."""
     metadata: Parsed[dict[str, Value], Mapping[str, Value]] = default(Field(default_factory=dict))
-    """Copied into the report: a dataset id, a lifecycle stage, an owner."""
+    """Copied into the report: a dataset id, a lifecycle stage, a cost centre."""
     _notes: _Notes = PrivateAttr(default_factory=_Notes)
 
     @model_validator(mode="after")
@@ -112,8 +118,11 @@ class Suite(TableSettings):
 
     @property
     def hash(self) -> str:
-        """It changes when the suite's meaning does, and not with its layout."""
-        return hashlib.sha256(self.model_dump_json(exclude_defaults=True, warnings=False).encode()).hexdigest()[:16]
+        """It changes when the suite's meaning does, and not with its layout, its owners or its `breakdown`."""
+        left_out: dict[str, Any] = dict.fromkeys([*OWNERSHIP, "breakdown"], True)
+        left_out["rules"] = {"__all__": OWNERSHIP}
+        meaning = self.model_dump_json(exclude_defaults=True, exclude=left_out, warnings=False)
+        return hashlib.sha256(meaning.encode()).hexdigest()[:16]
 
     @classmethod
     def from_yaml(cls, path: "str | os.PathLike[str]") -> Self:
