@@ -1,4 +1,4 @@
-"""Self-contained HTML pages. They hold no script, and load nothing."""
+"""Self-contained HTML pages. They load nothing, and only the overview has a script."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ from markupsafe import Markup
 from dq_ops.model.overview import Point
 from dq_ops.model.report import MARKS, ReportData, Result
 from dq_ops.model.text import printable
-from dq_ops.reporters import words
+from dq_ops.reporters import search, words
 from dq_ops.reporters.charts import Trend
 
 MOST_TRENDS, RUNS_IN_A_TREND = 60, 45
@@ -74,8 +74,8 @@ def _report(report: ReportData, history: Any) -> dict[str, Any]:
 
 
 @cache
-def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
         loader=jinja2.PackageLoader("dq_ops.reporters"),
         autoescape=True,
         finalize=lambda value: value if isinstance(value, Markup) else "" if value is None else printable(value),
@@ -83,13 +83,21 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {name: getattr(words, name) for name in ("figure", "percent", "counted", "moment", "point")}
-    templates.globals |= {"words": words, "Trend": Trend, "MARKS": MARKS}
-    return templates
+    environment.filters |= {name: getattr(words, name) for name in ("figure", "percent", "counted", "moment", "point")}
+    environment.globals |= {"words": words, "search": search, "Trend": Trend, "MARKS": MARKS}
+    return environment
+
+
+def _kind(shown: object) -> str:
+    return type(shown).__name__.lower()
+
+
+def variables(shown: object, history: Any = None, whole: bool = True) -> dict[str, Any]:
+    """What its template is given."""
+    extras = _report(shown, history) if isinstance(shown, ReportData) else {}
+    return {_kind(shown): shown, "whole": whole, **extras}
 
 
 def page(shown: object, history: Any = None, whole: bool = True) -> str:
     """Unless it is `whole`, it is one element for a notebook, whose styles touch nothing outside it."""
-    kind = type(shown).__name__.lower()
-    extras = _report(shown, history) if isinstance(shown, ReportData) else {}
-    return _templates().get_template(f"{kind}.html").render({kind: shown, "whole": whole, **extras})
+    return templates().get_template(f"{_kind(shown)}.html").render(variables(shown, history, whole))

@@ -170,7 +170,7 @@ def _doubt(check: Check, rule: RowRule, target: Loaded | None) -> tuple[str, Exp
 def _of_rows(suite: Suite) -> Suite:
     """Only the rules on rows. A threshold says how many may be bad, and never that one is good."""
     rules = tuple(rule.model_copy(update=NO_THRESHOLDS) for rule in suite.rules if isinstance(rule, RowRule))
-    return suite.model_copy(update={"rules": rules, "max_bad_rate": None, "allow_empty": True})
+    return suite.model_copy(update={"rules": rules, "max_bad_rate": None, "allow_empty": True, "breakdown": ()})
 
 
 def _results(check: Check, suite: Suite, results: Sequence[Result]) -> Iterator[Result]:
@@ -188,6 +188,8 @@ def _results(check: Check, suite: Suite, results: Sequence[Result]) -> Iterator[
                 columns=rule.checked_columns,
                 dimension=rule.dimension or rule.default_dimension,
                 severity=rule.severity,
+                owner=rule.owner,
+                runbook=rule.runbook,
                 status="skip",
                 message="it judges a whole load, and not the rows of a replay",
             )

@@ -276,7 +276,7 @@ class _Replay:
             "bad_row_count": count - self.moved,
             "results": [*fields.get("results", ()), *results],
         }
-        report = Report(**fields).noting(self.notes)
+        report = Report(**fields).noting(self.notes).owned_by(self.suite.owner, self.suite.runbook)
         if report.blocked and not self.loaded:
             return report
         good = Written(
