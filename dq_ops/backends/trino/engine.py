@@ -1,0 +1,101 @@
+"""The `trino` engine: queries inside the cluster, which only read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from dq_ops.backends.arrow import portable_type
+from dq_ops.backends.engine import REASONS, Division, Engine, Marking
+from dq_ops.backends.in_memory import ArrowSource
+from dq_ops.backends.source import Source
+from dq_ops.backends.trino.cluster import Cluster
+from dq_ops.backends.trino.columns import UnknownTypeError
+from dq_ops.backends.trino.dialect import Trino
+from dq_ops.backends.trino.fetching import fetch
+from dq_ops.backends.trino.sending import as_query
+from dq_ops.backends.trino.source import TrinoSource
+from dq_ops.model.errors import RuleError
+from dq_ops.sql.types import Type
+
+
+class TrinoEngine(Engine):
+    dialect = Trino()
+
+    def __init__(self, data: TrinoSource) -> None:
+        super().__init__()
+        self.data = data
+        self.cluster = data.cluster
+        self._sent: dict[str, ArrowSource] = {}
+
+    def attach(self, name: str, source: Source, frozen: bool = False) -> Source:
+        if isinstance(source, TrinoSource) and self._reaches(source):
+            if source.table and source.cluster is not self.cluster:
+                self.cluster.hold(source.table)
+            self.tables[name] = source.sql
+            return source
+        held = ArrowSource(source.moved(name))
+        held.read_like(source)
+        self.tables[name] = f"dq_ops_ref{len(self._sent)}"
+        self._sent[self.tables[name]] = held
+        return held
+
+    def _reaches(self, source: TrinoSource) -> bool:
+        """A table has its full name, but a query may rely on its own connection's schema."""
+        if source.cluster is self.cluster:
+            return True
+        same_user = source.cluster.connection.user == self.cluster.connection.user
+        return source.table is not None and source.cluster.address == self.cluster.address and same_user
+
+    def _with_refs(self, sql: str) -> str:
+        """A check creates no table, so a ref from elsewhere travels inside the query."""
+        used = [f"{name} AS ({_rows(source)})" for name, source in self._sent.items() if f"FROM {name} t" in sql]
+        return f"WITH {', '.join(used)} {sql}" if used else sql
+
+    def fetch(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.cluster.rows(self._with_refs(sql))
+
+    def divide(self, marking: Marking) -> Division:
+        """Only for the bad rows. Where the good ones are wanted too, all are fetched and checked in process."""
+        fields = [*self.data.fields(marking.kept_in_bad), pa.field(REASONS, pa.list_(pa.string()))]
+        marked = self._with_refs(marking.needed_sql)
+        return OnlyFailures(Failures(self.cluster, marked, marking.bad_columns, pa.schema(fields)))
+
+
+def _rows(source: ArrowSource) -> str:
+    """Only the columns that rules have asked for."""
+    try:
+        return as_query(list(source.loaded.values()), [f"c{n}" for n in source.loaded], source.row_count)
+    except UnknownTypeError as error:
+        raise RuleError(f"Trino has no type for a ref's {error}") from None
+
+
+class Failures(Source):
+    """Each reading works them out again."""
+
+    def __init__(self, cluster: Cluster, marked: str, columns: list[str], schema: pa.Schema) -> None:
+        self.names = schema.names
+        self._cluster = cluster
+        self._marked = marked
+        self._columns = columns
+        self._schema = schema
+
+    def type_of(self, position: int) -> Type:
+        return portable_type(self._schema.types[position])
+
+    def read(self) -> pa.RecordBatchReader:
+        return fetch(self._cluster, self._columns, self._schema, f"FROM ({self._marked}) t")
+
+
+@dataclass(frozen=True)
+class OnlyFailures(Division):
+    failures: Failures
+
+    def bad(self) -> Source:
+        return self.failures
+
+    def good(self) -> Source:
+        raise NotImplementedError
+
+    def highest_changed(self) -> int | None:
+        return None
