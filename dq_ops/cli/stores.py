@@ -40,6 +40,24 @@ def history(
         print_table(table[["suite", "dataset", "partition", "status", *counts]])
 
 
+def waivers(
+    url: Annotated[str, Argument(help="A history: an SQLite file or a PostgreSQL URL.")],
+    suite: Annotated[str | None, Option(metavar="NAME")] = None,
+    dataset: Annotated[str | None, Option(metavar="NAME")] = None,
+    limit: Annotated[int | None, Option(min=1, help="Only so many of the latest.")] = None,
+    format: Format = Format.console,
+) -> None:
+    """List the waivers that runs have used: who, why, when, and for which failure."""
+    from dq_ops.integration.tools import print_table
+
+    table = dq.History(url).waivers(suite, dataset, limit)
+    if format == Format.json:
+        typer.echo(table.to_json(orient="records", date_format="iso", indent=2))
+        return
+    table["used_at"] = table["used_at"].dt.strftime("%Y-%m-%d %H:%M UTC")
+    print_table(table[["used_at", "by", "suite", "dataset", "partition", "rule", "failure", "reason"]])
+
+
 def states(
     url: Annotated[str, Argument(help="A folder or URL of states.")],
     drop: Annotated[str | None, Option(metavar="PARTITION", help="Forget this partition first.")] = None,

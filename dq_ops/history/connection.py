@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic import ValidationError
+from sqlalchemy.dialects import postgresql, sqlite
 
-from dq_ops.history import schema
+from dq_ops.history import migrations
 from dq_ops.model.errors import DataError, DataNotFoundError, OutageError
+from dq_ops.model.report import ReportData
 from dq_ops.storage.secrets import without_secrets
 
 PATIENCE = 30  # seconds, for a lock
@@ -67,7 +70,8 @@ class Store:
         self.engine = _engine(given)
         self.name = without_secrets(self.engine.url.render_as_string())
         self.is_sqlite = self.engine.dialect.name == "sqlite"
-        self._ready = False
+        self.version: int | None = None
+        """Known once the store has been opened."""
 
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[sa.Connection]:
@@ -88,20 +92,35 @@ class Store:
             cause = re.search(KNOWN_CAUSES, f"{kind} {error}")
             raise OutageError(f"the history at {self.name} failed: {cause[0] if cause else kind}") from None
 
+    def insert(self, table: sa.Table) -> Any:
+        """One that can say what to do on a conflict."""
+        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    def damaged(self) -> DataError:
+        return DataError(f"the history at {self.name} is damaged")
+
+    def opened(self, report: str) -> ReportData:
+        try:
+            return ReportData.model_validate_json(report)
+        except ValidationError:
+            raise self.damaged() from None
+
     def prepare(self, create: bool) -> None:
-        if self._ready:
+        """Only a writer migrates, so a reader needs no right to write, and shuts out no older writer."""
+        if self.version == migrations.latest():
             return
-        file = Path(self.engine.url.database or "")
+        file = Path((self.engine.url.database or "").removeprefix("file:"))  # as in file:history.db?mode=ro&uri=true
         if self.is_sqlite and not (create or file.exists()):
             raise DataNotFoundError(f"there is no history at {self.name}")
         with self._transaction(write=False) as connection:
-            current = schema.stored_version(connection) == schema.latest()
-        if not current:
-            with self._transaction(write=True) as connection:
-                if not self.is_sqlite:
-                    connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('dq_version'))")
-                schema.migrate(connection)
-        self._ready = True
+            self.version = migrations.stored_version(connection)
+        if self.version == migrations.latest() or (self.version is not None and not create):
+            return
+        with self._transaction(write=True) as connection:
+            if not self.is_sqlite:
+                connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('dq_version'))")
+            migrations.migrate(connection)
+        self.version = migrations.latest()
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sa.Connection]:

@@ -2,23 +2,25 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
-from pydantic import ValidationError
-from sqlalchemy.dialects import postgresql, sqlite
 
+from dq_ops.history import waiver_log
 from dq_ops.history.baseline import WAS_ACCEPTED, Baseline, baseline_of, marked
 from dq_ops.history.connection import Store
-from dq_ops.history.schema import memories, results, runs
+from dq_ops.history.origins import Provenance, among, delete_entries, has_origin, note_provenance
+from dq_ops.history.overview import OverviewReader, Scope
+from dq_ops.history.schema import alerts, in_utc, memories, results, runs
 from dq_ops.history.series import names_of
-from dq_ops.model.errors import DataError, SuiteError
-from dq_ops.model.overview import DatasetState, OverviewData, Point
+from dq_ops.model.errors import SuiteError
+from dq_ops.model.overview import OverviewData, Point
 from dq_ops.model.past import Memory, calendar_names, sort_key, time_of, untimed_part
 from dq_ops.model.report import ReportData, Result
 from dq_ops.model.values import as_duration
+from dq_ops.model.waiver_use import WaiverUse
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,14 +32,23 @@ ENTRY = ("suite", "dataset", "partition")
 class Entries:
     """`url` is an SQLite file, an SQLite or PostgreSQL URL, or an SQLAlchemy engine."""
 
-    def __init__(self, url: Any) -> None:
+    def __init__(self, url: Any, pipelines: Collection[str] | None = None) -> None:
+        """With `pipelines`, the overview has only what those DAGs or assets recorded, and trends leave out others'."""
         self.store: Store = url.store if isinstance(url, Entries) else Store(url)
+        self.pipelines = pipelines
+        if pipelines is None and isinstance(url, Entries):
+            self.pipelines = url.pipelines
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.store.name!r})"
 
     def save(
-        self, report: ReportData, dataset: str, remembered: Mapping[str, Memory], earlier: Baseline | None = None
+        self,
+        report: ReportData,
+        dataset: str,
+        remembered: Mapping[str, Memory],
+        earlier: Baseline | None = None,
+        provenance: Provenance | None = None,
     ) -> Baseline:
         """In one transaction, in place of any earlier run of the same partition, whose baseline is returned.
 
@@ -50,7 +61,7 @@ class Entries:
             "partition_at": time_of(partition),
             "report": report.without_samples().model_dump_json(),
         }
-        insert: Any = (sqlite.insert if self.store.is_sqlite else postgresql.insert)(runs).values(run)
+        insert = self.store.insert(runs).values(run)
         with self.store.transaction(write=True) as connection:
             if earlier is None:
                 earlier = baseline_of(connection, report.suite, dataset, partition)
@@ -63,6 +74,7 @@ class Entries:
                 connection.execute(table.delete().where(table.c.run == id))
                 if rows:
                     connection.execute(table.insert().values(run=id), rows)
+            note_provenance(connection, id, partition, provenance or Provenance())
         return earlier
 
     def recall(self, suite: str, dataset: str, before: str, key: str, count: int) -> list[Memory]:
@@ -77,7 +89,7 @@ class Entries:
         try:
             return [Memory(json.loads(value), time_of(partition), waived) for value, partition, waived in rows]
         except ValueError:
-            raise self._damaged() from None
+            raise self.store.damaged() from None
 
     def another_dataset(self, suite: str, dataset: str) -> str | None:
         """One that the suite has run on, if it has never run on this one."""
@@ -93,10 +105,7 @@ class Entries:
             found: str | None = connection.scalar(fits.order_by(runs.c.checked_at.desc()).limit(1))
         return found
 
-    def _damaged(self) -> DataError:
-        return DataError(f"the history at {self.store.name} is damaged")
-
-    def _latest(self, limit: int | None, **wanted: str | None) -> sa.Select[Any]:
+    def _latest(self, limit: int | None, **wanted: str | datetime | None) -> sa.Select[Any]:
         query = sa.select(runs).where(*(runs.c[key] == value for key, value in wanted.items() if value is not None))
         one_series = wanted.get("suite") and wanted.get("dataset")
         return query.order_by((runs.c.sort_key if one_series else runs.c.checked_at).desc()).limit(limit)
@@ -124,26 +133,32 @@ class Entries:
         query = query.where(results.c.run == run.id, sa.true() if name is None else results.c.name == name)
         return self._frame(query.order_by(run.suite, run.dataset, run.sort_key, results.c.name))
 
-    def report(self, suite: str, dataset: str | None = None, partition: str | None = None) -> ReportData | None:
+    def report(
+        self, suite: str, dataset: str | None = None, partition: str | None = None, checked_at: datetime | None = None
+    ) -> ReportData | None:
         """The latest that fits."""
+        moment = None if checked_at is None else in_utc(checked_at)
+        query = self._latest(1, suite=suite, dataset=dataset, partition=partition, checked_at=moment)
         with self.store.transaction() as connection:
-            run = connection.execute(self._latest(1, suite=suite, dataset=dataset, partition=partition)).first()
-        return None if run is None else self._opened(run.report)
+            run = connection.execute(query).first()
+        return None if run is None else self.store.opened(run.report)
 
-    def _opened(self, text: str) -> ReportData:
-        try:
-            return ReportData.model_validate_json(text)
-        except ValidationError:
-            raise self._damaged() from None
+    def _series_of(self, report: ReportData) -> str:
+        """The `dataset` under which the history keeps runs such as this one."""
+        partition = report.partition or report.now.isoformat()
+        names = [report.dataset + untimed_part(partition), *names_of(report.dataset, partition)]
+        names += [joined for name in names for joined in calendar_names(name, partition)]
+        with self.store.transaction() as connection:
+            known = (name for name in names if connection.scalar(self._latest(1, suite=report.suite, dataset=name)))
+            return next(known, report.dataset)
 
     def trends(self, report: ReportData, names: Sequence[str], limit: int) -> dict[str, list[Point]]:
         """These results in the `limit` partitions before the report's, blocked or not, the oldest first."""
         partition, found = report.partition or report.now.isoformat(), defaultdict(list)
-        names_known = [report.dataset + untimed_part(partition), *names_of(report.dataset, partition)]
-        names_known += [joined for name in names_known for joined in calendar_names(name, partition)]
+        series = self._latest(limit, suite=report.suite, dataset=self._series_of(report))
         with self.store.transaction() as connection:
-            known = (n for n in names_known if connection.scalar(self._latest(1, suite=report.suite, dataset=n)))
-            series = self._latest(limit, suite=report.suite, dataset=next(known, report.dataset))
+            if self.pipelines is not None and self.store.version != 1:
+                series = series.where(~has_origin(runs, ~among(self.pipelines)))
             run, result = series.where(runs.c.sort_key < sort_key(partition)).subquery().c, results.c
             bounds = (result.expected_low.label("low"), result.expected_high.label("high"))
             is_warning = result.status.in_(["fail", "error"]) & (result.waived | (result.severity == "warn"))
@@ -155,28 +170,27 @@ class Entries:
                 found[row.name].append(Point(**row._mapping))
         return dict(found)
 
-    def overview(self, suite: str | None = None, dataset: str | None = None, limit: int = 30) -> OverviewData:
+    def overview(
+        self, suite: str | None = None, dataset: str | None = None, limit: int = 30, now: datetime | None = None
+    ) -> OverviewData:
         """Each suite on each dataset, with its last `limit` partitions."""
-        age = sa.func.row_number().over(partition_by=(runs.c.suite, runs.c.dataset), order_by=runs.c.sort_key.desc())
-        wanted = (*(runs.c[key] for key in (*ENTRY, "id", "status")), runs.c.row_count.label("value"), age.label("age"))
-        run = self._latest(None, suite=suite, dataset=dataset).with_only_columns(*wanted).order_by(None).subquery()
-        with_last = run.outerjoin(runs, (runs.c.id == run.c.id) & (run.c.age == 1))
-        query = sa.select(run, runs.c.report).select_from(with_last).where(run.c.age <= limit)
-        points, states = defaultdict(list), []
+        scope = Scope(suite, dataset, self.pipelines)
         with self.store.transaction() as connection:
-            for row in connection.execute(query.order_by(run.c.age.desc())):
-                points[row.suite, row.dataset].append(Point(**row._mapping))
-                if row.report:
-                    last = self._opened(row.report).without_cells()
-                    state: dict[str, Any] = {"runs": points[row.suite, row.dataset], "problems": last.reasons()}
-                    states.append(
-                        DatasetState(suite=row.suite, dataset=row.dataset, checked_at=last.checked_at, **state)
-                    )
-        worst_first = ["fail", "error", "warn", "pass"].index
-        return OverviewData(datasets=sorted(states, key=lambda s: (worst_first(s.runs[-1].status), s.suite, s.dataset)))
+            reader = OverviewReader(self.store, connection, scope, in_utc(now or datetime.now(UTC)))
+            return OverviewData(datasets=reader.states(limit))
+
+    def waivers(self, suite: str | None = None, dataset: str | None = None, limit: int | None = None) -> "pd.DataFrame":
+        """A row for each of the latest `limit` uses of a waiver, the oldest first."""
+        import pandas as pd
+
+        with self.store.transaction() as connection:
+            uses = waiver_log.latest(connection, self.store.version, suite, dataset, limit)
+        table = pd.DataFrame([use.model_dump() for use in uses], columns=list(WaiverUse.model_fields))
+        times = {name: pd.to_datetime(table[name], utc=True) for name in ("used_at", "expires")}
+        return table.assign(**times).astype({"evaluated": "Int64", "failed": "Int64"})
 
     def prune(self, older_than: timedelta | str, suite: str | None = None, dataset: str | None = None) -> int:
-        """Delete the runs that were checked longer ago than this, and say how many they were."""
+        """Delete the runs that were checked longer ago than this, and say how many they were. The waivers stay."""
         try:
             cutoff = datetime.now(UTC) - abs(as_duration(older_than))
         except ValueError as error:
@@ -185,9 +199,9 @@ class Entries:
         ids = old.with_only_columns(runs.c.id).order_by(None)
         self.store.prepare(create=False)
         with self.store.transaction(write=True) as connection:
-            for table in (results, memories):  # SQLite does not cascade by default
-                connection.execute(table.delete().where(table.c.run.in_(ids)))
-            return connection.execute(runs.delete().where(runs.c.id.in_(ids))).rowcount
+            if suite is None and dataset is None:
+                connection.execute(alerts.delete().where(alerts.c.sent_at < cutoff))
+            return delete_entries(connection, ids)
 
 
 def _flat(result: Result) -> dict[str, Any]:

@@ -1,13 +1,12 @@
-"""The store's tables, and the steps that bring an older store up to them."""
+"""The store's tables."""
 
-from collections.abc import Callable
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from dq_ops.model.errors import DataError
-
 metadata = sa.MetaData()
 Moment = sa.DateTime(timezone=True)
+Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
 def _run() -> sa.Column[int]:
@@ -18,7 +17,7 @@ version = sa.Table("dq_version", metadata, sa.Column("version", sa.Integer, null
 runs = sa.Table(
     "dq_runs",
     metadata,
-    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("id", Id, primary_key=True),
     sa.Column("suite", sa.Text, nullable=False),
     sa.Column("dataset", sa.Text, nullable=False),
     sa.Column("partition", sa.Text, nullable=False),
@@ -34,6 +33,9 @@ runs = sa.Table(
     sa.UniqueConstraint("suite", "dataset", "partition", name="dq_runs_entry"),
     sa.Index("dq_runs_order", "suite", "dataset", "sort_key"),
 )
+# In SQLite the reports lie among the other columns, so that looking for the blocked entries would read them all.
+blocked_runs = sa.Index("dq_runs_blocked", runs.c.suite, sqlite_where=runs.c.blocked == sa.true())
+blocked_runs.ddl_if(dialect="sqlite")
 results = sa.Table(
     "dq_results",
     metadata,
@@ -52,30 +54,39 @@ memories = sa.Table(
     sa.Column("value", sa.Text, nullable=False),
     sa.Column("waived", sa.Boolean, nullable=False),
 )
+origins = sa.Table(
+    "dq_origins",
+    metadata,
+    sa.Column("run", Id, primary_key=True, autoincrement=False),  # a foreign key would take a privilege to migrate
+    sa.Column("pipeline", sa.Text),
+    sa.Column("step", sa.Text),
+    sa.Column("map_index", sa.Integer),
+    sa.Column("is_partitioned", sa.Boolean),
+    sa.Column("suite_file", sa.Text),
+    sa.Index("dq_origins_step", "pipeline", "step"),
+)
+waivers = sa.Table(
+    "dq_waivers",
+    metadata,
+    sa.Column("id", Id, sa.Identity(), primary_key=True),
+    sa.Column("used_at", Moment, nullable=False),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("suite", "dataset", "partition", "run_id", "rule")),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("by", "reason", "failure", "expected")),
+    *(sa.Column(name, sa.BigInteger) for name in ("evaluated", "failed")),
+    sa.Column("up_to", sa.Text),
+    sa.Column("expires", Moment, index=True),
+    *(sa.Column(name, sa.Boolean, nullable=False) for name in ("new_level", "load_rows", "blocked")),
+    sa.Column("pipeline", sa.Text),
+)
+alerts = sa.Table(
+    "dq_alerts",
+    metadata,
+    *(sa.Column(name, sa.Text, primary_key=True) for name in ("gate", "partition", "recipient")),
+    sa.Column("failure", sa.Text, nullable=False),
+    sa.Column("sent_at", Moment, nullable=False),
+)
 
-# Step n takes a store from version n to n + 1. A new store is made at the last version in one go.
-MIGRATIONS: dict[int, Callable[[sa.Connection], None]] = {}
 
-
-def latest() -> int:
-    return len(MIGRATIONS) + 1
-
-
-def stored_version(connection: sa.Connection) -> int | None:
-    if not sa.inspect(connection).has_table(version.name):
-        return None
-    found: int = connection.execute(sa.select(version.c.version)).scalar_one()
-    if found > latest():
-        raise DataError(f"the history is of version {found}, from a newer dq-ops; this one knows {latest()}")
-    return found
-
-
-def migrate(connection: sa.Connection) -> None:
-    """In a transaction that keeps other writers out."""
-    if (found := stored_version(connection)) is None:
-        metadata.create_all(connection)
-        connection.execute(version.insert().values(version=latest()))
-        return
-    for step in range(found, latest()):
-        MIGRATIONS[step](connection)
-    connection.execute(version.update().values(version=latest()))
+def in_utc(moment: datetime) -> datetime:
+    """SQLite keeps no zone."""
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
+from dq_ops.history import waiver_log
 from dq_ops.history.baseline import Baseline
 from dq_ops.history.calendar import joined_name, order_as_times
 from dq_ops.history.entries import Entries
+from dq_ops.history.origins import Provenance
 from dq_ops.history.series import OWN_NAME, SeriesFinder
 from dq_ops.model.errors import DataError
 from dq_ops.model.past import Memory, calendar_names, can_be_ordered, has_written_date, sort_key, time_of
 from dq_ops.model.report import ReportData
+from dq_ops.model.waiver_use import waivers_used
 
 
 class Timeline:
@@ -44,13 +47,18 @@ class Timeline:
             self.recalled[key, count] = self.history.recall(self.suite, self.dataset, self.partition, key, count)
         return self.recalled[key, count]
 
-    def save(self, report: ReportData, remembered: Mapping[str, Memory]) -> None:
+    def save(self, report: ReportData, remembered: Mapping[str, Memory], provenance: Provenance) -> None:
         dataset = self.finder.place_in(self.dataset)
         if dataset != self.finder.own:
             remembered = {**remembered, OWN_NAME: Memory(self.finder.own)}
-        earlier = self.history.save(report, dataset, remembered, self.replaced)
+        earlier = self.history.save(report, dataset, remembered, self.replaced, provenance)
         if not report.blocked:
             self.replaced = earlier  # to be put back if this run still raises, while it delivers its report
+
+    def log_waivers(self, report: ReportData, pipeline: str | None) -> None:
+        uses = waivers_used(report, self.finder.place_in(self.dataset), pipeline)
+        with self.history.store.transaction(write=True) as connection:
+            waiver_log.append(connection, uses)
 
     def notes(self) -> Iterator[str]:
         if not self.recalled:

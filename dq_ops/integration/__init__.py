@@ -3,6 +3,7 @@
 This module is light enough for parsing a DAG. Those below it are for the time when a task runs.
 """
 
+from dq_ops.model.origin import Origin
 from dq_ops.model.retries import without_useless_retries
 from dq_ops.model.text import printable, prose
 from dq_ops.options import Keyword, Options, Verb, keywords_of, listed, saved_to
@@ -18,6 +19,7 @@ __all__ = [
     "Folder",
     "Keyword",
     "Options",
+    "Origin",
     "Verb",
     "is_on_the_web",
     "is_path",

@@ -55,6 +55,12 @@ def time_of(partition: str) -> datetime | None:
     return next(filter(None, map(_as_time, _dimensions(partition))), None)
 
 
+def is_clock_reading(partition: str) -> bool:
+    """Whether it is the moment at which a run without a partition began. No later run will have the same."""
+    moment = time_of(partition)
+    return moment is not None and moment.microsecond != 0
+
+
 def has_written_date(partition: str) -> bool:
     return any(map(written_time, _dimensions(partition)))
 

@@ -50,6 +50,8 @@ class Waiver(Strict):
     """The `failed_groups` that was approved. More of them block."""
     empty_groups: Count | None = Field(default=None, exclude_if=is_unset)
     """How many of those groups may be absent or have no value, which `up_to` cannot speak for."""
+    finding: str | None = Field(default=None, exclude_if=is_unset)
+    """The `message` that was approved, for a failure that no number describes. Any other blocks."""
     new_level: Flag = False
     """Let the run enter baselines. Otherwise it is a one-off, and stays out."""
     load_rows: Flag = False

@@ -7,25 +7,28 @@ import re
 import smtplib
 import socket
 import ssl
+import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from email.message import EmailMessage
-from email.utils import formatdate, make_msgid
+from email.utils import formatdate, make_msgid, parsedate_to_datetime
+from http import HTTPStatus
 from typing import Any, Literal
 from urllib import request
 from urllib.error import HTTPError
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 from dq_ops.model.errors import OutageError, SuiteError
-from dq_ops.model.report import MOST_IN_BRIEF
+from dq_ops.model.report import MOST_IN_BRIEF, Result
 from dq_ops.model.text import printable
 from dq_ops.options import listed
 from dq_ops.reporters.base import Reporter
 from dq_ops.reporters.links import is_on_the_web
 from dq_ops.reporters.views import Report
 
-PATIENCE = 10.0  # seconds, for each answer of a server
+PATIENCE = 10.0  # seconds, for each answer of a mail server, and for all tries of a webhook
+FIRST_PAUSE = 0.25  # seconds, after a 429 that asks for no longer
 LONGEST_SUBJECT, LONGEST_LINE = 200, 400
 LONGEST_POST = 3000  # Slack cuts a message of 4,000 characters in two
 USAGE = "an alert goes to a webhook's https://... URL, or to smtp://user:password@host:587?to=a@b.org&from=c@b.org"
@@ -37,15 +40,37 @@ def _cut(text: str, most: int) -> str:
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
+def _verdict(report: Report) -> str:
+    """People hear of a run that passed only if an earlier one did not."""
+    return report.verdict() if report.blocked else "RECOVERED"
+
+
+def _contacts(owner: str | None, runbook: str | None) -> list[str]:
+    return [f"{label}: {said}" for label, said in (("Owner", owner), ("Runbook", runbook)) if said]
+
+
+def _problem(result: Result, report: Report) -> str:
+    owner = None if result.owner == report.owner else result.owner
+    runbook = None if result.runbook == report.runbook else result.runbook
+    lines = [result.bullet(), *_contacts(owner, runbook)]
+    return "\n  ".join(_cut(line, LONGEST_LINE) for line in lines)
+
+
 def _lines(report: Report, room: int | None = None) -> list[str]:
-    """The verdict, the run and the first problems, within `room` characters."""
-    problems = report.reasons()
+    """The verdict, the run, whom to ask and the first problems, within `room` characters."""
     run = f"Run {report.run_id}" + ("" if report.partition is None else f", partition {report.partition}")
-    reasons = (result.bullet() for result in problems[:MOST_IN_BRIEF])
-    lines = [_cut(line, LONGEST_LINE) for line in (report.headline(), run, *reasons)]
-    while room and sum(len(html.escape(line)) + 1 for line in lines) > room and len(lines) > 3:
-        lines.pop()
-    return lines + ([f"- and {rest:,} more"] if (rest := len(problems) + 2 - len(lines)) else [])
+    heading = [_cut(line, LONGEST_LINE) for line in (report.headline(), run, *_contacts(report.owner, report.runbook))]
+    problems = report.reasons()
+    shown = [_problem(result, report) for result in problems[:MOST_IN_BRIEF]]
+    while room and len(html.escape("\n".join(heading + shown))) > room and len(shown) > 1:
+        shown.pop()
+    if len(shown) < len(problems):
+        shown.append(f"- and {len(problems) - len(shown):,} more")
+    return heading + shown
+
+
+def _next_step(report: Report) -> list[str]:
+    return [printable(report.next_step)] if report.next_step else []
 
 
 def _split(url: str) -> SplitResult:
@@ -106,14 +131,14 @@ class EmailReporter(Reporter):
 
     def _message(self, report: Report) -> EmailMessage:
         message = EmailMessage()
-        subject = f"[dq-ops] {report.verdict()}: {report.subject()} {report.partition or ''}"
+        subject = f"[dq-ops] {_verdict(report)}: {report.subject()} {report.partition or ''}"
         # A mail reader decodes =?...?= into any character at all, line ends included.
         message["Subject"] = _cut(subject.strip().replace("=?", "= ?"), LONGEST_SUBJECT)
         message["From"], message["To"] = self._sender, ", ".join(self._recipients)
         message["Date"], message["Message-ID"] = formatdate(), make_msgid(domain=self._sender.partition("@")[2])
         message["Auto-Submitted"] = "auto-generated"
         link = ["", f"The report: {printable(report.link)}"] if report.link else []
-        message.set_content("\n".join([*_lines(report), *link]), cte="quoted-printable")
+        message.set_content("\n".join([*_lines(report), *link, *_next_step(report)]), cte="quoted-printable")
         return message
 
     def _connect(self) -> smtplib.SMTP:
@@ -141,12 +166,47 @@ class EmailReporter(Reporter):
         if refused:
             raise OutageError(f"the mail server {self.host} refused {', '.join(refused)}")
 
+    def recovered(self, report: Report) -> None:
+        self.send(report)
+
+    def address(self) -> str:
+        return f"smtp://{self.host}:{self.port}?to={','.join(sorted(self._recipients))}"
+
 
 class _NoRedirects(request.HTTPRedirectHandler):
     """A redirect turns a POST into a GET, which would succeed and tell nobody."""
 
     def redirect_request(self, *_: Any, **__: Any) -> None:
         return None
+
+
+def _retry_after(header: str | None) -> float:
+    """Seconds, from a number of them or from a date."""
+    text = (header or "").strip()
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text):
+        return float(text)
+    try:
+        return parsedate_to_datetime(text).timestamp() - time.time()
+    except ValueError:
+        return 0
+
+
+def _post(post: request.Request) -> None:
+    """Only a 429 is tried again, since only that says for sure that nobody was told."""
+    deadline = time.monotonic() + PATIENCE
+    pause = FIRST_PAUSE
+    while True:
+        try:
+            timeout = max(deadline - time.monotonic(), FIRST_PAUSE)
+            request.build_opener(_NoRedirects).open(post, timeout=timeout).close()
+            return
+        except HTTPError as error:
+            error.close()
+            wait = max(_retry_after(error.headers.get("Retry-After")), pause)
+            if error.code != HTTPStatus.TOO_MANY_REQUESTS or time.monotonic() + wait >= deadline:
+                raise
+        time.sleep(wait)
+        pause *= 2
 
 
 @dataclass(frozen=True)
@@ -163,8 +223,9 @@ class WebhookReporter(Reporter):
 
     def _text(self, report: Report) -> str:
         """In a code block nothing is markup, a mention or a link, once the block cannot be closed from within."""
-        block = html.escape("\n".join(_lines(report, LONGEST_POST)).replace("`", "'"), quote=False)
-        text = f"*dq-ops: {report.verdict()}*\n```\n{block}\n```"
+        lines = [*_lines(report, LONGEST_POST), *_next_step(report)]
+        block = html.escape("\n".join(lines).replace("`", "'"), quote=False)
+        text = f"*dq-ops: {_verdict(report)}*\n```\n{block}\n```"
         if is_on_the_web(report.link):
             return f"{text}\n<{html.escape(quote(str(report.link), safe='%/:?#[]@&=+,;'))}|Open the report>"
         place = html.escape(printable(report.link).replace("`", "'"), quote=False)
@@ -179,11 +240,16 @@ class WebhookReporter(Reporter):
         # Not httpx or requests, which log each URL.
         post = request.Request(parts._replace(netloc=address).geturl(), body, headers)
         try:
-            request.build_opener(_NoRedirects).open(post, timeout=PATIENCE).close()
+            _post(post)
         except Exception as error:  # http.client has kinds of its own, whose text holds the URL
-            if isinstance(error, HTTPError):
-                error.close()
             raise _outage(f"the webhook at {parts.hostname}", error) from None
+
+    def recovered(self, report: Report) -> None:
+        self.send(report)
+
+    def address(self) -> str:
+        parts = _split(self.url)
+        return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
 def as_reporter(given: Any) -> Reporter:

@@ -16,6 +16,13 @@ class Reporter(ABC):
     def send(self, report: Report) -> None:
         """`report.link` says where the report was saved, if it was."""
 
+    def recovered(self, report: Report) -> None:  # noqa: B027
+        """In `alert_to`, with a history: a partition that it was told of has now passed."""
+
+    def address(self) -> str:
+        """What a history knows it by, to tell it of a failure only once. Only a digest is stored."""
+        return f"{type(self).__module__}.{type(self).__qualname__}"
+
 
 @dataclass(frozen=True)
 class ConsoleReporter(Reporter):

@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from dq_ops.model.overview import OverviewData
+from dq_ops.model.overview import STATES, OverviewData
 from dq_ops.model.report import ReportData, Result
 from dq_ops.model.text import printable
 from dq_ops.reporters import words
@@ -75,8 +75,11 @@ def report(report: ReportData) -> Iterator[RenderableType]:
 
 
 def overview(overview: OverviewData) -> Iterator[RenderableType]:
-    rows = ((d.suite, d.dataset, d.runs[-1].partition, d.runs[-1].status, d.runs[-1].value) for d in overview.datasets)
-    yield _table(("suite", "dataset", "partition", "status", "rows"), rows)
+    rows = [
+        (each.suite, each.dataset, STATES[each.state], each.partition, each.owner, len(each.waivers) or None)
+        for each in overview.datasets
+    ]
+    yield _table(("suite", "dataset", "state", "partition", "owner", "open waivers"), rows)
 
 
 def _shape(column: "ColumnProfile") -> str:

@@ -1,4 +1,4 @@
-"""The end of a run: its report goes to `report_to`, and if it is blocked, one alert to each of `alert_to`."""
+"""The end of a run: its report goes to `report_to`, and its verdict to those in `alert_to` who must hear of it."""
 
 import logging
 import os
@@ -10,24 +10,22 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from dq_ops.model.errors import DataChangedError, DqError, SuiteError
+from dq_ops.model.errors import DataChangedError, SuiteError
 from dq_ops.model.report import Result
 from dq_ops.model.text import printable
-from dq_ops.options import Options, listed, saved_to
+from dq_ops.options import Options, saved_to
+from dq_ops.reporters.alerting import Gate, reason, tell
 from dq_ops.reporters.base import Reporter
 from dq_ops.reporters.formats import format_of
 from dq_ops.reporters.links import link_to
+from dq_ops.reporters.routing import recipients
 from dq_ops.reporters.views import Report
 from dq_ops.storage.places import is_part_of
 from dq_ops.storage.secrets import without_secrets
+from dq_ops.suite.model import Suite
 
 log = logging.getLogger(__name__)
 UNDELIVERED = "the report did not reach one of `report_to`"
-
-
-def reason(error: BaseException) -> str:
-    """The text of anybody else's error may hold a cell value or a password."""
-    return str(error) if isinstance(error, DqError) else f"unexpected {type(error).__name__}"
 
 
 def _name(given: Any) -> str | None:
@@ -41,7 +39,7 @@ def _name(given: Any) -> str | None:
 def unchecked(why: str, data: Any, suite: Any, options: Options) -> Report:
     """The report of a run that stopped before it had one."""
     clock, name = datetime.now(UTC), _name(suite) or "suite"
-    return Report(
+    report = Report(
         suite=name,
         suite_hash="",
         dataset=options.dataset or _name(data) or name,
@@ -54,30 +52,7 @@ def unchecked(why: str, data: Any, suite: Any, options: Options) -> Report:
         bad_row_count=None,
         results=[Result(name="gate", rule="gate", dimension="validity", status="error", message=why)],
     )
-
-
-def recipients(alert_to: Any) -> list[Reporter]:
-    """An address that cannot be right raises, so that it is not found out on the night of the first alert."""
-    if not listed(alert_to):
-        return []
-    from dq_ops.reporters.alerts import as_reporter  # SMTP and TLS are slow to import
-
-    return [as_reporter(each) for each in listed(alert_to)]
-
-
-@contextmanager
-def only_warning(warn: Callable[[str], Any], what: str = "an alert was not sent") -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        warn(f"{what}: {reason(error)}")
-
-
-def alert(reporters: list[Reporter], report: Report, link: str | None, warn: Callable[[str], Any] = log.error) -> None:
-    """Never raises, and one reporter's outage does not stop the next. An address that is given twice is told once."""
-    for reporter in (each for n, each in enumerate(reporters) if each not in reporters[:n]):
-        with only_warning(warn):
-            reporter.send(report.without_cells().model_copy(update={"link": link}))
+    return report.owned_by(suite.owner, suite.runbook) if isinstance(suite, Suite) else report
 
 
 def _refuse_unless_usable(target: Any) -> None:
@@ -100,8 +75,10 @@ def files_only(options: Options) -> list[Any]:
 
 
 class Delivery:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, suite: Any) -> None:
         self.options, self.targets = options, options.report_to
+        self.suite = suite
+        """As it was given, until the run has loaded it."""
         self.report: Report | None = None
         self.link: str | None = None
 
@@ -150,14 +127,19 @@ def was_delivered(report: Report) -> bool:
 
 
 @contextmanager
-def delivering(data: Any, suite: Any, options: Options) -> Iterator[Delivery]:
-    """However the run ends, `report_to` gets a report, and each of `alert_to` hears of it at most once."""
-    reporters, delivery = recipients(options.alert_to), Delivery(options)
+def delivering(
+    data: Any, suite: Any, options: Options, gate: Callable[[], Gate | None] = lambda: None
+) -> Iterator[Delivery]:
+    """However the run ends, `report_to` gets a report, and each of `alert_to` hears of it at most once.
+
+    `gate` says, once the run is over, what a history remembers its alerts under.
+    """
+    reporters, delivery = recipients(options.alert_to), Delivery(options, suite)
     try:
         for target in delivery.targets:
             _refuse_unless_usable(target)
     except SuiteError as error:
-        alert(reporters, unchecked(reason(error), data, suite, options), None)
+        tell(reporters, unchecked(reason(error), data, suite, options), gate())
         raise
     try:
         yield delivery
@@ -167,11 +149,11 @@ def delivering(data: Any, suite: Any, options: Options) -> Iterator[Delivery]:
         if delivery.report is None:
             in_use = [data, suite, options.history, *options.refs.values(), options.good_to, options.bad_to]
             in_use.append(options.bad_from)
-            delivery.stopped(unchecked(reason(error), data, suite, options), in_use)
+            delivery.stopped(unchecked(reason(error), data, delivery.suite, options), in_use)
         elif not delivery.report.blocked:
             why = f"the data passed, and any rows were published, but then: {reason(error)}"
-            delivery.report = unchecked(why, data, suite, options)
+            delivery.report = unchecked(why, data, delivery.suite, options)
         raise
     finally:
-        if delivery.report is not None and delivery.report.blocked:
-            alert(reporters, delivery.report, delivery.link)
+        if delivery.report is not None and reporters:
+            tell(reporters, delivery.report.model_copy(update={"link": delivery.link}), gate())

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from dq_ops.model.errors import DataError, DqError
 from dq_ops.model.overview import OverviewData
@@ -45,6 +45,9 @@ class Profile(Viewable, ProfileData):
 
 class Report(Viewable, ReportData):
     """The outcome of a check."""
+
+    next_step: str | None = Field(default=None, exclude=True)
+    """What the reader of an alert can do now. Only the copy that a reporter gets has it."""
 
     def raise_if_blocked(self) -> None:
         if self.blocked:

@@ -17,7 +17,7 @@ from dq_ops.model.text import printable
 from dq_ops.options import Options
 from dq_ops.progress import announce
 from dq_ops.reporters import failing_list
-from dq_ops.reporters.delivery import only_warning, reason
+from dq_ops.reporters.alerting import only_warning, reason
 from dq_ops.reporters.failing_list import FailingList
 from dq_ops.reporters.views import Report
 from dq_ops.run.check import Check

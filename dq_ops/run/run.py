@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from dq_ops.backends.session import HandedBack
 from dq_ops.lineage.emit import emit
+from dq_ops.model.origin import Origin
 from dq_ops.options import Options, Verb
 from dq_ops.progress import announce, showing_progress
 from dq_ops.reporters.delivery import delivering
@@ -20,7 +21,7 @@ from dq_ops.run.recorder import Recorder
 from dq_ops.run.waivers import Waivers, memories
 from dq_ops.run.whole_table import MergedBadRows, WholeTable
 from dq_ops.run.workspace import Workspace
-from dq_ops.suite.model import SuiteLike, as_suite
+from dq_ops.suite.model import SuiteLike
 
 
 @dataclass(frozen=True)
@@ -51,62 +52,76 @@ def run(
     keywords: Mapping[str, Any],
     caller_takes: Literal["both", "good", "data"] = "both",
     watching: Callable[[], AbstractContextManager[object]] = nullcontext,
+    origin: Origin | None = None,
+    holds_back: bool = False,
 ) -> Finished:
     """`watching` may raise DataChangedError.
 
     `caller_takes` says which of a split's frames are used. For another verb, `data` says that `checked` is.
+
+    With `holds_back`, a run that passes writes no rows, since others must pass first. It is run again to publish.
     """
     options, wrong_keyword = Options.read(keywords, verb)
     failing_to = FailingTo(data, given_suite, options)
-    with delivering(data, given_suite, options) as delivery, failing_to.saying_why_not():
-        suite = as_suite(given_suite)
-        recorder = Recorder(data, suite, options)
-        with recorder.recording_errors():
-            if wrong_keyword:
-                raise wrong_keyword
+    recorder = Recorder(data, given_suite, options, origin)
+    with (
+        recorder.recording_errors(),
+        delivering(data, given_suite, options, recorder.gate) as delivery,
+        failing_to.saying_why_not(),
+    ):
+        suite = recorder.load_suite()
+        delivery.suite = suite
+        if wrong_keyword:
+            raise wrong_keyword
 
-            with showing_progress(), Workspace(data, suite, options, _handed_back(verb, caller_takes)) as workspace:
-                with watching():
-                    # Open
-                    workspace.open()
-                    failing_to.keep_clear_of(workspace)
-                    recorder.open(workspace)
-                    whole = None if options.states is None else WholeTable.open(workspace)
-                    targets = open_targets(workspace, suite)
-                    failing_to.keep_clear_of(workspace, targets)
+        with showing_progress(), Workspace(data, suite, options, _handed_back(verb, caller_takes)) as workspace:
+            with watching():
+                # Open
+                workspace.open()
+                failing_to.keep_clear_of(workspace)
+                recorder.open(workspace)
+                whole = None if options.states is None else WholeTable.open(workspace)
+                targets = open_targets(workspace, suite)
+                failing_to.keep_clear_of(workspace, targets)
 
-                    # Check
-                    check = Check(workspace, suite, recorder.timeline, MergedBadRows if whole else BadRows)
-                    check.run(foresee_typing if workspace.wants_rows else None)
+                # Check
+                check = Check(workspace, suite, recorder.timeline, MergedBadRows if whole else BadRows)
+                check.run(foresee_typing if workspace.wants_rows else None)
 
-                # Waive
-                keeps_bad_rows = caller_takes != "good" or options.bad_to is not None
-                report = Waivers(options.waivers, check, keeps_bad_rows).apply(check.report(recorder.partition))
-                report = report.noting(recorder.notes())
-                if whole:
-                    report = whole.annotate(report, check)
-                report = failing_to.save(check, report)
+            # Waive
+            keeps_bad_rows = caller_takes != "good" or options.bad_to is not None
+            report = Waivers(options.waivers, check, keeps_bad_rows).apply(check.report(recorder.partition))
+            report = report.noting(recorder.notes())
+            if whole:
+                report = whole.annotate(report, check)
+            report = failing_to.save(check, report)
 
-                checked = workspace.given.as_checked()
-                frames = None
-                if workspace.wants_rows:
-                    # Divide
-                    announce("dividing the rows")
-                    divided = divide(check, wants_good=verb == "split" or not report.blocked)
-                    if verb == "split" and check.every_row_judged:
-                        frames = divided.rows.frames()
-                    workspace.reads.close()
+            is_held_back = holds_back and verb == "publish" and not report.blocked
+            if not is_held_back:
+                recorder.log_waivers(report)
 
-                    # Publish
+            checked = workspace.given.as_checked()
+            frames = None
+            if workspace.wants_rows:
+                # Divide
+                announce("dividing the rows")
+                divided = divide(check, wants_good=verb == "split" or not report.blocked)
+                if verb == "split" and check.every_row_judged:
+                    frames = divided.rows.frames()
+                workspace.reads.close()
+
+                # Publish
+                report = report.noting(divided.notes)
+                if report.blocked or not holds_back:
                     announce("writing the rows")
                     recorder.before_publishing()
-                    report = publish(report.noting(divided.notes), divided.rows, targets)
+                    report = publish(report, divided.rows, targets)
 
-            # Record, now that a database has committed too
-            if whole:
-                whole.record(report)
-            recorder.record(report, memories(check, report))
+        # Record, now that a database has committed too
+        if whole:
+            whole.record(report)
+        recorder.record(report, memories(check, report))
 
-            # Deliver. Lineage comes first, since it never raises.
-            emit(report, options.lineage)
-            return Finished(delivery.send(report), frames, data if checked is None else checked)
+        # Deliver. Lineage comes first, since it never raises.
+        emit(report, options.lineage)
+        return Finished(delivery.send(report), frames, data if checked is None else checked)

@@ -72,6 +72,9 @@ class Waivers:
         has_expired = waiver.expires is not None and waiver.expires <= self.check.context.clock
         if has_expired or waiver.partition not in (None, self.check.workspace.options.partition):
             return "its waiver has expired, or is not for this partition"
+        # The approved message may go on to say why an older waiver was not used.
+        if waiver.finding is not None and not f"{waiver.finding}; ".startswith(f"{result.message}; "):
+            return "its waiver is for another `finding`"
         observed = result.value if result.failed is None else result.failed
         if waiver.up_to is not None and not self._is_within(waiver, result, observed):
             share = f" of {waiver.out_of:,}" if waiver.out_of else ""

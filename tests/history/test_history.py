@@ -4,18 +4,17 @@ import json
 import sqlite3
 import subprocess
 import sys
-import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pandas as pd
-import psycopg
 import pytest
 import sqlalchemy as sa
 from support import ROOT, free_port
+from support.histories import sql
 
 import dq_ops as dq
-from dq_ops.history import schema
+from dq_ops.history import migrations
 
 DATA = pd.DataFrame({"x": ["CANARY", None]})
 CHANGE = dq.Anomaly(name="rows", metric=dq.RowCount(), strategy={"type": "absolute_change", "max_decrease": 0})
@@ -41,23 +40,6 @@ for writer in range(count):
         os._exit(0)
 print(sorted({os.waitstatus_to_exitcode(os.wait()[1]) for _ in range(count)}))
 """
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def url(request, tmp_path):
-    if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/history.db"
-    with psycopg.connect(server := request.getfixturevalue("postgres"), autocommit=True) as connection:
-        connection.execute(f"CREATE SCHEMA {(name := f's{uuid.uuid4().hex}')}")
-    return f"{server}?options=-csearch_path={name}"
-
-
-def sql(url, statement):
-    with sa.create_engine(
-        url.replace("postgresql:", "postgresql+psycopg:"), poolclass=sa.NullPool
-    ).begin() as connection:
-        result = connection.exec_driver_sql(statement)
-        return result.all() if result.returns_rows else None
 
 
 def writers(url, count, fatal="never"):
@@ -182,7 +164,7 @@ def test_an_older_store_is_migrated_and_a_newer_one_refused(url, monkeypatch):
     dq.check(DATA, SUITE, history=url)
     with monkeypatch.context() as newer:
         newer.setitem(
-            schema.MIGRATIONS, 1, lambda connection: connection.exec_driver_sql("ALTER TABLE dq_runs ADD more text")
+            migrations.MIGRATIONS, 2, lambda connection: connection.exec_driver_sql("ALTER TABLE dq_runs ADD more text")
         )
         assert dq.check(DATA, SUITE, history=url)["rows"].status == "pass"
     assert sql(url, "SELECT count(*), count(more) FROM dq_runs") == [(2, 0)]

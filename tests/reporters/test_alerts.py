@@ -5,8 +5,10 @@ import logging
 import ssl
 import subprocess
 import sys
+import time
 from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import quote
 
 import pandas as pd
@@ -15,6 +17,8 @@ from support import free_port
 from support.receivers import PASSWORD, mail_server, webhook
 
 import dq_ops as dq
+from dq_ops.integration import link_to
+from dq_ops.storage.places import StoredPath
 
 GOOD = pd.DataFrame({"shop": ["a", "b"], "code": ["ok", "ok"]})
 BAD = pd.DataFrame({"shop": ["CANARY-SHOP", "b"], "code": ["CANARY-CODE", "ok"]})
@@ -64,9 +68,37 @@ def test_the_link_is_a_web_address_where_there_is_one(hook, bucket):
     dq.check(BAD, SUITE, alert_to=hook.url, report_to=f"{bucket}/a b.html")
     dq.check(BAD, SUITE, alert_to=hook.url, report_url="https://me:CANARY@dq.example/r?a=1&b=x|y>")
     assert [post.text.splitlines()[-1] for post in hook.posts] == [
-        f"<https://console.aws.amazon.com/s3/object/{bucket[5:]}?prefix=a%20b.html|Open the report>",
+        f"The report: `{bucket}/a b.html`",  # which is not at Amazon
         "<https://dq.example/r?a=1&amp;b=x%7Cy%3E|Open the report>",
     ]
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "link"),
+    [
+        ("https://s3.eu-west-1.amazonaws.com", "https://console.aws.amazon.com/s3/object/lake?prefix=a%20b.html"),
+        ("https://amazonaws.com.example", "s3://lake/a b.html"),
+        ("http://127.0.0.1:9000", "s3://lake/a b.html"),
+    ],
+)
+def test_only_amazons_own_endpoint_gets_a_link_to_its_console(endpoint, link):
+    store = SimpleNamespace(s3=SimpleNamespace(meta=SimpleNamespace(endpoint_url=endpoint)))
+    assert link_to(StoredPath(store, "lake/a b.html", "s3://lake/a b.html")) == link
+
+
+def test_a_busy_webhook_is_tried_again_when_it_says(hook, caplog):
+    started = time.monotonic()
+    dq.check(BAD, SUITE, alert_to=f"{hook.url}/busy/1/1")
+    assert time.monotonic() - started >= 1
+    dq.check(BAD, SUITE, alert_to=f"{hook.url}/busy/2/soon")
+    assert (len(hook.posts), caplog.messages) == (2 + 3, [])
+
+
+@pytest.mark.parametrize(("wait", "tries"), [("3600", 1), (quote("Fri, 01 Jan 2100 00:00:00 GMT"), 1), ("0", 3)])
+def test_a_busy_webhook_is_given_up_within_the_time_limit(hook, caplog, monkeypatch, wait, tries):
+    monkeypatch.setattr("dq_ops.reporters.alerts.PATIENCE", 1.7)  # room for pauses of 0.25 and 0.5, but not then 1
+    assert dq.check(BAD, SUITE, alert_to=f"{hook.url}/busy/99/{wait}").blocked
+    assert len(hook.posts) == tries and caplog.messages[0].endswith("HTTPError 429")
 
 
 def test_every_way_of_being_blocked_is_one_alert(hook, tmp_path):
@@ -165,6 +197,7 @@ def test_many_long_problems_fit_one_message(hook):
     [
         *("", "ops@example.org", "CANARY", "ftp://127.0.0.1/CANARY", "smtp://me:CANARY@127.0.0.1", print),
         *("http://127.0.0.1/CANARY http://127.0.0.1/b", "http://127.0.0.1/CANARYé", dq.LogReporter),
+        *({"team": "CANARY"}, {"team": []}, {"http://127.0.0.1/CANARY": "team"}, "team=ftp://127.0.0.1/CANARY"),
         "smtp://:CANARY@127.0.0.1?to=a@b.org",
         *("smtp://me:CANARY/x@127.0.0.1?to=a@b.org", "smtp://me:CANARY#@127.0.0.1?to=a@b.org"),
         *("smtp://127.0.0.1?to=a@b.org&cc=c@b.org", "smtp://127.0.0.1?to=a@b.org&tls=no", "smtp://127.0.0.1?to=ops"),

@@ -81,7 +81,7 @@ def test_a_page_loads_nothing_fits_the_screen_and_can_be_read(browser, pages, na
     requested = {event["request"]["url"] for event in browser.heard("Network.requestWillBeSent")}
     assert requested <= {path.as_uri(), "data:,"}
     assert browser.heard("Log.entryAdded") == []
-    assert browser.each("img, script") == []
+    assert len(browser.each("img, script")) == (name == "overview")  # its search
     assert (MARKUP in browser.ask("document.body.innerText")) == (name != "report")
     assert browser.ask("document.documentElement.scrollWidth") == width
     assert not any(browser.each(".card", "e.scrollWidth > e.clientWidth"))
@@ -108,13 +108,6 @@ def test_the_report_says_what_failed_and_how_it_was_before(browser, pages):
     assert [104 - 64 * (y - heights[1]) / (heights[4] - heights[1]) for y in heights] == pytest.approx(COUNTS, abs=0.2)
     (band_ends,) = browser.each(".problem:first-child path", "e.getBoundingClientRect().bottom")
     assert max(heights[:4]) < band_ends < heights[4]
-
-
-def test_the_overview_has_every_dataset_the_blocked_first(browser, pages):
-    browser.open(pages / "overview.html")
-    assert browser.each("h1") == ["2 of 3 datasets blocked"]
-    assert browser.each("h3") == [f"blocked {MARKUP}", "blocked orders", "passed suite"]
-    assert browser.each("section:nth-child(2) .strip i", "e.className") == ["is-warn"] * 4 + ["is-fail"]
 
 
 def test_a_histogram_is_drawn_to_scale(browser, tmp_path):

@@ -7,6 +7,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
+from urllib.parse import unquote
 
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
@@ -50,8 +51,11 @@ def mail_server(**settings):
 
 @contextmanager
 def webhook():
-    """A path that is a number is answered with that status, and /silent is not answered."""
-    posts, closing = [], threading.Event()
+    """A path that is a number is answered with that status, and /silent is not answered.
+
+    /busy/N/WAIT answers its first N posts with 429, and WAIT as Retry-After. While `down` is set, all get 503.
+    """
+    posts, closing, down = [], threading.Event(), threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -59,6 +63,13 @@ def webhook():
             posts.append(SimpleNamespace(path=self.path, text=body["text"], headers=self.headers))
             if self.path.startswith("/silent"):
                 closing.wait()
+            elif down.is_set():
+                self.send_error(503)
+            elif self.path.startswith("/busy"):
+                refusals, wait = self.path.split("/")[2:4]
+                self.send_response(429 if sum(post.path == self.path for post in posts) <= int(refusals) else 200)
+                self.send_header("Retry-After", unquote(wait))
+                self.end_headers()
             else:
                 self.do_GET()
 
@@ -74,7 +85,8 @@ def webhook():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield SimpleNamespace(port=server.server_port, url=f"http://127.0.0.1:{server.server_port}", posts=posts)
+            url = f"http://127.0.0.1:{server.server_port}"
+            yield SimpleNamespace(port=server.server_port, url=url, posts=posts, down=down)
         finally:
             closing.set()
             server.shutdown()
