@@ -8,8 +8,10 @@ import dagster as dg
 
 from dagster_integration.assets import CONTEXT, Asset, as_ins, as_parameters, spec_of
 from dagster_integration.checks import valid_name
-from dagster_integration.gate import Gate, blocked, for_run
-from dq_ops import SuiteLike
+from dagster_integration.evaluations import blocks
+from dagster_integration.gate import Gate, ref_inputs, resource_parameters
+from dagster_integration.step import GatedStep
+from dq_ops import SuiteError, SuiteLike
 
 
 def build_asset_checks(
@@ -28,23 +30,29 @@ def build_asset_checks(
     gives one. `prefix` goes before each check's name, `samples` puts failing rows into its metadata, and `op_options`
     are keywords for `multi_asset_check`. The other keywords are those of `dq.check` and `dq.publish`.
     """
-    gate = Gate(spec_of(asset), suite, prefix, samples, options)
+    if "good_rows_only" in options:
+        raise SuiteError("the value is stored already, so `good_rows_only` needs @checked_asset")
+    gate = Gate(spec_of(asset), suite, {"data": data, "prefix": prefix, "samples": samples, **options})
+    loaded: dict[str, Asset | str] = {**ref_inputs([gate])}
+    if data is None:
+        loaded["dq_data"] = asset
+    step = GatedStep([gate], {spec_of(each).key: name for name, each in loaded.items()})
 
-    def checks(context: dg.AssetCheckExecutionContext, **inputs: Any) -> Iterator[dg.AssetCheckResult]:
-        run_options = gate.options_for(context, inputs)
-        value = inputs["dq_data"] if data is None else for_run(data, context)
-        _, report = gate.judge(context, run_options, value, inputs)
-        results = list(gate.results(context, report))
-        yield from results
-        if any(not result.passed and result.severity == dg.AssetCheckSeverity.ERROR for result in results):
-            raise blocked(report)
+    def checks(context: dg.AssetCheckExecutionContext, **inputs: Any) -> Iterator[Any]:
+        judging = step.start(context, inputs)
+        yield from judging.judge({gate.asset.key: inputs.get("dq_data")})
+        events = list(judging.evaluations())
+        yield from events
+        judging.announce_passes()
+        if any(map(blocks, events)):
+            raise judging.failure()
 
-    loaded: dict[str, Asset | str] = {**gate.ref_inputs(), **({"dq_data": asset} if data is None else {})}
-    gate.input_names = {spec_of(each).key: name for name, each in loaded.items()}
-    checks.__signature__ = Signature([CONTEXT, *gate.resources, *as_parameters(loaded)])  # type: ignore[attr-defined]
-    return dg.multi_asset_check(
+    parameters = [CONTEXT, *resource_parameters([gate]), *as_parameters(loaded)]
+    checks.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    built = dg.multi_asset_check(
         specs=list(gate.specs.values()),
         ins=as_ins(loaded),
         can_subset=True,
         **{"name": valid_name(f"{gate.asset.key.to_python_identifier()}_{prefix}checks"), **(op_options or {})},
     )(checks)
+    return step.recording_failures(built)

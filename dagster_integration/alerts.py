@@ -1,52 +1,98 @@
-"""One alert for a gate that has ended blocked, however often its step and its run are retried."""
+"""One alert for each part that has ended blocked, however often its step and its run are retried."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import dagster as dg
 
-from dq_ops import Report, Suite
-from dq_ops.integration import Options, link_to, listed
+from dagster_integration.gate import GateFailure, for_run
+from dagster_integration.parts import Part
+from dq_ops import Report, Reporter
+from dq_ops.integration import Options
 from dq_ops.integration import alerts as delivery
 
 ALERTED_TAG, RETRY_TAG = "dq_ops/alerted", "dagster/retry_number"
 
 
 class Alerts:
-    def __init__(self, step: dg.OpExecutionContext, asset: dg.AssetKey, suite: Suite, alert_to: Any) -> None:
-        self.step, self.asset, self.suite = step, asset, suite
-        given = [(to.get_value() or "") if isinstance(to, dg.EnvVar) else to for to in listed(alert_to)]
-        self.reporters = delivery.recipients(given)
+    def __init__(self, step: dg.OpExecutionContext) -> None:
+        self.step = step
+        self._first_run = step.run.root_run_id or step.run.run_id
+        self._tag = f"{ALERTED_TAG}.{step.op_handle}"
 
-    def judged(self, report: Report, options: Mapping[str, Any]) -> None:
-        if report.blocked:
-            link = link_to(options.get("report_to"), options.get("report_url"))
-            self._send(report, link if delivery.was_delivered(report) else None)
+    def recipients(self, part: Part) -> list[Reporter]:
+        return delivery.recipients(_resolved(for_run(part.gate.alert_to, part.context)))
+
+    def judged(self, part: Part) -> None:
+        """A pass is told only to those who heard of its failure."""
+        self._send(part, part.report, part.link)
 
     @contextmanager
-    def if_stopped(self, options: Mapping[str, Any]) -> Iterator[None]:
+    def if_stopped(self, part: Part) -> Iterator[None]:
         """An error is told only when the step has no retry left."""
         try:
             yield
         except Exception as error:
-            is_final = isinstance(error, dg.Failure) and not error.allow_retries
             policy = self.step.get_step_execution_context().op_retry_policy
-            if is_final or policy is None or self.step.retry_number >= policy.max_retries:
-                partition = None if options.get("partition") is None else str(options["partition"])
-                run = Options(dataset=self.asset.to_user_string(), run_id=self.step.run.run_id, partition=partition)
-                why = str(error) if is_final else delivery.reason(error)
-                self._send(delivery.unchecked(why, None, self.suite, run), None)
+            if _is_final(error) or policy is None or self.step.retry_number >= policy.max_retries:
+                self._send(part, _unchecked(part, part.options, why_stopped(error)), None)
             raise
 
-    def _send(self, report: Report, link: str | None) -> None:
+    @cached_property
+    def _told_in_earlier_attempt(self) -> bool:
         """Dagster's automatic retries of a whole run share their first run's tag; a re-execution by hand is news."""
-        if not self.reporters:
-            return
-        run, instance, warn = self.step.run, self.step.instance, self.step.log.error
-        first, tag = run.root_run_id or run.run_id, f"{ALERTED_TAG}.{self.step.op_handle}"
+        if RETRY_TAG not in self.step.run.tags:
+            return False
+        first = self.step.instance.get_run_by_id(self._first_run) or self.step.run
+        return self._tag in first.tags
+
+    def _send(self, part: Part, report: Report, link: str | None) -> None:
+        warn = self.step.log.error
         with delivery.only_warning(warn):
-            if RETRY_TAG in run.tags and tag in (instance.get_run_by_id(first) or run).tags:
+            reporters = self.recipients(part)
+            if not reporters or (report.blocked and self._told_in_earlier_attempt):
                 return
-            delivery.alert(self.reporters, report, link, warn)
-            instance.add_run_tags(first, {tag: "true"})
+            delivery.alert(reporters, report, link, warn, history=part.options.get("history"), origin=part.origin)
+            if report.blocked:
+                self.step.instance.add_run_tags(self._first_run, {self._tag: "true"})
+
+
+def record_stopped(parts: Sequence[Part], why: str) -> None:
+    """Their step has failed, and not by a verdict of their own."""
+    for part in parts:
+        options = part.history_options()
+        report = _unchecked(part, options, why)
+        delivery.record_failure(options["history"], report, part.origin, part.context.log.error)
+
+
+def _resolved(given: Any) -> Any:
+    if isinstance(given, dg.EnvVar):
+        return given.get_value() or ""
+    if isinstance(given, list | tuple):
+        return [_resolved(each) for each in given]
+    if isinstance(given, Mapping):
+        return {owner: _resolved(each) for owner, each in given.items()}
+    return given
+
+
+def _is_final(error: BaseException | None) -> bool:
+    return isinstance(error, dg.Failure) and not error.allow_retries
+
+
+def why_stopped(error: BaseException | None) -> str:
+    """Only our own errors are known to hold no cell value."""
+    if error is None:
+        return "the step failed"
+    return str(error) if isinstance(error, GateFailure) else delivery.reason(error)
+
+
+def _unchecked(part: Part, options: Mapping[str, Any], why: str) -> Report:
+    partition = options.get("partition")
+    run = Options(
+        dataset=options.get("dataset") or part.key.to_user_string(),
+        run_id=options.get("run_id") or part.context.run.run_id,
+        partition=None if partition is None else str(partition),
+    )
+    return delivery.unchecked(why, None, part.gate.suite, run)

@@ -3,13 +3,13 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import dagster as dg
 
 from dq_ops import Report, Result, Suite
-from dq_ops.integration import prose
+from dq_ops.integration import is_on_the_web, prose
 
 MOST_SHOWN = 20
 FIT_TO_LOAD = "dq_fit_to_load"
@@ -62,7 +62,7 @@ def check_specs(
 
 
 def check_results(
-    report: Report, asset: dg.AssetKey, specs: dict[str, dg.AssetCheckSpec], samples: bool
+    report: Report, asset: dg.AssetKey, specs: dict[str, dg.AssetCheckSpec], samples: bool, link: str | None
 ) -> list[dg.AssetCheckResult]:
     """One for every spec, or an error: Dagster lets a run go on past a check that gave no result."""
     by_rule: defaultdict[Any, list[Result]] = defaultdict(list)
@@ -76,11 +76,19 @@ def check_results(
     if unmatched := by_rule.keys() ^ specs.keys():
         raise dg.Failure(f"the report and the declared checks differ in {sorted(unmatched)}", allow_retries=False)
     causes = {"bad_rate": report.causes()}
-    return [_check_result(asset, spec, by_rule[label], causes.get(label, []), samples) for label, spec in specs.items()]
+    return [
+        _check_result(asset, spec, by_rule[label], causes.get(label, []), samples, link)
+        for label, spec in specs.items()
+    ]
 
 
 def _check_result(
-    asset: dg.AssetKey, spec: dg.AssetCheckSpec, results: Sequence[Result], causes: Sequence[Result], samples: bool
+    asset: dg.AssetKey,
+    spec: dg.AssetCheckSpec,
+    results: Sequence[Result],
+    causes: Sequence[Result],
+    samples: bool,
+    link: str | None,
 ) -> dg.AssetCheckResult:
     worst_first = sorted(results, key=lambda r: (not r.problem, bool(r.waived), r.status == "skip"))
     worst = worst_first[0]
@@ -88,8 +96,10 @@ def _check_result(
     metadata: dict[str, Any] = {"status": worst.status, "rule": worst.rule, "dimension": worst.dimension}
     metadata |= _numbers_for_each(worst_first) if len(results) > 1 else _numbers(worst)
     metadata["waiver"] = worst.waived and worst.waived.model_dump(mode="json", exclude_none=True)
-    if samples and (rows := [row for result in shown for row in result.samples]):
-        metadata["samples"] = dg.MetadataValue.json(rows)
+    metadata |= {"owner": worst.owner, "runbook": _as_link(worst.runbook, dg.MetadataValue.text)}
+    metadata["report"] = _as_link(link, dg.MetadataValue.path)
+    if samples:
+        metadata |= _cell_values(shown)
     return dg.AssetCheckResult(
         asset_key=asset,
         check_name=spec.name,
@@ -99,6 +109,22 @@ def _check_result(
         description="\n\n".join(map(_described, shown)),
         metadata={key: value for key, value in metadata.items() if value is not None},
     )
+
+
+def _cell_values(results: Sequence[Result]) -> dict[str, Any]:
+    rows = [row for result in results for row in result.samples]
+    segments = [
+        {"rule": result.name, **each.model_dump(mode="json")} for result in results for each in result.breakdown
+    ]
+    found = {"samples": rows, "breakdown": segments}
+    return {key: dg.MetadataValue.json(values) for key, values in found.items() if values}
+
+
+def _as_link(address: str | None, otherwise: Callable[[str], Any]) -> Any:
+    """The UI makes a link of any URL, even one that runs a script, so only the web's are given as such."""
+    if not address:
+        return None
+    return dg.MetadataValue.url(address) if is_on_the_web(address) else otherwise(address)
 
 
 def _described(result: Result) -> str:
@@ -121,7 +147,7 @@ def _numbers_for_each(results: Sequence[Result]) -> dict[str, Any]:
     }
 
 
-def summary(report: Report) -> dict[str, Any]:
+def summary(report: Report, link: str | None) -> dict[str, Any]:
     """For a materialization or a failure."""
     found = {"status": report.status, "row_count": report.row_count, "bad_row_count": report.bad_row_count}
     written: dict[str, str | None] = {f"{kind}_rows_in": target for kind, target in report.outputs.items()}
@@ -132,5 +158,5 @@ def summary(report: Report) -> dict[str, Any]:
     }
     if "good" in report.written:
         written["good_version"] = report.written["good"].version
-    everything = found | written | counts | {"version": report.version}
+    everything = found | written | counts | {"version": report.version, "report": _as_link(link, dg.MetadataValue.path)}
     return {f"dq_{key}": value for key, value in everything.items() if value is not None}

@@ -12,6 +12,7 @@ from pydantic import Field, create_model
 import dq_ops as dq
 from dagster_integration.after_write import build_asset_checks
 from dagster_integration.assets import Asset
+from dagster_integration.connections import TABLE
 from dq_ops.integration import DELTA_PREFIX, Keyword, keywords_of
 
 PARTITION = "{partition}"
@@ -24,6 +25,9 @@ SHAPES: dict[str, Any] = {
     "records": list[dict[str, Any]],
 }
 IN_YAML = {name: how for name, how in keywords_of("check", "publish").items() if how.shape in SHAPES}
+TYPES = {name: SHAPES[how.shape] for name, how in IN_YAML.items()}
+TYPES["partition_column"] |= dict[str, str]  # one for each dimension
+TYPES["alert_to"] |= dict[str, str | list[str]]  # by owner
 
 if TYPE_CHECKING:
     RunKeywords = dg.Model
@@ -32,7 +36,7 @@ else:
         "RunKeywords",
         __base__=dg.Model,
         **{
-            name: (SHAPES[how.shape] | None, Field(None, description=how.help, repr=not how.is_secret))
+            name: (TYPES[name] | None, Field(None, description=how.help, repr=not how.is_secret))
             for name, how in IN_YAML.items()
         },
     )
@@ -50,6 +54,7 @@ class DataQualityComponent(dg.Component, RunKeywords, dg.Resolvable):
     defined_in: str | None = Field(None, description="The file or component that defines the asset, if partitioned.")
     data: str | None = Field(None, description="What the asset writes. By default its IO manager loads it.")
     connection: str | None = Field(None, repr=False, description="The URL of a database.")
+    connection_resource: str | None = Field(None, description="The key of a resource that has the URL or the engine.")
     history_resource: str | None = Field(None, description="The key of a DataQualityHistory resource.")
     prefix: str = Field("", description="Goes before each check's name.")
     samples: bool = Field(False, description="Put failing rows into the checks' metadata.")
@@ -59,6 +64,8 @@ class DataQualityComponent(dg.Component, RunKeywords, dg.Resolvable):
         for module in self.plugins or ():
             importlib.import_module(module)
         self._refuse_blanks()
+        if self.connection and self.connection_resource:
+            raise dq.SuiteError("defs.yaml gives both `connection` and `connection_resource`; leave one out")
         given = {name: getattr(self, name) for name in IN_YAML}
         keywords = {
             name: self._keyword(context, value, IN_YAML[name]) for name, value in given.items() if value is not None
@@ -67,6 +74,7 @@ class DataQualityComponent(dg.Component, RunKeywords, dg.Resolvable):
             self._asset(context),
             _beside(context, self.suite),
             data=self._place(context, self.data) if self.data else None,
+            connection_resource=self.connection_resource,
             history_resource=self.history_resource,
             prefix=self.prefix,
             samples=self.samples,
@@ -98,8 +106,10 @@ class DataQualityComponent(dg.Component, RunKeywords, dg.Resolvable):
     def _place(self, context: dg.ComponentLoadContext, address: str) -> Callable[[Any], Any]:
         if address.startswith(ASSET):
             raise dq.SuiteError(f"only a ref can be {address}")
-        if address.startswith("table:") and not self.connection:
-            raise dq.SuiteError(f"{address} needs a `connection`")
+        if address.startswith(TABLE) and not self.connection:
+            if not self.connection_resource:
+                raise dq.SuiteError(f"{address} needs a `connection` or a `connection_resource`")
+            return partial(_filled, address)
 
         def place(run: dg.AssetCheckExecutionContext) -> Any:
             from dq_ops.integration.running import locate

@@ -1,36 +1,15 @@
-"""What a Dagster run says about a check: its partition, its `now` and its waivers."""
+"""What a Dagster run says about a check: its time and its waivers."""
 
 import json
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from typing import Any
 
 import dagster as dg
 
-from dq_ops import Report, Waiver
+from dagster_integration.partitions import Partition
+from dq_ops import Report, SuiteError, Waiver
 
 WAIVERS_TAG = "dq_ops/waivers"
-
-
-def partition_options(
-    context: dg.OpExecutionContext, key: dg.AssetKey, partitions: dg.PartitionsDefinition[Any] | None
-) -> dict[str, Any]:
-    """A suite's thresholds are for one partition: over several at once, a good one would hide a bad one."""
-    name = key.to_user_string()
-    if partitions is None:
-        if context.job_def.asset_layer.get(key).partitions_def is not None:
-            raise dg.Failure(
-                f"{name} is partitioned, but its checks were built from its key alone; "
-                "give the asset or its AssetSpec (in defs.yaml, `defined_in`)",
-                allow_retries=False,
-            )
-        return {}
-    if len(context.partition_keys) != 1:
-        raise dg.Failure(f"{name} is checked one partition at a time; launch a run for each", allow_retries=False)
-    dimensions = [partitions]
-    if isinstance(partitions, dg.MultiPartitionsDefinition):
-        dimensions = [dimension.partitions_def for dimension in partitions.partitions_defs]
-    timed = sum(isinstance(dimension, dg.TimeWindowPartitionsDefinition) for dimension in dimensions) == 1
-    return {"partition": str(context.partition_key), "now": context.partition_time_window.end if timed else None}
 
 
 def run_time(context: dg.OpExecutionContext) -> str:
@@ -49,6 +28,30 @@ def tagged_waivers(context: dg.OpExecutionContext, key: dg.AssetKey) -> list[Wai
     return [waiver for name in (WAIVERS_TAG, _own_tag(key)) if name in tags for waiver in Waiver.listed(tags[name])]
 
 
-def how_to_waive(report: Report, key: dg.AssetKey) -> str:
-    drafts = json.dumps(report.waivers_to_complete())
+def for_partition(waivers: Iterable[Waiver], partition: Partition | None) -> Iterator[Waiver]:
+    """A waiver that names some dimensions of this partition gets its whole key, which is all that a run knows."""
+    for waiver in waivers:
+        if partition is not None and _names_dimensions_of(waiver, partition):
+            yield waiver.model_copy(update={"partition": partition.key})
+        else:
+            yield waiver
+
+
+def _names_dimensions_of(waiver: Waiver, partition: Partition) -> bool:
+    keys = {dimension.name: dimension.key for dimension in partition.dimensions}
+    if isinstance(waiver.partition, dict):
+        return all(keys.get(name) == key for name, key in waiver.partition.items())
+    if len(keys) == 1 or waiver.partition is None or waiver.partition not in keys.values():
+        return False
+    meant = [each.name for each in partition.dimensions if each.definition.has_partition_key(waiver.partition)]
+    if len(meant) > 1:
+        raise SuiteError(
+            f"a waiver's partition {waiver.partition!r} is a key of both {' and '.join(meant)}; "
+            f"say which, as in {json.dumps({'partition': {meant[0]: waiver.partition}})}"
+        )
+    return True
+
+
+def how_to_waive(reports: Iterable[Report], key: dg.AssetKey) -> str:
+    drafts = json.dumps([draft for report in reports for draft in report.waivers_to_complete()])
     return f"To accept this failure, fill in `reason` and `by`, and run again with the tag {_own_tag(key)}:\n{drafts}"

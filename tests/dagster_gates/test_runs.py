@@ -72,15 +72,6 @@ def test_an_unpartitioned_asset_in_a_partitioned_run_has_no_partition(deployment
     assert (report.partition, report.now) == (None, report.checked_at)
 
 
-def test_a_range_of_partitions_is_refused(deployment):
-    @checked_asset(SUITE, partitions_def=DAYS)
-    def orders():
-        return GOOD
-
-    tags = {"dagster/asset_partition_range_start": FIRST, "dagster/asset_partition_range_end": SECOND}
-    assert "one partition at a time" in failure(deployment.run(orders, tags=tags))
-
-
 def test_checks_that_do_not_know_of_the_partitions_fail(deployment):
     orders = source(GOOD, partitions_def=DAYS)
     run = deployment.run(orders, build_asset_checks("orders", SUITE, data=GOOD), partition_key=FIRST)

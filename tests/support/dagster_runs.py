@@ -27,7 +27,10 @@ class Store(dg.IOManager):
 
     def _place(self, context):
         name = context.asset_key.to_user_string()
-        return f"{name}@{context.asset_partition_key}" if context.has_asset_partitions else name
+        if not context.has_asset_partitions:
+            return name
+        first, last = context.asset_partition_key_range
+        return f"{name}@{first}" if first == last else f"{name}@{first}...{last}"
 
 
 class Deployment:
@@ -60,6 +63,15 @@ def report(orders):
 
 def checks(run):
     return {evaluation.check_name: evaluation for evaluation in run.get_asset_check_evaluations()}
+
+
+def over(first, last):
+    """The tags of one run over a range of partitions."""
+    return {"dagster/asset_partition_range_start": first, "dagster/asset_partition_range_end": last}
+
+
+def by_partition(run, check):
+    return {each.partition: each.passed for each in run.get_asset_check_evaluations() if each.check_name == check}
 
 
 def verdicts(run):
