@@ -34,10 +34,18 @@ def load(url, rows):
 
 @contextmanager
 def postgres(rows):
-    """The URL of a server on loopback that has the table. Its files are kept, so each size is loaded once."""
+    """The URL of a server that has the table. Each size is loaded once."""
+    with running(rows) as url:
+        load(url, rows)
+        yield url
+
+
+@contextmanager
+def running(name):
+    """The URL of a server on loopback. Its files are kept under this name."""
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [Path(shutil.which("initdb"))]
     user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
-    folder = Path(tempfile.gettempdir(), f"dq-ops-bench-postgres-{rows}")  # where that user can reach it
+    folder = Path(tempfile.gettempdir(), f"dq-ops-bench-postgres-{name}")  # where that user can reach it
 
     def run(program, *args):
         command = [found[-1].with_name(program), "-D", folder / "data", *args]
@@ -52,8 +60,7 @@ def postgres(rows):
         port = probe.getsockname()[1]
     run("pg_ctl", "-l", folder / "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} {SETTINGS}", "-w", "start")
     try:
-        load(url := f"postgresql://dq:unused@127.0.0.1:{port}/postgres", rows)
-        yield url
+        yield f"postgresql://dq:unused@127.0.0.1:{port}/postgres"
     finally:
         run("pg_ctl", "-m", "fast", "stop")
 

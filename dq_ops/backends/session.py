@@ -10,11 +10,14 @@ from dq_ops.backends.engine import Engine
 from dq_ops.model.errors import DataError
 from dq_ops.model.settings import TableSettings
 from dq_ops.options import Options
-from dq_ops.sql.table import Context
+from dq_ops.sql.bounds import Bounds
+from dq_ops.sql.pruning import KnownValues
+from dq_ops.sql.table import Context, Schema
 from dq_ops.storage.scratch import scratch_folder
 
 Shared = TypeVar("Shared")
 HandedBack = Literal["rows", "data", "failures"] | None
+NeededBounds = Callable[[Schema, KnownValues | None], Bounds]
 
 
 class Session(ExitStack):
@@ -23,6 +26,8 @@ class Session(ExitStack):
     engine: Engine
     context: Context
     """Both are there once the data is open, and so before any target is."""
+    needed_bounds: NeededBounds | None = None
+    """For a source that is costly to open whole, while it opens: the rows that the run needs, given its columns."""
 
     def __init__(self, data: object, settings: TableSettings, options: Options, hands_back: HandedBack = None) -> None:
         super().__init__()

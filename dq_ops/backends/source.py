@@ -111,6 +111,10 @@ class Source(ABC):
         """The same table and version, with every row that meets the bounds, and as few others as is cheap."""
         return self
 
+    def skips_any(self) -> bool | None:
+        """Of a source that `within` gave, with no `skipped_rows`: whether it leaves a row out. None if not known."""
+        return None
+
     def frozen(self) -> "Source | None":
         """The same rows where nothing can change them, if that is cheaper than to keep them all as they are read."""
         return None

@@ -53,12 +53,18 @@ def _may_load(check: Check) -> tuple[Expr, list[str]]:
     suite, workspace = check.suite, check.workspace
     if suite.where is None:
         return TRUE, []
-    count: dict[None, Any] = {}
-    workspace.planner.run({None: lambda: check.table.facts.totals(Input(DATA), count_if())[0]}, count)
-    outside = count[None] + workspace.skipped_rows - check.row_count
-    if not outside:
-        return TRUE, []
-    rows = f"{outside:,} row{'s are' if outside > 1 else ' is'} outside the suite's `where`"
+    unread = workspace.narrowed.skipped_rows
+    if unread is None and suite.unselected == "drop":
+        return check.table.in_suite, ["any rows outside the suite's `where` are left out, and were not counted"]
+    if unread is None:  # without `unselected`, rows are left unread only where there are known to be some
+        rows = "some rows are outside the suite's `where`"
+    else:
+        count: dict[None, Any] = {}
+        workspace.planner.run({None: lambda: check.table.facts.totals(Input(DATA), count_if())[0]}, count)
+        outside = count[None] + unread - check.row_count
+        if not outside:
+            return TRUE, []
+        rows = f"{outside:,} row{'s are' if outside > 1 else ' is'} outside the suite's `where`"
     if suite.unselected == "drop":
         return check.table.in_suite, [f"{rows}, and left out"]
     if suite.unselected == "keep":

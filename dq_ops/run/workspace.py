@@ -2,7 +2,7 @@
 
 import uuid
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from dq_ops.backends import Session, Source, registry
@@ -11,8 +11,7 @@ from dq_ops.model.settings import CsvOptions
 from dq_ops.model.zones import zone_named
 from dq_ops.planner.planner import Planner
 from dq_ops.progress import announce
-from dq_ops.sql.bounds import EVERY_ROW
-from dq_ops.sql.pruning import bounds_of_suite
+from dq_ops.run.pruning import Pruner
 from dq_ops.sql.table import DATA, Context
 from dq_ops.storage.places import is_hidden, is_part_of, place_of
 
@@ -24,6 +23,8 @@ class Workspace(Session):
 
     given: Source
     """The data as its own backend opened it."""
+    narrowed: Source
+    """That without rows which the suite's `where` rules out, if no outcome needs them."""
     sources: dict[str, Source]
     """The data and the refs, as the engine holds them."""
     planner: Planner
@@ -37,40 +38,21 @@ class Workspace(Session):
         now = now.replace(tzinfo=now.tzinfo or zone_named(self.settings.timezone)).astimezone(UTC)
 
         announce("reading the data")
-        self.given = registry.open_source(self.data, self, self.settings.csv)
+        pruner = Pruner(self, now, clock, is_on=not frozen)
+        self.given = pruner.opened(DATA, partial(registry.open_source, self.data, self, self.settings.csv))
         self.given.confirm_header(self.settings)
         self.engine = registry.open_engine(self.given, self)
-        data = self.given if frozen else self._pruned(now, clock)
-        self._selected = data
-        self.sources = {DATA: self.engine.attach(DATA, data, frozen or self.wants_rows)}
+        self.narrowed = pruner.narrowed(DATA, self.given)
+        self.sources = {DATA: self.engine.attach(DATA, self.narrowed, frozen or self.wants_rows)}
         for name, ref in self.options.refs.items():
-            self.sources[name] = self.engine.attach(name, self._open_ref(name, ref))
+            source = pruner.opened(name, partial(self._open_ref, name, ref))
+            self.sources[name] = self.engine.attach(name, pruner.narrowed(name, source))
         if any(self.is_report_target(source.dataset) for source in self.sources.values()):
             raise SuiteError("`report_to` would overwrite the data")
 
         budgeted = getattr(self.settings, "max_bad_rate", None) is not None
         self.context = Context(self.sources, self.settings, self.options.params, now, clock, budgeted)
         self.planner = Planner(self.engine, self.context.facts)
-
-    @property
-    def skipped_rows(self) -> int:
-        """Those that `where` left unread. To count them, a source may have to read its delete files."""
-        return self._selected.skipped_rows or 0
-
-    def _pruned(self, now: datetime, clock: datetime) -> Source:
-        """The data without rows that the suite's `where` rules out, if no outcome needs them."""
-        given = self.given
-        if not given.can_skip_rows or self.settings.where is None or self.options.states is not None:
-            return given
-        if self.wants_rows and getattr(self.settings, "unselected", None) == "keep":
-            return given
-        bounds = bounds_of_suite(Context({DATA: given}, self.settings, self.options.params, now, clock))
-        if bounds == EVERY_ROW:
-            return given
-        pruned = given.within(bounds)
-        if self.wants_rows and pruned.skipped_rows is None:  # the report says how many were left out
-            return given
-        return pruned
 
     def _open_ref(self, name: str, ref: object) -> Source:
         try:

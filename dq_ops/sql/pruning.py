@@ -1,4 +1,4 @@
-"""Bounds that every row in the suite's `where` meets, worked out from its compiled expression.
+"""Bounds that every row in a `where` meets, worked out from its compiled expression.
 
 Each function gives bounds that are necessary for something, and never sufficient. So whatever is not understood here
 gives EVERY_ROW, and an engine still applies the `where` itself.
@@ -6,17 +6,20 @@ gives EVERY_ROW, and an engine still applies the `where` itself.
 
 import math
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
-from typing import Any
+from fractions import Fraction
+from typing import Any, Protocol
 
 from dq_ops.model.errors import RuleError
 from dq_ops.sql.bounds import EVERY_ROW, NO_ROW, Between, Bounds, IsNull, OneOf, all_of, any_of
 from dq_ops.sql.expr import Expr, parts_of
-from dq_ops.sql.facts import Facts, Pending
+from dq_ops.sql.facts import Facts, Need, Pending, Total
+from dq_ops.sql.primitives import LEAVES
 from dq_ops.sql.table import Context, Table
-from dq_ops.sql.types import DAY, FLOAT32, SECOND, Type, decode
+from dq_ops.sql.types import ANY_DECIMAL, DAY, FLOAT32, SECOND, Type, decode
 
 UNCHANGED = ("shared", "same", "fence", "widen")
 ZONE_SHIFTS = ("to_instant", "to_wall_clock")
@@ -29,18 +32,73 @@ MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 LARGEST_FLOAT32 = 3.4e38
 
 
-def bounds_of_suite(context: Context) -> Bounds:
+class KnownValues(Protocol):
+    """Columns whose every value is known before any row is read, as the keys of folders are.
+
+    Any condition on one of them gives bounds, since it can be tried on each value. The methods may raise RuleError.
+    """
+
+    columns: frozenset[int]
+
+    def total(self, aggregate: Expr) -> Any:
+        """Over rows that hold each of the values at least once."""
+
+    def values_where(self, column: Expr, condition: Expr) -> list[Any]: ...
+
+
+def bounds_of_suite(context: Context, known: KnownValues | None = None) -> Bounds:
     """Without the other rows, the `where` selects just what it would with them."""
-    facts = Facts()
+    return _bounds(lambda facts: Table(replace(context, facts=facts)).in_suite, known)
+
+
+def bounds_of_selection(table: Table, known: KnownValues | None = None) -> Bounds:
+    """The same for a table's own `where`, which for a ref is the rule's `ref_where`."""
+    return _bounds(lambda facts: replace(table, context=replace(table.context, facts=facts)).selected, known)
+
+
+def _bounds(compiled: Callable[[Facts], Expr], known: KnownValues | None) -> Bounds:
     try:
-        selects = facts.attempt(lambda: Table(replace(context, facts=facts)).in_suite)
-    except Pending:  # how it reads a column depends on all of the column's values
+        selects = _without_rows(compiled, known)
+        if selects is None:
+            return EVERY_ROW
+        if any(part.op in ("lookup", "window") for part in parts_of([selects])):  # an aggregate is over all the rows
+            return EVERY_ROW
+        return _Conditions(known).gives(selects, True)
+    except RuleError:  # the check reports it
         return EVERY_ROW
-    if isinstance(selects, RuleError):  # the check reports it
-        return EVERY_ROW
-    if any(part.op in ("lookup", "window") for part in parts_of([selects])):  # an aggregate is over all the rows
-        return EVERY_ROW
-    return _Conditions().gives(selects, True)
+
+
+def _without_rows(compiled: Callable[[Facts], Expr], known: KnownValues | None) -> Expr | None:
+    """None if the way in which the condition reads a column depends on which rows there are."""
+    facts = Facts()
+    while True:
+        try:
+            selects = facts.attempt(lambda: compiled(facts))
+        except Pending:
+            needs = list(facts.needed)
+            if known is None or not needs or not all(_finds_nothing(need, known) for need in needs):
+                return None
+            facts.known |= dict.fromkeys(needs, 0)
+            facts.needed.clear()
+            continue
+        if isinstance(selects, RuleError):
+            raise selects
+        return selects
+
+
+def _finds_nothing(need: Need, known: KnownValues) -> bool:
+    """Whether a count of odd values, or of their digits, is 0. It then is in any part of the rows too."""
+    if not isinstance(need, Total) or need.value.op not in ("count_if", "max"):
+        return False
+    return _known_column(need.value, known) is not None and not known.total(need.value)
+
+
+def _known_column(expr: Expr, known: KnownValues) -> Expr | None:
+    """The column that the expression reads, if it reads just one, whose values are known."""
+    leaves = [part for part in parts_of([expr]) if part.op in LEAVES]
+    if len(leaves) == 1 and leaves[0].op == "column" and leaves[0].detail in known.columns:
+        return leaves[0]
+    return None
 
 
 @dataclass(frozen=True)
@@ -147,7 +205,7 @@ def _stored_value(value: Any, type: Type) -> Any:
     if type == FLOAT32:  # a literal is the shortest decimal that stands for it
         return struct.unpack("f", struct.pack("f", value))[0] if abs(value) < LARGEST_FLOAT32 else None
     if type.kind == "decimal":
-        return Decimal(value)
+        return Decimal(value) if abs(value) < 10 ** (type.digits - type.scale) else None
     if not type.dated:
         return value
     moment = decode(value, type)
@@ -156,9 +214,18 @@ def _stored_value(value: Any, type: Type) -> Any:
     return moment
 
 
+def _at_scale(span: _Span, scale: int) -> _Span:
+    """Outwards. To compare with more decimals than it has, a database might round the column, or overflow."""
+    low = None if span.low is None else Decimal(f"{math.floor(Fraction(span.low) * 10**scale)}e-{scale}")
+    high = None if span.high is None else Decimal(f"{math.ceil(Fraction(span.high) * 10**scale)}e-{scale}")
+    return _Span(low, high)
+
+
 def _column_within(column: Expr, span: _Span) -> Bounds:
     if column.type.dated or column.type.kind == "integer":
         span = span.times(1)  # outwards, to whole ticks
+    elif column.type.kind == "decimal" and column.type != ANY_DECIMAL:
+        span = _at_scale(span, column.type.scale)
     if span.low is not None and span.high is not None and span.low > span.high:
         return NO_ROW
     low = _stored_value(span.low, column.type)
@@ -196,18 +263,34 @@ def _compared(left: Expr, op: str, right: Expr) -> Bounds:
     return _within(left, span)
 
 
+def _tried(expr: Expr, outcome: bool | None, column: Expr, known: KnownValues) -> Bounds:
+    """The column's values for which the expression has this outcome."""
+    condition = expr.is_null()
+    if outcome is not None:
+        condition = (expr if outcome else ~expr).is_true()
+    values = dict.fromkeys(known.values_where(column, condition))
+    return any_of(IsNull(column.detail) if value is None else OneOf(column.detail, (value,)) for value in values)
+
+
 class _Conditions:
     """It remembers its answers, since a `where` repeats each condition in the test for rows that it cannot tell."""
 
-    def __init__(self) -> None:
+    def __init__(self, values: KnownValues | None) -> None:
+        self._values = values
         self._known: dict[tuple[Expr, bool | None], Bounds] = {}
 
     def gives(self, condition: Expr, outcome: bool | None) -> Bounds:
         """For the condition to be true, false or NULL. The last may be asked of any expression."""
         if (condition, outcome) not in self._known:
-            found = self._null(condition) if outcome is None else self._decided(condition, outcome)
-            self._known[condition, outcome] = found
+            self._known[condition, outcome] = self._worked_out(condition, outcome)
         return self._known[condition, outcome]
+
+    def _worked_out(self, expr: Expr, outcome: bool | None) -> Bounds:
+        if self._values is not None:
+            column = _known_column(expr, self._values)
+            if column is not None:
+                return _tried(expr, outcome, column, self._values)
+        return self._null(expr) if outcome is None else self._decided(expr, outcome)
 
     def _decided(self, expr: Expr, outcome: bool) -> Bounds:
         if expr.is_literal:

@@ -14,10 +14,10 @@ from dq_ops.backends.arrow import in_one_array, portable_type
 from dq_ops.backends.delta.columns import ColumnMapping
 from dq_ops.backends.delta.errors import delta_errors
 from dq_ops.backends.delta.location import Location
-from dq_ops.backends.lake.skipping import Extent, may_meet
 from dq_ops.model.errors import DataError
 from dq_ops.model.values import show_all
 from dq_ops.sql.bounds import Bounds
+from dq_ops.sql.extents import Extent, may_meet
 from dq_ops.sql.types import DOUBLE
 from dq_ops.storage.stores import is_local
 

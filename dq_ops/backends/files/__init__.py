@@ -11,9 +11,9 @@ class FilesBackend(Backend):
     def source(self, given: object, session: Session, csv: CsvOptions) -> Source | None:
         if not is_path(given):
             return None
-        from dq_ops.backends.files.source import FileSource
+        from dq_ops.backends.files.opening import open_needed
 
-        return FileSource.open(given, session.settings.format, csv, session.scratch)
+        return open_needed(given, session, csv)
 
     def target(self, given: object, session: Session, load: Load) -> Target | None:
         if not is_path(given):

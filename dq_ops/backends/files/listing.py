@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
@@ -97,28 +98,44 @@ def _partition(relative: str) -> dict[str, str | None]:
     return partition
 
 
-def local_files(url: object, scratch: Path) -> tuple[list[File], list[str]]:
-    """The files, and notes on what was left out. Remote ones are copied, so that every pass reads the same bytes."""
-    walk = _walk(url)
-    store = walk.store
-    paths = sorted(walk.files)
+class Listing:
+    """The files that were found, none of which has been opened."""
 
-    def as_local(number: int, path: str) -> File:
-        relative = walk.relative(path)
+    def __init__(self, url: object) -> None:
+        self.url = url
+        self._walk = _walk(url)
+        self._paths = sorted(self._walk.files)
+        self.partitions = [_partition(self._walk.relative(path)) for path in self._paths]
+        """One for each file."""
+        self.keys = list(dict.fromkeys(key for partition in self.partitions for key in partition))
+        self.notes = _notes(self._walk)
+        """On what was left out."""
+
+    def local_paths(self) -> list[str]:
+        """Of the files that are on this machine."""
+        return self._paths if is_local(self._walk.store) else []
+
+    def local_files(self, scratch: Path, places: Sequence[int] | None = None) -> list[File]:
+        """Those at these places, or all. Remote ones are copied, so that every pass reads the same bytes."""
+        if places is None:
+            places = range(len(self._paths))
+        # Only the clients of object stores may be shared by threads.
+        with ThreadPoolExecutor(MOST_DOWNLOADS) as pool:
+            each = pool.map if self._walk.store.async_impl else map
+            return list(each(partial(self._local_file, scratch), places))
+
+    def _local_file(self, scratch: Path, place: int) -> File:
+        store = self._walk.store
+        path = self._paths[place]
+        relative = self._walk.relative(path)
         label = legible(posixpath.normpath(relative))
-        name = legible(without_secrets(url)) if len(paths) == 1 else label
+        name = legible(without_secrets(self.url)) if len(self._paths) == 1 else label
         if is_local(store) and legible(path) == path:
-            return File(name, Path(path), _partition(relative), label=label)
-        local = scratch / str(number) / legible(PurePosixPath(relative).name)
-        with storage_errors(url):
+            return File(name, Path(path), self.partitions[place], label=label)
+        local = scratch / str(place) / legible(PurePosixPath(relative).name)
+        with storage_errors(self.url):
             local.parent.mkdir()
             mirror = Mirror.of_parquet(store, path, name, local)
             if mirror is None:
                 store.get_file(path, str(local))
-        return File(name, local, _partition(relative), mirror=mirror, label=label)
-
-    # Only the clients of object stores may be shared by threads.
-    with ThreadPoolExecutor(MOST_DOWNLOADS) as pool:
-        each = pool.map if store.async_impl else map
-        files = list(each(as_local, range(len(paths)), paths))
-    return files, _notes(walk)
+        return File(name, local, self.partitions[place], mirror=mirror, label=label)

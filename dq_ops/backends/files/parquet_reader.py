@@ -1,8 +1,8 @@
 """Parquet files as pieces: runs of small row groups, and slices of large ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from threading import Lock
 
@@ -12,11 +12,14 @@ from dq_ops.backends.arrow import converted
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.parquet_file import ParquetFile
 from dq_ops.backends.files.parquet_slices import SlicedGroup
+from dq_ops.backends.files.parquet_statistics import extent_of
 from dq_ops.backends.files.parquet_table import ParquetTable
 from dq_ops.backends.files.parquet_types import TEXT_DICTIONARY
 from dq_ops.backends.files.reader import Decoded, FilePiece, Reader, Run
 from dq_ops.backends.source import ParquetFiles, positional
 from dq_ops.model.values import show_all
+from dq_ops.sql.bounds import Bounds
+from dq_ops.sql.extents import Extent, may_meet
 
 USUAL_ROWS = 2**17
 USUAL_BYTES = 32 * 2**20
@@ -26,8 +29,14 @@ FEW_ROWS = 4096  # in a file, so that opening it costs more than decoding it
 
 
 class ParquetReader(Reader):
-    def __init__(self, table: ParquetTable, scratch: Path) -> None:
+    can_skip_rows = True
+
+    def __init__(
+        self, table: ParquetTable, scratch: Path, groups: Mapping[ParquetFile, Sequence[int]] | None = None
+    ) -> None:
+        """`groups` has the files that are read, each with the row groups that are. By default that is all."""
         self._table = table
+        self._groups = {part: _every_group(part) for part in table.parts} if groups is None else groups
         self._scratch = scratch
         self.files = [part.file for part in table.parts]
         self.schema = table.schema
@@ -43,14 +52,39 @@ class ParquetReader(Reader):
 
     @cached_property
     def _pieces(self) -> list[FilePiece]:
-        return list(_divided(self._table))
+        return list(_divided(self._table, self._groups))
+
+    def within(self, bounds: Bounds, whole_files: bool) -> Reader:
+        kept = {}
+        skipped_rows = self.skipped_rows
+        for part, groups in self._groups.items():
+            needed = [group for group in groups if may_meet(bounds, partial(self._extent, part, group))]
+            if needed:
+                kept[part] = groups if whole_files else needed
+            skipped = set(groups).difference(kept.get(part, ()))
+            skipped_rows += sum(part.stored.metadata.row_group(group).num_rows for group in skipped)
+        reader = ParquetReader(self._table, self._scratch, kept)
+        reader.skipped_rows = skipped_rows
+        return reader
+
+    def _extent(self, part: ParquetFile, group: int, position: int) -> Extent:
+        if position >= len(self.schema):  # a folder's key
+            return Extent()
+        own = self._table.position_in(part, position)
+        if not self._table.is_uniform and part.schema.field(own).type != self.schema.field(position).type:
+            return Extent()
+        return extent_of(part, group, own)
 
     def frozen(self) -> Reader:
-        parts = [replace(part, stored=part.stored.frozen(self._scratch)) for part in self._table.parts]
-        return ParquetReader(replace(self._table, parts=parts), self._scratch)
+        copies = {}
+        for part, groups in self._groups.items():
+            copies[replace(part, stored=part.stored.frozen(self._scratch))] = groups
+        return ParquetReader(replace(self._table, parts=list(copies)), self._scratch, copies)
 
     def parquet_files(self) -> ParquetFiles | None:
-        parts = self._table.parts
+        parts = list(self._groups)
+        if not parts or any(len(self._groups[part]) < len(_every_group(part)) for part in parts):
+            return None
         if not self._table.is_uniform or any(column.is_interval for part in parts for column in part.layout.columns):
             return None
         return ParquetFiles([part.stored.whole().file.local for part in parts], self.schema)
@@ -60,11 +94,15 @@ def open_reader(files: Sequence[File], scratch: Path) -> Reader:
     return ParquetReader(ParquetTable.open(files), scratch)
 
 
-def _divided(table: ParquetTable) -> Iterator[FilePiece]:
+def _every_group(part: ParquetFile) -> range:
+    return range(part.stored.metadata.num_row_groups)
+
+
+def _divided(table: ParquetTable, groups: Mapping[ParquetFile, Sequence[int]]) -> Iterator[FilePiece]:
     open_groups = _OpenGroups()
     run = _Groups(table)
-    for part in table.parts:
-        for group in range(part.stored.metadata.num_row_groups):
+    for part, numbers in groups.items():
+        for group in numbers:
             rows = part.stored.metadata.row_group(group).num_rows
             if not rows:
                 continue

@@ -12,6 +12,7 @@ from dq_ops.backends.files.header import Header
 from dq_ops.backends.files.lines import Numbers
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.source import ParquetFiles
+from dq_ops.sql.bounds import Bounds
 from dq_ops.sql.types import Type
 
 
@@ -54,6 +55,8 @@ class Reader(ABC):
     all_text = False
     omits_empty_columns = False
     parses_whole_rows = False
+    can_skip_rows = False
+    skipped_rows = 0
     decimal = "."
     thousands: str | None = None
 
@@ -71,6 +74,10 @@ class Reader(ABC):
             if len(values):
                 return values
         return pa.chunked_array([], self.schema.field(position).type)
+
+    def within(self, bounds: Bounds, whole_files: bool) -> "Reader":
+        """A reader of every row that meets the bounds, and of as few others as is cheap."""
+        return self
 
     def frozen(self) -> "Reader | None":
         """A reader of the same rows where nothing can change them, if that is cheaper than to keep them all."""

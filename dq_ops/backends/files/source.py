@@ -15,7 +15,7 @@ from dq_ops.backends.arrow import portable_type
 from dq_ops.backends.files.formats import common_format, open_reader
 from dq_ops.backends.files.header import is_confirmed
 from dq_ops.backends.files.lines import Numbers
-from dq_ops.backends.files.listing import File, local_files
+from dq_ops.backends.files.listing import File, Listing
 from dq_ops.backends.files.origins import RunIndex
 from dq_ops.backends.files.packing import unpacked
 from dq_ops.backends.files.reader import FilePiece, Reader, Run
@@ -23,6 +23,7 @@ from dq_ops.backends.source import Origins, ParquetFiles, Piece, Source, first_t
 from dq_ops.model.errors import DataError
 from dq_ops.model.settings import CsvOptions, FileFormat, TableSettings
 from dq_ops.model.values import show_all
+from dq_ops.sql.bounds import Bounds
 from dq_ops.sql.types import TEXT, Type
 from dq_ops.storage.places import place_of
 from dq_ops.storage.scratch import is_out_of_room, no_room
@@ -35,21 +36,28 @@ MOST_NOTES = 20
 class FileSource(Source):
     """What a reader finds in the files, and a column for each key of the folders named key=value."""
 
-    def __init__(self, url: object, files: Sequence[File], reader: Reader, left_out: Sequence[str] = ()) -> None:
-        self._url = url
+    skips_whole_files = False
+    """Whether `within` leaves no file in part, so that an engine can still read them by itself."""
+
+    def __init__(self, listing: Listing, files: Sequence[File], reader: Reader) -> None:
+        """The files are those of the listing that were opened."""
+        self._listing = listing
+        self._url = listing.url
         self.files = files
         self.reader = reader
-        self._left_out = left_out
         self._examples: dict[str, str] = {}
         self._runs: dict[int, Sequence[Run]] = {}
         """By the number of each piece that was read."""
 
-        self.dataset = dataset_name(url)
-        self.partition_keys = _partition_keys(files, reader.schema.names)
+        self.dataset = dataset_name(listing.url)
+        # A column of the files themselves comes before a key of that name.
+        self.partition_keys = [key for key in listing.keys if key not in reader.schema.names]
         self.names = [*reader.schema.names, *self.partition_keys]
         self.omits_empty_columns = reader.omits_empty_columns
         self.parses_whole_rows = reader.parses_whole_rows
-        self.file_count = len(files)
+        self.file_count = len(listing.partitions)
+        self.can_skip_rows = reader.can_skip_rows
+        self.skipped_rows = reader.skipped_rows if len(files) == self.file_count else None
         self.has_lines = reader.has_lines
         self.all_text = reader.all_text
         self.decimal = reader.decimal
@@ -57,17 +65,30 @@ class FileSource(Source):
 
     @classmethod
     def open(cls, url: object, stated_format: FileFormat | None, options: CsvOptions, scratch: Path) -> Self:
+        return cls.of_listed(Listing(url), stated_format, options, scratch)
+
+    @classmethod
+    def of_listed(
+        cls,
+        listing: Listing,
+        stated_format: FileFormat | None,
+        options: CsvOptions,
+        scratch: Path,
+        places: Sequence[int] | None = None,
+    ) -> Self:
+        """The files at these places in the listing, or all."""
+        url = listing.url
         scratch = Path(mkdtemp(dir=scratch))
-        listed, left_out = local_files(url, scratch)
+        listed = listing.local_files(scratch, places)
         with _explaining(url):
             files, unpacking = unpacked(listed, scratch)
             format = common_format(without_secrets(url), files, stated_format)
             reader = open_reader(format, files, options, scratch, unpacking)
-        return cls(url, files, reader, left_out)
+        return cls(listing, files, reader)
 
     @property
     def notes(self) -> Sequence[str]:  # type: ignore[override]
-        return [*_notes_on(self.reader.files), *self.reader.notes, *self._left_out]
+        return [*_notes_on(self.reader.files), *self.reader.notes, *self._listing.notes]
 
     @property
     def hints(self) -> Mapping[str, str]:  # type: ignore[override]
@@ -105,7 +126,12 @@ class FileSource(Source):
 
     def places(self) -> frozenset[str]:
         """A folder's files may be links to anywhere."""
-        return frozenset([place_of(self._url), *(place_of(file.local) for file in self.files)])
+        paths = {*self._listing.local_paths(), *(str(file.local) for file in self.files)}
+        return frozenset([place_of(self._url), *map(place_of, paths)])
+
+    def within(self, bounds: Bounds) -> Source:
+        with _explaining(self._url):
+            return self._with_reader(self.reader.within(bounds, self.skips_whole_files))
 
     def parquet_files(self) -> ParquetFiles | None:
         return None if self.partition_keys else self.reader.parquet_files()
@@ -113,11 +139,12 @@ class FileSource(Source):
     def frozen(self) -> Source | None:
         with _explaining(self._url):
             reader = self.reader.frozen()
-        if reader is None:
-            return None
-        frozen = FileSource(self._url, self.files, reader, self._left_out)
-        frozen.header_in_doubt = self.header_in_doubt
-        return frozen
+        return None if reader is None else self._with_reader(reader)
+
+    def _with_reader(self, reader: Reader) -> Source:
+        source = FileSource(self._listing, self.files, reader)
+        source.header_in_doubt = self.header_in_doubt
+        return source
 
     def pieces(self) -> Iterator[Piece]:
         with _explaining(self._url):
@@ -190,12 +217,6 @@ def _explaining(url: object) -> Iterator[None]:
 
 def _as_stored(values: pa.ChunkedArray, type: pa.DataType) -> pa.ChunkedArray:
     return values if values.type == type else values.cast(type)
-
-
-def _partition_keys(files: Sequence[File], names: Sequence[str]) -> list[str]:
-    """Those of the folders named key=value, unless the files have such a column themselves."""
-    keys = dict.fromkeys(key for file in files for key in file.partition)
-    return [key for key in keys if key not in names]
 
 
 def _partition_column(runs: Sequence[Run], key: str) -> pa.Array:

@@ -14,8 +14,8 @@ from pyiceberg.partitioning import PartitionField, PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.utils.datetime import date_to_days, datetime_to_micros
 
-from dq_ops.backends.lake.skipping import Extent, may_meet
 from dq_ops.sql.bounds import EVERY_ROW, AllOf, AnyOf, Between, Bounds, IsNull, OneOf, all_of, any_of
+from dq_ops.sql.extents import Extent, may_meet
 
 # One value of these has one spelling, and so one hash and one truncation.
 TRANSFORMED = (

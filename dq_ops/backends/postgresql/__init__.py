@@ -1,12 +1,13 @@
 """PostgreSQL: its tables as sources and targets, and checks inside the database."""
 
 import re
+from contextlib import AbstractContextManager
 
-from dq_ops.backends import Backend, Engine, Load, Login, Session, Source, Target
+from dq_ops.backends import Backend, Engine, Load, Login, ScratchSchema, Session, Source, Target
 from dq_ops.backends.session import needs_extra
 from dq_ops.model.errors import SuiteError
 from dq_ops.model.settings import CsvOptions
-from dq_ops.model.sql_table import SqlTable, database_kind
+from dq_ops.model.sql_table import InDatabase, SqlTable, database_kind
 
 URL = r"postgres(ql)?(\+\w+)?://"
 # A stored connection's extras also hold an orchestrator's own settings, which libpq would refuse.
@@ -46,13 +47,23 @@ class PostgreSqlBackend(Backend):
         )
 
     def source(self, given: object, session: Session, csv: CsvOptions) -> Source | None:
-        if not isinstance(given, SqlTable) or database_kind(given.connection) != "postgresql":
+        if not isinstance(given, InDatabase) or database_kind(given.connection) != "postgresql":
             return None
         with needs_extra("postgres"):
             from dq_ops.backends.postgresql.source import TableSource
             from dq_ops.backends.postgresql.transactions import database_of, rows_stay_inside
-        database = database_of(session, given.connection)
-        table = TableSource.open(database, given.table, session.settings.accept_row_security)
+        accepted = session.settings.accept_row_security
+        table: TableSource | None
+        if isinstance(given, SqlTable):
+            table = TableSource.open(database_of(session, given.connection), given.table, accepted)
+        else:
+            from dq_ops.backends.postgresql.query import QuerySource
+            from dq_ops.backends.user_query import read_select
+
+            select = read_select(given, "postgresql", session.options.params)
+            table = QuerySource.of(database_of(session, given.connection), select, accepted)
+        if table is None:  # its result cannot be kept in the database, so it is left to the backend that fetches rows
+            return None
         if given is session.data and session.wants_rows and not rows_stay_inside(session):
             table.engine_name = None  # its rows are wanted elsewhere, and must be checked as they arrive there
         return table
@@ -72,3 +83,10 @@ class PostgreSqlBackend(Backend):
         with needs_extra("postgres"):
             from dq_ops.backends.postgresql.target import TableTarget
         return TableTarget.open(given, load, session)
+
+    def scratch_schema(self, connection: object) -> AbstractContextManager[ScratchSchema] | None:
+        if database_kind(connection) != "postgresql":
+            return None
+        with needs_extra("postgres"):
+            from dq_ops.backends.postgresql.scratch import scratch_schema
+        return scratch_schema(connection)

@@ -1,6 +1,5 @@
 """What PostgreSQL's catalogue says of a table: its name, its columns, where its rows are and who may see them."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,6 +7,7 @@ from urllib.parse import quote
 
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.errors import PrivilegeError
+from dq_ops.backends.table_names import identifier, name_parts
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.model.values import show_all
 
@@ -89,17 +89,6 @@ SERVER_IDS = [
     "SELECT extract(epoch FROM pg_postmaster_start_time())",  # which every role may ask
     "SELECT system_identifier FROM pg_control_system()",  # which a standby shares with its primary
 ]
-
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def name_parts(table: str) -> list[str]:
-    parts = re.findall(r'"((?:[^"]|"")+)"|([^."]+)', table)
-    if not 1 <= len(parts) <= 2 or "\0" in table:
-        raise DataError(f"{table!r} is not a table's name; write name or schema.name")
-    return [quoted.replace('""', '"') or bare for quoted, bare in parts]
 
 
 def folded_parts(table: str) -> list[str]:

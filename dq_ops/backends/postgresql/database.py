@@ -33,6 +33,9 @@ CHANGE_SETTINGS = """
 SELECT convert_to(current_setting(name), 'UTF8'), set_config(name, value, true) IS NULL
 FROM unnest(CAST(%s AS TEXT[]), CAST(%s AS TEXT[])) AS wanted(name, value)
 """
+# The end of a savepoint is the only way back from read-only.
+START_READING = b"SAVEPOINT dq_reading; SET TRANSACTION READ ONLY"
+STOP_READING = b"RELEASE dq_reading"
 
 
 class Database:
@@ -58,11 +61,11 @@ class Database:
         database = cls(connection, writable)
         cleanup.enter_context(database._transaction())
         settings = dict(SETTINGS)
-        if not writable:
-            settings["transaction_read_only"] = "on"
         if timeout:
             settings["statement_timeout"] = str(max(timeout // timedelta(milliseconds=1), 1))
         database._change(settings)
+        if not writable:
+            database._send(START_READING)
         database.one_snapshot = database.value("SHOW transaction_isolation") in ("repeatable read", "serializable")
         return database
 
@@ -73,6 +76,23 @@ class Database:
             earlier = [value.decode() for value, _ in cursor]
         self._settings_before = dict(zip(settings, earlier, strict=True)) | self._settings_before
         return earlier
+
+    def _send(self, statements: bytes) -> None:
+        """In no savepoint of its own."""
+        with database_errors():
+            self.connection.execute(statements, prepare=False)
+
+    @contextmanager
+    def creating(self) -> Iterator[None]:
+        """Lets a check make an empty temporary table, which goes when the check rolls back. Not within a savepoint."""
+        if self.writable:
+            yield
+            return
+        self._send(STOP_READING)
+        try:
+            yield
+        finally:
+            self._send(START_READING)
 
     def set(self, name: str, value: str) -> None:
         """Change a setting for our part of the transaction."""
@@ -133,5 +153,6 @@ class Database:
     def temporary_name(self) -> str:
         """For a table that lasts no longer than our part of the transaction."""
         table = f"pg_temp.dq_{uuid.uuid4().hex}"
-        self.on_commit.append(f"DROP TABLE IF EXISTS {table}")
+        if self.writable:  # otherwise all is rolled back
+            self.on_commit.append(f"DROP TABLE IF EXISTS {table}")
         return table

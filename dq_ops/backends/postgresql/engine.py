@@ -36,6 +36,8 @@ class PostgreSqlEngine(Engine):
         if isinstance(source, TableSource) and source.engine_name and source.database is self.database:
             self._in_place[name] = source
             self.tables[name] = source.sql
+            if source.is_own_copy:
+                return source
             if self.database.writable:
                 if frozen:
                     source.require_every_column()

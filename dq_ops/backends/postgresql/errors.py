@@ -8,7 +8,7 @@ from typing import cast
 import psycopg
 import sqlalchemy
 
-from dq_ops.model.errors import DataError, DqError, OutageError, RuleError
+from dq_ops.model.errors import DataError, DataNotFoundError, DqError, OutageError, RuleError
 
 # SQLSTATE classes: not supported, cardinality, data exception, syntax or access, too complex.
 REFUSED_QUERY = ("0A", "21", "22", "42", "54")
@@ -16,6 +16,8 @@ REFUSED_QUERY = ("0A", "21", "22", "42", "54")
 REFUSED_ROWS = ("23", "09", "27", "44", "55000", "P0")
 # The server's functions whose messages hold only the names of objects. Unlike the messages, they are not translated.
 PRIVILEGE_CHECKS = ("aclcheck_error", "aclcheck_error_col", "InitTempTableNamespace")
+# A missing column or function, or an ambiguous column. Their messages hold only names.
+UNKNOWN_NAMES = ("42703", "42883", "42702")
 CONNECTION_CLUES = "Connection refused|password authentication failed|does not exist|timeout expired|resolve host"
 
 
@@ -55,6 +57,29 @@ def database_errors() -> Iterator[None]:
         raise _translated(cast(psycopg.Error, wrapped.orig)) from None
     except UnicodeEncodeError:
         raise DataError("PostgreSQL cannot take text that is not valid Unicode") from None
+
+
+@contextmanager
+def query_errors() -> Iterator[None]:
+    """Around a user's own query, within `database_errors`. What is wrong with it is no rule's fault."""
+    try:
+        yield
+    except psycopg.errors.InsufficientPrivilege:
+        raise
+    except psycopg.errors.ReadOnlySqlTransaction:
+        raise DataError("the query must only read, but it tried to write or to lock rows") from None
+    except psycopg.errors.UndefinedTable as error:
+        raise DataNotFoundError(f"PostgreSQL refused the query: {error.diag.message_primary}") from None
+    except psycopg.Error as error:
+        state = error.sqlstate or ""
+        if state in UNKNOWN_NAMES:
+            raise DataError(f"PostgreSQL refused the query: {error.diag.message_primary}") from None
+        if state.startswith((*REFUSED_QUERY, *REFUSED_ROWS)):
+            kind = type(error).__name__
+            raise DataError(f"PostgreSQL refused the query: {kind}; run it in psql to see where") from None
+        if isinstance(error, psycopg.ProgrammingError) and not state:
+            raise DataError("a param of the query is of a type that PostgreSQL's driver cannot send") from None
+        raise
 
 
 def _translated(error: psycopg.Error) -> DqError:

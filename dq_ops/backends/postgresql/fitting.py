@@ -6,10 +6,11 @@ from typing import Self
 
 from dq_ops.backends.engine import REASONS
 from dq_ops.backends.postgresql.casts import NUMBERS, Cast, literal, printed
-from dq_ops.backends.postgresql.catalog import TableColumn, TableName, columns_of, identifier
+from dq_ops.backends.postgresql.catalog import TableColumn, TableName, columns_of
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.errors import PrivilegeError, RefusedRowsError
 from dq_ops.backends.postgresql.selection import Selection
+from dq_ops.backends.table_names import identifier
 from dq_ops.backends.target import PARTITION_COLUMN, Load
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.model.values import parse_number, show_all

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from dq_ops.backends.postgresql import catalog
 from dq_ops.backends.postgresql.appending import Append
-from dq_ops.backends.postgresql.catalog import TableColumn, TableName, identifier
+from dq_ops.backends.postgresql.catalog import TableColumn, TableName
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.destination import EVERY_ROW, Destination, Incoming
 from dq_ops.backends.postgresql.fitting import Fitting, Label, refuse_unfit_names
@@ -16,6 +16,7 @@ from dq_ops.backends.postgresql.upload import upload
 from dq_ops.backends.postgresql.upserting import Upsert
 from dq_ops.backends.postgresql.witness import Witness
 from dq_ops.backends.source import Source
+from dq_ops.backends.table_names import identifier
 from dq_ops.backends.target import PARTITION_COLUMN, Load, earlier_load, refuse_going_by_label
 from dq_ops.model.errors import DataError
 from dq_ops.model.report import Written

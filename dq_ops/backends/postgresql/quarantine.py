@@ -9,13 +9,14 @@ from dq_ops.backends.engine import REASONS
 from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.postgresql import catalog
 from dq_ops.backends.postgresql.casts import literal, printed
-from dq_ops.backends.postgresql.catalog import TableColumn, TableName, identifier
+from dq_ops.backends.postgresql.catalog import TableColumn, TableName
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.destination import Destination
 from dq_ops.backends.postgresql.fitting import LONGEST_NAME, Label
 from dq_ops.backends.postgresql.selection import fetch_any, fingerprint_in
 from dq_ops.backends.quarantine import Owner, not_a_quarantine
 from dq_ops.backends.source import positional
+from dq_ops.backends.table_names import identifier, name_parts
 from dq_ops.backends.target import PARTITION_COLUMN
 from dq_ops.model.errors import OutageError
 
@@ -37,7 +38,7 @@ WHERE bad.oid = to_regclass(%s) AND good.oid = to_regclass(%s) AND grantee <> ba
 
 def quarantine_name(table: str) -> str:
     """The table for this table's bad rows. A long name is cut to make room, and a digest keeps it apart from others."""
-    *schema, name = catalog.name_parts(table)
+    *schema, name = name_parts(table)
     suffix = "_dq_bad"
     if len(f"{name}{suffix}".encode()) > LONGEST_NAME:
         stored = catalog.folded_parts(table)[-1].encode()[:LONGEST_NAME]

@@ -1,5 +1,6 @@
 """A table or a view in PostgreSQL, as a source."""
 
+import copy
 import re
 from collections.abc import Sequence
 from typing import Self
@@ -10,10 +11,12 @@ import pyarrow.compute as pc
 from dq_ops.backends.postgresql import catalog
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.fetching import fetch
+from dq_ops.backends.postgresql.plain import PostgreSqlPlain
 from dq_ops.backends.source import BATCH, Source, positional
 from dq_ops.model.errors import DataError, DataNotFoundError, RuleError
 from dq_ops.model.values import show_all
 from dq_ops.sql import types
+from dq_ops.sql.bounds import Bounds
 from dq_ops.sql.types import Type
 
 TYPES = {
@@ -37,6 +40,12 @@ CHECKED_ENCODINGS = ("UTF8", "LATIN1")
 
 
 class TableSource(Source):
+    can_skip_rows = True
+    condition: str | None = None
+    """On the columns by position. Every query of its rows has it."""
+    is_own_copy = False
+    """Whether only this run can change the table."""
+
     def __init__(self, database: Database, table: catalog.TableName, columns: Sequence[catalog.TableColumn]) -> None:
         self.database = database
         self._table = table
@@ -67,7 +76,28 @@ class TableSource(Source):
             if column.is_array and column.base in ARRAYS_READ_AS:
                 value = f"CAST({value} AS {ARRAYS_READ_AS[column.base]}) AS {value}"
             values.append(value)
-        return f"(SELECT {', '.join(values)} FROM {self.qualified} AS s({', '.join(positional(len(self.names)))}))"
+        where = f" WHERE {self.condition}" if self.condition else ""
+        return f"(SELECT {', '.join(values)} FROM {self._aliased}{where})"
+
+    @property
+    def _aliased(self) -> str:
+        return f"{self.qualified} AS s({', '.join(positional(len(self.names)))})"
+
+    def within(self, bounds: Bounds) -> Source:
+        condition = self._condition_for(bounds)
+        if condition is None:
+            return self
+        narrowed = copy.copy(self)
+        narrowed.condition = condition
+        narrowed.skipped_rows = None
+        return narrowed
+
+    def _condition_for(self, bounds: Bounds) -> str | None:
+        return PostgreSqlPlain(self.database, self._granted).condition(bounds)
+
+    def skips_any(self) -> bool | None:
+        """It stops at the first such row."""
+        return self.database.exists(f"SELECT FROM {self._aliased} WHERE ({self.condition}) IS NOT TRUE")
 
     def require_every_column(self) -> None:
         denied = [column.name for column in self.columns if not column.may_select]

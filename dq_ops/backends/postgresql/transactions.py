@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from dq_ops.backends.postgresql import catalog
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.session import Session
-from dq_ops.model.sql_table import SqlTable
+from dq_ops.model.sql_table import InDatabase, SqlTable
 
 PATIENCE = "10s"  # for a lock that this same run may hold
 # For each run, the target that has staged its rows and not yet committed them: its connection and transaction.
@@ -16,9 +16,9 @@ _staging: WeakKeyDictionary[Session, tuple[Any, Database]] = WeakKeyDictionary()
 
 
 def rows_stay_inside(session: Session) -> bool:
-    """Whether the data and every target are tables on one connection, so that one transaction checks and publishes."""
+    """Whether the data and every target are on one connection, so that one transaction checks and publishes."""
     data = session.data
-    if not isinstance(data, SqlTable) or not session.targets or session.hands_back_rows:
+    if not isinstance(data, InDatabase) or not session.targets or session.hands_back_rows:
         return False
     return all(isinstance(target, SqlTable) and target.connection == data.connection for target in session.targets)
 

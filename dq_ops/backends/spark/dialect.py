@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from datetime import datetime
 from typing import ClassVar
 
 from dq_ops.model.patterns import Syntax
 from dq_ops.sql.dialect import Dialect, Methods, Templates
-from dq_ops.sql.expr import Expr
+from dq_ops.sql.expr import Expr, lit
+from dq_ops.sql.plain import PlainSql
 
 ORIGIN = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
 MICROSECOND = "INTERVAL '0.000001' SECOND"
@@ -139,3 +141,19 @@ class Spark(Dialect):
 
     def _field(self, expr: Expr, value: str) -> str:
         return f"{value}.`{expr.detail.replace('`', '``')}`"
+
+
+class SparkPlainSql(PlainSql):
+    """It has no ranges of text, since Spark may hand a filter on to a database with another collation."""
+
+    def __init__(self, columns: Mapping[int, str]) -> None:
+        super().__init__(columns, Spark().string)
+
+    def double(self, value: float) -> str:
+        return f"CAST('{value!r}' AS DOUBLE)"
+
+    def wall_clock(self, value: datetime) -> str:
+        return f"TIMESTAMP_NTZ '{value.isoformat(' ')}'"
+
+    def instant(self, value: datetime) -> str:
+        return f"timestamp_micros({lit(value).detail})"

@@ -11,10 +11,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import types as spark
 
 from dq_ops.backends.source import BATCH, Source, positional
+from dq_ops.backends.spark.dialect import SparkPlainSql
 from dq_ops.backends.spark.errors import spark_errors
 from dq_ops.backends.spark.sessions import shares_our_disk
 from dq_ops.model.errors import DataError
 from dq_ops.sql import types
+from dq_ops.sql.bounds import Bounds
 from dq_ops.sql.types import Type
 from dq_ops.storage.places import place_of
 
@@ -48,6 +50,8 @@ def portable_type(type: Any) -> Type:
 
 class SparkSource(Source):
     engine_name = "spark"
+    can_skip_rows = True
+    _left_out: DataFrame | None = None
 
     def __init__(self, frame: DataFrame, scratch: Path) -> None:
         if frame.isStreaming:
@@ -59,6 +63,24 @@ class SparkSource(Source):
 
     def type_of(self, position: int) -> Type:
         return portable_type(self._fields[position].dataType)
+
+    def within(self, bounds: Bounds) -> Source:
+        """Spark takes a plain filter down to its partitions, files and row groups."""
+        columns = positional(len(self.names))
+        condition = SparkPlainSql(dict(enumerate(columns))).condition(bounds)
+        if condition is None:
+            return self
+        with spark_errors():
+            rows = self.frame.toDF(*columns)
+            narrowed = SparkSource(rows.where(condition).toDF(*self.names), self._scratch)
+            narrowed._left_out = rows.where(f"NOT coalesce({condition}, FALSE)")
+        narrowed.read_like(self)
+        narrowed.skipped_rows = None
+        return narrowed
+
+    def skips_any(self) -> bool:
+        with spark_errors():
+            return self._left_out is not None and not self._left_out.isEmpty()
 
     def places(self) -> frozenset[str]:
         with spark_errors():

@@ -15,7 +15,7 @@ import s3fs
 
 import dq_ops as dq
 from dq_ops.backends.files import parquet_reader
-from dq_ops.backends.files.listing import local_files
+from dq_ops.backends.files.listing import Listing
 from dq_ops.model.errors import DataChangedError
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 def opened(url):
     scratch = Path(mkdtemp(dir=Path.cwd()))
-    return parquet_reader.open_reader(local_files(url, scratch)[0], scratch)
+    return parquet_reader.open_reader(Listing(url).local_files(scratch), scratch)
 
 
 def values(reader, position=0):

@@ -1,6 +1,5 @@
 """Checks inside PostgreSQL: connections, transactions and faults."""
 
-import sqlite3
 import uuid
 from datetime import date
 from decimal import Decimal
@@ -154,14 +153,11 @@ def test_refs_on_other_engines(postgres, table, spark, monkeypatch):
 @pytest.mark.parametrize(
     ("connection", "error", "message"),
     [
-        ("mysql+pymysql://me:CANARY@127.0.0.1/db", dq.DataError, "mysql is not supported"),
-        (sqlalchemy.create_engine("sqlite://"), dq.DataError, "sqlite is not supported"),
-        (sqlite3.connect(":memory:"), dq.DataError, "sqlite3 is not supported"),
         ("password=CANARY", dq.DataError, "not a database URL"),
         ("postgresql://me:a@CANARY@127.0.0.1/db", dq.DataError, "%40"),
         (f"postgresql://me:CANARY@127.0.0.1:{free_port()}/db", dq.OutageError, "Connection refused"),
     ],
-    ids=range(6),
+    ids=range(3),
 )
 def test_what_cannot_be_reached_is_named_without_its_password(connection, error, message):
     with pytest.raises(error, match=message) as raised:

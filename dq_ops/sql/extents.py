@@ -1,4 +1,4 @@
-"""Whether a file may hold rows within some bounds, by what a table's metadata says of it."""
+"""Whether a file or a row group may hold rows within some bounds, by what its metadata says."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,4 +37,6 @@ def may_meet(bounds: Bounds, extent_of: Callable[[int], Extent]) -> bool:
         return extent.may_have_nulls
     if isinstance(bounds, Between):
         return extent.overlaps(bounds.low, bounds.high)
+    if extent.low is not None and extent.low == extent.high:
+        return extent.may_have_values and extent.low in bounds.values
     return any(extent.overlaps(value, value) for value in bounds.values)
