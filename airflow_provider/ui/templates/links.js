@@ -1,0 +1,14 @@
+// Airflow's frame may not load a new page in the window, so a link to one of Airflow's pages goes to its router.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]");
+  const isPlainClick = !(event.ctrlKey || event.metaKey || event.shiftKey);
+  if (!link || !isPlainClick || window === parent || link.getAttribute("href").startsWith("#")) return;
+  event.preventDefault();
+  if (link.origin === location.origin) {
+    parent.history.pushState(null, "", link.href);
+    parent.dispatchEvent(new PopStateEvent("popstate"));
+  } else {
+    // A runbook: the frame may open no window, and most sites refuse to be shown in one.
+    parent.open(link.href, "_blank", "noopener,noreferrer");
+  }
+});
