@@ -19,6 +19,8 @@ class SuggestKeywords(TypedDict, total=False):
     """The session for the engine spark."""
     timeout: timedelta | str | float | None
     """For each query in a database."""
+    max_fetched_rows: int | str | None
+    """The most rows to fetch from a table in a database; by default 10,000,000."""
 
 
 class FailingRowsKeywords(SuggestKeywords, total=False):
@@ -61,6 +63,8 @@ class ReplayKeywords(TypedDict, total=False):
     """In place of the clock."""
     timeout: timedelta | str | float | None
     """For each query in a database."""
+    max_fetched_rows: int | str | None
+    """The most rows to fetch from a table in a database; by default 10,000,000."""
     partition: str | int | None
     """Labels the run, for the history, waivers and publishing."""
     dataset: str | None

@@ -115,6 +115,15 @@ def as_timeout(given: timedelta | str | float | None) -> timedelta | None:
         raise SuiteError(str(error)) from None
 
 
+def as_row_count(given: int | str | None) -> int | None:
+    if given is None or given == "":
+        return None
+    digits = str(given).strip().replace("_", "").replace(",", "")
+    if not digits.isdecimal() or not 0 < int(digits) < 2**62:
+        raise SuiteError(f"{given!r} is not a number of rows; write a whole number above 0, such as 50000000")
+    return int(digits)
+
+
 def as_waivers(
     given: "Sequence[Waiver | Mapping[str, Any]] | Waiver | Mapping[str, Any] | str | None",
 ) -> "list[Waiver]":
@@ -143,6 +152,12 @@ class Options:
     spark: Any = keyword(as_given, "The session for the engine spark.", verbs=ALL, shape="object")
     timeout: timedelta | None = keyword(
         as_timeout, "For each query in a database.", verbs=(*ALL, "replay"), metavar="DURATION"
+    )
+    max_fetched_rows: int | None = keyword(
+        as_row_count,
+        "The most rows to fetch from a table in a database; by default 10,000,000.",
+        verbs=(*ALL, "replay"),
+        metavar="ROWS",
     )
 
     partition: str | None = keyword(

@@ -1,5 +1,6 @@
 """Rows that can be read only once, such as the result of a query. The engine keeps them as it reads them."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
@@ -10,6 +11,20 @@ import pyarrow as pa
 from dq_ops.backends.arrow import engine_type, normalised, portable_type
 from dq_ops.backends.source import Source, first_text
 from dq_ops.sql.types import TEXT, Type
+
+
+class Unfetched(Source):
+    """Rows that are dear to get, so that the engine in this process asks for only the columns that the run names."""
+
+    @abstractmethod
+    def fetch_wanted(self) -> Source: ...
+
+
+class PartlyFetched(Source):
+    """It has every column's name, but only some columns' values."""
+
+    @abstractmethod
+    def has_values_of(self, position: int) -> bool: ...
 
 
 class StreamSource(Source):

@@ -46,6 +46,8 @@ def read_select(query: SqlQuery, kind: str, run_params: Mapping[str, Any]) -> Se
     """`kind` is what `database_kind` gives. A param that is a list stands for its items, as in `id IN :ids`."""
     if not isinstance(query.sql, str):
         raise SuiteError(f"a query is text, and not a {type(query.sql).__name__}")
+    if "\0" in query.sql:
+        raise SuiteError("the query holds a NUL character; pass such text as a param")
     tokens = _tokens(query.sql, kind)
     _require_one_select(tokens)
     if SQLGLOT_NAMES.get(kind, kind) == "mysql":

@@ -12,6 +12,7 @@ SYNONYMS = {
     "_duckdb": "duckdb",
     "sqlite3": "sqlite",
     "pymysql": "mysql",
+    "mysqldb": "mysql",
 }
 
 

@@ -14,7 +14,7 @@ from dq_ops.backends.local.kernels.batch import Batch
 from dq_ops.backends.local.kernels.vector import Vector
 from dq_ops.backends.local.shelf import Shelf, Shelved
 from dq_ops.backends.source import BATCH, Piece, Source
-from dq_ops.backends.stream import StreamSource
+from dq_ops.backends.stream import StreamSource, Unfetched
 from dq_ops.backends.threads import in_order
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.sql.expr import Expr, parts_of
@@ -108,6 +108,8 @@ class HeldTable:
     def of(cls, source: Source, shelf: Shelf, frozen: bool) -> "HeldTable":
         if isinstance(source, ArrowSource):
             return cls(source, (HeldPiece(piece, shelf) for piece in source.pieces_for_engine()))
+        if isinstance(source, Unfetched):
+            source = source.fetch_wanted()
         copy = source.frozen() if frozen else None
         source = copy or source
         pieces = source.pieces()

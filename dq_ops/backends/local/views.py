@@ -12,6 +12,7 @@ from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.local.held import HeldTable, PieceBatch
 from dq_ops.backends.local.kernels.arrays import arrow_type
 from dq_ops.backends.source import Source
+from dq_ops.backends.stream import PartlyFetched
 from dq_ops.model.errors import RuleError
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.relations import POSITION
@@ -21,6 +22,8 @@ def _is_readable(source: Source, position: int) -> bool:
     """A query may name the column of another table, or hold such a name as text."""
     if isinstance(source, ArrowSource):
         return position in source.loaded
+    if isinstance(source, PartlyFetched) and not source.has_values_of(position):
+        return False
     try:
         return position < len(source.names) and bool(source.type_of(position))
     except RuleError:

@@ -1,0 +1,125 @@
+"""Snowflake, through its connector's own Arrow."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, timedelta
+from typing import Any
+
+import pyarrow as pa
+
+from dq_ops.backends.arrow import Array
+from dq_ops.backends.database.database import Database
+from dq_ops.backends.database.errors import driver_error, refused_login, timed_out
+from dq_ops.backends.database.relation import INSTANT, TIME, WALL_CLOCK, Column, Relation, decimal_type, typed
+from dq_ops.backends.table_names import name_parts
+from dq_ops.model.errors import DataError, DataNotFoundError, DqError, OutageError
+
+TOO_FINE = "times with nanoseconds beside years before 1678 or after 2261"
+NO_OBJECT = (2003, 2043)
+INVALID_NAME = 904
+SYNTAX = 1003
+CANCELLED = (604, 630)
+LOGINS = (390100, 390101, 390102, 390144, 251005, 251006)
+
+
+def described_column(field: Any) -> Column:
+    from snowflake.connector.constants import FIELD_ID_TO_NAME
+
+    name = field.name
+    match FIELD_ID_TO_NAME[field.type_code]:
+        case "FIXED" if field.scale:
+            misfit = "decimals that the connector gives as floats"
+            return typed(name, decimal_type(field.precision, field.scale), misfit=misfit)
+        case "FIXED":  # every integer is declared with 38 digits
+            widest = pa.decimal128(38, 0)
+            return Column(name, [pa.int64(), widest], known_type=widest, is_comparable=True)
+        case "REAL":
+            return typed(name, pa.float64())
+        case "TEXT":
+            return typed(name, pa.string())
+        case "BOOLEAN":
+            return typed(name, pa.bool_())
+        case "DATE":
+            return typed(name, pa.date32())
+        case "TIME":
+            return typed(name, TIME, misfit="times of day with nanoseconds")
+        case "TIMESTAMP_NTZ":
+            types = [WALL_CLOCK, pa.timestamp("ns")]
+            return Column(name, types, misfit=TOO_FINE, known_type=types[1], is_comparable=True)
+        case "TIMESTAMP_TZ" | "TIMESTAMP_LTZ":
+            types = [INSTANT, pa.timestamp("ns", "UTC")]
+            return Column(name, types, misfit=TOO_FINE, known_type=types[1], is_comparable=True)
+    return Column(name)
+
+
+class Snowflake(Database):
+    """It has no read-only transaction, and each statement has a snapshot of its own."""
+
+    has_limit = True
+    time_margin = timedelta(seconds=1)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        # Without this, Arrow brings a NUMBER(20, 2) as a float. The connector's setter has this odd name.
+        before = self.connection.arrow_number_to_decimal
+        self.connection.arrow_number_to_decimal_setter = True
+        try:
+            yield
+        finally:
+            self.connection.arrow_number_to_decimal_setter = before
+
+    @property
+    def paramstyle(self) -> str:
+        return "pyformat" if self.connection.is_pyformat else "numeric"
+
+    def execute(self, sql: str, values: Sequence[Any]) -> Any:
+        seconds = math.ceil(self.timeout.total_seconds()) if self.timeout else None
+        return self.connection.cursor().execute(sql, tuple(values) or None, timeout=seconds)
+
+    def translated(self, error: Exception) -> DqError:
+        error = driver_error(error)
+        code = getattr(error, "errno", None)
+        if code in NO_OBJECT:
+            return DataNotFoundError("snowflake has no such table, or does not show it to this role")
+        if code == INVALID_NAME:
+            named = re.search(r"invalid identifier '[\w.\"]+'", str(error))
+            return DataError(f"snowflake refused the query: {named[0] if named else 'an invalid identifier'}")
+        if code == SYNTAX:
+            return DataError("snowflake refused the query: a syntax error")
+        if code in CANCELLED:
+            return timed_out("snowflake")
+        if code in LOGINS or "Incorrect username or password" in str(error):
+            return refused_login("snowflake")
+        if type(error).__name__.endswith(
+            ("HttpError", "TimeoutError", "UnavailableError", "GatewayError", "ServerError")
+        ):
+            return OutageError(f"snowflake failed: {type(error).__name__}")
+        return super().translated(error)
+
+    def table(self, name: str) -> Relation:
+        parts = []
+        for part in name_parts(name, most=3):
+            is_folded = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_$]*", part) and f'"{part}"' not in name
+            parts.append(part.upper() if is_folded else part)
+        sql = ".".join(map(self.quoted, parts))
+        columns = self.columns_of(sql)
+        above = [self.connection.database, self.connection.schema][: 3 - len(parts)]
+        whole_name = ".".join(filter(None, [*above, *parts]))
+        return Relation(sql, columns, dataset=f"snowflake://{self.connection.account}/{whole_name}")
+
+    def described(self, cursor: Any) -> list[Column]:
+        return [described_column(field) for field in cursor.description]
+
+    def as_bound(self, value: Any) -> Any:
+        """Text takes the column's type. A datetime that the server binds would lose its zone."""
+        return str(value) if isinstance(value, date) else super().as_bound(value)
+
+    def rows_ahead(self, cursor: Any) -> int:
+        return cursor.rowcount or 0
+
+    def batches(self, cursor: Any, width: int) -> Iterator[Sequence[Array]]:
+        for table in cursor.fetch_arrow_batches():
+            if len(table):
+                yield table.columns
