@@ -13,6 +13,7 @@ from openlineage.client.generated.data_quality_metrics_input_dataset import (
 )
 from openlineage.client.generated.dataset_version_dataset import DatasetVersionDatasetFacet
 from openlineage.client.generated.output_statistics_output_dataset import OutputStatisticsOutputDatasetFacet
+from openlineage.client.generated.ownership_dataset import Owner, OwnershipDatasetFacet
 from openlineage.client.generated.schema_dataset import SchemaDatasetFacet, SchemaDatasetFacetFields
 
 from dq_ops.model.report import ReportData, Result, Written
@@ -57,7 +58,8 @@ def identity(dataset: str, namespace: str | None = None) -> tuple[str, str]:
 def _assertions(result: Result) -> list[Assertion]:
     """One for each column, since that is what catalogues index them by."""
     columns: list[str | None] = [*result.columns]
-    params = result.model_dump(mode="json", include={"dimension", "value", "evaluated", "failed"}, exclude_none=True)
+    told = {"dimension", "value", "evaluated", "failed", "owner", "runbook"}
+    params = result.model_dump(mode="json", include=told, exclude_none=True)
     if result.waived:
         params["waiver"] = result.waived.model_dump(mode="json", exclude_none=True)
     return [
@@ -95,13 +97,24 @@ def _versioned(version: str | None) -> dict[str, DatasetFacet]:
     return {"version": DatasetVersionDatasetFacet(version, producer=PRODUCER)} if version else {}
 
 
+def _owned(report: ReportData) -> dict[str, DatasetFacet]:
+    """The suite's owner comes first. With none there is no facet, since an empty one would erase a catalogue's."""
+    names = dict.fromkeys([report.owner, *(result.owner for result in report.results)])
+    owners = [Owner(name) for name in names if name]
+    return {"ownership": OwnershipDatasetFacet(owners=owners, producer=PRODUCER)} if owners else {}
+
+
 def inputs(report: ReportData, namespace: str | None = None) -> list[InputDataset]:
     """The checked dataset with its assertions, metrics and schema, and then the refs."""
     fields = [SchemaDatasetFacetFields(name=name, type=type) for name, type in report.column_types.items()]
     assertions = [assertion for result in report.results for assertion in _assertions(result)]
     checked = InputDataset(
         *identity(report.dataset, namespace),
-        facets={"schema": SchemaDatasetFacet(fields=fields, producer=PRODUCER), **_versioned(report.version)},
+        facets={
+            "schema": SchemaDatasetFacet(fields=fields, producer=PRODUCER),
+            **_versioned(report.version),
+            **_owned(report),
+        },
         inputFacets={
             "dataQualityAssertions": DataQualityAssertionsDatasetFacet(assertions=assertions, producer=PRODUCER),
             "dataQualityMetrics": DataQualityMetricsInputDatasetFacet(

@@ -63,6 +63,10 @@ class Segment(Record):
     evaluated: int
 
 
+def _contacts(owner: str | None, runbook: str | None) -> list[tuple[str, str]]:
+    return [(label, " ".join(said.split())) for label, said in (("owner", owner), ("runbook", runbook)) if said]
+
+
 class Result(Record):
     name: str
     rule: str
@@ -75,6 +79,8 @@ class Result(Record):
     expected: str = ""
     band: tuple[float | None, float | None] | None = None
     """The lowest and the highest value that `anomaly` would accept."""
+    is_rate: Flag = False
+    """Whether the `value` and the `band` of an `anomaly` are shares of rows, from 0 to 1."""
     evaluated: int | None = None
     failed: int | None = None
     groups: list[FailedGroup] = Field(default_factory=list)
@@ -127,6 +133,10 @@ class Result(Record):
     def reason_mark(self) -> str:
         """Its mark among a report's `reasons`, where a rule that passed is a cause of `bad_rate`."""
         return "cause" if self.mark == "pass" else self.mark
+
+    def contacts(self) -> list[tuple[str, str]]:
+        """Its owner and its runbook, each with its label and on one line."""
+        return _contacts(self.owner, self.runbook)
 
     def bullet(self) -> str:
         prefix = {"cause": "(behind bad_rate) ", "warn": "(warning) ", "waived": "(warning) "}.get(self.reason_mark, "")
@@ -228,6 +238,10 @@ class ReportData(Record):
         rows = "" if self.row_count is None else f" ({self.row_count:,} row{'s' * (self.row_count != 1)})"
         return f"{self.verdict()}: suite {self.subject()}{rows}: {tally}"
 
+    def contacts(self) -> list[tuple[str, str]]:
+        """The suite's owner and runbook, each with its label and on one line."""
+        return _contacts(self.owner, self.runbook)
+
     def problems(self) -> list[Result]:
         """What failed or could not run, the blocking results first."""
         return sorted((result for result in self.results if result.problem), key=lambda result: not result.blocks)
@@ -247,7 +261,13 @@ class ReportData(Record):
 
     def explain(self) -> str:
         """The verdict and its reasons. Safe for logs: it holds no cell values."""
-        lines = [self.headline(), *map(Result.bullet, self.reasons())]
+        lines = [self.headline()]
+        for result in self.reasons():
+            lines.append(result.bullet())
+            own = [contact for contact in result.contacts() if contact not in self.contacts()]
+            lines += [f"  {label}: {said}" for label, said in own]
+        if self.reasons():
+            lines += [f"- {label}: {said}" for label, said in self.contacts()]
         lines += [f"- {line}" for line in self.loads()]
         if self.lacks_past:
             lines.append(f"- (warning) {LACKS_PAST}")
@@ -314,7 +334,7 @@ class ReportData(Record):
         import pandas as pd
 
         run = self.model_dump(include=set(RUN))
-        rows = [run | result.model_dump(exclude=CELL_FIELDS) for result in self.results]
+        rows = [run | result.model_dump(exclude={*CELL_FIELDS, "is_rate"}) for result in self.results]
         table = pd.DataFrame(rows).astype({"evaluated": "Int64", "failed": "Int64"})
         table["value"] = pd.Series([result.value for result in self.results], dtype=object)
         table["pass_rate"] = _pass_rate(table)

@@ -56,6 +56,7 @@ def _indented(details: Iterable[tuple[str, str]]) -> Iterator[Padding]:
 
 def _details(result: Result) -> Iterator[tuple[str, str]]:
     yield from findings(result)
+    yield from (("segment", sentence) for sentence in words.segments(result))
     yield from (("group", f"{pairs(group.group)}: {group_outcome(group)}") for group in result.groups)
     yield from (("sample", words.sample_line(sample)) for sample in result.samples)
 

@@ -21,6 +21,8 @@ from dq_ops.reporters.words import (
     other_results,
     remarks,
     sampled_names,
+    segments,
+    web_address,
 )
 
 
@@ -40,9 +42,16 @@ def _samples(samples: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     return _table(header, rows)
 
 
+def _fact(label: str, said: str) -> str:
+    is_link = label == "runbook" and web_address(said)
+    shown = f"<{said}>" if is_link else prose(said)
+    return f"- **{label.capitalize()}:** {shown}"
+
+
 def _problem(result: Result) -> Iterator[str]:
     yield from (f"## {result.reason_mark.upper()} {code_span(result.name)}", "")
-    yield from (f"- **{label.capitalize()}:** {prose(said)}" for label, said in findings(result))
+    yield from (_fact(label, said) for label, said in findings(result))
+    yield from (_fact("segment", sentence) for sentence in segments(result))
     yield ""
     if groups := result.groups:
         rows = ([*(code_span(cell(label)) for label in g.group.values()), prose(group_outcome(g))] for g in groups)
@@ -57,6 +66,8 @@ def markdown(report: ReportData) -> str:
     engine = report.engine and f" on {report.engine}"
     run = f"{partition}checked at {report.checked_at:%Y-%m-%d %H:%M %Z}{engine}."
     lines = [f"# {verdict}", "", f"The {prose(summary)}. {run[0].upper()}{run[1:]}", ""]
+    if report.contacts():
+        lines += [*(_fact(label, said) for label, said in report.contacts()), ""]
     lines += [line for remark in remarks(report) for line in (f"Note: {prose(remark)}", "")]
     lines += [line for result in report.reasons() for line in _problem(result)]
     if others := other_results(report):
@@ -70,7 +81,8 @@ def junit(report: ReportData) -> str:
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", name=printable(report.suite))
     properties = SubElement(suite, "properties")
-    for name, value in report.model_dump(include={"dataset", "partition", "run_id", "engine", "status"}).items():
+    of_the_run = {"owner", "runbook", "dataset", "partition", "run_id", "engine", "status"}
+    for name, value in report.model_dump(include=of_the_run).items():
         SubElement(properties, "property", name=name, value=printable(value or ""))
     tags = [{"pass": "", "fail": "failure", "error": "error"}.get(r.mark, "skipped") for r in report.results]
     for result, tag in zip(report.results, tags, strict=True):

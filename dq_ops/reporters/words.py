@@ -82,12 +82,38 @@ def group_outcome(group: FailedGroup) -> str:
     return "absent" if group.absent else "no value" if group.value is None else show(group.value)
 
 
+def _segment_value(value: object) -> str:
+    """Text has quotes only where it could be misread without them."""
+    is_one_word = isinstance(value, str) and re.fullmatch(r"\w[\w.:/+-]*", value) and value != "missing"
+    return str(value) if is_one_word else cell(value)
+
+
+def segments(result: Result) -> list[str]:
+    """A sentence for each segment in which its failures gather. They hold cell values."""
+    sentences = []
+    for each in result.breakdown:
+        values = " and ".join(f"{name} {_segment_value(value)}" for name, value in each.segment.items())
+        rate = f"{percent(each.failed / each.evaluated)} of {each.evaluated:,} rows fail"
+        if each.failed == each.evaluated:
+            rate = "every row fails"
+        sentences.append(f"{each.failed:,} of {result.failed:,} have {values}, where {rate}")
+    return sentences
+
+
+def web_address(runbook: str | None) -> str | None:
+    """The runbook, if it may be made a link. Any other scheme could run code in the reader's browser."""
+    address = (runbook or "").strip()
+    is_web = re.fullmatch(r'https?://[^\s<>"\\/][^\s<>"\\]*', address, re.IGNORECASE) and address.isprintable()
+    return address if is_web else None
+
+
 def findings(result: Result) -> Iterator[tuple[str, str]]:
     """Observed against expected, each with its label."""
     yield "could not run" if result.status == "error" else "observed", result.message
     yield from [("expected", result.expected)] if result.expected else []
     yield from [("purpose", " ".join(result.description.split()))] if result.description else []
     yield from [("waiver", str(result.waived))] if result.waived else []
+    yield from result.contacts()
 
 
 def other_results(report: ReportData) -> list[Result]:

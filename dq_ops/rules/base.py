@@ -53,6 +53,7 @@ class Outcome:
     groups: list[FailedGroup] = field(default_factory=list)
     samples: list[dict[str, Any]] = field(default_factory=list)
     band: tuple[float | None, float | None] | None = None
+    is_rate: bool = False
     expected: str | None = None
     """In place of the rule's own, where it depends on the data."""
     failed_groups: int | None = None

@@ -240,7 +240,14 @@ class Check:
             ref_versions={name: source.version for name, source in sources.items() if name != DATA and source.version},
             refs={name: source.dataset for name, source in sources.items() if name != DATA and source.dataset},
         )
-        return report.owned_by(self.suite.owner, self.suite.runbook)
+        return self._broken_down(report).owned_by(self.suite.owner, self.suite.runbook)
+
+    def _broken_down(self, report: Report) -> Report:
+        if not self.suite.breakdown or not report.problems():
+            return report
+        from dq_ops.run.breakdown import with_breakdown  # a run that passes does not wait for the statistics to load
+
+        return with_breakdown(report, self.suite.breakdown, self.rules, self.context, self.workspace.planner)
 
 
 def _fields(outcome: Outcome, expected: str, where: str | None = None) -> dict[str, Any]:
