@@ -1,34 +1,46 @@
 """One alert for a gate that has ended blocked, however many tries and pokes that took. These are task callbacks."""
 
 import traceback
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from airflow.sdk.exceptions import AirflowFailException, AirflowSensorTimeout
 
 from airflow_provider.connections import alert_reporter
-from airflow_provider.run import default_partition
-from dq_ops.integration import Options
+from airflow_provider.run import default_partition, origin_of
+from dq_ops.integration import Options, listed
+
+if TYPE_CHECKING:
+    from dq_ops import Report
 
 
-def alert_if_blocked(context: Any) -> None:
-    """A branch succeeds on blocked data, and a sensor with `soft_fail` is skipped."""
+def tell_verdict(context: Any) -> None:
+    """A pass may be a recovery. A branch succeeds on blocked data, and a sensor with `soft_fail` is skipped."""
     gate = context["task"]
-    reporters = _reporters(gate)  # on good days too, so that the log tells of a wrong Connection before it is needed
-    if gate.outcome is not None and gate.outcome.blocked:
-        _send(gate, reporters, gate.outcome, gate.report_link or context["ti"].log_url)
+    if gate.outcome is not None and not gate.has_alerted:
+        _send(context, gate.outcome, gate.report_link or context["ti"].log_url)
 
 
-def alert_of_failure(context: Any) -> None:
-    from dq_ops.integration.alerts import unchecked
+def alert_of_waiting(context: Any, form_url: str) -> None:
+    gate = context["task"]
+    link = gate.report_link or context["ti"].log_url
+    _send(context, gate.outcome, link, next_step=f"The gate waits for approval: {form_url}")
+
+
+def tell_failure(context: Any) -> None:
+    """Of a gate that failed with no verdict, or after a pass, the history is told too."""
+    from dq_ops.integration.alerts import record_failure, unchecked
 
     ti, gate = context["ti"], context["task"]
     if gate.outcome is not None and gate.outcome.blocked:
-        alert_if_blocked(context)
+        tell_verdict(context)
         return
     partition = str(gate.partition or default_partition(context))
-    run = Options(dataset=f"{ti.dag_id}.{ti.task_id}", run_id=ti.run_id, partition=partition)
-    report = unchecked(_why(context.get("exception")), None, getattr(gate, "suite", None), run)
-    _send(gate, _reporters(gate), report, ti.log_url)
+    dataset = getattr(gate, "dataset", None) or f"{ti.dag_id}.{ti.task_id}"
+    run = Options(dataset=dataset, run_id=getattr(gate, "run_id", None) or ti.run_id, partition=partition)
+    report = unchecked(_why(context.get("exception")), None, _suite(context), run)
+    record_failure(_history(context), report, origin_of(context), gate.log.error)
+    _send(context, report, ti.log_url)
 
 
 def _why(error: object) -> str:
@@ -42,20 +54,53 @@ def _why(error: object) -> str:
     return str(error) if is_ours and isinstance(error, AirflowFailException | AirflowSensorTimeout) else reason(error)
 
 
+def _suite(context: Any) -> Any:
+    """Loaded if it can be, for its name, its owner and its runbook."""
+    gate = context["task"]
+    try:
+        return gate.load_suite(context)
+    except Exception:  # it may be why the gate failed
+        return getattr(gate, "suite", None)
+
+
+def _history(context: Any) -> Any:
+    from dq_ops.integration.alerts import only_warning
+
+    gate = context["task"]
+    with only_warning(gate.log.error, "the history cannot be reached"):
+        return gate.history_in_use(context)
+    return None
+
+
+def _routes(alert_conn_id: Any) -> list[tuple[str | None, str]]:
+    """Each Connection, with the owner whose failures it hears of, or None if it hears of all."""
+    routes: list[tuple[str | None, str]] = []
+    for each in [alert_conn_id] if isinstance(alert_conn_id, Mapping) else listed(alert_conn_id):
+        if isinstance(each, Mapping):
+            routes += [(owner, conn_id) for owner, conn_ids in each.items() for conn_id in listed(conn_ids)]
+        else:
+            routes.append((None, each))
+    return routes
+
+
 def _reporters(gate: Any) -> list[Any]:
-    from dq_ops.integration import listed
     from dq_ops.integration.alerts import only_warning, recipients
 
     reporters = []
     with only_warning(gate.log.error, "`alert_to` can get no alert"):
         reporters += recipients(gate.alert_to)
-    for conn_id in listed(gate.alert_conn_id):
+    for owner, conn_id in _routes(gate.alert_conn_id):
         with only_warning(gate.log.error, f"the Connection {conn_id} can get no alert"):
-            reporters.append(alert_reporter(conn_id, gate.alert_emails))
+            reporter = alert_reporter(conn_id, gate.alert_emails)
+            reporters += recipients(reporter if owner is None else {owner: reporter})
     return reporters
 
 
-def _send(gate: Any, reporters: list[Any], report: Any, link: str) -> None:
+def _send(context: Any, report: "Report", link: str, next_step: str | None = None) -> None:
     from dq_ops.integration.alerts import alert
 
-    alert(reporters, report, link, gate.log.error)
+    gate = context["task"]
+    reporters = _reporters(gate)  # on good days too, so that the log tells of a wrong Connection before it is needed
+    if reporters:
+        history = _history(context)
+        alert(reporters, report, link, gate.log.error, history=history, origin=origin_of(context), next_step=next_step)

@@ -8,7 +8,7 @@ from airflow.sdk import Context
 import dq_ops as dq
 from airflow_provider.connections import history_of, spark_session
 from airflow_provider.keywords import CHECKING, taking, templated
-from airflow_provider.locations import PostgresTable, call
+from airflow_provider.locations import DatabaseQuery, DatabaseTable, call
 from airflow_provider.running import SuiteOperator
 from airflow_provider.waivers import how_to_waive, stored_waivers
 from dq_ops.integration import Keyword
@@ -19,7 +19,7 @@ class CheckingOperator(SuiteOperator):
 
     run_keywords: ClassVar[Mapping[str, Keyword]] = CHECKING
     template_fields: Sequence[str] = (
-        *("data", "table", "history_conn_id", "waivers_variable"),
+        *("data", "table", "query", "history_conn_id", "waivers_variable"),
         *templated(CHECKING),
         *SuiteOperator.template_fields,
     )
@@ -31,32 +31,42 @@ class CheckingOperator(SuiteOperator):
         suite: Any,
         data: Any = None,
         table: str | None = None,
+        query: str | None = None,
         conn_id: str | None = None,
         history_conn_id: str | None = None,
         spark_conn_id: str | None = None,
         waivers_variable: str | None = None,
         **kwargs: Any,
     ) -> None:
-        if (data is None) == (table is None) or (table is not None and conn_id is None):
-            raise ValueError("give either `data`, or `table` and `conn_id`")
+        sources = sum(source is not None for source in (data, table, query))
+        if sources != 1 or (data is None and conn_id is None):
+            raise ValueError("give either `data`, or `table` and `conn_id`, or `query` and `conn_id`")
         for keyword, connection in (("spark", spark_conn_id), ("history", history_conn_id)):
             if kwargs.get(keyword) and connection:
                 raise ValueError(f"give either `{keyword}` or `{keyword}_conn_id`")
         super().__init__(suite=suite, conn_id=conn_id, **kwargs)
         self.data = data
         self.table = table
+        self.query = query
         self.history_conn_id = history_conn_id
         self.spark_conn_id = spark_conn_id
         self.waivers_variable = waivers_variable
+        if history_conn_id or kwargs.get("history"):
+            self.tell_of_the_end()
+
+    def history_in_use(self, context: Context) -> Any:
+        return history_of(self.history_conn_id) if self.history_conn_id else self._argument("history", context)
 
     @property
     def storage_conn_id(self) -> str | None:
-        """With a `table`, `conn_id` is its database."""
-        return self.conn_id if self.table is None else None
+        """With a `table` or a `query`, `conn_id` is its database."""
+        return self.conn_id if self.table is None and self.query is None else None
 
     def load_data(self, context: Context) -> Any:
-        if self.table is not None and self.conn_id is not None:
-            return self.locate(PostgresTable(str(self.table), str(self.conn_id)), context)
+        if self.table is not None:
+            return self.locate(DatabaseTable(str(self.table), str(self.conn_id)), context)
+        if self.query is not None:
+            return self.locate(DatabaseQuery(str(self.query), str(self.conn_id)), context)
         return self.locate(self.data, context)
 
     @property
@@ -70,14 +80,13 @@ class CheckingOperator(SuiteOperator):
             given["spark"] = spark_session(self.spark_conn_id)
         elif given["spark"]:
             given["spark"] = call(given["spark"], context)
-        if self.history_conn_id:
-            given["history"] = history_of(self.history_conn_id)
         return given | {
+            "history": self.history_in_use(context),
             "engine": given["engine"] or ("spark" if given["spark"] else None),
             "waivers": [*dq.Waiver.listed(given["waivers"] or ()), *stored_waivers(self._variable)],
         }
 
-    def block(self, report: "dq.Report") -> NoReturn:
+    def block(self, report: "dq.Report", why: str | None = None) -> NoReturn:
         if hint := how_to_waive(report, self._variable):
             self.log.info("%s", hint)
-        super().block(report)
+        super().block(report, why)

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from airflow.sdk import Connection
+from airflow.sdk.exceptions import AirflowException
 
-from dq_ops import SuiteError
+from dq_ops import DataError, SuiteError
 
 
 def _through_backend(found: Connection, kind: str) -> Any:
@@ -19,6 +20,55 @@ def database_url(conn_id: str) -> Any:
     """What a dq.SqlTable takes as its connection, from the backend for this type of Connection."""
     found = Connection.get(conn_id)
     return _through_backend(found, found.conn_type or "postgres")
+
+
+class Databases:
+    """The databases of one task. Its data and its refs share an engine, and so they are read from one snapshot."""
+
+    def __init__(self) -> None:
+        self._engines: dict[str, Any] = {}
+
+    def open(self, conn_id: str) -> Any:
+        """What a dq.SqlTable takes as its connection."""
+        if conn_id in self._engines:
+            return self._engines[conn_id]
+        found = Connection.get(conn_id)
+        if found.conn_type in (None, "", "postgres", "postgresql"):  # it needs no provider
+            return database_url(conn_id)
+        hook = _database_hook(found)
+        if hook is None:
+            return _without_hook(found)
+
+        from sqlalchemy.exc import ArgumentError
+        from sqlalchemy.pool import NullPool
+
+        try:
+            self._engines[conn_id] = hook.get_sqlalchemy_engine({"poolclass": NullPool})
+        except (ArgumentError, ImportError, NotImplementedError):  # SQLAlchemy has no dialect or driver for it
+            return hook.get_conn()
+        return self._engines[conn_id]
+
+
+def _database_hook(found: Connection) -> Any:
+    """None if no installed provider has a DbApiHook for this type."""
+    from airflow.providers.common.sql.hooks.sql import DbApiHook
+    from airflow.sdk.log import mask_secret
+
+    if found.password:  # Airflow masks it as it is, but a hook logs its URL
+        mask_secret([quote(found.password, safe=""), quote_plus(found.password)])
+    try:
+        hook = found.get_hook()  # type: ignore[no-untyped-call]
+    except AirflowException:
+        return None
+    return hook if isinstance(hook, DbApiHook) else None
+
+
+def _without_hook(found: Connection) -> Any:
+    try:
+        return _through_backend(found, str(found.conn_type))
+    except DataError as error:
+        advice = f"for the Connection {found.conn_id}, install the Airflow provider that has its database's hook"
+        raise DataError(f"{error}; {advice}") from None
 
 
 def spark_session(conn_id: str) -> Any:

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from airflow.sdk import ObjectStoragePath
 
-from airflow_provider.connections import database_url
-from dq_ops import SuiteError
+from airflow_provider.connections import Databases
+from dq_ops import SqlQuery, SqlTable, SuiteError
 from dq_ops.integration import DELTA_PREFIX, DeltaFolder, Folder, keywords_of
 
 ADDRESS_KEYWORDS = tuple(name for name, how in keywords_of("check", "publish", "replay").items() if how.names)
@@ -17,11 +17,22 @@ LOCATION_FIELDS = ("suite", "data", "report", "marker", *ADDRESS_KEYWORDS)
 NAMES_A_CONNECTION = r"\w+://[^/:@]*@(?![^/]*\.core\.)"  # before an Azure account's host, the name is a container's
 
 
-class PostgresTable(NamedTuple):
+class DatabaseTable(NamedTuple):
     """A table behind a Connection, as a ref or a target. Both fields are templated."""
 
     table: str
     conn_id: str
+
+
+PostgresTable = DatabaseTable
+
+
+class DatabaseQuery(NamedTuple):
+    """A SELECT behind a Connection, as a ref. `:name` is bound to its `params` or the task's. All are templated."""
+
+    sql: str
+    conn_id: str
+    params: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -87,10 +98,10 @@ def as_text(path: Any) -> str:
     return str(path)
 
 
-def resolve_target(given: Any, context: Mapping[str, Any], conn_id: str | None = None) -> Any:
+def resolve_target(given: Any, context: Mapping[str, Any], conn_id: str | None, databases: Databases) -> Any:
     """`orders.csv/` is a folder, though ObjectStoragePath drops its slash."""
     given = _unheld(given, context)
-    target = resolve(given, context, conn_id)
+    target = resolve(given, context, conn_id, databases)
     has_slash = isinstance(given, str) and given.endswith("/")
     return Folder(target) if has_slash and isinstance(target, ObjectStoragePath) else target
 
@@ -101,10 +112,12 @@ def _unheld(given: Any, context: Mapping[str, Any]) -> Any:
     return call(given.value, context) if callable(given.value) else given.value
 
 
-def resolve(given: Any, context: Mapping[str, Any], conn_id: str | None = None) -> Any:
+def resolve(given: Any, context: Mapping[str, Any], conn_id: str | None, databases: Databases) -> Any:
+    if isinstance(given, SqlQuery):  # Airflow does not look inside it, and a bare template would select no rows
+        return replace(given, params=context["task"].render_template(dict(given.params), context))
     given = _unheld(given, context)
-    if isinstance(given, PostgresTable):
-        from dq_ops import SqlTable
-
-        return SqlTable(given.table, database_url(given.conn_id))
+    if isinstance(given, DatabaseTable):
+        return SqlTable(given.table, databases.open(given.conn_id))
+    if isinstance(given, DatabaseQuery):
+        return SqlQuery(given.sql, databases.open(given.conn_id), given.params or {})
     return as_path(given, conn_id)

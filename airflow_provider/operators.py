@@ -7,10 +7,11 @@ from airflow.sdk import Context
 from airflow.sdk.bases.branch import BranchMixIn
 from airflow.sdk.exceptions import AirflowFailException
 
-from airflow_provider.checking import CheckingOperator
+from airflow_provider.approval.waiting import AskingOperator
 from airflow_provider.keywords import CHECKING, PUBLISHING, REPLAYING, taking, templated
-from airflow_provider.locations import PostgresTable, as_path
+from airflow_provider.locations import DatabaseQuery, DatabaseTable, PostgresTable, as_path
 from airflow_provider.reporting import ReportingOperator
+from airflow_provider.run import origin_of
 from airflow_provider.running import SuiteOperator
 from dq_ops import DataNotFoundError
 from dq_ops.integration import without_secrets, without_useless_retries
@@ -23,28 +24,32 @@ __all__ = [
     "DataQualityOperator",
     "DataQualityReplayOperator",
     "DataQualityReportOperator",
+    "DatabaseQuery",
+    "DatabaseTable",
     "PostgresTable",
 ]
 
 
-class DataQualityOperator(CheckingOperator):
+class DataQualityOperator(AskingOperator):
     """Checks data against a suite, publishes it if there is a target, and fails without a retry if it is blocked."""
 
     run_keywords: ClassVar = CHECKING | PUBLISHING
-    template_fields: Sequence[str] = (*CheckingOperator.template_fields, *templated(PUBLISHING))
+    template_fields: Sequence[str] = (*AskingOperator.template_fields, *templated(PUBLISHING))
 
     @taking(PUBLISHING)
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
 
-    def execute(self, context: Context) -> Any:
+    def judge(self, context: Context) -> Any:
         from dq_ops.integration.running import run, verb_for
 
         with without_useless_retries(AirflowFailException):
-            suite, keywords = self.load_suite(context), self.keywords(context)
+            suite = self.load_suite(context)
+            keywords = self.with_approval(self.keywords(context), suite)
             data = self.load_data(context)
-            report = run(verb_for(keywords), data, suite, keywords).report
+            report = run(verb_for(keywords), data, suite, keywords, origin=origin_of(context)).report
         self.announce(report, context, saved_at=keywords["report_to"])
+        self.ask_if_wanted(report, keywords, context)
         return self.conclude(report, data, context)
 
     def conclude(self, report: "Report", data: Any, context: Context) -> Any:
@@ -89,6 +94,10 @@ class DataQualityBranchOperator(DataQualityOperator, BranchMixIn):
         if report.status == "error":
             self.block(report)
         return self.do_branch(context, self.if_blocked if report.blocked else self.if_passed)
+
+    def refuse(self, report: "Report", why: str, context: Context) -> Any:
+        self.log.error("%s", why)
+        return self.do_branch(context, self.if_blocked)
 
 
 class DataQualityReplayOperator(SuiteOperator):
@@ -140,7 +149,7 @@ class DataQualityReportOperator(ReportingOperator):
         for key, ours in expected.items():
             if ours is not None and (theirs := getattr(report, key)) != str(ours):
                 raise self._refusal(f"is from another run: its {key} is {theirs!r}, not {ours!r}")
-        summary = self.announce(report, context, saved_at=self.report)
+        summary = self.announce(report, context, saved_at=as_path(self.report, self.conn_id))
         if report.blocked:
             self.block(report)
         return summary

@@ -1,12 +1,12 @@
 """What every gate does with its report: the log, XCom, asset events, the link and lineage."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from airflow.sdk import Asset, BaseOperator, Context
 from airflow.sdk.exceptions import AirflowFailException
 
-from airflow_provider.alerts import alert_if_blocked, alert_of_failure
+from airflow_provider.alerts import tell_failure, tell_verdict
 from airflow_provider.links import ReportLink
 from airflow_provider.locations import LOCATION_FIELDS, for_templating
 from dq_ops.integration import printable, without_secrets
@@ -28,6 +28,7 @@ class ReportingOperator(BaseOperator):
     # Airflow reads these after `execute`, in the same process, even if that never ran.
     report_link: str | None = None
     outcome: "Report | None" = None
+    has_alerted = False
 
     def __init__(
         self,
@@ -35,7 +36,7 @@ class ReportingOperator(BaseOperator):
         report_url: str | None = None,
         log_samples: bool = False,
         alert_to: Any = None,
-        alert_conn_id: str | Sequence[str] | None = None,
+        alert_conn_id: str | Sequence[Any] | Mapping[str, Any] | None = None,
         alert_emails: str | Sequence[str] | None = None,
         **kwargs: Any,
     ) -> None:
@@ -47,11 +48,18 @@ class ReportingOperator(BaseOperator):
         self.alert_to = alert_to  # not templated, since the UI would show its secret
         self.alert_conn_id = alert_conn_id
         self.alert_emails = alert_emails
-        # Airflow calls one of these when the task has ended, and none for a poke or for a try that will be repeated.
-        if (alert_to or alert_conn_id) and alert_of_failure not in self.on_failure_callback:
-            self.on_failure_callback = [*self.on_failure_callback, alert_of_failure]
-            self.on_skipped_callback = [*self.on_skipped_callback, alert_if_blocked]
-            self.on_success_callback = [*self.on_success_callback, alert_if_blocked]
+        if alert_to or alert_conn_id:
+            self.tell_of_the_end()
+
+    def tell_of_the_end(self) -> None:
+        """Airflow calls one of these when the task has ended, and none for a poke or a try that will be repeated."""
+        if tell_failure not in self.on_failure_callback:
+            self.on_failure_callback = [*self.on_failure_callback, tell_failure]
+            self.on_skipped_callback = [*self.on_skipped_callback, tell_verdict]
+            self.on_success_callback = [*self.on_success_callback, tell_verdict]
+
+    def history_in_use(self, context: Context) -> Any:
+        return None
 
     def __setattr__(self, key: str, value: Any) -> None:
         # Here and not in __init__, since rendering may turn an XCom into a frame.
@@ -61,6 +69,7 @@ class ReportingOperator(BaseOperator):
 
     def announce(self, report: "Report", context: Context, saved_at: object = None) -> dict[str, Any]:
         """Returns the summary. It is pushed here, since a task that raises has no return value."""
+        from airflow_provider.ui.recording import record_for_pages
         from dq_ops.integration import link_to, saved_to
         from dq_ops.integration.alerts import was_delivered
 
@@ -74,6 +83,8 @@ class ReportingOperator(BaseOperator):
         for outlet in self.outlets:
             if isinstance(outlet, Asset):
                 context["outlet_events"][outlet].extra[SUMMARY] = summary
+        history, history_conn_id = getattr(self, "history", None), getattr(self, "history_conn_id", None)
+        record_for_pages(report, context, saved_at=places, history=history, history_conn_id=history_conn_id)
         return summary
 
     def _log_report(self, report: "Report") -> None:
@@ -84,8 +95,8 @@ class ReportingOperator(BaseOperator):
             for sample in result.samples:
                 self.log.info("Sample of %s: %s", result.name, sample)
 
-    def block(self, report: "Report") -> NoReturn:
-        raise AirflowFailException(report.explain())
+    def block(self, report: "Report", why: str | None = None) -> NoReturn:
+        raise AirflowFailException(f"{why}\n{report.explain()}" if why else report.explain())
 
     def get_openlineage_facets_on_complete(self, task_instance: object) -> "OperatorLineage[Any, Any]":
         """Airflow's listener calls this after a failure too."""

@@ -7,6 +7,12 @@ from typing import Any
 from airflow.sdk import Context
 
 from dq_ops import SuiteError
+from dq_ops.integration import Origin
+
+
+def origin_of(context: Context) -> Origin:
+    ti = context["ti"]
+    return Origin(ti.dag_id, ti.task_id, -1 if ti.map_index is None else ti.map_index)
 
 
 def default_partition(context: Context) -> str:

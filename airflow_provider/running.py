@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from airflow.sdk import Context
 
 import dq_ops as dq
+from airflow_provider.connections import Databases
 from airflow_provider.keywords import argument_for
 from airflow_provider.locations import is_path, resolve, resolve_target
 from airflow_provider.reporting import ReportingOperator
@@ -23,6 +24,7 @@ class SuiteOperator(ReportingOperator):
         super().__init__(**kwargs)
         self.suite = suite
         self.conn_id = conn_id
+        self._databases = Databases()
         for name, value in arguments.items():
             setattr(self, name, value)
 
@@ -32,7 +34,7 @@ class SuiteOperator(ReportingOperator):
         return self.conn_id
 
     def locate(self, given: Any, context: Context) -> Any:
-        return resolve(given, context, self.storage_conn_id)
+        return resolve(given, context, self.storage_conn_id, self._databases)
 
     def on_kill(self) -> None:
         """Airflow handles SIGTERM itself, and follows it with SIGKILL."""
@@ -53,7 +55,7 @@ class SuiteOperator(ReportingOperator):
             return {name: self.locate(each, context) for name, each in (given or {}).items()}
         if how.shape == "list":
             return [self.locate(each, context) for each in listed(given)]
-        return resolve_target(given, context, self.storage_conn_id)
+        return resolve_target(given, context, self.storage_conn_id, self._databases)
 
     def keywords(self, context: Context) -> dict[str, Any]:
         """The task's arguments, over what the DAG run says."""

@@ -12,6 +12,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSensorTimeout
 from airflow_provider.arrival import Arrival
 from airflow_provider.checking import CheckingOperator
 from airflow_provider.locations import as_text, is_path
+from airflow_provider.run import origin_of
 from airflow_provider.waivers import could_not_run
 from dq_ops import DataChangedError, DataNotFoundError, SuiteError
 from dq_ops.integration import without_useless_retries
@@ -74,7 +75,8 @@ class DataQualitySensor(CheckingOperator, BaseSensorOperator):
 
         try:
             keywords = self.keywords(context)
-            report = run("check", self.load_data(context), suite, keywords, watching=arrival.watching).report
+            data = self.load_data(context)
+            report = run("check", data, suite, keywords, watching=arrival.watching, origin=origin_of(context)).report
         except (DataNotFoundError, DataChangedError) as error:
             return str(error)
         self.announce(report, context, saved_at=keywords["report_to"])

@@ -1,6 +1,7 @@
 """A real Airflow on SQLite, in other processes than pytest's."""
 
 import json
+import os
 import runpy
 import shutil
 import textwrap
@@ -40,6 +41,7 @@ class Run:
     tries: dict
     xcoms: dict
     asset_events: list
+    forms: list
     log: str
     lineage: list
 
@@ -97,17 +99,22 @@ class Airflow:
         shutil.copytree(ROOT / "example_dags", self.home.dags, ignore=others, dirs_exist_ok=True)
         return self._run_file(self.home.dags / f"{name}.py", **options)
 
-    def _run_file(self, path, date="2013-02-08T00:00:00Z", conf=None):
+    def _run_file(self, path, date="2013-02-08T00:00:00Z", conf=None, person=None):
+        """`person` is called with each form that waits, and gives a move for dag_runner.py to make."""
         outputs = [self.home.folder / "runner.log", self.home.lineage]
         before = [output.stat().st_size for output in outputs]
         request = {"path": str(path), "date": date, "conf": conf, "environment": self.environment}
         print(json.dumps(request), file=self.runner.stdin, flush=True)
-        reply = json.loads(self.runner.stdout.readline())
+        forms = []
+        while "form" in (reply := json.loads(self.runner.stdout.readline())):
+            forms.append(reply["form"])
+            move = person(reply["form"]) if person else {"choice": "Reject", "fields": {}, "user": "nobody"}
+            print(json.dumps(move), file=self.runner.stdin, flush=True)
         log, lineage = (output.read_bytes()[size:].decode() for output, size in zip(outputs, before, strict=True))
         print(log)
         if "error" in reply:
             raise RuntimeError(reply["error"])
-        return Run(**reply, log=log, lineage=[json.loads(line) for line in lineage.splitlines()])
+        return Run(**reply, forms=forms, log=log, lineage=[json.loads(line) for line in lineage.splitlines()])
 
 
 @pytest.fixture(scope="session")
@@ -126,6 +133,8 @@ def workdir(tmp_path_factory):
 def runner(new_home, workdir):
     home = new_home()
     home.environment["DQ_EXAMPLES_WORKDIR"] = str(workdir)
+    paths = [str(Path(__file__).with_name("toy_provider")), home.environment.get("PYTHONPATH")]
+    home.environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     with home.process("runner", Path(__file__).with_name("dag_runner.py"), talking=True) as process:
         yield home, process
 

@@ -4,10 +4,57 @@ import json
 import os
 import runpy
 import sys
+import time
+from contextlib import suppress
 from datetime import datetime
 
 replies = os.fdopen(os.dup(1), "w", buffering=1)
 os.dup2(2, 1)
+
+
+def let_people_answer():
+    """Between two tasks, the test is shown each form that waits. Its moves go through Airflow's own code."""
+    from airflow.models.dagrun import DagRun
+    from airflow.utils.session import create_session
+
+    update_state = DagRun.update_state
+
+    def after_answers(dag_run, *, session, **options):
+        for task in dag_run.get_task_instances(state=["awaiting_input"], session=session):
+            with create_session(scoped=False) as own:
+                attend_to(own.get(type(task), task.id), own)
+            session.expire_all()
+        return update_state(dag_run, session=session, **options)
+
+    DagRun.update_state = after_answers
+
+
+def attend_to(task, session):
+    from airflow.api_fastapi.app import init_auth_manager
+    from airflow.api_fastapi.auth.managers.simple.user import SimpleAuthManagerUser
+    from airflow.api_fastapi.core_api.datamodels.hitl import UpdateHITLDetailPayload
+    from airflow.api_fastapi.core_api.routes.public.hitl import update_hitl_detail
+    from airflow.jobs.job import Job
+    from airflow.jobs.scheduler_job_runner import SchedulerJobRunner
+    from airflow.models.hitl import HITLDetail
+    from airflow.models.taskinstance import clear_task_instances
+    from fastapi import HTTPException
+
+    detail = session.get(HITLDetail, task.id)
+    form = {key: getattr(detail, key) for key in ("subject", "body", "params", "assignees")}
+    print(json.dumps({"form": form | {"task": task.task_id, "map_index": task.map_index}}), file=replies)
+    move = json.loads(sys.stdin.readline())
+    if "choice" in move:
+        payload = UpdateHITLDetailPayload(chosen_options=[move["choice"]], params_input=move["fields"])
+        user = SimpleAuthManagerUser(username=move["user"], role="admin")
+        init_auth_manager()
+        with suppress(HTTPException):  # the form goes on waiting
+            update_hitl_detail(task.dag_id, task.run_id, task.task_id, payload, user, session, task.map_index)
+    if move.get("clear"):
+        clear_task_instances([task], session, dag_run_state=False)
+    while not move and task.state == "awaiting_input":
+        time.sleep(0.05)
+        SchedulerJobRunner(Job()).check_awaiting_input_timeouts(session=session)
 
 
 def run(path, date, conf, environment):
@@ -43,6 +90,7 @@ def run(path, date, conf, environment):
 
 
 sys.path.append(os.environ["AIRFLOW__CORE__DAGS_FOLDER"])
+let_people_answer()
 for line in sys.stdin:
     try:
         reply = run(**json.loads(line))

@@ -4,6 +4,8 @@ import pytest
 from support import free_port
 from support.receivers import PASSWORD, mail_server, webhook
 
+import dq_ops as dq
+
 
 @pytest.fixture
 def hook():
@@ -56,6 +58,30 @@ def test_a_gate_alerts_once_when_it_has_ended_blocked(airflow, hook):
     assert hook.url not in repr(run) and "the Connection misspelt can get no alert" in repr(run)
     assert (run.tries["absent"], run.tries["late"]) == (2, 2)
     assert [run.states[task] for task in ("late", "soft", "branch")] == ["success", "skipped", "success"]
+
+
+def test_with_a_history_each_owner_hears_once_and_of_the_recovery(airflow, hook, tmp_path):
+    for name in ("payments", "others"):
+        airflow.connection(name, {"conn_type": "http", "host": f"127.0.0.1/{name}", "port": hook.port})
+    gate = """
+        DataQualityOperator(
+            task_id="gate", data=HERE / "today.csv", suite=SUITE | dict(owner="payments"), dataset="orders",
+            history=HERE / "history.db", alert_conn_id={"payments": "payments", "*": "others"},
+        )
+    """
+    for source, posts in (("bad.csv", 1), ("bad.csv", 1), ("good.csv", 2)):
+        (tmp_path / "today.csv").write_text((tmp_path / source).read_text())
+        airflow.run(gate)
+        assert [post.path for post in hook.posts] == ["/payments"] * posts
+    assert "BLOCKED" in hook.posts[0].text and "BLOCKED" not in hook.posts[1].text
+
+    # It never reaches the engine, and has nobody to alert.
+    broken = """
+        DataQualityOperator(task_id="gate", conn_id="absent", table="orders", suite=SUITE, history=HERE / "history.db")
+    """
+    airflow.run(broken, date="2013-02-09T00:00:00Z")
+    (state,) = dq.History(tmp_path / "history.db").overview().datasets
+    assert (state.dataset, state.state, state.partition) == ("orders", "failed", "2013-02-09")
 
 
 def test_alerts_take_connections(airflow, hook, tmp_path):
