@@ -10,13 +10,16 @@ APT = $(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update -qq && DEBIAN
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test test-plain test-spark test-airflow test-servers test-trino test-quick quick-first quick-second test-oldest
-.PHONY: demo lint format docs generated bench accuracy services
+.PHONY: demo demo-ui lint format docs generated bench accuracy services
 
 demo: .venv/demo.stamp
 	$(BIN)/python example_dags/demo.py
 
+demo-ui: .venv/demo.stamp
+	$(BIN)/python example_dags/demo_ui.py
+
 # Each test is in one of four jobs. Three run at a time, so that neither of two cores idles while a job waits for a server.
-test: lint services
+test: lint services build/fakesnow
 	$(MAKE) --jobs 3 --output-sync test-plain test-spark test-airflow test-servers
 
 test-plain:
@@ -37,6 +40,11 @@ test-trino: .venv/dev.stamp build/trino
 build/trino:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge --override-channels trino-server=434
 
+# It pins an older SQLGlot than ours.
+build/fakesnow: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --python $(BIN)/python $@
+	$(BIN)/uv pip install --quiet --python $@ 'fakesnow[server]==0.12.1'
+
 # A half for each core. Whole folders are left out only to save their imports.
 test-quick: .venv/dev.stamp
 	$(MAKE) --jobs 2 --output-sync quick-first quick-second
@@ -47,7 +55,7 @@ quick-first:
 quick-second:
 	$(QUICK) tests $(addprefix --ignore tests/,backends rules airflow_gates dagster_gates)
 
-test-oldest: .venv/dev.stamp services
+test-oldest: .venv/dev.stamp services build/fakesnow
 	.ci/oldest $(ARGS)
 
 lint: .venv/dev.stamp

@@ -57,7 +57,7 @@ class LocalEngine(Engine):
         return self._connect()
 
     def attach(self, name: str, source: Source, frozen: bool = False) -> Source:
-        if source.engine_name and not isinstance(source, ArrowSource):
+        if source.engine_name not in (None, self.dialect.name) and not isinstance(source, ArrowSource):
             moved = ArrowSource(source.moved(name))
             moved.read_like(source)
             source = moved

@@ -41,15 +41,20 @@ def _batches(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
         yield from reader
 
 
-def open_relation(relation: duckdb.DuckDBPyRelation, is_handed_back: bool) -> Source:
+def readable(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    """In types that Arrow holds unchanged."""
     types = dict(enumerate(map(str, relation.types)))
     as_text = {position: re.sub(READ_AS_TEXT, "VARCHAR", type) for position, type in types.items()}
     casts = {position: type for position, type in as_text.items() if type != types[position]}
+    return _select(relation, casts) if casts else relation
+
+
+def open_relation(relation: duckdb.DuckDBPyRelation, is_handed_back: bool) -> Source:
     with _running():
-        readable = _select(relation, casts) if casts else relation
         if is_handed_back:
-            return RelationSource(readable.to_arrow_table(), types)
-        reader = readable.to_arrow_reader(BATCH)
+            types = dict(enumerate(map(str, relation.types)))
+            return RelationSource(readable(relation).to_arrow_table(), types)
+        reader = readable(relation).to_arrow_reader(BATCH)
     return StreamSource(reader.schema, _batches(reader))
 
 

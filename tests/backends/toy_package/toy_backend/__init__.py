@@ -1,12 +1,14 @@
 """A third party's backend: `toy:FOLDER` holds an Arrow stream for each partition."""
 
+import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
 
 import dq_ops as dq
-from dq_ops.backends import Backend, Source, Target, earlier_load, portable_type
+from dq_ops.backends import Backend, ScratchSchema, Source, Target, earlier_load, portable_type
+from dq_ops.backends.scratch_schema import scratch_name
 
 
 def folder_of(given):
@@ -57,7 +59,33 @@ class ToyTarget(Target):
         draft.replace(self.file)
 
 
+class ToyScratch(ScratchSchema):
+    def __init__(self, folder):
+        self.folder = folder
+
+    def load(self, table):
+        folder = self.folder / scratch_name()
+        folder.mkdir()
+        with pa.ipc.new_stream(folder / "all.arrows", table.schema) as writer:
+            writer.write_table(table)
+        return f"toy:{folder}"
+
+
+@contextmanager
+def scratch_in(parent):
+    folder = parent / scratch_name()
+    folder.mkdir()
+    try:
+        yield ToyScratch(folder)
+    finally:
+        shutil.rmtree(folder)
+
+
 class ToyBackend(Backend):
+    def scratch_schema(self, connection):
+        folder = folder_of(connection)
+        return folder and scratch_in(folder)
+
     def source(self, given, session, csv):
         if (folder := folder_of(given)) is None:
             return None
