@@ -111,6 +111,7 @@ from .run.summaries import Histogram as Histogram
 from .sql.column import Column as Column
 from .sql.expr import Expr as Expr
 from .sql.table import Table as Table
+from .suite.formats.importing import import_suites as import_suites
 from .suite.model import Suite as Suite
 from .suite.model import SuiteLike as SuiteLike
 from .suite.model import as_suite as as_suite

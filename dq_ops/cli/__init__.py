@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from dq_ops import DqError
-from dq_ops.cli import check, conformance, profile, replay, scan, stores, suites
+from dq_ops.cli import check, conformance, importing, profile, replay, scan, stores, suites
 from dq_ops.integration import printable, without_secrets
 
 OBJECTS_BETWEEN_COLLECTIONS = 50_000  # most of a short run is imports, which leave no garbage
@@ -34,11 +34,12 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(check.check, replay.replay, stores.history, stores.states),
+    *(check.check, replay.replay, stores.history, stores.waivers, stores.states),
     *(profile.profile, profile.suggest, scan.scan),
     *(suites.validate, suites.schema, suites.rules, conformance.conformance),
 ):
     app.command()(command)
+app.command("import")(importing.import_)
 
 
 def main() -> None:

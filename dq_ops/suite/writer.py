@@ -70,7 +70,7 @@ def _rule(rule: Mapping[str, Any]) -> list[str]:
 
 
 def write(suite: Mapping[str, Any], heading: str, comments: Sequence[str | None]) -> str:
-    lines = _comment(heading)
+    lines = [line for paragraph in heading.split("\n") for line in _comment(paragraph)]
     lines += [line for key, value in suite.items() if key != "rules" for line in _entry(key, value, "")]
     lines.append("rules:")
     for rule, comment in zip(suite["rules"], comments, strict=True):

@@ -155,28 +155,40 @@ def _compose(content: bytes) -> Any:
     return _parser().compose(_without_tabs(text))
 
 
-def read(path: object) -> Document:
-    document = Document(without_secrets(path))
+def read_bytes(path: object, most: int) -> bytes:
+    name = without_secrets(path)
     try:
         with storage_errors(path):
             store, inner = open_store(path)
             if store.isdir(inner):
-                raise SuiteError(f"{document.name} is a folder, not a suite file")
+                raise SuiteError(f"{name} is a folder, not a suite file")
             with store.open(inner) as file:
-                content = file.read(MOST_BYTES + 1)
+                content: bytes = file.read(most + 1)
     except DataNotFoundError as error:
         raise SuiteError(str(error)) from None
-    if len(content) > MOST_BYTES:
-        raise SuiteError(f"{document.name} is over {MOST_BYTES >> 20} MB; put long lists of values in a ref")
+    if len(content) > most:
+        raise SuiteError(f"{name} is over {most >> 20} MB; put long lists of values in a ref")
+    return content
+
+
+def read_nodes(path: object, name: str) -> Node | None:
+    """None if the file holds nothing. Messages call it `name`."""
+    content = read_bytes(path, MOST_BYTES)
     try:
-        root = _compose(content)
+        root: Node | None = _compose(content)
     except MarkedYAMLError as error:
         hint = next((f"; {hint}" for clue, hint in HINTS.items() if clue in error.problem), "")
-        raise SuiteError(f"{document.name}, line {error.problem_mark.line + 1}: {error.problem}{hint}") from None
+        raise SuiteError(f"{name}, line {error.problem_mark.line + 1}: {error.problem}{hint}") from None
     except (YAMLError, UnicodeError):
-        raise SuiteError(f"{document.name} is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+        raise SuiteError(f"{name} is not UTF-8 or UTF-16 text; save it as UTF-8") from None
     except RecursionError:
-        raise SuiteError(f"{document.name} is nested more than {MOST_DEPTH} deep") from None
+        raise SuiteError(f"{name} is nested more than {MOST_DEPTH} deep") from None
+    return root
+
+
+def read(path: object) -> Document:
+    document = Document(without_secrets(path))
+    root = read_nodes(path, document.name)
     if not isinstance(root, MappingNode):
         raise SuiteError(f"{document.name}, line 1: a suite is a mapping with the key `rules`")
     document.refuse_excess(root)

@@ -1,0 +1,5 @@
+"""For the commands that read and write other tools' formats."""
+
+from dq_ops.suite.formats.saving import save_suites
+
+__all__ = ["save_suites"]

@@ -1,0 +1,1 @@
+"""Other tools' checks, as our suites. Nothing in their files is executed."""

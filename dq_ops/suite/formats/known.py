@@ -1,0 +1,5 @@
+"""The formats, in the order in which they are asked about a file."""
+
+from dq_ops.suite.formats.format import Format
+
+FORMATS: list[Format] = []
