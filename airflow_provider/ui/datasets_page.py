@@ -81,7 +81,7 @@ def _from_histories(records: Mapping[TaskKey, GateRecord], notices: list[str]) -
             if gate is not None and state.run_id is not None:
                 dag_id, task_id, map_index = gate
                 task = TaskKey(dag_id, run_ids.get((gate, state.run_id), state.run_id), task_id, map_index)
-                state = state.model_copy(update={"links": _links(task)})  # noqa: PLW2901
+                state = state.model_copy(update={"links": _links(task)})
             rows[state.suite, state.dataset, gate] = state  # once, though two Connections lead to its history
     return list(rows.values())
 

@@ -31,7 +31,7 @@ def _templates() -> jinja2.Environment:
 def _script() -> dict[str, Markup]:
     script = files("airflow_provider.ui").joinpath("templates/links.js").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return {"links_script": Markup(script), "links_hash": Markup(f"'sha256-{digest}'")}  # noqa: S704
+    return {"links_script": Markup(script), "links_hash": Markup(f"'sha256-{digest}'")}
 
 
 def render(template: str, **variables: Any) -> str:
