@@ -13,7 +13,7 @@ from dq_ops.keywords import ProfileKeywords
 from dq_ops.learning.correlations import find_correlations, find_predictability
 from dq_ops.learning.dependence_search import find_dependences
 from dq_ops.learning.formats import text_format
-from dq_ops.learning.histograms import Histogram, shown_number
+from dq_ops.learning.histograms import bins_of_sample, shown_number
 from dq_ops.learning.keys import Key, find_keys
 from dq_ops.learning.sampled import Array, SampledColumn
 from dq_ops.model.errors import RuleError
@@ -199,9 +199,7 @@ def _add_distribution(described: ColumnProfile, values: SampledColumn, scale: fl
     type = values.typed.type
     for percent, quantile in zip(PERCENTS, np.percentile(numbers, PERCENTS), strict=True):
         described.quantiles[f"{percent}%"] = shown_number(quantile, type)
-    histogram = Histogram(float(numbers.min()), float(numbers.max()), values.is_whole, type)
-    counts, _ = np.histogram(numbers, histogram.edges)
-    described.histogram = histogram.bins(round(count * scale) for count in counts)
+    described.histogram = bins_of_sample(numbers, values.is_whole, type, scale)
 
 
 def _formats(values: SampledColumn, scale: float) -> list[Frequency]:

@@ -7,6 +7,9 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from dq_ops.learning.memo import learn_together
 from dq_ops.model.profile import Bin
 from dq_ops.model.values import plain
@@ -18,6 +21,7 @@ from dq_ops.sql.table import Table
 from dq_ops.sql.types import DOUBLE, INTEGER, Type, decode
 
 BINS = 20
+FEWEST_TO_TRIM = 10
 FINE = 2**22
 """The engine rounds a place to one part in so many, and no place is larger."""
 STEPS = 32  # to a power of two
@@ -76,6 +80,37 @@ class Histogram:
 def shown_number(number: float, type: Type) -> Any:
     """A number, or the time that it stands for."""
     return plain(float(number) if type.numeric else decode(int(number), type))
+
+
+def _fences(ordered: NDArray[Any]) -> tuple[float, float]:
+    """A number is far out if it is further from the middle 98% than those are from end to end."""
+    if len(ordered) < FEWEST_TO_TRIM:
+        return -math.inf, math.inf
+    trimmed = math.ceil(len(ordered) / 100)
+    low = float(ordered[trimmed])
+    high = float(ordered[-1 - trimmed])
+    if low == high:
+        return -math.inf, math.inf
+    return low - (high - low), high + (high - low)
+
+
+def bins_of_sample(numbers: NDArray[Any], whole: bool, type: Type, scale: float) -> list[Bin]:
+    """Each number stands for `scale` rows. Those far out get a bin at either end, lest the rest share one or two."""
+    ordered = np.sort(numbers)
+    lowest, highest = _fences(ordered)
+    usual = ordered[(ordered >= lowest) & (ordered <= highest)]
+    histogram = Histogram(float(usual[0]), float(usual[-1]), whole, type)
+    counts, _ = np.histogram(usual, histogram.edges)
+
+    def outlying(far: NDArray[Any]) -> list[Bin]:
+        if not len(far):
+            return []
+        low = shown_number(far[0], type)
+        high = shown_number(far[-1], type)
+        return [Bin(low=low, high=high, count=round(len(far) * scale), outlying=True)]
+
+    bins = histogram.bins(round(count * scale) for count in counts)
+    return [*outlying(ordered[ordered < lowest]), *bins, *outlying(ordered[ordered > highest])]
 
 
 def count_in_engine(table: Table, numbers: Sequence[tuple[Expr, Histogram]]) -> list[list[Bin]]:

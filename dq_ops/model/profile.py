@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from dq_ops.model.waiver import Flag
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -19,11 +21,13 @@ class Frequency(BaseModel):
 
 
 class Bin(BaseModel):
-    """From `low` up to `high`, which only the last bin includes."""
+    """From `low` up to `high`, which only the last of the equal bins includes."""
 
     low: Cell
     high: Cell
     count: int
+    outlying: Flag = False
+    """Whether it holds the few values far below or far above the rest. Then it includes `high`."""
 
 
 class Predictability(BaseModel):

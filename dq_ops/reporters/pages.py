@@ -1,5 +1,6 @@
 """Self-contained HTML pages. They load nothing, and only the overview has a script."""
 
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -59,7 +60,7 @@ def _trends(report: ReportData, history: Any) -> dict[str, Trend]:
         values = tuple(point.value for point in points)
         is_news = len(set(values)) > 1 and values not in drawn  # row_count and not_empty would draw the same line
         if len(points) > 1 and (result.problem or result.band or is_news):
-            trends[result.name] = Trend(points, is_rate=result.evaluated is not None)
+            trends[result.name] = Trend(points, is_rate=result.is_rate or result.evaluated is not None)
             drawn.add(values)
     return trends
 
@@ -67,10 +68,16 @@ def _trends(report: ReportData, history: Any) -> dict[str, Trend]:
 def _report(report: ReportData, history: Any) -> dict[str, Any]:
     return {
         "marks": Counter(result.mark for result in report.results),
+        "mark_of": {result.name: result.mark for result in report.results},
         "by_dimension": rollups(report.results, lambda result: [result.dimension]),
         "by_column": rollups(report.results, lambda result: result.columns),
         "trends": {} if history is None else _trends(report, history),
     }
+
+
+def _anchor(name: str) -> str:
+    """An id that needs no escaping, whatever the name holds."""
+    return "dq-" + hashlib.sha256(printable(name).encode()).hexdigest()[:10]
 
 
 @cache
@@ -84,6 +91,7 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {name: getattr(words, name) for name in ("figure", "percent", "counted", "moment", "point")}
+    environment.filters["anchor"] = _anchor
     environment.globals |= {"words": words, "search": search, "Trend": Trend, "MARKS": MARKS}
     return environment
 

@@ -27,6 +27,7 @@ from dq_ops.sql.table import Table
 DAY, WEEK, YEAR = timedelta(days=1), timedelta(weeks=1), timedelta(days=365)
 MOST_REMEMBERED = 1000
 VOLUMES = ("row_count", "sum", "distinct_count")
+RATES = ("distinctness", "uniqueness", "unique_value_ratio", "value_share", "type_share")
 
 
 def _as_measured(given: Any) -> Rule:
@@ -49,6 +50,15 @@ def _usual_step(times: list[datetime]) -> timedelta | None:
     if 28 <= step.days <= 31:
         return YEAR / 12
     return step if step >= timedelta(minutes=1) else None
+
+
+def _percentages(*rates: float) -> list[str]:
+    """With enough digits that no two read alike, and none as 100%, unless they are."""
+    different = {*rates, 1}
+    for digits in range(4, 17):
+        if len({f"{100 * rate:.{digits}g}" for rate in different}) == len(different):
+            break
+    return [f"{100 * rate:.{digits}g}%" for rate in rates]
 
 
 @register("anomaly")
@@ -97,6 +107,15 @@ class Anomaly(Rule):
     def checked_columns(self) -> list[str]:
         return self.of.checked_columns
 
+    @property
+    def _is_rate(self) -> bool:
+        return isinstance(self.of, RowRule) or self.of.kind() in RATES
+
+    def _observed(self, value: str) -> str:
+        if isinstance(self.of, RowRule):
+            return f"the pass rate of {self.metric_name} is {value}"
+        return f"{self.metric_name} is {value}"
+
     def runs_on_empty(self) -> bool:
         return self.of.judges_empty
 
@@ -140,27 +159,34 @@ class Anomaly(Rule):
         bands = [(low + offset, high + offset) for low, high in self.strategy.bands(series)]
         if any(math.isnan(end) for band in bands for end in band):
             raise RuleError("the strategy gave no band")
+        if self._is_rate:
+            bands = [(min(max(low, 0), 1), min(max(high, 0), 1)) for low, high in bands]
         return min(bands, key=lambda band: max(band[0] - value, value - band[1]))
 
     def _judge(self, table: Table, past: list[Memory], value: float | None) -> Outcome:
         if value is None:
             return Outcome("fail", f"{self.metric_name} has no finite value")
         series = self._series(table, past)
-        observed = f"{self.metric_name} is {value:,.10g}"
+        observed = _percentages(value)[0] if self._is_rate else f"{value:,.10g}"
         needed = self.min_history or self.strategy.needs(series)
         if needed > self._window:
             raise RuleError(f"the strategy needs {needed} earlier runs, which is more than `window`")
         needed += self.strategy.differencing
         if len(past) < needed:
-            return Outcome("skip", f"{observed}; {len(past)} of {needed} earlier runs so far", value)
+            message = f"{self._observed(observed)}; {len(past)} of {needed} earlier runs so far"
+            return Outcome("skip", message, value, is_rate=self._is_rate)
         low, high = self._band(series, value)
+        ends = [f"{low:,.6g}", f"{high:,.6g}"]
+        if self._is_rate:
+            observed, *ends = _percentages(value, low, high)
         slack = abs(value) * 1e-12  # for the last bit of a sum of floats
         return Outcome(
             "pass" if low - slack <= value <= high + slack else "fail",
-            observed,
+            self._observed(observed),
             value,
-            expected=f"{low:,.6g} to {high:,.6g}, going by {len(past):,} earlier runs",
+            expected=f"{ends[0]} to {ends[1]}, going by {len(past):,} earlier runs",
             band=(low if math.isfinite(low) else None, high if math.isfinite(high) else None),
+            is_rate=self._is_rate,
         )
 
     def _judge_groups(self, table: Table, past: list[Memory], metric: Metric) -> tuple[Outcome, dict[str, Any]]:

@@ -196,7 +196,7 @@ def test_data_that_cannot_be_read_again_keeps_its_verdict(monkeypatch):
     assert report.notes == ["there is no breakdown: the data could not be read again, with its other columns"]
 
 
-def test_a_column_that_the_role_may_not_read_leaves_the_verdict(postgres, engines):
+def test_auto_goes_by_the_columns_that_the_role_may_read(postgres, engines):
     table = planted()
     data = engines("postgresql").load(table.to_dict("list"))
     role = f"reader_{data.table}"
@@ -204,9 +204,7 @@ def test_a_column_that_the_role_may_not_read_leaves_the_verdict(postgres, engine
     limited = dq.SqlTable(data.table, postgres.replace("//dq:", f"//{role}:"))
     report = check(limited, {**POSITIVE, "severity": "warn"})
     assert report.status == "warn"
-    assert report.notes[0].startswith("there is no breakdown")
-    named = check(limited, breakdown=["carrier", "origin"])
-    assert found(named["in_range_x"]) == [counted(table, carrier="DL", origin="JFK")]
+    assert found(report["in_range_x"]) == [counted(table, carrier="DL", origin="JFK")]
 
 
 def test_rows_are_still_published_after_a_breakdown(tmp_path):
