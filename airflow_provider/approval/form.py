@@ -58,7 +58,8 @@ def _fields(failure: Failure, offers_rows: bool, offers_level: bool) -> dict[str
 
 
 def _switch(title: str, description: str) -> dict[str, Any]:
-    return {"value": False, "description": description, "schema": {"type": "boolean", "title": title}}
+    schema = {"type": ["boolean", "null"], "title": title}  # without null, Airflow marks it as required
+    return {"value": False, "description": description, "schema": schema}
 
 
 def _body(report: "Report", context: Context, publishes: bool, has_bad_rows: bool) -> str:
