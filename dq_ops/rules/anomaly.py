@@ -5,6 +5,7 @@ import math
 import statistics
 from dataclasses import replace
 from datetime import datetime, timedelta
+from decimal import Decimal
 from itertools import pairwise
 from typing import Annotated, Any, Self, cast
 
@@ -53,12 +54,14 @@ def _usual_step(times: list[datetime]) -> timedelta | None:
 
 
 def _percentages(*rates: float) -> list[str]:
-    """With enough digits that no two read alike, and none as 100%, unless they are."""
-    different = {*rates, 1}
-    for digits in range(4, 17):
-        if len({f"{100 * rate:.{digits}g}" for rate in different}) == len(different):
+    """Cut short as a row rule's pass rate is, but with enough decimals that different ones read differently."""
+    percents = [Decimal(f"{100 * rate:.12f}") for rate in rates]
+    different = {*percents, Decimal(0), Decimal(100)}
+    for decimals in range(2, 13):
+        step = Decimal(10) ** -decimals
+        if len({each // step for each in different}) == len(different):
             break
-    return [f"{100 * rate:.{digits}g}%" for rate in rates]
+    return [f"{(each // step * step).normalize():f}%" for each in percents]
 
 
 @register("anomaly")

@@ -11,7 +11,7 @@ from dq_ops.learning.privacy import is_sensitive
 from dq_ops.learning.segments import Counts, Proposal, Values, count_confirmed, propose
 from dq_ops.model.errors import DqError, RuleError
 from dq_ops.model.report import Result, Segment
-from dq_ops.model.values import LONGEST_TEXT, plain
+from dq_ops.model.values import LONGEST_TEXT, parse_number, plain
 from dq_ops.planner.planner import Planner
 from dq_ops.reporters.views import Report
 from dq_ops.rules.base import Rule
@@ -28,6 +28,8 @@ Answer = TypeVar("Answer")
 KINDS = ("text", "integer", "decimal", "float", "boolean", "date", "timestamp")
 MOST_COLUMNS = 200
 FEW_VALUES = 200
+FEW_NUMBERS = 50
+"""A column with more is likely a measure, such as a delay, and not a code."""
 PASSING_ROWS = 4000
 FAILING_ROWS = 1000
 """Sampled for each rule. If many rules failed, they share ALL_FAILING_ROWS."""
@@ -141,6 +143,9 @@ def _suits_auto(column: Column, cells: Sequence[Hashable]) -> bool:
     texts = [value for value in distinct if isinstance(value, str)]
     if any(len(text) > LONGEST_TEXT for text in texts):
         return False
+    numbers = distinct if column.type.numeric else [text for text in texts if parse_number(text) is not None]
+    if len(numbers) > FEW_NUMBERS:
+        return False
     return not is_sensitive(column, None, pa.array(texts, pa.string()) if column.is_text else None)
 
 
@@ -238,3 +243,5 @@ def with_breakdown(
         return report.noting([f"there is no breakdown: {error}"])
     except DqError:
         return report.noting(["there is no breakdown: the data could not be read again, with its other columns"])
+    except Exception as error:  # its message may hold a value
+        return report.noting([f"there is no breakdown: {type(error).__name__}"])

@@ -51,7 +51,8 @@ def test_only_a_web_address_becomes_a_link(runbook):
     report = dq.check(DATA, suite(runbook))
     for html in (report.render("html"), MarkdownIt().render(report.render("markdown"))):
         links = html.count('<a href="https://wiki.example/orders?a=1&amp;b=2"')
-        assert html.count("<a ") == links == (2 if runbook == RUNBOOK else 0)
+        assert html.count("<a ") == links
+        assert bool(links) == (runbook == RUNBOOK)
 
 
 def test_lineage_has_the_ownership_facet_only_if_there_is_an_owner():

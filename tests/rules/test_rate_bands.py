@@ -32,4 +32,4 @@ def test_a_share_is_not_expected_below_nothing(tmp_path):
 
 def test_one_failure_among_many_rows_does_not_read_as_100_percent(tmp_path):
     result = judged(tmp_path / "history.db", PRESENT, 100_000, 99_999, rows=100_000)
-    assert result.message.endswith(" is 99.999%")
+    assert result.message.endswith(" is 99.99%")

@@ -28,7 +28,7 @@ def flights(rows=3000, seed=0, noise=0.003):
         "carrier": draw.choice(["DL", "UA", "AA", "B6", "WN"], rows),
         "origin": draw.choice(["JFK", "LGA", "EWR"], rows),
         "month": draw.integers(1, 13, rows),
-        "dest": draw.integers(0, 60, rows),
+        "dest": draw.integers(0, 48, rows),
         "x": np.where(draw.random(rows) < noise, -1, 1),
     }
     return pd.DataFrame(columns)
@@ -160,6 +160,13 @@ def test_auto_leaves_out_what_is_sensitive_or_looks_personal():
     named = check(table, breakdown=["plan"], keys={"sensitive": ["plan"]})
     assert "CANARY" not in named.model_dump_json()
     assert named.notes == ["`breakdown` leaves out 'plan': it is sensitive"]
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_auto_leaves_out_a_measure(kind):
+    table = planted()
+    table["delay"] = np.where(table.x < 0, 0, 1 + table.id % 100).astype(kind)
+    assert found(check(table)["in_range_x"]) == [counted(table, carrier="DL", origin="JFK")]
 
 
 @pytest.mark.parametrize("rule", [{**POSITIVE, "column": "X"}, {"rule": "expression", "sql": "x > 0"}])
