@@ -1,10 +1,10 @@
 """The state of every dataset, in a few queries however many there are."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -16,17 +16,38 @@ from dq_ops.history.schema import in_utc, origins, runs
 from dq_ops.model.origin import Origin
 from dq_ops.model.overview import DatasetState, Point
 from dq_ops.model.past import is_clock_reading
-from dq_ops.model.report import ReportData
+from dq_ops.model.report import Result
 from dq_ops.model.waiver_use import WaiverUse, waivers_used
 
 Series = tuple[str, str]
-Entry = sa.Row[Any]
 
 LOADS_FOR_A_RHYTHM = 30
 MOST_LOADS = 2100  # a week of loads every five minutes
 IDS_IN_A_QUERY = 500
-TIMES = (runs.c.partition_at, runs.c.checked_at)
-SHOWN = (runs.c.id, runs.c.suite, runs.c.dataset, runs.c.partition, runs.c.status, runs.c.row_count, *TIMES)
+
+
+class Entry(NamedTuple):
+    id: int
+    partition: str
+    status: str
+    row_count: int | None
+    partition_at: datetime | None
+    checked_at: datetime
+    is_partitioned: bool | None = None
+
+
+SHOWN = [runs.c[name] for name in ("suite", "dataset", *Entry._fields[:-1])]
+
+
+class Details(NamedTuple):
+    """The little that is kept of a report, since a thousand whole ones would fill the memory."""
+
+    run_id: str
+    origin: Origin | None
+    owner: str | None
+    runbook: str | None
+    problems: list[Result]
+    waivers: list[WaiverUse]
 
 
 @dataclass(frozen=True)
@@ -54,9 +75,8 @@ class OverviewReader:
         for series, entries in recent.items():
             if not {telling[series].id, last[series].id} <= details.keys():  # pruned in the meantime
                 continue
-            report, origin = details[telling[series].id]
-            last_report, _ = details[last[series].id]
-            problems = report.without_cells().reasons()
+            of_state = details[telling[series].id]
+            of_last = details[last[series].id]
             state = DatasetState(
                 suite=series[0],
                 dataset=series[1],
@@ -65,12 +85,12 @@ class OverviewReader:
                 unresolved=[_point(entry) for entry in unresolved[series]],
                 overdue_since=self._overdue_since(series, entries),
                 partition=telling[series].partition,
-                run_id=report.run_id,
-                origin=origin,
-                problems=problems,
-                owner=last_report.owner or report.owner,
-                runbook=last_report.runbook or report.runbook,
-                waivers=_open_waivers(unexpired[series], waivers_used(last_report, series[1])),
+                run_id=of_state.run_id,
+                origin=of_state.origin,
+                problems=of_state.problems,
+                owner=of_last.owner or of_state.owner,
+                runbook=of_last.runbook or of_state.runbook,
+                waivers=_open_waivers(unexpired[series], of_last.waivers),
             )
             states.append(state)
         return states
@@ -89,8 +109,9 @@ class OverviewReader:
 
     def _by_series(self, query: sa.Select[Any]) -> defaultdict[Series, list[Entry]]:
         found = defaultdict(list)
-        for entry in self.connection.execute(query.order_by(runs.c.sort_key)):
-            found[entry.suite, entry.dataset].append(entry)
+        rows: Sequence[Any] = self.connection.execute(query.order_by(runs.c.sort_key)).all()
+        for suite, dataset, *entry in rows:
+            found[suite, dataset].append(Entry(*entry))
         return found
 
     def _recent(self, count: int) -> dict[Series, list[Entry]]:
@@ -108,23 +129,28 @@ class OverviewReader:
     def _blocked(self) -> dict[Series, list[Entry]]:
         query = sa.select(*SHOWN).where(runs.c.blocked == sa.true(), *self._visible(runs))
         if not self.has_origins:
-            return self._by_series(query.add_columns(sa.null().label("is_partitioned")))
+            return self._by_series(query)
         query = query.add_columns(origins.c.is_partitioned).outerjoin(origins, origins.c.run == runs.c.id)
         return self._by_series(query)
 
-    def _details(self, wanted: Collection[int]) -> dict[int, tuple[ReportData, Origin | None]]:
-        query: sa.Select[Any] = sa.select(runs.c.id, runs.c.report)
+    def _details(self, wanted: Collection[int]) -> dict[int, Details]:
+        query: sa.Select[Any] = sa.select(runs.c.id, runs.c.dataset, runs.c.report)
         if self.has_origins:
             query = query.add_columns(origins).outerjoin(origins, origins.c.run == runs.c.id)
         ids = list(wanted)
         found = {}
         for start in range(0, len(ids), IDS_IN_A_QUERY):
             for row in self.connection.execute(query.where(runs.c.id.in_(ids[start : start + IDS_IN_A_QUERY]))):
-                origin = None
-                if self.has_origins and row.pipeline is not None:
-                    origin = Origin(row.pipeline, row.step, row.map_index, row.is_partitioned)
-                found[row.id] = (self.store.opened(row.report), origin)
+                found[row.id] = self._details_in(row)
         return found
+
+    def _details_in(self, row: sa.Row[Any]) -> Details:
+        origin = None
+        if self.has_origins and row.pipeline is not None:
+            origin = Origin(row.pipeline, row.step, row.map_index, row.is_partitioned)
+        report = self.store.opened(row.report)
+        problems = report.model_copy(update={"results": report.reasons()}).without_cells().results
+        return Details(report.run_id, origin, report.owner, report.runbook, problems, waivers_used(report, row.dataset))
 
     def _unexpired_waivers(self) -> dict[Series, list[WaiverUse]]:
         found = defaultdict(list)
@@ -134,7 +160,7 @@ class OverviewReader:
         return found
 
     def _overdue_since(self, series: Series, entries: Sequence[Entry]) -> datetime | None:
-        loads = _loads(entries)
+        loads = _loads((entry.partition_at, entry.checked_at) for entry in entries)
         if len(loads) < FEWEST_LOADS or Rhythm(loads).earliest_deadline() >= self.now:
             return None
         if len(entries) >= LOADS_FOR_A_RHYTHM and loads[-1].slot - loads[0].slot < WEEK + DAY:
@@ -145,10 +171,11 @@ class OverviewReader:
         deadline = Rhythm(loads).deadline()
         return deadline if deadline < self.now else None
 
-    def _last_weeks(self, series: Series, rhythm: Rhythm) -> Sequence[Entry]:
+    def _last_weeks(self, series: Series, rhythm: Rhythm) -> Sequence[Any]:
         count = min(int((2 * WEEK + DAY) / rhythm.step), MOST_LOADS)
         count = max(count, LOADS_FOR_A_RHYTHM)
-        query = sa.select(*TIMES).where(runs.c.suite == series[0], runs.c.dataset == series[1], *self._visible(runs))
+        query = sa.select(runs.c.partition_at, runs.c.checked_at)
+        query = query.where(runs.c.suite == series[0], runs.c.dataset == series[1], *self._visible(runs))
         return self.connection.execute(query.order_by(runs.c.sort_key.desc()).limit(count)).all()
 
 
@@ -156,8 +183,8 @@ def _point(entry: Entry) -> Point:
     return Point(partition=entry.partition, status=entry.status, value=entry.row_count)
 
 
-def _loads(entries: Sequence[Entry]) -> list[Load]:
-    by_slot = {in_utc(entry.partition_at or entry.checked_at): in_utc(entry.checked_at) for entry in entries}
+def _loads(times: Iterable[tuple[datetime | None, datetime]]) -> list[Load]:
+    by_slot = {in_utc(partition_at or checked_at): in_utc(checked_at) for partition_at, checked_at in times}
     return sorted(Load(slot, checked_at) for slot, checked_at in by_slot.items())
 
 

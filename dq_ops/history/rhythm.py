@@ -31,9 +31,9 @@ class Rhythm:
         self.loads = loads
         self.slots = [load.slot for load in loads]
         self.gaps = [later - earlier for earlier, later in pairwise(self.slots)]
-        self.step = median_low(self.gaps)  # type: ignore[type-var]
+        self.step = median_low(self.gaps)
         # In a backfill, only the last partition's lag says anything of what is to come.
-        self.lag = min(median_low(load.lag for load in loads[-5:]), loads[-1].lag)  # type: ignore[type-var]
+        self.lag = min(median_low(load.lag for load in loads[-5:]), loads[-1].lag)
 
     def earliest_deadline(self) -> datetime:
         """No pause that a longer past might show can make a load overdue before this."""
@@ -55,7 +55,7 @@ class Rhythm:
         as_before = [self._as_it_went(weeks * WEEK) for weeks in range(1, WEEKS_COMPARED + 1)]
         known = [moment for moment in as_before if moment is not None]
         if known:
-            return median_high(known)  # type: ignore[type-var]
+            return median_high(known)
         return self._in_the_first_week()
 
     def _as_it_went(self, ago: timedelta) -> datetime | None:

@@ -45,21 +45,19 @@ def _verdict(report: Report) -> str:
     return report.verdict() if report.blocked else "RECOVERED"
 
 
-def _contacts(owner: str | None, runbook: str | None) -> list[str]:
-    return [f"{label}: {said}" for label, said in (("Owner", owner), ("Runbook", runbook)) if said]
+def _contacts(contacts: Sequence[tuple[str, str]]) -> list[str]:
+    return [f"{label.capitalize()}: {said}" for label, said in contacts]
 
 
 def _problem(result: Result, report: Report) -> str:
-    owner = None if result.owner == report.owner else result.owner
-    runbook = None if result.runbook == report.runbook else result.runbook
-    lines = [result.bullet(), *_contacts(owner, runbook)]
-    return "\n  ".join(_cut(line, LONGEST_LINE) for line in lines)
+    own = [contact for contact in result.contacts() if contact not in report.contacts()]
+    return "\n  ".join(_cut(line, LONGEST_LINE) for line in (result.bullet(), *_contacts(own)))
 
 
 def _lines(report: Report, room: int | None = None) -> list[str]:
     """The verdict, the run, whom to ask and the first problems, within `room` characters."""
     run = f"Run {report.run_id}" + ("" if report.partition is None else f", partition {report.partition}")
-    heading = [_cut(line, LONGEST_LINE) for line in (report.headline(), run, *_contacts(report.owner, report.runbook))]
+    heading = [_cut(line, LONGEST_LINE) for line in (report.headline(), run, *_contacts(report.contacts()))]
     problems = report.reasons()
     shown = [_problem(result, report) for result in problems[:MOST_IN_BRIEF]]
     while room and len(html.escape("\n".join(heading + shown))) > room and len(shown) > 1:

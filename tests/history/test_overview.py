@@ -1,7 +1,10 @@
 """The state of each dataset, and its page."""
 
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import duckdb
 import pandas as pd
 import pytest
 from support import free_port
@@ -92,6 +95,19 @@ def test_a_delta_table_that_is_gone_keeps_its_place(tmp_path):
     dq.publish(GOOD, SUITE, good_to=table, partition="1")
     dq.check(table, SUITE, history=history, partition="1")
     (tmp_path / "table").rename(tmp_path / "gone")
+    with pytest.raises(dq.DqError):
+        dq.check(table, SUITE, history=history, partition="2")
+    assert states(history) == [("failed", "2")]
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "duckdb"])
+def test_a_table_whose_database_is_gone_keeps_its_place(tmp_path, kind):
+    file, history = tmp_path / "shop.db", tmp_path / "h.db"
+    with closing({"sqlite": sqlite3, "duckdb": duckdb}[kind].connect(str(file))) as connection:
+        connection.execute("CREATE TABLE orders AS SELECT 'ok' AS x")
+    table = dq.SqlTable("orders", f"{kind}:///{file}")
+    dq.check(table, SUITE, history=history, partition="1")
+    file.unlink()
     with pytest.raises(dq.DqError):
         dq.check(table, SUITE, history=history, partition="2")
     assert states(history) == [("failed", "2")]
