@@ -162,8 +162,13 @@ class Recorder:
             return without_secrets(data)
 
 
-def record_failure(history: Any, report: Report, origin: Origin, warn: Callable[[str], Any] = log.error) -> None:
-    """Files an error of an orchestrator's step under the dataset that the step last checked. It never raises."""
+def record_failure(
+    history: Any, report: Report, origin: Origin, warn: Callable[[str], Any] = log.error, unwritten: bool = False
+) -> None:
+    """Files an error of an orchestrator's step under the dataset that the step last checked. It never raises.
+
+    `unwritten` says that whatever passed in this run was not stored after all, so that it must leave the baseline.
+    """
     if history is None:
         return
     from dq_ops.history.entries import Entries
@@ -175,11 +180,14 @@ def record_failure(history: Any, report: Report, origin: Origin, warn: Callable[
         partition = report.partition or report.checked_at.isoformat()
         report = report.model_copy(update={"partition": partition})
         dataset = report.dataset + untimed_part(partition)
+        keeps_baseline = True
         known = last_entry_of(entries.store, origin, partition)
         if known is not None:
             last, dataset = known
-            if last.blocked and (last.run_id, last.partition) == (report.run_id, partition):
+            is_of_this_run = (last.run_id, last.partition) == (report.run_id, partition)
+            if is_of_this_run and last.blocked:
                 return
+            keeps_baseline = not (is_of_this_run and unwritten)
             report = report.model_copy(update={"suite": last.suite, "dataset": last.dataset})
             report = report.owned_by(report.owner or last.owner, report.runbook or last.runbook)
-        entries.save(report, dataset, {}, provenance=Provenance(origin))
+        entries.save(report, dataset, {}, None if keeps_baseline else {}, Provenance(origin))

@@ -136,6 +136,22 @@ def test_a_step_that_fails_outside_the_run_is_filed_with_its_dataset(url):
     assert states(url) == [("blocked", "2")]
 
 
+@pytest.mark.parametrize(("unwritten", "band"), [(False, (2, None)), (True, (1, None))])
+def test_a_pass_that_was_never_written_leaves_the_baseline(tmp_path, unwritten, band):
+    suite = [dq.Anomaly(name="rows", metric=dq.RowCount(), strategy={"type": "absolute_change", "max_decrease": 0})]
+
+    def check(rows):
+        keywords = {"history": tmp_path / "h.db", "partition": rows, "run_id": rows}
+        return run("check", pd.concat([GOOD] * rows), suite, keywords, origin=origin).report
+
+    origin = Origin("asset", "gate")
+    check(1)
+    check(2)
+    failure = unchecked("the write failed", None, None, Options(partition="2", run_id="2"))
+    record_failure(tmp_path / "h.db", failure, origin, pytest.fail, unwritten)
+    assert check(3)["rows"].band == band
+
+
 def test_each_pipeline_sees_only_its_own(url):
     waived = {"history": url, "partition": "2", "waivers": WAIVER | {"expires": "2100-01-01"}}
     run("check", BAD, SUITE, {"history": url, "partition": "1"}, origin=Origin("their's %s", "gate"))
