@@ -43,7 +43,7 @@ build/trino:
 # It pins an older SQLGlot than ours.
 build/fakesnow: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --python $(BIN)/python $@
-	$(BIN)/uv pip install --quiet --python $@ 'fakesnow[server]==0.12.1'
+	$(BIN)/uv pip install --quiet --python $@ 'fakesnow[server]==0.12.1' snowflake-connector-python==4.8.1
 
 # A half for each core. Whole folders are left out only to save their imports.
 test-quick: .venv/dev.stamp

@@ -27,6 +27,7 @@ from .model.errors import RuleError as RuleError
 from .model.errors import SuiteError as SuiteError
 from .model.job import Job as Job
 from .model.report import Result as Result
+from .model.report import Segment as Segment
 from .model.report import Written as Written
 from .model.sql_table import SqlQuery as SqlQuery
 from .model.sql_table import SqlTable as SqlTable
