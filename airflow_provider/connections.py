@@ -38,13 +38,9 @@ class Databases:
         hook = _database_hook(found)
         if hook is None:
             return _without_hook(found)
-
-        from sqlalchemy.exc import ArgumentError
-        from sqlalchemy.pool import NullPool
-
         try:
-            self._engines[conn_id] = hook.get_sqlalchemy_engine({"poolclass": NullPool})
-        except (ArgumentError, ImportError, NotImplementedError):  # SQLAlchemy has no dialect or driver for it
+            self._engines[conn_id] = hook.get_sqlalchemy_engine({"pool_pre_ping": True})  # a sensor waits
+        except Exception:  # SQLAlchemy has no dialect for it, or none that imports
             return hook.get_conn()
         return self._engines[conn_id]
 

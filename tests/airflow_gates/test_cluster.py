@@ -24,7 +24,7 @@ with DAG("vendor", schedule=CronDataIntervalTimetable("@daily", "UTC"), start_da
     )
     gate = DataQualityOperator(
         task_id="gate", data=FOLDER, suite=[dict(rule="in_range", column="amount", min=0)], retries=3,
-        report_to="s3://lake@{bucket}/report.json",
+        report_to="s3://lake@{bucket}/report.json", report_url="https://dq.example/report.json",
     )
     wait >> gate >> task(task_id="load")(lambda: None)()
 
@@ -73,7 +73,7 @@ def test_a_backfill_defers_until_the_delivery_and_then_blocks_it(new_home, lake,
         assert (summary["partition"], summary["now"]) == ("2013-02-08", "2013-02-09T00:00:00Z")
         assert summary["problems"][0]["failed"] == 1
         link = eventually(lambda: of_gate(backfill, "/links")["extra_links"]["Quality report"])
-        assert link.endswith("?prefix=report.json")
+        assert link == "https://dq.example/report.json"
 
         summary = of_gate(triggered, "/xcomEntries/dq_summary")["value"]
         assert (triggered["state"], triggered["logical_date"]) == ("success", None)

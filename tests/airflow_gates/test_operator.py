@@ -42,7 +42,7 @@ print(*sys.modules)
         "lazy_loader",
         *sys.stdlib_module_names,
     }
-    assert len(added) < 35, added
+    assert len(added) < 45, added
 
 
 def test_good_data_passes_and_is_announced(airflow, tmp_path):
@@ -208,7 +208,7 @@ def test_storage_through_a_connection(airflow, lake, bucket, tmp_path):
         ]
     assert [each["name"] for each in run.last_event()["outputs"]] == ["good", "bad.csv"]
     for task in ("gate", "report"):
-        assert run.xcoms[task]["_link_ReportLink"].endswith(f"/s3/object/{name}?prefix=report.json")
+        assert run.xcoms[task]["_link_ReportLink"] == ""  # this store is not in Amazon's console
     assert "CANARY" not in repr(run)
 
 

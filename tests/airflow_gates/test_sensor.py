@@ -98,7 +98,8 @@ def test_nothing_is_stored_of_a_file_that_changed(airflow, tmp_path):
         )
     """)
     assert "the data changed while it was being checked" in run.log
-    assert dq.History(tmp_path / "history.db").runs().empty
+    (gave_up,) = dq.History(tmp_path / "history.db").runs().to_dict("records")
+    assert (gave_up["status"], gave_up["row_count"]) == ("error", None)
     assert not (tmp_path / "states").exists() and not (tmp_path / "report.json").exists()
 
 

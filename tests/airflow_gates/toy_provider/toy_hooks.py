@@ -2,6 +2,7 @@
 
 import pymysql
 from airflow.providers.common.sql.hooks.sql import DbApiHook
+from airflow.sdk.log import redact
 
 
 class BareHook(DbApiHook):
@@ -25,5 +26,6 @@ class MariaDbHook(BareHook):
 
     def get_uri(self):
         uri = "mysql+pymysql://" + super().get_uri().partition("://")[2]
-        self.log.info("Connecting to %s", uri)  # as DbApiHook itself does at the level DEBUG
+        # DbApiHook logs this at the level DEBUG. A worker redacts every line, but `dag.test()` does not.
+        self.log.info("Connecting to %s", redact(uri))
         return uri
