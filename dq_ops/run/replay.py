@@ -43,6 +43,7 @@ def replay(given_suite: SuiteLike, keywords: Mapping[str, Any]) -> Report:
     failing_to = FailingTo(named_for, given_suite, options)
     with delivering(named_for, given_suite, options) as delivery, failing_to.saying_why_not():
         suite = as_suite(given_suite)
+        delivery.suite = suite
         if wrong_keyword:
             raise wrong_keyword
         if options.good_to is None:
