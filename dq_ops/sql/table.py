@@ -210,12 +210,16 @@ class Table:
         """The rows that the suite's `where` selects, and those in which it cannot tell."""
         if self.is_ref or self.context.settings.where is None:
             return TRUE
+        condition = self.context.settings.where
+        return self.once(("in suite",), lambda: self._in_suite(condition))
+
+    def _in_suite(self, condition: str) -> Expr:
         whole = _WholeTable(self.context)
-        where = whole.sql(self.context.settings.where).result
+        where = whole.sql(condition).result
         if where.value.elements:
             raise RuleError("the suite's `where` selects rows, so it cannot use [*]")
         selects = (where.value.is_true() | where.fault).shared()
-        return self.reading(selects, "where", self.context.settings.where, *sorted(whole.inputs))
+        return self.reading(selects, "where", condition, *sorted(whole.inputs))
 
     @cached_property
     def rows(self) -> Relation:

@@ -5,7 +5,6 @@ import posixpath
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from pathlib import PurePosixPath
 from typing import Any
 
 from dq_ops.storage.secrets import without_secrets
@@ -63,7 +62,7 @@ def is_path(given: object) -> bool:
 
 def is_hidden(relative: str) -> bool:
     """Markers, checksums and unfinished work, as Spark has it, and Excel's lock files. `_day=1` is a partition."""
-    parts = PurePosixPath(relative).parts
+    parts = [part for part in relative.split("/") if part != "."]
     return any(part.startswith((".", "~$")) or (part.startswith("_") and "=" not in part) for part in parts)
 
 

@@ -128,9 +128,12 @@ def test_rows_outside_the_suites_where_go_where_the_suite_says(name, engines, tm
         report = dq.publish(data, suite | more, target, partition="1")
         return sorted(dq.split(target, [dq.NotNull(column="v")])[0]["v"]), report.notes
 
-    with pytest.raises(dq.SuiteError, match=r"2 rows are outside .* `unselected: drop`"):
+    is_counted = engine.name in ("pandas", "file")  # a database would have to scan them
+    with pytest.raises(dq.SuiteError, match=f"{2 if is_counted else 'some'} rows are outside .* `unselected: drop`"):
         published()
-    assert published(unselected="drop") == ([5], ["2 rows are outside the suite's `where`, and left out"])
+    counted = "2 rows are outside the suite's `where`, and left out"
+    uncounted = "any rows outside the suite's `where` are left out, and were not counted"
+    assert published(unselected="drop") == ([5], [counted if is_counted else uncounted])
     assert published(unselected="keep")[0] == [-7, 5, 8]
 
 

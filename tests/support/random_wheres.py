@@ -84,9 +84,10 @@ def random_settings(chance, comparable=COMPARABLE):
 def selected(source, settings):
     """Each row has a bit of its own, so the sum says which were selected."""
     try:
-        return dq.measure(source, {"rule": "sum", "column": "bit"}, settings, params=PARAMS, now=NOW)
+        (bits,) = dq.measure(source, {"rule": "sum", "column": "bit"}, settings, params=PARAMS, now=NOW).values()
     except dq.DqError as error:
         return str(error)
+    return bits
 
 
 def selected_without_pruning(source, settings):

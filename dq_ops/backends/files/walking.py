@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cache
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -56,7 +55,8 @@ class Walk:
         """Every path that a listing showed."""
         self._taken: set[str] = set()
         self._waiting_links: list[Entry] = []
-        self._real_folder = cache(self._real)
+        self._reals: dict[str, str] = {}
+        """Local paths with their links resolved."""
 
     def relative(self, path: str) -> str:
         return path.removeprefix(self.root).removeprefix("/")
@@ -114,7 +114,7 @@ class Walk:
             self._take(entry)
 
     def _take(self, entry: Entry) -> None:
-        real = self._real_of(entry)
+        real = self._real(entry.path)
         if real in self._taken:
             if entry.path not in self.files:
                 self.repeats.append(entry.path)
@@ -157,20 +157,17 @@ class Walk:
                 yield entry.path
 
     def _real(self, path: str) -> str:
-        return os.path.realpath(path) if self._is_local else path
-
-    def _real_of(self, entry: Entry) -> str:
-        """A file that is no link is where its folder is, which saves a look at each step of its path."""
-        folder, _, name = entry.path.rpartition("/")
-        if entry.is_folder or entry.is_link or not folder:
-            return self._real(entry.path)
-        return f"{self._real_folder(folder).rstrip('/')}/{name}"
+        if not self._is_local:
+            return path
+        if path not in self._reals:
+            self._reals[path] = os.path.realpath(path)
+        return self._reals[path]
 
     def _is_below_link(self, entry: Entry) -> bool:
         if not self._is_local:
             return False
-        without_links = os.path.normpath(f"{self._real_folder(self.root or '/')}/{self.relative(entry.path)}")
-        return self._real_of(entry) != without_links
+        without_links = os.path.normpath(f"{self._real(self.root or '/')}/{self.relative(entry.path)}")
+        return self._real(entry.path) != without_links
 
     def _is_broken(self, entry: Entry) -> bool:
         return entry.is_link and not Path(entry.path).exists()
@@ -203,8 +200,11 @@ class Walk:
         return sorted(entry for entry in entries if not entry.path.endswith(FOLDER_MARKERS))
 
     def _local_entries(self, folder: str) -> Iterator[Entry]:
+        real_folder = self._real(folder).rstrip("/")
         with os.scandir(folder) as found:
             for entry in found:
+                if not entry.is_symlink():  # it is where its folder is, which saves a look at each step of its path
+                    self._reals[entry.path] = f"{real_folder}/{entry.name}"
                 is_empty = False
                 with suppress(FileNotFoundError):  # a writer has renamed its draft since
                     is_empty = entry.stat(follow_symlinks=False).st_size == 0

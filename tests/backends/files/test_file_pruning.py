@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from urllib.parse import quote
 
+import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -174,3 +175,18 @@ def test_only_the_row_groups_of_a_day_are_decoded_and_the_others_are_counted(dec
     assert (len(good), len(bad), decoded) == (1, 1, {2})
     assert report.notes == ["18 rows are outside the suite's `where`, and left out"]
     assert dq.split("t.parquet", suite, params={"ds": "2027-01-01"})[2].row_count == 0
+
+
+def test_remote_files_of_other_days_are_not_downloaded(monkeypatch, tmp_path):
+    store = fsspec.filesystem("memory")
+    store.pipe({f"{tmp_path}/day={day}/a.csv": b"v\n1\n" for day in DAYS})
+    downloads = []
+    get_file = type(store).get_file
+
+    def noting(self, path, local):
+        downloads.append(path)
+        get_file(self, path, local)
+
+    monkeypatch.setattr(type(store), "get_file", noting)
+    assert dq.check(f"memory://{tmp_path}", {"where": "day = '2026-01-03'", "rules": RULES}).row_count == 1
+    assert downloads == [f"{tmp_path}/day=2026-01-03/a.csv"]
