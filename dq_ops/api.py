@@ -34,7 +34,7 @@ Settings = TableSettings | Mapping[str, Any] | None
 
 
 def check(data: Any, suite: SuiteLike, **keywords: Unpack[CheckKeywords]) -> Report:
-    """Judge a frame, a path, a URL or a SqlTable. Bad data gives a blocked report; data that cannot be read raises."""
+    """Judge a frame, an address, a SqlTable or a SqlQuery. Bad data gives a blocked report; unreadable data raises."""
     return run("check", data, suite, keywords).report
 
 

@@ -66,7 +66,7 @@ def open_source(given: object, session: Session, csv: CsvOptions) -> Source:
         return given
     source = _first(backend.source(given, session, csv) for backend in backends())
     if source is None:
-        raise DataError(f"cannot check a {type(given).__name__}; give a frame, a path or a dq.SqlTable")
+        raise DataError(f"cannot check a {type(given).__name__}; give a frame, a path, a dq.SqlTable or a dq.SqlQuery")
     return source
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import sqlglot
 from sqlglot.errors import TokenError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from dq_ops.model.errors import SuiteError, did_you_mean
 from dq_ops.model.sql_table import SqlQuery

@@ -14,8 +14,9 @@ import dq_ops as dq
 from dq_ops.integration import Keyword, Verb, keywords_of, without_secrets
 
 Command = TypeVar("Command", bound=Callable[..., None])
-Data = Annotated[str, Argument(help="A file, folder, glob or URL; with --table, a database's URL.")]
+Data = Annotated[str, Argument(help="A file, folder, glob or URL; with --table or --query, a database's URL.")]
 TableName = Annotated[str | None, Option(help="The table in the database at DATA.")]
+QueryText = Annotated[str | None, Option(metavar="SQL", help="A SELECT in the database at DATA, in its own dialect.")]
 Sensitive = Annotated[list[str] | None, Option(metavar="COLUMN", help="Never show its values. Wildcards work.")]
 Plugins = Annotated[
     list[str] | None, Option("--plugin", metavar="MODULE", help="Import a module that registers rules.")
@@ -55,12 +56,22 @@ def with_keywords_of(*verbs: Verb) -> Callable[[Command], Command]:
     return decorate
 
 
-def located(data: str, table: str | None, keywords: Mapping[str, Any], *verbs: Verb) -> tuple[Any, dict[str, Any]]:
+def located(
+    data: str, table: str | None, keywords: Mapping[str, Any], *verbs: Verb, query: str | None = None
+) -> tuple[Any, dict[str, Any]]:
     """The data and the keywords as Python takes them. `table:NAME` is in the data's database."""
     from dq_ops.integration.running import locate
 
-    source = dq.SqlTable(table, data) if table else locate(data)
-    connection = source.connection if isinstance(source, dq.SqlTable) else None
+    source: Any
+    if query is not None and table:
+        raise dq.SuiteError("give --table or --query, not both")
+    if query is not None:
+        source = dq.SqlQuery(query, data)
+    elif table:
+        source = dq.SqlTable(table, data)
+    else:
+        source = locate(data)
+    connection = source.connection if isinstance(source, dq.SqlTable | dq.SqlQuery) else None
     found = {}
     for name, given in keywords.items():
         how = keywords_of(*verbs)[name]

@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 import dq_ops as dq
-from dq_ops.cli.arguments import Data, Plugins, TableName, load_plugins, located, pairs, with_keywords_of
+from dq_ops.cli.arguments import Data, Plugins, QueryText, TableName, load_plugins, located, pairs, with_keywords_of
 
 EXIT_CODES = {"pass": 0, "warn": 0, "fail": 1, "error": 2}
 
@@ -26,6 +26,7 @@ def check(
     data: Data,
     suite: Annotated[str, Option("--suite", "-s", metavar="FILE")],
     table: TableName = None,
+    query: QueryText = None,
     format: ReportFormat = ReportFormat.console,
     samples: Annotated[bool, Option(help="Show a few failing rows.")] = True,
     waive: Annotated[list[str] | None, Option(metavar="RULE=REASON", help="Let a failed rule pass this run.")] = None,
@@ -46,7 +47,7 @@ def check(
     from dq_ops.integration.running import run, verb_for
 
     load_plugins(plugin)
-    source, keywords = located(data, table, given, "check", "publish")
+    source, keywords = located(data, table, given, "check", "publish", query=query)
 
     reasons, limits = pairs("--waive", waive), pairs("--waived-up-to", waived_up_to)
     if limits.keys() - reasons.keys() or ((new_level or load_rows) and not reasons):

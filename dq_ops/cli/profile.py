@@ -11,6 +11,7 @@ from dq_ops.cli.arguments import (
     Data,
     Format,
     Plugins,
+    QueryText,
     Sensitive,
     TableName,
     load_plugins,
@@ -39,6 +40,7 @@ def _settings(path: str | None, sensitive: list[str] | None) -> dict[str, Any]:
 def profile(
     data: Data,
     table: TableName = None,
+    query: QueryText = None,
     settings: Settings = None,
     sensitive: Sensitive = None,
     predictability: Annotated[bool, Option("--predictability", help="Predict each column from the others.")] = False,
@@ -50,7 +52,7 @@ def profile(
     """Describe each column of a table, and how they relate."""
     load_plugins(plugin)
     refuse_to_lose([data], *given["report_to"] or ())
-    source, keywords = located(data, table, given, "profile")
+    source, keywords = located(data, table, given, "profile", query=query)
     found = dq.profile(source, _settings(settings, sensitive), sample, predictability, **keywords)
     found.show(format.value)
 
@@ -63,6 +65,7 @@ def suggest(
     name: Annotated[str | None, Option(help="The suite's name; by default that of the file or the table.")] = None,
     batch_rows: Annotated[int | None, Option(metavar="ROWS", min=1, help="The smallest batch to be checked.")] = None,
     table: TableName = None,
+    query: QueryText = None,
     settings: Settings = None,
     sensitive: Sensitive = None,
     sample: SampleRows = None,
@@ -78,7 +81,7 @@ def suggest(
         refuse_to_replace(output)
     stem = re.findall(r"(?:^|[/\\])(\w[\w-]*)", without_secrets(output or table or data))
     name = name or (stem[-1] if stem else "suggested")
-    source, keywords = located(data, table, given, "suggest")
+    source, keywords = located(data, table, given, "suggest", query=query)
     suite = dq.suggest(source, _settings(settings, sensitive), name, batch_rows, sample, **keywords)
     if not output:
         typer.echo(suite.to_yaml().encode(), nl=False)

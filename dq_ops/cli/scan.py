@@ -11,6 +11,7 @@ from dq_ops.cli.arguments import (
     Data,
     Format,
     Plugins,
+    QueryText,
     Sensitive,
     TableName,
     load_plugins,
@@ -42,6 +43,7 @@ def scan(
     suite_to: Annotated[str | None, Option(metavar="URL", help="Save the rules that were run.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a file of cells or rules.")] = False,
     table: TableName = None,
+    query: QueryText = None,
     plugin: Plugins = None,
     **given: Any,
 ) -> None:
@@ -52,7 +54,7 @@ def scan(
     load_plugins(plugin)
     if cells_to and not cells_to.endswith((".csv", ".parquet")):
         raise SuiteError("give --cells-to a name that ends in .csv or .parquet")
-    source, keywords = located(data, table, given, "scan")
+    source, keywords = located(data, table, given, "scan", query=query)
     saved = given["report_to"] or []
     refuse_to_lose([data, *keywords["refs"].values()], *saved, cells_to, suite_to)
     if not overwrite:

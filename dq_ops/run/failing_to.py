@@ -12,7 +12,7 @@ from dq_ops.backends.engine import REASONS
 from dq_ops.backends.target import QUARANTINE
 from dq_ops.model.errors import DataChangedError, SuiteError
 from dq_ops.model.report import FILE, MASK
-from dq_ops.model.sql_table import SqlTable
+from dq_ops.model.sql_table import InDatabase
 from dq_ops.model.text import printable
 from dq_ops.options import Options
 from dq_ops.progress import announce
@@ -102,7 +102,7 @@ class FailingTo:
             yield
             return
         self._refuse_unless_usable()
-        if all(is_path(each) or isinstance(each, SqlTable) for each in self._tables):  # a frame may read any file
+        if all(is_path(each) or isinstance(each, InDatabase) for each in self._tables):  # a frame may read any file
             self._may_replace = not self._may_be_a_quarantine
         try:
             yield

@@ -70,7 +70,7 @@ def test_a_waiver_unblocks_and_is_recorded(run):
         (["check", "absent.csv", "--suite", "suite.yml"], "absent.csv: no such file"),
         (["check", "data.csv", "--suite", "absent.yml"], "absent.yml: no such file"),
         (["check", "data.csv", "--suite", "data.csv"], "data.csv"),
-        (["check", "mysql://me:CANARY@127.0.0.1/db", "--table", "t", "--suite", "suite.yml"], "mysql is not supported"),
+        (["check", "db2://me:CANARY@127.0.0.1/db", "--table", "t", "--suite", "suite.yml"], "package ibm-db-sa"),
         ([*CHECK, "--now", "yesterday"], "ISO 8601"),
         ([*CHECK, "--param", "first"], "NAME=VALUE"),
     ],

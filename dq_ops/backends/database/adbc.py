@@ -27,7 +27,7 @@ class AdbcDatabase(Database):
             vendor = str(connection.adbc_get_info().get("vendor_name", kind)).lower()
         self.kind = SYNONYMS.get(vendor, vendor)
         if self.kind in ("bigquery", "mysql", "databricks"):
-            self.quotes = "``"
+            self.quotes = ("`", "`")
 
     @property
     def paramstyle(self) -> str:

@@ -26,7 +26,7 @@ class AlchemyDatabase(Database):
     def __init__(self, connection: sqlalchemy.Connection, kind: str, timeout: timedelta | None) -> None:
         super().__init__(connection, kind, timeout)
         preparer = connection.dialect.identifier_preparer
-        self.quotes = preparer.initial_quote + preparer.final_quote
+        self.quotes = (preparer.initial_quote, preparer.final_quote)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -58,6 +58,12 @@ class AlchemyDatabase(Database):
 
     def _is_autocommit(self) -> bool:
         return getattr(self.connection.connection.dbapi_connection, "autocommit", False) is True
+
+    def leave_autocommit(self) -> None:
+        """Of a connection that we took from an engine, whose pool sets it back."""
+        if self._is_autocommit():
+            with suppress(SQLAlchemyError, NotImplementedError):
+                self.connection.execution_options(isolation_level=self.connection.default_isolation_level)
 
     def execute(self, sql: str, values: Sequence[Any]) -> Any:
         # A server's cursor lives only in a transaction.

@@ -25,9 +25,6 @@ class _Binding(PlainSql):
         self.database = database
         self.values: list[Any] = []
 
-    def orders_text(self, column: int) -> bool:
-        return self.database.orders_text
-
     def literal(self, value: Any, column: int) -> str:
         self.values.append(self.database.as_bound(value))
         return VALUE

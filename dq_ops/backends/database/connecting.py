@@ -1,4 +1,4 @@
-"""From what a user gives, a URL or an object, to a Database in its transaction. Only what we open is closed."""
+"""From what a user gives, a URL or an object, to a Database. Only what we open is closed."""
 
 import sqlite3
 from contextlib import ExitStack, closing, suppress
@@ -14,26 +14,13 @@ from dq_ops.backends.database.alchemy import AlchemyDatabase
 from dq_ops.backends.database.database import Database
 from dq_ops.backends.database.drivers import missing_dialect, missing_module
 from dq_ops.backends.database.mysql import MySql
-from dq_ops.backends.database.snowflake import Snowflake
+from dq_ops.backends.database.snowflake import Snowflake, open_snowflake
 from dq_ops.backends.database.sqlite import Sqlite, open_read_only
-from dq_ops.backends.session import Session
 from dq_ops.model.errors import DataError, OutageError
 from dq_ops.model.sql_table import database_kind
 
 KNOWN: dict[str, type[Database]] = {"mysql": MySql, "mariadb": MySql, "snowflake": Snowflake, "sqlite": Sqlite}
 USAGE = "write one such as mysql://user:password@host:3306/database, or sqlite:///file.db"
-
-
-def database_of(session: Session, given: Any) -> Database:
-    """Tables that name the same connection share its transaction."""
-    opened: list[tuple[Any, Database]] = session.shared(database_of, list)
-    for known, database in opened:
-        if known == given:
-            return database
-    database = connect(given, session.reads, session.options.timeout)
-    session.reads.enter_context(database.transaction())
-    opened.append((given, database))
-    return database
 
 
 def parsed_url(given: str | sqlalchemy.URL) -> sqlalchemy.URL:
@@ -56,6 +43,8 @@ def engine_for(url: sqlalchemy.URL) -> sqlalchemy.Engine:
         raise DataError(missing_dialect(kind)) from None
     except ImportError as error:
         raise DataError(missing_module(kind, error.name)) from None
+    except AttributeError:
+        raise DataError(f"the dialect for {kind} does not work with SQLAlchemy {sqlalchemy.__version__}") from None
     except (ArgumentError, ValueError, TypeError):
         raise DataError(f"the driver for {kind} does not take this URL; check the options after its ?") from None
 
@@ -65,6 +54,8 @@ def connect(given: Any, cleanup: ExitStack, timeout: timedelta | None) -> Databa
         url = parsed_url(given)
         if url.drivername in ("sqlite", "sqlite+pysqlite") and "uri" not in url.query:
             return Sqlite(cleanup.enter_context(closing(open_read_only(url.database or ""))), "sqlite", timeout)
+        if url.drivername == "snowflake":
+            return Snowflake(cleanup.enter_context(closing(open_snowflake(url))), "snowflake", timeout)
         given = engine_for(url)
     if isinstance(given, sqlalchemy.Engine):
         return _on_new_connection(given, cleanup, timeout)
@@ -91,6 +82,8 @@ def open_connection(engine: sqlalchemy.Engine) -> sqlalchemy.Connection:
 def _on_new_connection(engine: sqlalchemy.Engine, cleanup: ExitStack, timeout: timedelta | None) -> Database:
     connection = open_connection(engine)
     database = _on_alchemy(connection, timeout)
+    if isinstance(database, AlchemyDatabase):
+        database.leave_autocommit()
 
     def close() -> None:
         with suppress(Exception):  # the server has gone, and an earlier error says so

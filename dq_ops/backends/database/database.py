@@ -2,10 +2,12 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, timedelta
 from decimal import Decimal
+from functools import reduce
+from operator import iadd
 from typing import Any
 
 from dq_ops.backends.arrow import Array
@@ -13,9 +15,10 @@ from dq_ops.backends.database.errors import by_standard_codes
 from dq_ops.backends.database.relation import VALUE, Column, Relation
 from dq_ops.backends.database.values import any_array
 from dq_ops.backends.table_names import name_parts
-from dq_ops.model.errors import DqError
+from dq_ops.model.errors import DataError, DqError
 
 CELLS_AT_ONCE = 20_000  # so that the driver's Python objects stay in the processor's cache
+FEWEST_ROWS = 100
 PLACEHOLDERS = {
     "qmark": "?",
     "format": "%s",
@@ -27,11 +30,9 @@ PLACEHOLDERS = {
 
 
 class Database:
-    quotes = '""'
+    quotes = ('"', '"')
     time_margin = timedelta(days=1)
     """Added around a bound on a timestamp, since an unknown driver may round it, or drop its zone."""
-    orders_text = False
-    """Whether comparable text sorts by code point."""
     has_limit = False
     """Whether it takes LIMIT and OFFSET."""
 
@@ -145,7 +146,7 @@ class Database:
         if isinstance(value, str):  # a column's character set may lack other letters, and '' may stand for NULL
             return value.isascii() and value != ""
         if isinstance(value, int | Decimal):  # a driver may send any other number as a float
-            return abs(value) < 2**63 and value == int(value)
+            return -(2**63) < value < 2**63 and value == int(value)
         return isinstance(value, date)
 
     def as_bound(self, value: Any) -> Any:
@@ -165,6 +166,13 @@ class Database:
 
     def batches(self, cursor: Any, width: int) -> Iterator[Sequence[Array]]:
         """The result's columns, some rows at a time."""
-        size = max(CELLS_AT_ONCE // width, 100)
-        while rows := cursor.fetchmany(size):
-            yield [self.as_array(values) for values in zip(*rows, strict=True)]
+        size = max(CELLS_AT_ONCE // width, FEWEST_ROWS)
+        # Slices of one list are much quicker to get than `zip(*rows)`.
+        while cells := reduce(iadd, self.next_rows(cursor, size), list[Any]()):
+            yield [self.as_array(cells[place::width]) for place in range(width)]
+
+    def next_rows(self, cursor: Any, count: int) -> Iterable[Sequence[Any]]:
+        rows: Sequence[Sequence[Any]] = cursor.fetchmany(count)
+        if rows and isinstance(rows[0], Mapping):  # its keys would pass for the values
+            raise DataError("the connection gives each row as a dict; give one with the driver's usual cursor")
+        return rows

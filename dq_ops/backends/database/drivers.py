@@ -16,7 +16,7 @@ PACKAGE_OF_DATABASE = {
     "mysql": "pymysql",
     "oracle": "oracledb",
     "redshift": "sqlalchemy-redshift",
-    "snowflake": "snowflake-sqlalchemy",
+    "snowflake": "snowflake-connector-python",
     "trino": "trino",
 }
 PACKAGE_OF_MODULE = {"MySQLdb": "mysqlclient", "mysql": "mysql-connector-python", "psycopg2": "psycopg2-binary"}

@@ -31,7 +31,7 @@ class Run:
 @dataclass(frozen=True)
 class Spooled:
     size: int
-    runs: Mapping[int, Sequence[Run]]
+    runs: Mapping[int, list[Run]]
     """By the column's position."""
 
 
@@ -72,16 +72,33 @@ def _shelved(arrays: Sequence[Array], shelf: Shelf) -> Run:
     return Run(type, shelf.put(_joined(arrays, type).combine_chunks()))
 
 
-def _settled_type(column: Column, runs: Sequence[Run]) -> pa.DataType | None:
-    if column.is_exact and any(pa.types.is_floating(run.type) for run in runs):
+def settle(column: Column, pieces: Sequence[list[Run]], shelf: Shelf) -> pa.DataType | None:
+    """Put all of a column's runs in one type, and give it. If none holds them all, they stay as they are."""
+    arrived = {run.type for runs in pieces for run in runs}
+    if column.is_exact and any(map(pa.types.is_floating, arrived)):
         return None
     candidates = list(column.types)
     if column.is_loose or not column.types:
-        candidates.append(common_type({run.type for run in runs}))
+        candidates.append(common_type(arrived))
     for type in candidates:
-        if type is not None and all(run.type == type or fitted(run.values(), type, column) is not None for run in runs):
+        if type is not None and _convert(column, pieces, type, shelf):
             return type
     return None
+
+
+def _convert(column: Column, pieces: Sequence[list[Run]], type: pa.DataType, shelf: Shelf) -> bool:
+    """All the runs, or none."""
+    changes = []
+    for runs in pieces:
+        for place, run in enumerate(runs):
+            if run.type != type:
+                values = fitted(run.values(), type, column)
+                if values is None:
+                    return False
+                changes.append((runs, place, Run(type, shelf.put(values))))
+    for runs, place, converted in changes:
+        runs[place] = converted
+    return True
 
 
 class FetchedRows(PiecedSource, PartlyFetched):
@@ -97,23 +114,11 @@ class FetchedRows(PiecedSource, PartlyFetched):
         self._spooled = spooled
         self.schema = pa.schema([(name, self._stored_type(position)) for position, name in enumerate(self.names)])
 
-    @classmethod
-    def of(cls, columns: Sequence[Column], positions: Sequence[int], spooled: Sequence[Spooled]) -> "FetchedRows":
-        types = {}
-        for position in positions:
-            runs = [run for piece in spooled for run in piece.runs[position]]
-            types[position] = _settled_type(columns[position], runs)
-        return cls(columns, types, spooled)
-
     def _stored_type(self, position: int) -> pa.DataType:
         if position in self._types:
             type = self._types[position]
             return MIXED if type is None else type
         return next(iter(self.columns[position].types), pa.null())
-
-    @property
-    def row_count(self) -> int:
-        return sum(piece.size for piece in self._spooled)
 
     def has_values_of(self, position: int) -> bool:
         return position in self._types
@@ -131,7 +136,7 @@ class FetchedRows(PiecedSource, PartlyFetched):
         return portable_type(engine_type(self.schema.types[position]))
 
     def type_names(self) -> dict[str, str]:
-        kinds = {}
+        kinds: dict[str, str] = {}
         for position, field in enumerate(self.schema):
             is_unknown = field.type == MIXED or (position not in self._types and not self.columns[position].types)
             kinds[field.name] = "other" if is_unknown else portable_type(field.type).kind
@@ -160,7 +165,7 @@ class FetchedRows(PiecedSource, PartlyFetched):
         arrays = [run.values() for run in piece.runs[position]]
         if type is None:
             return _joined([_as_text(array) for array in arrays], MIXED)
-        return _joined([fitted(array, type, column) for array in arrays], type)
+        return _joined(arrays, type)
 
 
 def _as_text(array: Array) -> Array:

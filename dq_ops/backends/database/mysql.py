@@ -90,7 +90,7 @@ def _text(value: str | bytes) -> str:
 
 
 class MySql(Database):
-    quotes = "``"
+    quotes = ("`", "`")
     has_limit = True
     paramstyle = "format"
     time_margin = timedelta(0)

@@ -8,9 +8,11 @@ from datetime import date, timedelta
 from typing import Any
 
 import pyarrow as pa
+import sqlalchemy
 
 from dq_ops.backends.arrow import Array
 from dq_ops.backends.database.database import Database
+from dq_ops.backends.database.drivers import missing_dialect
 from dq_ops.backends.database.errors import driver_error, refused_login, timed_out
 from dq_ops.backends.database.relation import INSTANT, TIME, WALL_CLOCK, Column, Relation, decimal_type, typed
 from dq_ops.backends.table_names import name_parts
@@ -47,18 +49,42 @@ def described_column(field: Any) -> Column:
             return typed(name, TIME, misfit="times of day with nanoseconds")
         case "TIMESTAMP_NTZ":
             types = [WALL_CLOCK, pa.timestamp("ns")]
-            return Column(name, types, misfit=TOO_FINE, known_type=types[1], is_comparable=True)
+            return Column(name, types, misfit=TOO_FINE, known_type=types[0], is_comparable=True)
         case "TIMESTAMP_TZ" | "TIMESTAMP_LTZ":
             types = [INSTANT, pa.timestamp("ns", "UTC")]
-            return Column(name, types, misfit=TOO_FINE, known_type=types[1], is_comparable=True)
+            return Column(name, types, misfit=TOO_FINE, known_type=types[0], is_comparable=True)
     return Column(name)
+
+
+def open_snowflake(url: sqlalchemy.URL) -> Any:
+    """From snowflake://user:password@account/database/schema. The SQLAlchemy dialect is not needed."""
+    try:
+        from snowflake.connector import connect
+    except ImportError:
+        raise DataError(missing_dialect("snowflake")) from None
+
+    database, _, schema = (url.database or "").partition("/")
+    keywords: dict[str, Any] = {"user": url.username, "password": url.password, "database": database, "schema": schema}
+    keywords["account"] = (url.host or "").removesuffix(".snowflakecomputing.com")
+    if url.port:
+        keywords |= {"host": url.host, "port": url.port}
+    keywords = {name: value for name, value in keywords.items() if value}
+    keywords |= {name: _option(name, str(value)) for name, value in url.query.items()}
+    with Snowflake(None, "snowflake", None).errors():
+        return connect(**{**keywords, "autocommit": False})  # nothing that a function may write is committed
+
+
+def _option(name: str, text: str) -> Any:
+    if name.endswith("_timeout") and text.isdecimal():
+        return int(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
 
 
 class Snowflake(Database):
     """It has no read-only transaction, and each statement has a snapshot of its own."""
 
     has_limit = True
-    time_margin = timedelta(seconds=1)
+    time_margin = timedelta(seconds=1)  # bounds are worked out in microseconds, and a value may have nanoseconds
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -14,12 +14,12 @@ import pyarrow as pa
 
 from dq_ops.backends.arrow import engine_type, portable_type
 from dq_ops.backends.database.conditions import Condition, condition_for
-from dq_ops.backends.database.connecting import database_of
 from dq_ops.backends.database.database import Database
 from dq_ops.backends.database.errors import timed_out
-from dq_ops.backends.database.fetched import Batch, FetchedRows, only_counted, spool
+from dq_ops.backends.database.fetched import Batch, FetchedRows, only_counted, settle, spool
+from dq_ops.backends.database.reading import Reading
 from dq_ops.backends.database.relation import VALUE, Column, Relation
-from dq_ops.backends.database.wanted import rules_of, wanted_columns
+from dq_ops.backends.database.wanted import minds_other_columns, rules_of, wanted_columns
 from dq_ops.backends.local.shelf import Shelf
 from dq_ops.backends.session import Session
 from dq_ops.backends.source import Source
@@ -32,7 +32,6 @@ from dq_ops.sql.table import is_wildcard, matching
 from dq_ops.sql.types import Type
 
 MOST_FETCHED = 10_000_000
-RULES_ON_ALL_NAMES = ("schema", "column_count")
 
 
 def _query_relation(query: SqlQuery, database: Database, session: Session) -> Relation:
@@ -67,10 +66,11 @@ def _with_hidden_columns(relation: Relation, session: Session) -> Relation:
 class TableSource(Unfetched):
     can_skip_rows = True
 
-    def __init__(self, database: Database, relation: Relation, session: Session, is_data: bool) -> None:
+    def __init__(self, reading: Reading, relation: Relation, session: Session, is_data: bool) -> None:
         self.names = [column.name for column in relation.columns]
         self.dataset = relation.dataset
-        self._database = database
+        self._reading = reading
+        self._places = reading.database.places()
         self._relation = relation
         self._session = session
         self._is_data = is_data
@@ -80,7 +80,8 @@ class TableSource(Unfetched):
 
     @classmethod
     def open(cls, given: InDatabase, session: Session) -> Self:
-        database = database_of(session, given.connection)
+        reading = Reading.of(session, given.connection)
+        database = reading.database
         is_data = given is session.data
         if isinstance(given, SqlQuery):
             relation = _query_relation(given, database, session)
@@ -88,14 +89,14 @@ class TableSource(Unfetched):
             relation = _table_relation(given.table, database)
         if relation.hides_columns and is_data:
             relation = _with_hidden_columns(relation, session)
-        return cls(database, relation, session, is_data)
+        return cls(reading, relation, session, is_data)
 
     def places(self) -> frozenset[str]:
         return self._places
 
-    @cached_property
-    def _places(self) -> frozenset[str]:
-        return self._database.places()
+    @property
+    def _database(self) -> Database:
+        return self._reading.database
 
     def inferred_columns(self) -> frozenset[str]:
         return frozenset(column.name for column in self._relation.columns if len(column.types) != 1)
@@ -159,7 +160,7 @@ class TableSource(Unfetched):
         wanted = wanted_columns(self._session, self.names, self._is_data)
         if self._is_data and self._session.wants_rows:
             return self._whole
-        if wanted is None or any(rule.kind() in RULES_ON_ALL_NAMES for rule in rules_of(self._session)):
+        if wanted is None or (self._is_data and minds_other_columns(self._session)):
             self._refuse_hidden_columns()
         positions = range(len(self.names)) if wanted is None else wanted
         return self._fetch([position for position in positions if not self._relation.columns[position].refusal])
@@ -189,14 +190,16 @@ class TableSource(Unfetched):
     def _fetch(self, positions: Sequence[int]) -> FetchedRows:
         announce("fetching the rows")
         columns = self._relation.columns
+        shelf = Shelf(Path(tempfile.mkdtemp(dir=self._session.scratch)))
         if positions:
-            shelf = Shelf(Path(tempfile.mkdtemp(dir=self._session.scratch)))
             with closing(self._batches([columns[position] for position in positions])) as batches:
                 spooled = list(spool(batches, positions, shelf))
         else:
             spooled = list(only_counted(self._count(*self._from())))
-        rows = FetchedRows.of(columns, positions, spooled)
-        self.notes = [self._note(rows.row_count, len(positions))]
+        self.notes = [self._note(sum(piece.size for piece in spooled), len(positions))]
+        self._reading.table_is_fetched()
+        types = {at: settle(columns[at], [piece.runs[at] for piece in spooled], shelf) for at in positions}
+        rows = FetchedRows(columns, types, spooled)
         rows.read_like(self)
         rows.stored_at = self._places
         return rows

@@ -3,11 +3,12 @@
 import re
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +89,6 @@ class Sqlite(Database):
             undoing.callback(self._restore, f"PRAGMA query_only = {was_read_only}")
             self.rows("SAVEPOINT dq_ops")
             undoing.callback(self._restore, "RELEASE dq_ops")
-            self.orders_text = self.rows("PRAGMA encoding") == [("UTF-8",)]
             yield
 
     def _restore(self, sql: str) -> None:
@@ -156,7 +156,7 @@ class Sqlite(Database):
         name = super().compared(column)
         if column.known_type == WALL_CLOCK:
             return f"substr({name}, 1, 10)"
-        return f"{name} COLLATE BINARY" if column.known_type == pa.string() else name
+        return name
 
     def can_compare(self, value: Any) -> bool:
         return isinstance(value, str) or super().can_compare(value)
@@ -170,6 +170,9 @@ class Sqlite(Database):
         if isinstance(value, date | time):
             return value.isoformat()
         return float(value) if isinstance(value, Decimal) else value  # as SQLite stores it
+
+    def next_rows(self, cursor: Any, count: int) -> Iterable[Sequence[Any]]:
+        return islice(cursor, count)  # no row outlives its turn, so the garbage collector has nothing to visit
 
     def as_array(self, values: Sequence[Any]) -> Array:
         return plain_array(values)

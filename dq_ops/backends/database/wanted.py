@@ -39,10 +39,20 @@ def wanted_columns(session: Session, names: Sequence[str], is_data: bool) -> lis
     return [position for position, name in enumerate(names) if name in matched or _mentions(prose, name)]
 
 
+def minds_other_columns(session: Session) -> bool:
+    """Whether a verdict depends on which columns there are, beside those that the suite names."""
+    rules = rules_of(session)
+    has_wildcards = any(is_wildcard(name) for rule in rules for name in (*rule.columns, *rule.for_each))
+    return has_wildcards or any(rule.kind() in ("schema", "column_count") for rule in rules)
+
+
 def _chooses_its_columns(rule: Rule) -> bool:
     """A user's own rule may read anything. One of ours that takes any number of columns takes all by default."""
-    is_ours = type(rule).__module__.startswith("dq_ops.")
-    return not is_ours or (rule.column_range[1] is None and not rule.columns and not rule.for_each)
+    if not type(rule).__module__.startswith("dq_ops."):
+        return True
+    if any(isinstance(value, Rule) and _chooses_its_columns(value) for _, value in rule):
+        return True
+    return rule.column_range[1] is None and not rule.columns and not rule.for_each
 
 
 def _texts_of(model: Any, left_out: set[str]) -> Iterator[str]:
