@@ -1,12 +1,11 @@
 """Checks on an asset that is already stored."""
 
 from collections.abc import Iterator, Mapping
-from inspect import Signature
 from typing import Any
 
 import dagster as dg
 
-from dagster_integration.assets import CONTEXT, Asset, as_ins, as_parameters, spec_of
+from dagster_integration.assets import CONTEXT, Asset, as_ins, as_parameters, declare, spec_of
 from dagster_integration.checks import valid_name
 from dagster_integration.evaluations import blocks
 from dagster_integration.gate import Gate, ref_inputs, resource_parameters
@@ -47,8 +46,7 @@ def build_asset_checks(
         if any(map(blocks, events)):
             raise judging.failure()
 
-    parameters = [CONTEXT, *resource_parameters([gate]), *as_parameters(loaded)]
-    checks.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    declare(checks, [CONTEXT, *resource_parameters([gate]), *as_parameters(loaded)])
     built = dg.multi_asset_check(
         specs=list(gate.specs.values()),
         ins=as_ins(loaded),

@@ -9,7 +9,7 @@ import dagster as dg
 
 from dagster_integration.gate import GateFailure, for_run
 from dagster_integration.parts import Part
-from dq_ops import Report, Reporter
+from dq_ops import Report
 from dq_ops.integration import Options
 from dq_ops.integration import alerts as delivery
 
@@ -22,7 +22,7 @@ class Alerts:
         self._first_run = step.run.root_run_id or step.run.run_id
         self._tag = f"{ALERTED_TAG}.{step.op_handle}"
 
-    def recipients(self, part: Part) -> list[Reporter]:
+    def recipients(self, part: Part) -> Sequence[Any]:
         return delivery.recipients(_resolved(for_run(part.gate.alert_to, part.context)))
 
     def judged(self, part: Part) -> None:
@@ -64,7 +64,7 @@ def record_stopped(parts: Sequence[Part], why: str) -> None:
     for part in parts:
         options = part.history_options()
         report = _unchecked(part, options, why)
-        delivery.record_failure(options["history"], report, part.origin, part.context.log.error)
+        delivery.record_failure(options["history"], report, part.origin, part.context.log.error, unwritten=True)
 
 
 def _resolved(given: Any) -> Any:

@@ -1,7 +1,7 @@
 """The ways in which users name an asset, and assets as the inputs of a step."""
 
-from collections.abc import Mapping
-from inspect import Parameter
+from collections.abc import Callable, Mapping, Sequence
+from inspect import Parameter, Signature
 from typing import Any
 
 import dagster as dg
@@ -35,6 +35,13 @@ def as_ins(inputs: Mapping[str, Asset | str]) -> dict[str, dg.AssetIn]:
 def as_parameters(inputs: Mapping[str, Asset | str]) -> list[Parameter]:
     """Each is annotated with the type that its asset declares, since database IO managers choose how to load by it."""
     return [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, annotation=_python_type(a)) for name, a in inputs.items()]
+
+
+def declare(function: Callable[..., Any], parameters: Sequence[Parameter]) -> None:
+    """Dagster reads what a step needs from its function's signature, and in some versions from its annotations."""
+    function.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    annotated = {each.name: each.annotation for each in parameters if each.annotation is not Parameter.empty}
+    function.__annotations__ = annotated
 
 
 def _python_type(asset: Asset | str) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 import dagster as dg
 
-from dagster_integration.assets import CONTEXT, Asset, as_ins, as_parameters, spec_of, stored_type
+from dagster_integration.assets import CONTEXT, Asset, as_ins, as_parameters, declare, spec_of, stored_type
 from dagster_integration.gate import KEYWORDS, Gate, ref_inputs, refuse_unsound, resource_parameters
 from dagster_integration.step import GatedStep
 from dagster_integration.storing import judge_and_store
@@ -162,7 +162,7 @@ def _step_of(unchecked: dg.AssetsDefinition, gates: Sequence[Gate]) -> tuple[Gat
     """With the inputs that it needs beside the function's own."""
     inputs = {}
     for name, key in unchecked.keys_by_input_name.items():
-        if not unchecked.op.ins[name].dagster_type.is_nothing:
+        if not unchecked.op.input_def_named(name).dagster_type.is_nothing:
             inputs[key] = name
     refs = ref_inputs(gates, inputs)
     inputs |= {spec_of(ref).key: name for name, ref in refs.items()}
@@ -188,5 +188,5 @@ def _gated(function: Callable[..., Any], step: GatedStep, refs: Mapping[str, Ass
         yield from judge_and_store(judging, returned)
 
     first, *rest = parameters if takes_context else [CONTEXT, *parameters]
-    compute.__signature__ = inspect.Signature([first, *added, *rest])  # type: ignore[attr-defined]
+    declare(compute, [first, *added, *rest])
     return compute

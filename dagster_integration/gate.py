@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable, Mapping
 from inspect import Parameter
-from typing import Any
+from typing import Any, TypeAlias
 
 import dagster as dg
 
@@ -12,6 +12,7 @@ from dagster_integration.history import DataQualityHistory
 from dq_ops import SuiteError, SuiteLike, as_suite
 from dq_ops.integration import Options, keywords_of
 
+AnyResource: TypeAlias = dg.ResourceParam[Any]
 OWN_KEYWORDS = ("history_resource", "connection_resource", "data", "good_rows_only", "prefix", "samples")
 KEYWORDS = frozenset({*keywords_of("check", "publish"), *OWN_KEYWORDS})
 
@@ -79,7 +80,7 @@ def resource_parameters(gates: Iterable[Gate]) -> list[Parameter]:
         if gate.history_resource:
             types[gate.history_resource] = DataQualityHistory
         if gate.connection_resource:
-            types[gate.connection_resource] = dg.ResourceParam[Any]
+            types[gate.connection_resource] = AnyResource
     return [Parameter(name, CONTEXT.kind, annotation=type) for name, type in types.items()]
 
 

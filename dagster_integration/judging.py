@@ -11,12 +11,12 @@ from dagster_integration.alerts import Alerts, record_stopped
 from dagster_integration.checks import summary
 from dagster_integration.evaluations import evaluations, nothing_checked, stray_evaluations
 from dagster_integration.gate import Gate, final, for_run
-from dagster_integration.parts import Part, for_asset, keep_files_apart, parts_of
+from dagster_integration.parts import Part, for_asset, keep_files_apart, parts_of, refuse_collisions
 from dagster_integration.run import how_to_waive
 from dagster_integration.step import BlockedFailure, GatedStep
 from dq_ops import SqlTable
 from dq_ops.integration import Verb, is_path, listening, without_useless_retries
-from dq_ops.integration.partitions import Held, Portion, joined
+from dq_ops.integration.partitions import Held, Portion, is_frame, joined
 from dq_ops.integration.running import run, verb_for
 
 MOST_EXPLAINED = 10
@@ -46,6 +46,8 @@ class Judging:
                 with self._stopping(part):
                     part.read_options(self.keys)
                     self.alerts.recipients(part)
+            with self._stopping(self.parts[gate][0]):
+                refuse_collisions(self.parts[gate])
         keep_files_apart(self.all_parts)
 
     @property
@@ -172,8 +174,7 @@ class Judging:
         position = parts.index(part)
         for sibling, theirs in self.parts.items():
             if sibling.asset.key == key:
-                same = theirs[position] if len(theirs) > 1 else theirs[0]
-                return self._again(same.value if sibling.good_rows_only else same.portion.data)
+                return self._judged_sibling(sibling, [theirs[position]] if len(theirs) == len(parts) else theirs)
 
         is_partitioned = self.step.job_def.asset_layer.get(self.keys[key]).partitions_def is not None
         if key in self.definition.outputs and key not in self._values:
@@ -187,6 +188,11 @@ class Judging:
             keys = self.step.asset_partition_keys_for_input(input_name) if input_name else self.step.partition_keys
             self._ref_portions[gate, key] = dividing.ref_portions(self._again(value), self.keys[key], parts, keys)
         return self._again(self._ref_portions[gate, key][position])
+
+    def _judged_sibling(self, gate: Gate, parts: Sequence[Part]) -> Any:
+        """What will be stored of these parts. There are several if the asset that refers to them has no partitions."""
+        values = [self._again(part.value if gate.good_rows_only else part.portion.data) for part in parts]
+        return joined(values) if len(values) > 1 and is_frame(values[0]) else values[0]
 
     def _stored_sibling(self, key: dg.AssetKey, part: Part, is_partitioned: bool) -> Any:
         """An asset of the same step that this run does not make."""

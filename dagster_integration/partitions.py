@@ -52,7 +52,8 @@ class Partition:
 
 def partitions_of(step: dg.OpExecutionContext, definition: dg.PartitionsDefinition[Any]) -> list[Partition]:
     """The run's one partition, or those of its range."""
-    return [Partition(str(key), _dimensions(definition, key)) for key in step.partition_keys]
+    keys = [step.partition_key] if step.has_partition_key else step.partition_keys
+    return [Partition(str(key), _dimensions(definition, key)) for key in keys]
 
 
 def _dimensions(definition: dg.PartitionsDefinition[Any], key: str) -> tuple[Dimension, ...]:

@@ -14,7 +14,7 @@ from dagster_integration.connections import connected, connection_of
 from dagster_integration.gate import Gate, final, for_run
 from dagster_integration.partitions import NarrowedContext, Partition, at_partition, partitions_of
 from dagster_integration.run import for_partition, run_time, tagged_waivers
-from dq_ops import Job, Report, Waiver
+from dq_ops import Job, Report, SuiteError, Waiver
 from dq_ops.integration import Origin, link_to, listed, saved_to
 
 if TYPE_CHECKING:
@@ -133,6 +133,20 @@ def for_asset(context: Any, key: dg.AssetKey) -> Any:
     return NarrowedContext(context, asset_key=key) if len(outputs) > 1 else context
 
 
+def refuse_collisions(parts: Sequence[Part]) -> None:
+    """Of one asset's parts, none may take another's place in a target or in the history."""
+    if len(parts) == 1:
+        return
+    if len({str(part.options["partition"]) for part in parts}) < len(parts):
+        raise SuiteError("`partition` is the same for several partitions of the range; leave it out")
+    for keyword in ("good_to", "bad_to"):
+        targets = [repr(part.options[keyword]) for part in parts if part.options.get(keyword) is not None]
+        if len(set(targets)) < len(targets) and any(part.options.get("overwrite") for part in parts):
+            raise SuiteError(
+                f"with `overwrite`, each partition of a range could replace the others in `{keyword}`; leave it out"
+            )
+
+
 def keep_files_apart(parts: Sequence[Part]) -> None:
     """Parts that would save to one file each get their own, or a passing day's report would replace a blocked one's."""
     for keyword in SAVING:
@@ -148,7 +162,7 @@ def keep_files_apart(parts: Sequence[Part]) -> None:
 
 
 def _label(part: Part, rivals: Sequence[Part]) -> str:
-    words = []
+    words: list[str] = []
     if any(rival.key != part.key for rival in rivals):
         words += part.key.path
     if part.partition is not None and any(rival.key == part.key for rival in rivals):

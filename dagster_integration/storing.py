@@ -13,7 +13,7 @@ from dagster_integration.gate import final
 if TYPE_CHECKING:
     from dagster_integration.judging import Judging
 
-NO_VALUE = dg.MaterializeResult().value
+NO_VALUE: Any = dg.MaterializeResult().value
 Made = dict[dg.AssetKey, dg.MaterializeResult[Any]]
 """By the key as defined."""
 
@@ -107,9 +107,9 @@ def _as_result(item: Any) -> dg.MaterializeResult[Any]:
 def _match_with_gates(judging: "Judging", made: Made) -> None:
     """Dagster would report an asset that is left out as made, and would go on past a check that gave no result."""
     step = judging.step
-    for key in step.selected_asset_check_keys:
-        if key.asset_key not in step.selected_asset_keys:
-            name = key.asset_key.to_user_string()
+    for check in step.selected_asset_check_keys:
+        if check.asset_key not in step.selected_asset_keys:
+            name = check.asset_key.to_user_string()
             raise final(f"the checks of {name} run before it is written, so select that asset with them")
 
     gates = {gate.asset.key: gate for gate in judging.parts}

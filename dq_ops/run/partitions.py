@@ -1,11 +1,11 @@
 """Data that holds several partitions, as one portion for each. Each portion then gets a run of its own."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import reduce
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import pyarrow as pa
 from pydantic import PrivateAttr
@@ -26,6 +26,7 @@ from dq_ops.sql.expr import Expr, any_of, lit
 from dq_ops.sql.table import DATA, Table
 from dq_ops.suite.model import Suite
 
+Solved = TypeVar("Solved")
 ENDS_IN_OFFSET = r"[T ]\d\d:.*(Z|[+-]\d\d(:?\d\d)?)$"
 
 
@@ -121,25 +122,33 @@ class _Partitioner:
         self.workspace, self.partitions = workspace, partitions
         self.names = list(workspace.sources[DATA].names)
 
-    def _solved(self, task: Any) -> Any:
+    def _solved(self, task: Callable[[], Solved]) -> Solved:
         done: dict[None, Any] = {}
         self.workspace.planner.run({None: task}, done)
         if isinstance(done[None], RuleError):
             raise SuiteError(f"`partition_column` cannot be compared with the partition: {done[None]}")
-        return done[None]
+        return cast(Solved, done[None])
+
+    def _column(self, table: Table, member: Member) -> Column:
+        return table.column(own_name(member.column, self.names, "partition_column"))
 
     def _condition(self, partition: Partition, param: str) -> _Condition:
         table = Table(self.workspace.context)
         parts = []
         for number, member in enumerate(partition):
-            column = table.column(own_name(member.column, self.names, "partition_column"))
-            parts.append(_member_condition(member, column, f"{param}_{number}"))
+            parts.append(_member_condition(member, self._column(table, member), f"{param}_{number}"))
         params = {name: value for part in parts for name, value in part.params.items()}
         return _Condition(" AND ".join(part.sql for part in parts), params)
 
+    def has_times_in_text(self) -> bool:
+        def kinds() -> set[str]:
+            table = Table(self.workspace.context)
+            return {self._column(table, member).kind for member in self.partitions[0] if member.window}
+
+        return self._solved(kinds) == {"text"}
+
     def conditions(self) -> list[_Condition]:
-        found: list[_Condition] = self._solved(lambda: [self._condition(p, "dq_partition") for p in self.partitions])
-        return found
+        return self._solved(lambda: [self._condition(partition, "dq_partition") for partition in self.partitions])
 
     def _tests(self) -> list[Expr]:
         """For each partition, whether a row is in it. Never NULL."""
@@ -161,7 +170,7 @@ class _Partitioner:
             table = Table(self.workspace.context)
             unlabelled = []
             for member in self.partitions[0]:
-                column = table.column(member.column)
+                column = self._column(table, member)
                 unlabelled.append(~column.value.is_present())
                 if member.window and column.kind == "text" and parse_time(member.key):
                     is_no_time = table.sql(f"TRY_CAST({_quoted(member.column)} AS TIMESTAMP) IS NULL")
@@ -196,6 +205,10 @@ def divide_frame(
         partitioner = _Partitioner(workspace, partitions)
         if not partitioner.names:
             return [frame] * len(partitions), 0
+        if partitioner.has_times_in_text():  # they are usually the keys themselves, which are much quicker to compare
+            by_key = _Partitioner(workspace, [[replace(member, window=None) for member in p] for p in partitions])
+            if by_key.count_outside() == 0:
+                return by_key.frames(), 0
         return partitioner.frames(), partitioner.count_outside()
 
 

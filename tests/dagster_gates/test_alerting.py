@@ -52,3 +52,16 @@ def test_an_automatic_retry_of_the_run_is_not_told_again(deployment, hook):
         result = execute_run(InMemoryJob(job), again, instance, raise_on_error=False)
         assert "1 of 4 rows failed" in failure(result)
         assert len(hook.posts) == told
+
+
+def test_an_owner_hears_once_of_a_failure_and_then_of_its_recovery(deployment, hook, monkeypatch, tmp_path):
+    monkeypatch.setenv("TILLS", f"{hook.url}/tills")
+    routes = {"tills": dg.EnvVar("TILLS"), "*": f"{hook.url}/others"}
+    gate = checked_asset(SUITE | {"owner": "tills"}, name="orders", alert_to=routes, history=tmp_path / "history.db")
+    values = iter([BAD, BAD, GOOD, GOOD])
+    orders = gate(lambda: next(values))
+    told = []
+    for _ in range(4):
+        deployment.run(orders)
+        told.append(len(hook.posts))
+    assert (told, {post.path for post in hook.posts}) == ([1, 1, 2, 2], {"/tills"})

@@ -1,11 +1,13 @@
 import importlib
 import json
+import sqlite3
 import uuid
+from contextlib import closing
 
 import dagster as dg
 import pytest
 from support import arrow_table, to_postgres
-from support.dagster_runs import BAD, FIRST, SECOND, checks, metadata
+from support.dagster_runs import BAD, FIRST, POSITIVE, SECOND, by_partition, checks, metadata, over
 from support.receivers import webhook
 
 import dq_ops as dq
@@ -106,3 +108,13 @@ def test_a_history_lies_beside_defs_yaml(deployment, project, tmp_path):
     defs = project([{"rule": "not_null", "column": "id"}], history="../../h.db")
     assert deployment.run(*defs, partition_key=FIRST).success
     assert dq.History(tmp_path / "h.db").report("suite").partition == FIRST
+
+
+def test_a_range_of_a_table_at_a_resource(deployment, project, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as connection:
+        BAD.assign(day=[FIRST, SECOND] * 2).to_sql("orders", connection, index=False)
+    defs = project([POSITIVE], data="table:orders", connection_resource="shop", partition_column="day")
+    only = dg.AssetSelection.all_asset_checks()
+    resources = {"shop": f"sqlite:///{tmp_path}/shop.db"}
+    run = deployment.run(*defs, resources=resources, selection=only, tags=over(FIRST, SECOND))
+    assert by_partition(run, "positive") == {FIRST: True, SECOND: False}

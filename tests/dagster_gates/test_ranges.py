@@ -278,3 +278,16 @@ def test_a_waiver_of_a_key_that_two_dimensions_have_must_say_which(deployment):
     waiver = {"rule": "positive", "partition": "oslo", "reason": "a refund", "by": "ada"}
     orders = before(rows(ONE, bad=[ONE]), partitions_def=routes, partition_column=None, waivers=[waiver])
     assert "a key of both origin and target" in failure(deployment.run(*orders, partition_key="bergen|oslo"))
+
+
+def test_a_range_of_dynamic_partitions_in_a_column_of_numbers(deployment, gate):
+    deployment.instance.add_dynamic_partitions("stores", ["7", "10"])
+    orders = gate(rows(7, 10, bad=[10]), partitions_def=dg.DynamicPartitionsDefinition(name="stores"))
+    assert by_partition(deployment.run(*orders, tags=over("7", "10")), "positive") == {"7": True, "10": False}
+
+
+@pytest.mark.parametrize("keywords", [{"overwrite": True}, {"partition": "all"}])
+def test_no_day_may_replace_another(deployment, tmp_path, keywords):
+    run = deployment.run(*before(rows(ONE, TWO, THREE), good_to=tmp_path / "live.parquet", **keywords), tags=RANGE)
+    assert f"`{next(iter(keywords))}`" in failure(run)
+    assert not (tmp_path / "live.parquet").exists()

@@ -4,8 +4,22 @@ import json
 from datetime import UTC, datetime
 
 import dagster as dg
+import pandas as pd
 import pytest
-from support.dagster_runs import BAD, DAYS, FIRST, GOOD, SECOND, SUITE, checks, failure, metadata, source, verdicts
+from support.dagster_runs import (
+    BAD,
+    DAYS,
+    FIRST,
+    GOOD,
+    POSITIVE,
+    SECOND,
+    SUITE,
+    checks,
+    failure,
+    metadata,
+    source,
+    verdicts,
+)
 
 import dq_ops as dq
 from dagster_integration import build_asset_checks, checked_asset
@@ -111,3 +125,30 @@ def test_lineage_of_a_blocked_run_has_its_parent_and_its_refs(deployment, gate, 
     assert (start["eventType"], end["eventType"], end["job"]["name"]) == ("START", "FAIL", "dq-ops.orders")
     assert end["run"]["facets"]["parent"]["run"]["runId"] == run.run_id
     assert [dataset["name"] for dataset in end["inputs"]] == ["orders", "shop/known"]
+
+
+@pytest.mark.parametrize("samples", [False, True])
+def test_a_check_names_its_report_owner_and_runbook_and_its_segments_only_with_samples(
+    deployment, gate, tmp_path, samples
+):
+    frame = pd.DataFrame({"shop": ["CANARY"] * 40 + ["oslo"] * 160, "amount": [-1] * 40 + [1] * 160})
+    rules = [POSITIVE | {"owner": "tills", "runbook": "javascript:alert(1)"}]
+    suite = {"rules": rules, "owner": "sales", "runbook": "https://wiki.example/orders", "breakdown": ["shop"]}
+    saved = {"report_to": tmp_path / "r.html", "report_url": "https://ada:CANARY@dq.example/r.html"}
+    run = deployment.run(*gate(frame, suite, samples=samples, **saved))
+
+    positive, not_empty = checks(run)["positive"].metadata, checks(run)["not_empty"].metadata
+    assert positive["report"] == dg.MetadataValue.url("https://dq.example/r.html")
+    assert (positive["owner"].value, not_empty["owner"].value) == ("tills", "sales")
+    assert positive["runbook"] == dg.MetadataValue.text("javascript:alert(1)")
+    assert not_empty["runbook"] == dg.MetadataValue.url("https://wiki.example/orders")
+    assert ("CANARY" in deployment.everything_recorded(run)) == samples
+    if samples:
+        (segment,) = positive["breakdown"].value
+        assert segment == {"rule": "positive", "segment": {"shop": "CANARY"}, "failed": 40, "evaluated": 40}
+
+
+def test_a_report_that_was_not_saved_gets_no_link(deployment, gate, tmp_path):
+    (tmp_path / "file").touch()
+    run = deployment.run(*gate(BAD, report_to=tmp_path / "file/r.html"))
+    assert "report" not in checks(run)["positive"].metadata

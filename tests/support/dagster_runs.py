@@ -29,7 +29,7 @@ class Store(dg.IOManager):
         name = context.asset_key.to_user_string()
         if not context.has_asset_partitions:
             return name
-        first, last = context.asset_partition_key_range
+        first, last = context.asset_partition_keys[0], context.asset_partition_keys[-1]
         return f"{name}@{first}" if first == last else f"{name}@{first}...{last}"
 
 
