@@ -128,7 +128,7 @@ def test_rows_outside_the_suites_where_go_where_the_suite_says(name, engines, tm
         report = dq.publish(data, suite | more, target, partition="1")
         return sorted(dq.split(target, [dq.NotNull(column="v")])[0]["v"]), report.notes
 
-    is_counted = engine.name in ("pandas", "file")  # a database would have to scan them
+    is_counted = name == "pandas"  # a database would have to scan them
     with pytest.raises(dq.SuiteError, match=f"{2 if is_counted else 'some'} rows are outside .* `unselected: drop`"):
         published()
     counted = "2 rows are outside the suite's `where`, and left out"
