@@ -13,12 +13,12 @@ INSTALLED = ROOT / "build/trino"
 SERVER = INSTALLED / "opt/trino-server"
 SECONDS_TO_START = 600
 JAVA_OPTIONS = [
-    "-Xmx2G",
+    "-Xmx3G",
     # Tiny queries gain nothing from the optimising compiler, or from a concurrent collector.
     "-XX:TieredStopAtLevel=1",
     "-XX:ReservedCodeCacheSize=256m",
     "-XX:+UseSerialGC",
-    "-Xms1G",
+    "-Xms3G",
     "-Djdk.attach.allowAttachSelf=true",
     "-Dfile.encoding=UTF-8",
     "-Duser.timezone=Asia/Kolkata",  # awkward on purpose

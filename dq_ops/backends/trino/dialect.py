@@ -55,6 +55,7 @@ class Trino(Dialect):
         "read_time": times.time_of_day("{0}"),
         "read_duration": "(to_milliseconds({0}) * 1000)",
         "micros": times.micros("{0}"),
+        "read_nanos": times.micros_with_nanos("{0}"),
         "read_instant": times.micros(times.in_utc("{0}", 6)),
         "parse_date": times.days("CAST(trim({0}) AS DATE)"),
         "trim": "ltrim(rtrim({0}, {1}), {1})",
@@ -104,7 +105,6 @@ class Trino(Dialect):
             "split_part": self._split_part,
             "float_text": lambda _, value: spelling.without_exponent(value),
             "floor_divide": lambda _, count, unit: times.floor_divide(count, unit),
-            "read_nanos": self._read_nanos,
             "parse_wall_clock": lambda _, text: times.parse_wall_clock(text),
             "parse_instant": lambda _, text: times.parse_instant(text),
             "to_instant": lambda _, wall, zone: times.to_instant(wall, zone),
@@ -167,8 +167,10 @@ class Trino(Dialect):
         complete = "{0} IS NOT NULL AND {1} IS NOT NULL AND {2} IS NOT NULL"
         return once(f"IF({complete}, COALESCE({piece}, ''))", text, separator, number)
 
-    def _read_nanos(self, expr: Expr, value: str) -> str:
-        return times.micros_with_nanos(times.in_utc(value, 9) if expr.type.zoned else value)
+    def _read_timestamp(self, expr: Expr, value: str) -> str:
+        if expr.type.scale and expr.type.zoned:
+            value = times.in_utc(value, 9)
+        return super()._read_timestamp(expr, value)
 
     def _timestamp_text(self, wall: str) -> str:
         return f"ltrim(CAST({times.calendar(wall)} AS VARCHAR), '+')"  # it gives the year 10000 a sign

@@ -48,14 +48,15 @@ class TrinoSource(Source):
         self._condition: str | None = None
 
     @property
-    def _from(self) -> str:
-        rows = f"FROM {self._rows} AS stored({', '.join(column.stored for column in self._columns)})"
-        return f"{rows} WHERE {self._condition}" if self._condition else rows
+    def _whole(self) -> str:
+        return f"FROM {self._rows} AS stored({', '.join(column.stored for column in self._columns)})"
 
     @property
     def sql(self) -> str:
         """Its columns are named by position."""
-        return f"(SELECT {', '.join(f'{column.value} AS {column.stored}' for column in self._columns)} {self._from})"
+        values = ", ".join(f"{column.value} AS {column.stored}" for column in self._columns)
+        where = f" WHERE {self._condition}" if self._condition else ""
+        return f"(SELECT {values} {self._whole}{where})"
 
     def within(self, bounds: Bounds) -> Source:
         as_stored = {n: column.stored for n, column in enumerate(self._columns) if column.value == column.stored}
@@ -66,6 +67,10 @@ class TrinoSource(Source):
         narrowed._condition = condition
         narrowed.skipped_rows = None
         return narrowed
+
+    def skips_any(self) -> bool:
+        left_out = f"NOT COALESCE({self._condition}, FALSE)"
+        return bool(self.cluster.rows(f"SELECT 1 {self._whole} WHERE {left_out} LIMIT 1"))
 
     def type_of(self, position: int) -> Type:
         column = self._columns[position]
