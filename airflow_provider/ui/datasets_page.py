@@ -9,6 +9,7 @@ from airflow_provider.ui.histories import open_history, why_unreadable
 from airflow_provider.ui.records import Gate, GateRecord, HistoryAddress, TaskKey
 from airflow_provider.ui.rendering import SIGNATURE_ADVICE, render, task_address
 from airflow_provider.ui.tables import latest_failures, latest_xcoms
+from dq_ops.integration import Origin
 from dq_ops.integration.pages import DatasetState, Overview, Point, variables
 
 TASK_FAILED = "the task failed in Airflow; its log says why"
@@ -21,18 +22,10 @@ SET_HISTORY = (
 def datasets_page(dag_ids: Collection[str]) -> str:
     notices: list[str] = []
     records = _verified_records(dag_ids, notices)
-    rows = _from_histories(records, notices)
-
-    # A gate that no history speaks for is listed by its own summary.
-    by_gate = _latest_of_each_gate(rows)
-    listed = {(row.suite, row.dataset) for row in rows}
-    for task, record in records.items():
-        is_in_a_history = record.history is not None and (record.suite, record.dataset) in listed
-        if task.gate not in by_gate and not is_in_a_history:
-            by_gate[task.gate] = len(rows)
-            rows.append(_from_summary(task, record))
+    rows = _recorded_rows(records, notices)
 
     # A task that is killed, or whose template does not render, reaches neither.
+    by_gate = _latest_of_each_gate(rows)
     for task, ended_at in _unexplained_failures(dag_ids, records).items():
         if task.gate in by_gate:
             place = by_gate[task.gate]
@@ -40,7 +33,7 @@ def datasets_page(dag_ids: Collection[str]) -> str:
         else:
             rows.append(_of_failure(task, ended_at))
 
-    if any(record.history is None for record in records.values()):
+    if any(record.lacks_history for record in records.values()):
         notices.append(SET_HISTORY)
     return render("airflow_datasets.html", **variables(Overview(datasets=rows)), notices=notices)
 
@@ -60,30 +53,46 @@ def _verified_records(dag_ids: Collection[str], notices: list[str]) -> dict[Task
     return records
 
 
-def _from_histories(records: Mapping[TaskKey, GateRecord], notices: list[str]) -> list[DatasetState]:
-    users: defaultdict[HistoryAddress, set[str]] = defaultdict(set)
+def _recorded_rows(records: Mapping[TaskKey, GateRecord], notices: list[str]) -> list[DatasetState]:
+    by_history: defaultdict[HistoryAddress | None, dict[TaskKey, GateRecord]] = defaultdict(dict)
     for task, record in records.items():
-        if record.history is not None:
-            users[record.history].add(task.dag_id)
+        by_history[record.history][task] = record
+
+    rows = []
+    for address, its_records in by_history.items():
+        states = [] if address is None else _from_history(address, its_records, notices)
+        gates = set(map(_gate_of, states))
+        datasets = {(state.suite, state.dataset) for state in states}
+        rows += states
+        for task, record in its_records.items():
+            if task.gate not in gates and (record.suite, record.dataset) not in datasets:
+                rows.append(_from_summary(task, record))
+
+    # A dataset is found twice if the gates of one DAG reach the same history by two addresses.
+    distinct = {(row.suite, row.dataset, row.checked_at, *row.links): row for row in rows}
+    return list(distinct.values())
+
+
+def _from_history(
+    address: HistoryAddress, records: Mapping[TaskKey, GateRecord], notices: list[str]
+) -> list[DatasetState]:
+    try:
+        states = open_history(address, {task.dag_id for task in records}).overview().datasets
+    except Exception as error:  # a Connection or a driver may raise anything, and the rest is still worth showing
+        notices.append(why_unreadable(address, error))
+        return []
     # A gate may give its reports another run id than Airflow's.
     run_ids = {(task.gate, record.run_id): task.run_id for task, record in records.items()}
-
-    rows = {}
-    for address, dag_ids in users.items():
-        try:
-            history = open_history(address, dag_ids)
-            states = history.overview().datasets
-        except Exception as error:  # a Connection or a driver may raise anything, and the rest is still worth showing
-            notices.append(why_unreadable(address, error))
-            continue
-        for state in states:
-            gate = _gate_of(state)
-            if gate is not None and state.run_id is not None:
-                dag_id, task_id, map_index = gate
-                task = TaskKey(dag_id, run_ids.get((gate, state.run_id), state.run_id), task_id, map_index)
-                state = state.model_copy(update={"links": _links(task)})
-            rows[state.suite, state.dataset, gate] = state  # once, though two Connections lead to its history
-    return list(rows.values())
+    rows = []
+    for state in states:
+        links = {}
+        gate = _gate_of(state)
+        if gate is not None and state.run_id is not None:
+            dag_id, task_id, map_index = gate
+            run_id = run_ids.get((gate, state.run_id), state.run_id)
+            links = _links(TaskKey(dag_id, run_id, task_id, map_index))
+        rows.append(state.model_copy(update={"links": links}))
+    return rows
 
 
 def _gate_of(row: DatasetState) -> Gate | None:
@@ -118,6 +127,7 @@ def _links(task: TaskKey) -> dict[str, str]:
 def _from_summary(task: TaskKey, record: GateRecord) -> DatasetState:
     run = Point(partition=record.partition or task.run_id, status=record.status, value=record.row_count)
     return DatasetState(
+        origin=Origin(*task.gate),
         suite=record.suite,
         dataset=record.dataset,
         checked_at=record.checked_at,

@@ -27,7 +27,7 @@ def _icon(colour: str) -> str:
     return f"data:image/svg+xml,{quote(drawing)}"
 
 
-LABEL = {"name": "Data quality", "icon": _icon("#3f4c63"), "icon_dark_mode": _icon("#dfe5f0")}
+LABEL = {"name": "Data quality", "icon": _icon("#7487ab"), "icon_dark_mode": _icon("#dfe5f0")}
 
 
 class DataQualityPlugin(AirflowPlugin):

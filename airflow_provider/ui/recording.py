@@ -18,6 +18,9 @@ from dq_ops.integration.pages import MOST_IN_BRIEF, format_of
 
 log = logging.getLogger(__name__)
 
+HARMLESS_SETTINGS = ("connect_timeout", "dbname", "host", "options", "port", "service", "sslmode", "user")
+"""Those of a PostgreSQL URL that say where the database is. Any other may be a secret."""
+
 
 def record_for_pages(
     report: dq.Report,
@@ -37,6 +40,8 @@ def record_for_pages(
             record.history = HistoryAddress(conn_id=history_conn_id)
         elif history is not None:
             record.history = HistoryAddress(url=_address_of_history(dq.History(history)))
+        else:
+            record.lacks_history = hasattr(context["task"], "history_conn_id")
         # Past any custom XCom backend, as Airflow stores a task's links: the list of datasets reads thousands at once.
         BaseXCom._set_xcom_in_db(XCOM_KEY, record.signed(task), **task._asdict())
     except Exception as error:
@@ -75,6 +80,8 @@ def _is_json(place: Any) -> bool:
 
 
 def _address_of_history(history: dq.History) -> str:
+    url = history.store.engine.url
     if history.store.is_sqlite:
-        return str(Path(str(history.store.engine.url.database)).absolute())
-    return history.store.name
+        return str(Path(str(url.database)).absolute())
+    settings = {name: value for name, value in url.query.items() if name in HARMLESS_SETTINGS}
+    return str(url.create(url.drivername, url.username, None, url.host, url.port, url.database, settings))

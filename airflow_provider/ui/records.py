@@ -5,15 +5,14 @@ task instance that it belongs to, by the key that Airflow's workers and API serv
 """
 
 import hmac
-import json
 from collections import Counter
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Self
 
-from airflow.sdk import conf
 from pydantic import BaseModel, ValidationError
 
-from dq_ops import Report, Result
+from airflow_provider.signing import signature
+from dq_ops import Report, Result, SuiteError
 
 XCOM_KEY = "dq_record"
 
@@ -59,6 +58,8 @@ class GateRecord(BaseModel):
     saved_at: str | None = None
     """The address of the report in JSON."""
     history: HistoryAddress | None = None
+    lacks_history: bool = False
+    """Whether the gate could have been given one. A replay, for example, takes none."""
 
     @property
     def blocked(self) -> bool:
@@ -71,20 +72,14 @@ class GateRecord(BaseModel):
     def signed(self, task: TaskKey) -> dict[str, str]:
         """The record is text, since a database may reorder and reformat JSON."""
         text = self.model_dump_json(exclude_defaults=True)
-        return {"record": text, "signature": _signature(text, task)}
+        return {"record": text, "signature": signature(XCOM_KEY, *task, text)}
 
     @classmethod
     def opened(cls, xcom: Any, task: TaskKey) -> Self | None:
         """None unless a gate signed it for this task."""
         try:
-            if hmac.compare_digest(xcom["signature"], _signature(xcom["record"], task)):
+            if hmac.compare_digest(xcom["signature"], signature(XCOM_KEY, *task, xcom["record"])):
                 return cls.model_validate_json(xcom["record"])
-        except (KeyError, TypeError, ValidationError):  # an XCom may be any JSON
+        except (KeyError, TypeError, ValidationError, SuiteError):  # an XCom may be any JSON
             pass
         return None
-
-
-def _signature(text: str, task: TaskKey) -> str:
-    secret = conf.get_mandatory_value("api", "secret_key")
-    message = json.dumps([XCOM_KEY, *task, text])
-    return hmac.new(secret.encode(), message.encode(), "sha256").hexdigest()

@@ -29,9 +29,10 @@ def _templates() -> jinja2.Environment:
 
 @cache
 def _script() -> dict[str, Markup]:
-    script = files("airflow_provider.ui").joinpath("templates/links.js").read_text(encoding="utf-8")
+    """With the hash by which a page's content security policy lets it run."""
+    script = files("airflow_provider.ui").joinpath("templates/frame.js").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return {"links_script": Markup(script), "links_hash": Markup(f"'sha256-{digest}'")}
+    return {"frame_script": Markup(script), "frame_hash": Markup(f"'sha256-{digest}'")}
 
 
 def render(template: str, **variables: Any) -> str:

@@ -40,9 +40,9 @@ def task_page(task: TaskKey, status: TaskStatus, readable_dags: Collection[str],
         notices.append(NEEDS_RIGHT_TO_EDIT)
 
     shown = None
-    if record.history is None:
+    if record.lacks_history:
         notices.append(SET_HISTORY)
-    else:
+    if record.history is not None:
         try:
             history = open_history(record.history, readable_dags)
             if report is None:

@@ -39,6 +39,7 @@ RIGHTS = {
     "viewer": [*BROWSING, ("can_read", "DAGs")],
     "seller": [*BROWSING, *WRITING_XCOMS, ("can_read", "DAG:sales"), ("can_edit", "DAG:sales")],
     "editor_elsewhere": [*BROWSING, ("can_read", "DAGs"), ("can_edit", "DAG:payroll")],
+    "payer": [*BROWSING, ("can_read", "DAG:payroll")],
     "no_tasks": [("can_read", "DAGs")],
     "no_dags": BROWSING,
 }
@@ -53,6 +54,9 @@ def server(new_home, postgres, s3_server):
     home.environment |= {
         "AIRFLOW__API__BASE_URL": home.url,
         "AIRFLOW__CORE__AUTH_MANAGER": "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager",
+        "AIRFLOW__CORE__XCOM_BACKEND": "airflow.providers.common.io.xcom.backend.XComObjectStorageBackend",
+        "AIRFLOW__COMMON_IO__XCOM_OBJECTSTORAGE_PATH": (home.folder / "xcoms").as_uri(),
+        "AIRFLOW__COMMON_IO__XCOM_OBJECTSTORAGE_THRESHOLD": "0",
         "AIRFLOW__FAB__UPDATE_FAB_PERMS": "false",
         "AIRFLOW__OPENLINEAGE__DISABLED": "true",
         "AIRFLOW__SCHEDULER__ALLOWED_RUN_ID_PATTERN": ".*",
@@ -67,6 +71,7 @@ def server(new_home, postgres, s3_server):
     }
     (home.folder / "scene.json").write_text(json.dumps({"rights": RIGHTS, "connections": connections, "runs": RUNS}))
     shutil.copy(SCENE / "gates.py", home.dags)
+    (home.folder / "xcoms").mkdir()
     home.environment["HISTORY_URL"] = postgres
     with home.process("stage", SCENE / "stage.py") as stage:
         assert stage.wait() == 0, (home.folder / "stage.log").read_text()
@@ -185,7 +190,7 @@ def test_a_shared_history_shows_nothing_of_other_dags(server):
 def test_the_list_has_every_dataset_with_the_worst_first(server):
     shown = page(server, "datasets", "viewer")
     rows = rows_of(shown)
-    blocked = ["mapped[1]", "bare", "only_html", "replaced", "remote", "with_password"]
+    blocked = ["mapped[1]", "bare", "only_html", "replaced", "remote", "with_password", "from_a_job"]
     assert sorted(rows) == sorted(
         [
             *((f"assorted / {task}", "blocked") for task in blocked),
@@ -251,6 +256,22 @@ def test_a_bucket_and_a_history_are_opened_through_their_connections(server):
     assert 'id="notices"' not in shown
 
 
+def test_a_history_in_a_url_is_opened_without_its_password(server):
+    """This server trusts every login."""
+    assert "Pass rates" in tab(server, "with_password")
+
+
+def test_open_waivers_are_listed_for_those_who_may_read_their_dag(server):
+    assert "PAYROLL-REASON" in page(server, "datasets", "payer")
+    assert "PAYROLL-REASON" not in page(server, "datasets", "seller")
+
+
+def test_a_gate_on_the_report_of_a_job_shows_it_and_asks_for_no_history(server):
+    shown = tab(server, "from_a_job")
+    assert cells_in(shown) == CELLS
+    assert 'id="notices"' not in shown
+
+
 def test_files_that_the_server_lacks_leave_the_summary(server, tmp_path):
     names = ("sales-2013-02-08.json", "history.db")
     for name in names:
@@ -312,22 +333,42 @@ def test_from_the_menu_through_a_search_to_the_tab_in_the_theme_of_airflow(serve
         browser.call("Page.addScriptToEvaluateOnNewDocument", source="localStorage.setItem('theme', 'dark')")
         browser.open(f"{server.url}/dags", dark=False)
         browser.click("Data quality")
+        browser.until("location.pathname.endsWith('/dq-ops/datasets')")  # which Airflow adds once the frame has loaded
         browser.until(f"{FRAME}.querySelector('#search:not([hidden])').focus() ?? true")
         browser.call("Input.insertText", text="mapped[1]")
         browser.until(f"{FRAME}.querySelectorAll('[data-words]:not([hidden])').length === 1")
         browser.ask(f"{FRAME}.querySelector('[data-words]:not([hidden]) a[href*=\"/dags/\"]').click()")
         browser.until(f"{FRAME}.body.innerText.includes('987654321')")
         assert browser.ask("location.pathname").endswith("/tasks/mapped/mapped/1/plugin/dq-report")
-        assert browser.ask(f"getComputedStyle({FRAME}.querySelector('.dq')).backgroundColor") == "rgb(15, 19, 24)"
+        background = f"getComputedStyle({FRAME}.querySelector('.dq')).backgroundColor"
+        assert browser.ask(background) == "rgb(23, 29, 44)"
+        browser.ask("dispatchEvent(new StorageEvent('storage', {key: 'theme', newValue: 'light'}))")
+        browser.until(f"{background} === 'rgb(255, 255, 255)'")
+
+
+def printed_by(program, home):
+    done = subprocess.run([sys.executable, "-c", program], env=home.environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
 
 
 def test_loading_the_plugin_imports_no_page_and_no_engine(new_home):
     program = """
-import sys, airflow.sdk.plugins_manager
+import sys, airflow.sdk.plugins_manager, airflow_provider
 from airflow.sdk import conf
 before = set(sys.modules)
 import airflow_provider.ui.plugin
 print(*sorted(set(sys.modules) - before))
 """
-    done = subprocess.run([sys.executable, "-c", program], env=new_home().environment, capture_output=True, text=True)
-    assert done.stdout.split() == ["airflow_provider", "airflow_provider.ui", "airflow_provider.ui.plugin"], done.stderr
+    assert printed_by(program, new_home()) == ["airflow_provider.ui", "airflow_provider.ui.plugin"]
+
+
+def test_with_no_key_set_a_signature_cannot_be_foreseen(new_home):
+    program = """
+from airflow_provider.signing import signature
+print(signature("text"))
+"""
+    homes = [new_home(), new_home()]
+    for home in homes:
+        home.environment.pop("AIRFLOW__API__SECRET_KEY", None)
+    assert printed_by(program, homes[0]) != printed_by(program, homes[1])

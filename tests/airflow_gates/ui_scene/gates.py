@@ -1,4 +1,4 @@
-"""Three DAGs that share a history. Every cell value that must stay hidden has CELL in it."""
+"""DAGs that share a history. Every cell value that must stay hidden has CELL in it."""
 
 import os
 from datetime import timedelta
@@ -7,7 +7,7 @@ from pathlib import Path
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG
 
-from airflow_provider.operators import DataQualityOperator
+from airflow_provider.operators import DataQualityOperator, DataQualityReportOperator
 
 HERE = Path(os.environ["AIRFLOW_HOME"])
 HISTORY = str(HERE / "history.db")
@@ -55,6 +55,8 @@ with DAG("assorted") as assorted:
     gate("with_password", history=os.environ["HISTORY_URL"])
     retrying = {"retries": 1, "retry_delay": timedelta(), "pre_execute": fail_the_first_try}
     gate("retried", data=HERE / "good.csv", **retrying)
+    job = {"report": str(HERE / "sales-2013-02-08.json"), "run_id": "manual__2013-02-08T00:00:00+00:00"}
+    DataQualityReportOperator(task_id="from_a_job", **job)
     gate("never_rendered", data="{{ var.value.absent }}")
 
 with DAG("decayed") as decayed:

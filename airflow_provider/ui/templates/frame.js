@@ -1,3 +1,16 @@
+// A frame gets the system's theme, and the user may have chosen the other in Airflow.
+if (window !== parent) {
+  const airflow = parent.document.documentElement;
+  const followTheme = () => {
+    const scheme = airflow.classList.contains("dark") ? "dark" : "light";
+    for (const each of document.querySelectorAll("html, .dq")) each.style.colorScheme = scheme;
+  };
+  const observer = new MutationObserver(followTheme);
+  observer.observe(airflow, { attributeFilter: ["class"] });
+  addEventListener("pagehide", () => observer.disconnect());
+  followTheme();
+}
+
 // Airflow's frame may not load a new page in the window, so a link to one of Airflow's pages goes to its router.
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href]");
