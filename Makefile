@@ -9,7 +9,7 @@ APT = $(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update -qq && DEBIAN
 # Tests start Python hundreds of times, and without bytecode each one would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test test-plain test-spark test-airflow test-servers test-trino test-quick quick-first quick-second test-oldest
+.PHONY: test test-plain test-spark test-airflow test-servers test-dagster-duckdb test-trino test-quick quick-first quick-second test-oldest
 .PHONY: demo demo-ui lint format docs generated bench accuracy services
 
 demo: .venv/demo.stamp
@@ -18,9 +18,9 @@ demo: .venv/demo.stamp
 demo-ui: .venv/demo.stamp
 	$(BIN)/python example_dags/demo_ui.py
 
-# Each test is in one of four jobs. Three run at a time, so that neither of two cores idles while a job waits for a server.
+# Each test is in one of five jobs. Three run at a time, so that neither of two cores idles while a job waits for a server.
 test: lint services build/fakesnow
-	$(MAKE) --jobs 3 --output-sync test-plain test-spark test-airflow test-servers
+	$(MAKE) --jobs 3 --output-sync test-plain test-spark test-airflow test-servers test-dagster-duckdb
 
 test-plain:
 	$(PYTEST) --ignore tests/airflow_gates -m "not (spark or trino or $(SERVERS))"
@@ -33,6 +33,17 @@ test-airflow:
 
 test-servers:
 	$(PYTEST) --ignore tests/airflow_gates -m "($(SERVERS)) and not (spark or trino)"
+
+test-dagster-duckdb: build/dagster-duckdb.stamp
+	build/dagster-duckdb/bin/pytest -p no:cacheprovider --noconftest tests/dagster_with_duckdb/test_io_manager.py
+
+# Dagster's DuckDB IO manager pins an older Dagster, with an older protobuf, and needs pandas 2.
+build/dagster-duckdb.stamp: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/dagster-duckdb
+	grep -vE '^(dagster|pandas|protobuf|grpcio)' constraints.txt > build/dagster-duckdb/constraints.txt
+	$(BIN)/uv pip install --quiet --python build/dagster-duckdb --constraints build/dagster-duckdb/constraints.txt \
+		--editable '.[dagster,postgres]' dagster-duckdb-pandas==0.29.27 pytest
+	touch $@
 
 test-trino: .venv/dev.stamp build/trino
 	$(PYTEST) --ignore tests/airflow_gates -m trino
