@@ -11,12 +11,15 @@ import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 from ruamel.yaml import YAML
 
+from dq_ops.model.values import as_duration
+
 Columns = Mapping[str, Sequence[Any]]
 
 FROM_TEXT: dict[str, tuple[pa.DataType, Callable[[str], Any]]] = {
     "decimal": (pa.decimal128(30, 4), Decimal),
     "date": (pa.date32(), date.fromisoformat),
     "time": (pa.time64("us"), time.fromisoformat),
+    "duration": (pa.duration("us"), as_duration),
     "timestamp": (pa.timestamp("us"), datetime.fromisoformat),
     "timestamptz": (pa.timestamp("us", "UTC"), datetime.fromisoformat),
 }

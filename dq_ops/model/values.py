@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -19,6 +20,7 @@ from pydantic import (
     PlainValidator,
     StrictInt,
     TypeAdapter,
+    WrapSerializer,
 )
 
 from dq_ops.model.fields import Parsed
@@ -144,6 +146,17 @@ def duration_text(duration: timedelta) -> str:
     return ("-" if duration < timedelta() else "") + parts
 
 
+def as_ordinal_or_duration(value: object) -> Ordinal | timedelta:
+    for read in (as_ordinal, as_duration):
+        with suppress(ValueError):
+            return read(value)
+    raise ValueError(f"{show(value)} is not a number (1250.5), a date (2026-01-31), a time (09:30) or a duration (90m)")
+
+
+def _with_durations_as_text(value: object, serialize: Callable[[Any], Any]) -> Any:
+    return duration_text(value) if isinstance(value, timedelta) else serialize(value)
+
+
 def as_list(value: object) -> object:
     if isinstance(value, set | frozenset):
         return sorted(value, key=str)
@@ -159,6 +172,11 @@ Listed = Parsed[OneOrMore[Item], Item | Iterable[Item]]
 Count = Annotated[StrictInt, Field(ge=0), BeforeValidator(native)]
 Number = Annotated[Numeric, PlainValidator(as_number, json_schema_input_type=float)]
 Bound = Annotated[Ordinal, PlainValidator(as_ordinal, json_schema_input_type=float | str)]
+BoundOrDuration = Annotated[
+    Ordinal | timedelta,
+    PlainValidator(as_ordinal_or_duration, json_schema_input_type=float | str),
+    WrapSerializer(_with_durations_as_text),
+]
 Value = Annotated[Scalar | None, PlainValidator(as_scalar, json_schema_input_type=str | float | bool | None)]
 Duration = Annotated[
     timedelta, PlainValidator(as_duration, json_schema_input_type=str), PlainSerializer(duration_text, str)

@@ -21,7 +21,9 @@ from dq_ops.sql.expr import FALSE, Expr, all_of, any_of, lit
 from dq_ops.sql.operators import is_finite
 from dq_ops.sql.primitives import Comparison
 from dq_ops.sql.relations import grouped, lookup, window
-from dq_ops.sql.table import Table
+from dq_ops.sql.table import Table, matching
+
+ALL_COLUMNS = ("*",)
 
 
 class KeyRule(RowRule):
@@ -39,19 +41,49 @@ def _keys(columns: Sequence[Column]) -> Frequencies:
 
 @register("unique")
 class Unique(KeyRule):
-    """No two rows have the same key. Every copy of a duplicate fails.
+    """No two rows have the same key. Every copy of a duplicate fails. With `columns: ["*"]` the key is the whole row.
 
     Example: {rule: unique, column: id}
     """
 
     default_dimension = "uniqueness"
 
+    @model_validator(mode="after")
+    def _star_stands_alone(self) -> Self:
+        if self.is_of_whole_rows and (self.for_each or self.optional):
+            raise ValueError("`*` is every column that there is, so it goes with neither `for_each` nor `optional`")
+        return self
+
+    @property
+    def is_of_whole_rows(self) -> bool:
+        return self.columns == ALL_COLUMNS
+
+    @property
+    def label(self) -> str:
+        if self.is_of_whole_rows:
+            return self.model_copy(update={"columns": ("all_columns",)}).label
+        return super().label
+
+    @property
+    def checked_columns(self) -> list[str]:
+        return [] if self.is_of_whole_rows else list(self.columns)
+
+    def read(self, table: Table) -> list[Column]:
+        if not self.is_of_whole_rows:
+            return super().read(table)
+        if not table.schema.names:
+            raise RuleError("the data has no columns")
+        return [table.column(name) for name in matching("*", table.schema.names)]
+
+    def applies(self, *columns: Column) -> Expr:
+        return any_of(~column.missing for column in columns)
+
     def good(self, *columns: Column) -> Expr:
         counts = _keys(columns)
         return lookup(counts.rows, counts.rows.keys, count_if(), having=(counts.count > 1) & counts.present).is_null()
 
     def requirement(self) -> str:
-        return "a unique key"
+        return "a unique row" if self.is_of_whole_rows else "a unique key"
 
 
 @register("functional_dependency")

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import StrictBool, model_validator
+from pydantic import Field, StrictBool, model_validator
 
 from dq_ops.model.errors import RuleError
 from dq_ops.model.fields import default
 from dq_ops.model.settings import Keyword
-from dq_ops.model.values import Count, Listed
+from dq_ops.model.values import Count, Listed, Number, show
 from dq_ops.rules.across_rows import KeyRule
 from dq_ops.rules.base import Outcome, Rule, register, samples
 from dq_ops.rules.groups import Scope
 from dq_ops.rules.row import RowRule, RowTest, Tally
+from dq_ops.rules.tolerance import Tolerance
 from dq_ops.sql.aggregates import count_if, total_count
 from dq_ops.sql.column import Column, aligned
 from dq_ops.sql.expr import FALSE, TRUE, Expr, any_of, case, lit
@@ -102,6 +103,15 @@ class EqualsRef(RowRule):
     ref_where: str | None = None
     direction: Annotated[Literal["both", "data_in_ref", "ref_in_data"], Keyword] = "both"
     """`data_in_ref` lets the ref have more rows, and `ref_in_data` lets the data."""
+    tolerance: Annotated[Number, Field(ge=0)] | None = None
+    """How far a number may be from the ref's, in its own units. It needs `match_on`, which is compared exactly, as are
+    the rows of a key that has different numbers in the ref."""
+
+    @model_validator(mode="after")
+    def _tolerance_has_pairs(self) -> Self:
+        if self.tolerance is not None and not self.match_on:
+            raise ValueError("`tolerance` needs `match_on`, the key that pairs a row with one of the ref")
+        return self
 
     def read(self, table: Table) -> list[Column]:
         others = self.columns or [name for name in table.schema.names if find_name(name, self.match_on) is None]
@@ -113,13 +123,28 @@ class EqualsRef(RowRule):
         names = [column.name for column in columns]
         if self.ref_columns:
             names = [*(self.match_on if len(self.ref_columns) < len(names) else ()), *self.ref_columns]
-        pairs = Pairs([*table.groups, *columns], [*ref.groups, *map(ref.column, names)])
+        our_columns = [*table.groups, *columns]
+        their_columns = [*ref.groups, *map(ref.column, names)]
+        pairs = Pairs(our_columns, their_columns)
+        compared = self._compared(pairs, list(zip(our_columns, their_columns, strict=True)), ref)
         # An unreadable value equals nothing, not even a missing one. Nor does a row whose `where` cannot tell.
-        ours = [*pairs.ours, case((pairs.our_fault | table.doubtful, 1), otherwise=0)]
-        theirs = [*pairs.theirs, case((pairs.their_fault | ref.doubtful, 2), otherwise=0)]
+        ours = [*(value for value, _ in compared), case((pairs.our_fault | table.doubtful, 1), otherwise=0)]
+        theirs = [*(value for _, value in compared), case((pairs.their_fault | ref.doubtful, 2), otherwise=0)]
         both = stacked((table.selected_rows, [*ours, TRUE]), (ref.selected_rows, [*theirs, FALSE]))
         *keys, is_ours = both.slots
         return grouped(both, keys), ours, count_if(is_ours), count_if(~is_ours)
+
+    def _compared(self, pairs: Pairs, columns: Sequence[tuple[Column, Column]], ref: Table) -> list[tuple[Expr, Expr]]:
+        """The values that must be equal, the key's first."""
+        readings = list(zip(pairs.ours, pairs.theirs, strict=True))
+        if self.tolerance is None:
+            return readings
+        width = len(self.group_by) + len(self.match_on)
+        tolerance = Tolerance(self.tolerance, grouped(ref.selected_rows, pairs.theirs[:width]), pairs.ours[:width])
+        compared = readings[:width]
+        for both, (ours, theirs) in zip(columns[width:], readings[width:], strict=True):
+            compared += tolerance.comparable(both, ours, theirs)
+        return compared
 
     def test(self, table: Table) -> RowTest:
         if self.direction == "ref_in_data":
@@ -143,9 +168,9 @@ class EqualsRef(RowRule):
         return Tally(scope, total_count(seen + unpaired), total_count(surplus + unpaired))
 
     def requirement(self) -> str:
-        return {"both": "the same rows as", "data_in_ref": "only rows of", "ref_in_data": "every row of"}[
-            self.direction
-        ] + f" {self.ref}"
+        rows = {"both": "the same rows as", "data_in_ref": "only rows of", "ref_in_data": "every row of"}
+        within = "" if self.tolerance is None else f", with numbers within {show(self.tolerance)}"
+        return f"{rows[self.direction]} {self.ref}{within}"
 
 
 @register("query")

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Never, Self, TypeVar
 
-from pydantic import Field, model_serializer, model_validator
+from pydantic import Field, StrictBool, model_serializer, model_validator
 
 from dq_ops.model.errors import RuleError, did_you_mean
 from dq_ops.model.fields import Parsed, default
 from dq_ops.model.report import MASK, Characteristic, Dimension, FailedGroup, Severity, Status
 from dq_ops.model.settings import Keyword
-from dq_ops.model.values import Listed, OneOrMore, Strict, Value, plain
+from dq_ops.model.values import Listed, OneOrMore, Strict, Value, plain, show_all
+from dq_ops.rules.absence import is_absent
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.meanings import Meaning
@@ -27,6 +28,7 @@ SAMPLE_POSITION = "\0position"
 OWNERSHIP = {"owner", "runbook"}
 NOT_MEASURED = OWNERSHIP | {
     "name", "description", "severity", "dimension", "min_pass_rate", "max_failed", "on_empty", "min_history", "window",
+    "optional",
 }  # fmt: skip
 OF_THE_TABLE = {"where", "group_by", "expected_groups", "missing_values"}
 RULES: dict[str, type["Rule"]] = {}
@@ -100,6 +102,8 @@ class Rule(Strict):
     missing_values: Parsed[OneOrMore[Value] | None, Value | Iterable[Value]] = default(None)
     """In place of the suite's."""
     dimension: Annotated[Dimension, Keyword] | None = None
+    optional: StrictBool = False
+    """Skip the rule if the data has no such column. A rule on several is skipped only if all are absent."""
 
     if TYPE_CHECKING:
         column: Parsed[Never, str | Iterable[str]] = default(())
@@ -129,6 +133,14 @@ class Rule(Strict):
         as_tuples(self.expected_groups or (), len(self.group_by))
         return self
 
+    @model_validator(mode="after")
+    def _optional_fits(self) -> Self:
+        if self.optional and not (self.for_each or self.own_columns):
+            raise ValueError("`optional` skips a rule whose `column` is absent, and this rule has none")
+        if any(isinstance(value, Rule) and value.optional for _, value in self):
+            raise ValueError("put `optional` on the rule, and not on its metric")
+        return self
+
     @model_serializer(mode="wrap")
     def _with_kind(self, serialize: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
         return {"rule": self.kind(), **serialize(self)}
@@ -153,14 +165,23 @@ class Rule(Strict):
     def checked_columns(self) -> list[str]:
         return list(self.columns)
 
+    @property
+    def own_columns(self) -> Sequence[str]:
+        """Those that it is about, without those that it compares them with or orders them by."""
+        return self.columns or self.checked_columns
+
+    def lacks_its_columns(self, table: Table) -> bool:
+        """Whether it is `optional`, and is to be skipped."""
+        return self.optional and all(is_absent(table, name) for name in (*self.for_each, *self.own_columns))
+
     def expand(self, columns: Sequence[str]) -> list[Self]:
         """One rule for each column of `for_each`, given the table's columns."""
         names: dict[str, None] = {}
         for pattern in self.for_each:
             found = matching(pattern, columns) if is_wildcard(pattern) else [pattern]
-            if not found:
+            if not found and not self.optional:
                 raise RuleError(f"no column matches {pattern!r}")
-            names |= dict.fromkeys(found)
+            names |= dict.fromkeys(found or [pattern])  # so that a result says what was skipped
         prefix = f"{self.name}_" if self.name else None
         changes = (
             {"columns": (name, *self.columns), "for_each": (), "name": prefix and prefix + name} for name in names
@@ -191,7 +212,11 @@ class Rule(Strict):
         return table.meaning(role, repr(sorted(own.items())), self.revision, table.where, *sorted(table.inputs))
 
     def run(self, context: Context) -> Outcome:
-        return self.evaluate(self.table(context))
+        table = self.table(context)
+        if self.lacks_its_columns(table):
+            hint = did_you_mean(self.own_columns[0], table.schema.names)
+            return Outcome("skip", f"the rule is optional, and there is no column {show_all(self.own_columns)}{hint}")
+        return self.evaluate(table)
 
     def read(self, table: Table) -> list[Column]:
         return [table.column(name) for name in self.checked_columns]

@@ -1,6 +1,6 @@
 """Limits on a value, as row rules and metric rules share them."""
 
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, Self
 
 from pydantic import model_validator
@@ -14,15 +14,17 @@ OPERATORS: dict[str, Comparison] = {"min": ">=", "gt": ">", "max": "<=", "lt": "
 OptionalBound = Parsed[Bound | None, Ordinal | str | None]
 
 
-def bound_kind(bound: Ordinal) -> str:
+def bound_kind(bound: Ordinal | timedelta) -> str:
+    if isinstance(bound, timedelta):
+        return "duration"
     return "timestamp" if isinstance(bound, date) else "time" if isinstance(bound, time) else "decimal"
 
 
-def _sortable(bound: Ordinal) -> Any:
+def _sortable(bound: Ordinal | timedelta) -> Any:
     if isinstance(bound, date):
         moment = bound if isinstance(bound, datetime) else datetime.combine(bound, time())
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-    return bound if isinstance(bound, time) else exact(bound)
+    return bound if isinstance(bound, time | timedelta) else exact(bound)
 
 
 class Range(Strict):
@@ -44,7 +46,7 @@ class Range(Strict):
     @model_validator(mode="after")
     def _can_hold(self) -> Self:
         if len({bound_kind(bound) for _, bound in self.limits()}) > 1:
-            raise ValueError("the bounds must all be numbers, all dates or all times")
+            raise ValueError("the bounds must all be numbers, all dates, all times or all durations")
         for inclusive, exclusive in (("min", "gt"), ("max", "lt")):
             if getattr(self, inclusive) is not None and getattr(self, exclusive) is not None:
                 raise ValueError(f"give `{inclusive}` or `{exclusive}`, not both")

@@ -1,24 +1,28 @@
 """Rules on the value of one cell."""
 
+from datetime import timedelta
 from typing import Annotated, Any, Self
 
 from pydantic import Field, StrictBool, model_validator
 
-from dq_ops.model.fields import Parsed
+from dq_ops.model.fields import Parsed, default
 from dq_ops.model.formats import TimeFormat
 from dq_ops.model.settings import ColumnType, Keyword, ReadableType
-from dq_ops.model.values import Count, Number, show, show_all
+from dq_ops.model.values import BoundOrDuration, Count, Number, Ordinal, show, show_all
 from dq_ops.rules.base import GivenMembers, Members, Rule, as_tuples, register
 from dq_ops.rules.bounds import Range
 from dq_ops.rules.groups import is_member
 from dq_ops.rules.row import RowRule
 from dq_ops.sql.aggregates import count_if, scalings, statistic, total
 from dq_ops.sql.column import Column
+from dq_ops.sql.durations import compare_to_duration
 from dq_ops.sql.expr import TRUE, Expr, all_of, any_of, case
 from dq_ops.sql.operators import is_finite
+from dq_ops.sql.primitives import Comparison
 from dq_ops.sql.table import Table
 
 HUGE = 1e130  # no selected value is beyond it once scaled, and the others must not overflow
+ValueBound = Parsed[BoundOrDuration | None, Ordinal | timedelta | str | None]
 
 
 class WithValues(Rule):
@@ -67,12 +71,30 @@ class NotInSet(WithValues, RowRule):
         return f"none of {show_all(self.values)}"
 
 
+def _compare(column: Column, op: Comparison, bound: Ordinal | timedelta) -> Expr:
+    if isinstance(bound, timedelta):
+        return compare_to_duration(column, op, bound)
+    return column.compare(op, bound)
+
+
 @register("in_range")
 class InRange(Range, RowRule):
-    """The number, date or time is within bounds. Against timestamps, a date is midnight and a time is the time of day.
+    """The number, date, time or duration is within bounds.
+
+    Against timestamps, a date is midnight and a time is the time of day. Against a duration such as `5d`, text may read
+    `1h30m`, `PT90M`, `01:30:00` or `2 days 01:30:00`.
 
     Example: {rule: in_range, column: quantity, min: 1, max: 50}
     """
+
+    min: ValueBound = default(None)  # type: ignore[assignment]
+    """Inclusive."""
+    max: ValueBound = default(None)  # type: ignore[assignment]
+    """Inclusive."""
+    gt: ValueBound = default(None)  # type: ignore[assignment]
+    """Exclusive."""
+    lt: ValueBound = default(None)  # type: ignore[assignment]
+    """Exclusive."""
 
     @model_validator(mode="after")
     def _has_bounds(self) -> Self:
@@ -81,7 +103,7 @@ class InRange(Range, RowRule):
         return self
 
     def good(self, column: Column) -> Expr:
-        return all_of(column.compare(op, bound) for op, bound in self.limits())
+        return all_of(_compare(column, op, bound) for op, bound in self.limits())
 
     def requirement(self) -> str:
         return self.limits_text()

@@ -53,8 +53,7 @@ class Check:
         if only:
             chosen = only(self)
             self.rules = {name: rule for name, rule in self.rules.items() if name in chosen}
-        blocking = {name: r for name, r in self.rules.items() if isinstance(r, RowRule) and r.severity == "error"}
-        self.bad_rows = self._bad_rows_type(self.context, blocking, self._done)
+        self.bad_rows = self._bad_rows_type(self.context, self._blocking_row_rules(), self._done)
 
         tasks: dict[Any, Callable[[], Any]] = {ROWS: lambda: self.table.totals(count_if())[0]}
         tasks |= {name: partial(rule.run, self.context) for name, rule in self.rules.items()}
@@ -64,6 +63,13 @@ class Check:
         self.workspace.planner.run(tasks, self._done)
         if self.row_count is None and self.suite.where is None:
             raise DataError(f"the rows cannot be counted: {self._done[ROWS]}")
+
+    def _blocking_row_rules(self) -> dict[str, RowRule]:
+        return {
+            name: rule
+            for name, rule in self.rules.items()
+            if isinstance(rule, RowRule) and rule.severity == "error" and not rule.lacks_its_columns(self.table)
+        }
 
     def _counts(self) -> dict[Any, Callable[[], int]]:
         """The tasks that depend on which rows are bad."""

@@ -94,7 +94,7 @@ def compared_names(suite: Suite, names: Sequence[str]) -> list[str]:
     """The columns in which rows with these `names` are compared with the target's."""
     wanted = list(suite.key)
     for rule in filter(goes_by_key, suite.rules):
-        if rule.for_each or isinstance(rule, EqualsRef):
+        if rule.for_each or isinstance(rule, EqualsRef) or not rule.checked_columns:
             return list(names)
         wanted += [*rule.checked_columns, *rule.group_by]
     return wanted

@@ -46,3 +46,10 @@
   suite: {columns: {n: {type: integer}, d: {type: date, format: "%d/%m/%Y"}}}
   rules: [{rule: unique, column: n}, {rule: unique, column: d}, {rule: foreign_key, column: d, ref: r}]
   expect: [{failed: 2}, {failed: 2}, {failed: 0}]
+- case: unique over all columns
+  data: {a: [1, 1, 1, 2, 2, null, null, 3], b: [x, x, y, null, null, z, z, x], c: [1.5, 1.5, 1.5, 2.5, 2.5, 0.5, 1.0, 1.5]}
+  rules:
+    - {rule: unique, columns: ["*"]}
+    - {rule: unique, name: of_some, columns: ["*"], where: a > 2}
+  expect: [{name: unique_all_columns, columns: [], evaluated: 8, failed: 4}, {status: pass, evaluated: 1}]
+  report: {bad_row_count: 4}

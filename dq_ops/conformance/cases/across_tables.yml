@@ -79,3 +79,20 @@
     - {rule: not_null, column: x, where: true) OR (true}
     - {rule: aggregate, sql: x + sum(x), min: 0}
   expect: [&error {status: error}, *error, *error, *error, *error, *error, *error, *error, *error, *error, *error, *error, *error]
+- case: equal to a ref within a tolerance
+  data: {id: [1, 2, 3, 4, 5, 5], x: [10.005, 20.006, null, 0.001, 7.001, 7.002], s: [a, b, c, d, e, e]}
+  refs: {r: {id: [1, 2, 3, 4, 5, 6], x: [10.0, 20.0, null, null, 7.0, 1.0], s: [a, b, c, d, e, f]}}
+  rules:
+    - {rule: equals_ref, ref: r, match_on: id, tolerance: 0.005}
+    - {rule: equals_ref, name: forward, ref: r, match_on: id, tolerance: 0.005, direction: data_in_ref}
+    - {rule: equals_ref, name: backward, ref: r, match_on: id, tolerance: 0.005, direction: ref_in_data}
+    - {rule: equals_ref, name: wide, ref: r, match_on: id, tolerance: 1, where: id < 4, ref_where: id < 4}
+  expect: [{evaluated: 7, failed: 5}, {evaluated: 6, failed: 4}, {evaluated: 6, failed: 3}, {status: pass, evaluated: 3}]
+  report: {bad_row_count: 4}
+- case: a tolerance is for numbers, and not for keys, codes or words
+  data: {id: [1, 2, 3, 4, 5, 6, 7, 7, 8], t: ["1.004", "2.006", "0501", same, one, "12345678901234567891", "1", "2", "5"]}
+  refs: {r: {id: [1, 2, 3, 4, 5, 6, 7, 7, 9], t: ["1", "2", "501", same, other, "12345678901234567890", "2", "1", "5"]}}
+  rules:
+    - {rule: equals_ref, ref: r, match_on: id, tolerance: 0.005, direction: data_in_ref}
+    - {rule: equals_ref, name: wide, ref: r, match_on: id, tolerance: 1, direction: data_in_ref}
+  expect: [{evaluated: 9, failed: 5}, {evaluated: 9, failed: 3}]

@@ -45,3 +45,23 @@
   data: {t: ["9999-12-31 23:59:59.999999"]}
   rules: [{rule: expression, sql: "CAST(CAST(t AS TIMESTAMP) AS DATE) = DATE '9999-12-31'"}]
   expect: [{evaluated: 1, failed: 0}]
+- case: durations in a range
+  data: {took: [5d, 5d1s, 90m, -1s, null]}
+  types: {took: duration}
+  rules:
+    - {rule: in_range, column: took, max: 5d}
+    - {rule: in_range, name: both, column: took, min: 0s, lt: P5D}
+    - {rule: in_range, name: above, column: took, gt: 1h30m}
+  expect: [{evaluated: 4, failed: 1, expected: <= 5d}, {failed: 3}, {failed: 2}]
+- case: durations written as text
+  data:
+    same: [26h30m, 1d 2.5h, P1DT2H30M, "26:30:00", "1 days 02:30:00", "1 day, 2:30:00.000", 95400s, "2 days -21:30:00"]
+    negative: [-1h, -PT60M, "-01:00:00", "-1 days +23:00:00", "-1 day, 23:00:00", null, null, null]
+    odd: [P1M, soon, "5", P, "1:30", 2 days, 1w, null]
+    n: [1, 2, 3, 4, 5, 6, 7, 8]
+  rules:
+    - {rule: in_range, column: same, min: 1590m, max: 1590m}
+    - {rule: in_range, column: negative, min: -1h, max: -1h}
+    - {rule: in_range, column: odd, min: 0s, max: 7d}
+    - {rule: in_range, column: n, max: 5d}
+  expect: [{status: pass, evaluated: 8}, {status: pass, evaluated: 5}, {evaluated: 7, failed: 5}, {status: error}]
