@@ -56,6 +56,11 @@ stddev(m); stddev_samp(i); stddev_pop(i); corr(i, f); sum(i) FILTER (WHERE b); m
 """
 
 
+@pytest.fixture(params=["pandas", "file", "spark", "postgresql", "trino"])
+def engine(request, engines):
+    return engines(request.param)
+
+
 def listed(text):
     return [sql for line in text.strip().splitlines() for sql in line.split("; ")]
 

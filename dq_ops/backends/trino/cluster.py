@@ -16,7 +16,7 @@ from trino.dbapi import Connection
 from dq_ops.backends.table_names import identifier
 from dq_ops.backends.trino.connection import connect
 from dq_ops.backends.trino.errors import trino_errors
-from dq_ops.model.errors import DataChangedError, DataError, DqError, RuleError
+from dq_ops.model.errors import DataChangedError, DataError, DqError, OutageError, RuleError
 
 TableName = tuple[str, str, str]
 """Its catalog, its schema and its own name."""
@@ -50,6 +50,8 @@ class Cluster:
     def each_row(self, sql: str) -> Iterator[Sequence[Any]]:
         with self._query(sql) as query:
             yield from query.execute()
+            if query.cancelled:  # the rows so far must not pass for all
+                raise OutageError("a query of Trino's was cancelled, since another in its transaction failed")
 
     def columns_of(self, sql: str) -> list[dict[str, Any]]:
         """As Trino's protocol describes them. Only that form gives the names of a struct's fields unmistakably."""
@@ -64,6 +66,8 @@ class Cluster:
 
     def hold(self, table: TableName) -> str | None:
         """The version of an Iceberg table, which it must keep for the rest of the run."""
+        if self.connection.transaction is not None:  # it is never begun again, and to ask could end it
+            return None
         if not self._connectors:
             with suppress(DataError, RuleError):
                 self._connectors = dict(self.rows("SELECT catalog_name, connector_name FROM system.metadata.catalogs"))
@@ -108,7 +112,7 @@ class Cluster:
         if self._timeout:
             milliseconds = max(self._timeout // timedelta(milliseconds=1), 1)
             own._client_session.properties["query_max_execution_time"] = f"{milliseconds}ms"
-        own.start_transaction()
+        own.start_transaction()  # type: ignore[no-untyped-call]
         return own
 
     def _end(self) -> None:
@@ -121,4 +125,4 @@ class Cluster:
                 query.cancel()
         with suppress(DqError), trino_errors():
             if own is not None:
-                own.rollback()
+                own.rollback()  # type: ignore[no-untyped-call]

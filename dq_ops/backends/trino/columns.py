@@ -85,9 +85,11 @@ def _arrow_type(signature: Mapping[str, Any], readings: list[str]) -> pa.DataTyp
     if name == "row":
         fields = []
         for number, field in enumerate(arguments):
-            fields.append((field.get("fieldName", {}).get("name"), _arrow_type(field["typeSignature"], readings)))
-            if fields[-1][0] is None:
-                fields[-1] = (f"field{number}", fields[-1][1])
+            inner = _arrow_type(field["typeSignature"], readings)
+            if "fieldName" in field:
+                fields.append((field["fieldName"]["name"], inner))
+            else:
+                fields.append((f"field{number}", inner))
                 readings[-1] = f"({readings[-1]})"  # not as stored, so that the cast gives the field its name
         return pa.struct(fields)
     type, reading = _leaf(name, arguments)

@@ -59,7 +59,7 @@ def _as_json(value: object) -> str:
 def _from_url(given: str | sqlalchemy.URL) -> Connection:
     try:
         url = sqlalchemy.make_url(given)
-        settings = dict(TrinoDialect().create_connect_args(url)[1])
+        _, options = TrinoDialect().create_connect_args(url)  # type: ignore[no-untyped-call]
     except (sqlalchemy.exc.ArgumentError, ValueError, TypeError):
         raise DataError(f"that is not a URL of Trino's; {USAGE}") from None
     if "@" in (url.host or "") or "@" in (url.database or ""):
@@ -67,6 +67,7 @@ def _from_url(given: str | sqlalchemy.URL) -> Connection:
     if not url.host:
         raise DataError(f"the URL has no host; {USAGE}")
 
+    settings = dict(options)
     settings["source"] = url.query.get("source", "dq-ops")
     settings["timezone"] = url.query.get("timezone", "UTC")  # and not that of whichever machine runs the check
     if "http_scheme" in url.query:

@@ -10,7 +10,7 @@ from dq_ops.backends.trino.spelling import once
 from dq_ops.model.patterns import Syntax
 from dq_ops.sql.dialect import Dialect, Methods, Templates
 from dq_ops.sql.expr import Expr
-from dq_ops.sql.types import Type
+from dq_ops.sql.types import FLOAT32, Type
 
 SORTED = "array_sort(array_agg(CAST({0} AS DOUBLE)) FILTER (WHERE {0} IS NOT NULL))"
 PLACE = "(CAST({1} AS DOUBLE) * (cardinality(sorted) - 1))"
@@ -50,7 +50,6 @@ class Trino(Dialect):
     lacks = frozenset(["hash", "store_date", "store_instant"])  # rows that are published are checked in process
     templates: ClassVar[Templates] = {
         "read_integer": "CAST({0} AS {type})",
-        "read_float": "IF(NOT is_nan({0}), {0})",
         "read_date": times.days("{0}"),
         "read_time": times.time_of_day("{0}"),
         "read_duration": "(to_milliseconds({0}) * 1000)",
@@ -97,6 +96,7 @@ class Trino(Dialect):
         return {
             **super().methods(),
             **dict.fromkeys(REPEATING, lambda expr, *args: once(REPEATING[expr.op], *args)),
+            "read_float": self._read_float,
             "cast": self._cast,
             "parse": self._parse,
             "widen": self._as_decimal,
@@ -124,6 +124,8 @@ class Trino(Dialect):
         return spelling.string(text)
 
     def literal(self, value: Any, type: Type) -> str:
+        if isinstance(value, float) and value == 0:
+            value = 0.0  # and not -0.0, as in `_read_float`
         if isinstance(value, bool) or not isinstance(value, int | Decimal):
             return super().literal(value, type)
         # A bare integer would have 32 bits, and overflow in arithmetic.
@@ -133,6 +135,11 @@ class Trino(Dialect):
     def same_key(self, ours: str, theirs: str) -> str:
         # IS NOT DISTINCT FROM would compare each row with every other.
         return " = ".join(f"filter(ARRAY[{key}], item -> item IS NOT NULL)" for key in (ours, theirs))
+
+    def _read_float(self, expr: Expr, value: str) -> str:
+        # Its IN compares REALs by their bits, so -0.0 is made 0.0.
+        read = f"{value} + 0" if expr.type == FLOAT32 else value
+        return f"IF(NOT is_nan({value}), {read})"
 
     def _cast(self, expr: Expr, value: str) -> str:
         if expr.type.kind == "text" and expr.args[0].type.kind == "float":

@@ -83,8 +83,8 @@ def _columns(cluster: Cluster, rows: str) -> list[Column]:
 def _full_name(cluster: Cluster, name: str) -> TableName:
     """In lower case, as Trino has every name, quoted or not."""
     parts = name_parts(name, most=3)
-    defaults = [cluster.connection.catalog, cluster.connection.schema]
-    catalog, schema, table = [*defaults[: 3 - len(parts)], *parts]
+    defaults: list[str] = [cluster.connection.catalog or "", cluster.connection.schema or ""]
+    catalog, schema, table = defaults[: 3 - len(parts)] + parts
     if not catalog or not schema:
         raise DataError(f"the connection names no catalog or no schema; write the table as catalog.schema.{table}")
     return catalog.lower(), schema.lower(), table.lower()

@@ -26,7 +26,7 @@ class PlainTrino(PlainSql):
         return True
 
     def literal(self, value: Any, column: int) -> str:
-        if isinstance(value, int | Decimal) and abs(value) >= 2**63:
+        if isinstance(value, int | Decimal) and not -(2**63) < value < 2**63:
             return f"DECIMAL '{Decimal(value):f}'"
         return super().literal(value, column)
 

@@ -112,6 +112,27 @@ def test_split_and_failing_rows(url):
     assert failing["id"].tolist() == [2, 3]
 
 
+def test_a_split_that_cannot_read_every_row_raises(url):
+    with pytest.raises(dq.DataError, match=r"INVALID_CAST_ARGUMENT$"):
+        dq.split(dq.SqlQuery("SELECT amount, CAST(secret AS bigint) AS n FROM orders", url), POSITIVE)
+
+
+def test_a_split_notices_rows_outside_where(url):
+    suite = {"where": "id > 1", "rules": [{"rule": "in_range", "column": "amount", "min": 0}]}
+    with pytest.raises(dq.SuiteError, match="unselected"):
+        dq.split(dq.SqlTable("orders", url), suite)
+    good, _, _ = dq.split(dq.SqlTable("orders", url), suite | {"unselected": "drop"})
+    assert good["id"].tolist() == [3]
+
+
+def test_a_check_shares_a_transaction_that_is_open(url):
+    connection = client(url)
+    transaction = connection.start_transaction()
+    assert dq.check(dq.SqlTable("orders", connection), POSITIVE).row_count == 3
+    assert connection.transaction is transaction
+    connection.commit()
+
+
 def test_one_day_reads_one_partition(url):
     run_on_trino(
         url,
@@ -208,5 +229,5 @@ def test_a_missing_driver_is_named(monkeypatch):
     for name in [name for name in sys.modules if name.startswith(("trino.", "dq_ops.backends.trino."))]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "trino", None)
-    with pytest.raises(dq.DataError, match="trino.* is not installed.*`trino` extra"):
+    with pytest.raises(dq.DataError, match=r"trino.* is not installed.*`trino` extra"):
         dq.check(dq.SqlTable("orders", f"trino://dq@127.0.0.1:{free_port()}/memory/shop"), POSITIVE)

@@ -70,8 +70,8 @@ def test_picoseconds_are_an_error_and_spoil_no_other_rule(trino):
 def test_types_that_only_trino_has(trino):
     sql = """SELECT CAST('a' AS char(3)) AS padded, ARRAY[CAST('b' AS char(2))] AS paddings, JSON '{"a": 1}' AS doc,
         UUID '12151fd2-7586-11e9-8f9e-2a86e4085a59' AS id, IPADDRESS '10.0.0.1' AS ip, ROW(1, 'x') AS pair,
-        TIME '01:02:03.000004' AS clock, INTERVAL '1.5' SECOND AS took, REAL '1.2345678' AS single, TINYINT '127' AS tiny,
-        MAP(ARRAY['k'], ARRAY[2]) AS counts, NULL AS nothing, empty_approx_set() AS sketch"""
+        TIME '01:02:03.000004' AS clock, INTERVAL '1.5' SECOND AS took, REAL '1.2345678' AS single,
+        TINYINT '127' AS tiny, MAP(ARRAY['k'], ARRAY[2]) AS counts, NULL AS nothing, empty_approx_set() AS sketch"""
     conditions = [
         "padded = 'a' AND padded <> 'a  ' AND length(padded) = 1 AND paddings[1] = 'b'",
         """doc = '{"a":1}' AND length(id) = 36 AND ip = '10.0.0.1' AND pair.field1 = 'x'""",
@@ -106,6 +106,37 @@ def test_each_quarter_hour_around_a_clock_change(zone, engines):
     hours = [instant.astimezone(ZoneInfo(zone)).hour for instant in instants]
     data = engines("trino").load({"wall": walls, "instant": instants, "h": hours})
     assert failures(data, ["wall = instant", "hour(instant) = h"], timezone=zone) == []
+
+
+def test_a_where_that_is_sent_down_selects_the_same_rows(engines):
+    table = pa.table(
+        {
+            "single": pa.array([0.1, -0.0, math.nan, None], pa.float32()),
+            "nanos": pa.array([1, 1000, -1, None], pa.timestamp("ns")),
+            "text": ["a", "a ", "é", None],
+            "wide": pa.array([10**30, -(2**63), 0, None], pa.decimal128(38, 0)),
+        }
+    )
+    data = engines("trino").load(table)
+    wheres = {
+        "single = 0.1 OR single = 0": 2,
+        "single IS NULL": 2,
+        "nanos > '1970-01-01 00:00:00' AND nanos < '1970-01-01 00:00:00.000001'": 1,
+        "text > 'a'": 2,
+        f"wide IN ({10**30}, {-(2**63)})": 2,
+    }
+    rules = [{"rule": "row_count", "min": 0}]
+    assert {where: dq.check(data, {"where": where, "rules": rules}).row_count for where in wheres} == wheres
+
+
+def test_quantiles_beside_infinity_and_of_no_values(trino):
+    data = query(trino, "SELECT x, CAST(NULL AS double) AS nothing FROM (VALUES 1e0, 2e0, infinity()) AS t(x)")
+    medians = [
+        dq.Median(name=f"{column} {approx}", column=column, approx=approx)
+        for column in ("x", "nothing")
+        for approx in (False, True)
+    ]
+    assert list(dq.measure(data, medians).values()) == [2, 2, None, None]
 
 
 EVERY_TYPE = pa.table(
