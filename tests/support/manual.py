@@ -49,7 +49,7 @@ class Block:
         """Its text, with every server on our own site, a body for each function, and waivers that last."""
         text = re.sub(r"https?://[^/\s\"']+", site, self.text)
         text = re.sub(r"(smtps?://(?:[^@/?]*@)?)[^/?\s\"']+", rf"\g<1>{site.removeprefix('http://')}", text)
-        assert set(re.findall(r"(\w+)://", text)) <= {"http", "s3", "smtp", "smtps", "sqlite"}, (
+        assert set(re.findall(r"(\w+)://", text)) <= {"duckdb", "http", "s3", "smtp", "smtps", "sqlite"}, (
             f"{self} names a server that has no stand-in"
         )
         text = re.sub(r"(expires\W+)\d{4}", r"\g<1>2200", text)
