@@ -26,6 +26,7 @@ from .model.errors import OutageError as OutageError
 from .model.errors import RuleError as RuleError
 from .model.errors import SuiteError as SuiteError
 from .model.job import Job as Job
+from .model.params import Param as Param
 from .model.report import Result as Result
 from .model.report import Segment as Segment
 from .model.report import Written as Written
