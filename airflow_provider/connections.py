@@ -39,10 +39,16 @@ class Databases:
         if hook is None:
             return _without_hook(found)
         try:
-            self._engines[conn_id] = hook.get_sqlalchemy_engine({"pool_pre_ping": True})  # a sensor waits
-        except Exception:  # SQLAlchemy has no dialect for it, or none that imports
+            engine = hook.get_sqlalchemy_engine({"pool_pre_ping": True})  # a sensor's connection lies idle
+            engine.connect().close()
+        except Exception:
+            # An engine knows more of the columns' types, but only `get_conn` works for every hook. SQLAlchemy may have
+            # no dialect, and a hook's URL may lack its way of logging in, or garble a password.
+            engine = None
+        if engine is None:
             return hook.get_conn()
-        return self._engines[conn_id]
+        self._engines[conn_id] = engine
+        return engine
 
 
 def _database_hook(found: Connection) -> Any:

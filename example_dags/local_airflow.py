@@ -48,6 +48,7 @@ class LocalAirflow:
         self.environment |= {
             "AIRFLOW_HOME": str(folder),
             "AIRFLOW__API__BASE_URL": self.url,
+            "AIRFLOW__API__SECRET_KEY": secrets.token_hex(32),
             "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_hex(64),
             "AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT": PATIENCE,
             "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "false",

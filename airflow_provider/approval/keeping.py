@@ -1,16 +1,15 @@
 """An approval that has not led to a verdict yet. It outlives an outage and its retries, but not a clear."""
 
-import hmac
-import json
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Self
 
-from airflow.sdk import Context, conf
+from airflow.sdk import Context
 from pydantic import TypeAdapter
 
 from airflow_provider.approval.answer import Answer
 from airflow_provider.approval.failure import Failure
+from airflow_provider.signing import signature
 
 KEY = "dq_approval"
 
@@ -38,8 +37,6 @@ class Approval:
 
 
 def _signature(text: object, context: Context) -> str:
-    """Users can edit a task's state, and must not approve in another's name. Every clear raises `max_tries`."""
+    """Every clear raises `max_tries`, and so voids it."""
     ti = context["ti"]
-    message = json.dumps([KEY, ti.dag_id, ti.run_id, ti.task_id, ti.map_index, ti.max_tries, text])
-    secret = conf.get_mandatory_value("api", "secret_key")
-    return hmac.new(secret.encode(), message.encode(), "sha256").hexdigest()
+    return signature(KEY, ti.dag_id, ti.run_id, ti.task_id, ti.map_index, ti.max_tries, text)
