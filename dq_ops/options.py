@@ -145,7 +145,11 @@ class Options:
         names="data",
     )
     params: Mapping[str, Any] = keyword(
-        as_mapping, "The value of each :name in SQL.", verbs=(*ALL, "replay"), shape="pairs", metavar="NAME=VALUE"
+        as_mapping,
+        "The value of each :name in SQL, and of each param in a bound.",
+        verbs=(*ALL, "replay"),
+        shape="pairs",
+        metavar="NAME=VALUE",
     )
     now: datetime | None = keyword(as_moment, "In place of the clock.", verbs=(*ALL, "replay"), metavar="TIME")
     engine: str | None = keyword(as_text, "pandas or spark; by default, the one that holds the data.", verbs=ALL)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
@@ -31,7 +32,8 @@ class Session(ExitStack):
 
     def __init__(self, data: object, settings: TableSettings, options: Options, hands_back: HandedBack = None) -> None:
         super().__init__()
-        self.data, self.settings, self.options = data, settings, options
+        self.data, self.settings = data, settings
+        self.options = replace(options, params=settings.with_default_params(options.params))
         self.hands_back_rows = hands_back == "rows"
         """Whether the caller gets the good rows and the bad."""
         self.hands_back_data = hands_back is not None

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_v
 from dq_ops.model.errors import did_you_mean
 from dq_ops.model.fields import Parsed, default
 from dq_ops.model.formats import TimeFormat
+from dq_ops.model.params import Default
 from dq_ops.model.patterns import Pattern
 from dq_ops.model.values import Listed, Strict, Value
 
@@ -140,6 +141,13 @@ class TableSettings(Strict):
         Field(default_factory=dict)
     )
     """The same for each ref that needs it."""
+    params: Parsed[dict[str, Default], Mapping[str, Any]] = default(Field(default_factory=dict))
+    """Defaults for `{param: name}` in bounds and `:name` in SQL, which the run's `params` replace."""
+
+    def with_default_params(self, of_run: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A None from the run gives no value, so it leaves the default."""
+        defaults = {name: value for name, value in self.params.items() if of_run.get(name) is None}
+        return {**of_run, **defaults}
 
     @property
     def written_where(self) -> str | None:
@@ -147,7 +155,8 @@ class TableSettings(Strict):
         return self.where
 
     def _under(self, keys: Collection[str]) -> set[str]:
-        return set(_texts_under(keys, self.model_dump(exclude={"metadata"}, exclude_defaults=True, warnings=False)))
+        written = self.model_dump(exclude={"metadata", "params"}, exclude_defaults=True, warnings=False)
+        return set(_texts_under(keys, written))
 
     def named_columns(self) -> set[str]:
         """The columns, paths and wildcards that it expects, with those of its rules if it is a suite."""

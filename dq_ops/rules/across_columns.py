@@ -7,7 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, model_validator
 
 from dq_ops.model.fields import Parsed, default
-from dq_ops.model.values import Duration, duration_text
+from dq_ops.model.params import GivenParam, OrParam
+from dq_ops.model.values import Duration, show
 from dq_ops.rules.base import Outcome, register
 from dq_ops.rules.row import RowRule, RowTest
 from dq_ops.sql.column import Column
@@ -19,6 +20,7 @@ OP_NAMES = {"=": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 Operator = Annotated[
     Literal["=", "!=", "<", "<=", ">", ">="], BeforeValidator(lambda op: {"==": "=", "<>": "!="}.get(str(op), op))
 ]
+Offset = Parsed[Annotated[Duration | None, OrParam], timedelta | str | GivenParam | None]
 
 
 @register("compare")
@@ -94,9 +96,9 @@ class TimeWindow(RowRule):
     default_dimension = "timeliness"
     naming = ("relative_to",)
 
-    start: Parsed[Duration | None, timedelta | str | None] = default(None)
+    start: Offset = default(None)
     """Inclusive, and may be negative. Open if omitted."""
-    end: Parsed[Duration | None, timedelta | str | None] = default(None)
+    end: Offset = default(None)
     """Inclusive, and may be negative. Open if omitted."""
     relative_to: str = "now"
     """A column, or `now`."""
@@ -105,7 +107,7 @@ class TimeWindow(RowRule):
     def _has_bounds(self) -> Self:
         if not self._offsets():
             raise ValueError("time_window needs `start` or `end`")
-        if self.start is not None and self.end is not None and self.start > self.end:
+        if isinstance(self.start, timedelta) and isinstance(self.end, timedelta) and self.start > self.end:
             raise ValueError("`start` is after `end`; an offset into the past is negative, as in -2d")
         return self
 
@@ -121,5 +123,5 @@ class TimeWindow(RowRule):
         return all_of(gap >= offset if op == ">=" else gap <= offset for op, offset in self._offsets())
 
     def requirement(self) -> str:
-        offsets = " and ".join(f"{op} {duration_text(offset)}" for op, offset in self._offsets())
+        offsets = " and ".join(f"{op} {show(offset)}" for op, offset in self._offsets())
         return f"time since {self.relative_to} {offsets}"

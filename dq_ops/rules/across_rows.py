@@ -50,7 +50,7 @@ class Unique(KeyRule):
 
     @model_validator(mode="after")
     def _star_stands_alone(self) -> Self:
-        if self.is_of_whole_rows and (self.for_each or self.optional):
+        if self.is_of_whole_rows and (self.for_each or self.optional is True):
             raise ValueError("`*` is every column that there is, so it goes with neither `for_each` nor `optional`")
         return self
 

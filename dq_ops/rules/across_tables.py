@@ -6,19 +6,22 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StrictBool, model_validator
 
 from dq_ops.model.errors import RuleError
-from dq_ops.model.fields import default
+from dq_ops.model.fields import Parsed, default
+from dq_ops.model.params import GivenParam, OrParam
 from dq_ops.model.settings import Keyword
-from dq_ops.model.values import Count, Listed, Number, show
+from dq_ops.model.values import Count, Listed, Number, Numeric, show
 from dq_ops.rules.across_rows import KeyRule
 from dq_ops.rules.base import Outcome, Rule, register, samples
 from dq_ops.rules.groups import Scope
 from dq_ops.rules.row import RowRule, RowTest, Tally
 from dq_ops.rules.tolerance import Tolerance
-from dq_ops.sql.aggregates import count_if, total_count
+from dq_ops.sql.aggregates import count_if, greatest, total_count
 from dq_ops.sql.column import Column, aligned
 from dq_ops.sql.expr import FALSE, TRUE, Expr, any_of, case, lit
 from dq_ops.sql.relations import Grouped, Statement, filtered, grouped, lookup, stacked
 from dq_ops.sql.table import Table, find_name
+
+Amount = Annotated[Number, Field(ge=0)]
 
 
 class Pairs:
@@ -103,9 +106,11 @@ class EqualsRef(RowRule):
     ref_where: str | None = None
     direction: Annotated[Literal["both", "data_in_ref", "ref_in_data"], Keyword] = "both"
     """`data_in_ref` lets the ref have more rows, and `ref_in_data` lets the data."""
-    tolerance: Annotated[Number, Field(ge=0)] | None = None
+    tolerance: Parsed[Annotated[Amount | None, OrParam], Numeric | GivenParam | None] = default(None)
     """How far a number may be from the ref's, in its own units. It needs `match_on`, which is compared exactly, as are
     the rows of a key that has different numbers in the ref."""
+    distinct: StrictBool = False
+    """Compare the sets of rows, however many copies each has."""
 
     @model_validator(mode="after")
     def _tolerance_has_pairs(self) -> Self:
@@ -132,7 +137,12 @@ class EqualsRef(RowRule):
         theirs = [*(value for _, value in compared), case((pairs.their_fault | ref.doubtful, 2), otherwise=0)]
         both = stacked((table.selected_rows, [*ours, TRUE]), (ref.selected_rows, [*theirs, FALSE]))
         *keys, is_ours = both.slots
-        return grouped(both, keys), ours, count_if(is_ours), count_if(~is_ours)
+        return grouped(both, keys), ours, self._count(is_ours), self._count(~is_ours)
+
+    def _count(self, is_of_side: Expr) -> Expr:
+        if self.distinct:
+            return greatest(case((is_of_side, 1), otherwise=0))
+        return count_if(is_of_side)
 
     def _compared(self, pairs: Pairs, columns: Sequence[tuple[Column, Column]], ref: Table) -> list[tuple[Expr, Expr]]:
         """The values that must be equal, the key's first."""
@@ -185,7 +195,12 @@ class Query(Rule):
     naming = ("sql",)
 
     sql: str
-    max_failed: Count = 0
+    max_failed: Parsed[Annotated[Count, OrParam], int | GivenParam] = default(0)
+    on_empty: Annotated[Literal["skip", "run"], Keyword] = "skip"
+    """Whether it still runs on an empty table under `allow_empty`."""
+
+    def runs_on_empty(self) -> bool:
+        return self.on_empty == "run"
 
     @model_validator(mode="after")
     def _no_groups(self) -> Self:

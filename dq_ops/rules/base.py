@@ -3,15 +3,16 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Never, Self, TypeVar
 
-from pydantic import Field, StrictBool, model_serializer, model_validator
+from pydantic import Field, PrivateAttr, StrictBool, model_serializer, model_validator
 
 from dq_ops.model.errors import RuleError, did_you_mean
 from dq_ops.model.fields import Parsed, default
+from dq_ops.model.params import Param, own_params, with_params
 from dq_ops.model.report import MASK, Characteristic, Dimension, FailedGroup, Severity, Status
 from dq_ops.model.settings import Keyword
 from dq_ops.model.values import Listed, OneOrMore, Strict, Value, plain, show_all
@@ -102,8 +103,11 @@ class Rule(Strict):
     missing_values: Parsed[OneOrMore[Value] | None, Value | Iterable[Value]] = default(None)
     """In place of the suite's."""
     dimension: Annotated[Dimension, Keyword] | None = None
-    optional: StrictBool = False
-    """Skip the rule if the data has no such column. A rule on several is skipped only if all are absent."""
+    optional: Parsed[StrictBool | Annotated[tuple[str, ...], Field(min_length=1)], bool | list[str]] = default(False)
+    """Skip the rule if the data has none of its columns. Or a list of the columns to go by, in place of its own."""
+
+    _params: tuple[tuple[str, Param], ...] = PrivateAttr(())
+    """The keys whose values came from params."""
 
     if TYPE_CHECKING:
         column: Parsed[Never, str | Iterable[str]] = default(())
@@ -135,8 +139,8 @@ class Rule(Strict):
 
     @model_validator(mode="after")
     def _optional_fits(self) -> Self:
-        if self.optional and not (self.for_each or self.own_columns):
-            raise ValueError("`optional` skips a rule whose `column` is absent, and this rule has none")
+        if self.optional and not self._optional_columns:
+            raise ValueError("this rule has no `column` that could be absent; name one, as in optional: [discount]")
         if any(isinstance(value, Rule) and value.optional for _, value in self):
             raise ValueError("put `optional` on the rule, and not on its metric")
         return self
@@ -166,13 +170,15 @@ class Rule(Strict):
         return list(self.columns)
 
     @property
-    def own_columns(self) -> Sequence[str]:
-        """Those that it is about, without those that it compares them with or orders them by."""
-        return self.columns or self.checked_columns
+    def _optional_columns(self) -> Sequence[str]:
+        """By default those that it is about, without those that it compares them with or orders them by."""
+        if isinstance(self.optional, tuple):
+            return self.optional
+        return (*self.for_each, *self.columns) or self.checked_columns
 
     def lacks_its_columns(self, table: Table) -> bool:
         """Whether it is `optional`, and is to be skipped."""
-        return self.optional and all(is_absent(table, name) for name in (*self.for_each, *self.own_columns))
+        return bool(self.optional) and all(is_absent(table, name) for name in self._optional_columns)
 
     def expand(self, columns: Sequence[str]) -> list[Self]:
         """One rule for each column of `for_each`, given the table's columns."""
@@ -188,6 +194,14 @@ class Rule(Strict):
         )
         return [self.model_copy(update=change) for change in changes] or [self]
 
+    def for_run(self, params: Mapping[str, Any]) -> Self:
+        """With the value of each param, its metric's too. It raises RuleError if one is missing or does not fit."""
+        rule = with_params(self, params)
+        if rule is not self:
+            rule._params = tuple(own_params(self).items())
+        metrics = {key: value.for_run(params) for key, value in vars(self).items() if isinstance(value, Rule)}
+        return rule.model_copy(update=metrics) if metrics else rule
+
     def runs_on_empty(self) -> bool:
         return self.judges_empty
 
@@ -195,8 +209,9 @@ class Rule(Strict):
         return Table(context, missing_values=self.missing_values, where=self.where, group_by=self.group_by)
 
     def memory_key(self, table: Table) -> str:
-        """It changes with what is measured, but not with the rule's name or thresholds."""
-        own = self.model_dump(mode="json", exclude_defaults=True, exclude=NOT_MEASURED, warnings=False)
+        """It changes with what is measured, but not with the rule's name or thresholds, or the values of its params."""
+        written = self.model_copy(update=dict(self._params))
+        own = written.model_dump(mode="json", exclude_defaults=True, exclude=NOT_MEASURED, warnings=False)
         meaning = json.dumps([own, table.where, table.context.settings.written_where], sort_keys=True)
         return f"{self.kind()}:{hashlib.sha256(meaning.encode()).hexdigest()[:12]}"
 
@@ -214,8 +229,9 @@ class Rule(Strict):
     def run(self, context: Context) -> Outcome:
         table = self.table(context)
         if self.lacks_its_columns(table):
-            hint = did_you_mean(self.own_columns[0], table.schema.names)
-            return Outcome("skip", f"the rule is optional, and there is no column {show_all(self.own_columns)}{hint}")
+            absent = self._optional_columns
+            hint = did_you_mean(absent[0], table.schema.names)
+            return Outcome("skip", f"the rule is optional, and there is no column {show_all(absent)}{hint}")
         return self.evaluate(table)
 
     def read(self, table: Table) -> list[Column]:

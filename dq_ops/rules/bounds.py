@@ -1,17 +1,18 @@
 """Limits on a value, as row rules and metric rules share them."""
 
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
 from dq_ops.model.fields import Parsed, default
+from dq_ops.model.params import GivenParam, OrParam, Param
 from dq_ops.model.values import Bound, Ordinal, Strict, exact, show
 from dq_ops.sql.operators import COMPARISONS
 from dq_ops.sql.primitives import Comparison
 
 OPERATORS: dict[str, Comparison] = {"min": ">=", "gt": ">", "max": "<=", "lt": "<", "equals": "=", "not_equals": "!="}
-OptionalBound = Parsed[Bound | None, Ordinal | str | None]
+OptionalBound = Parsed[Annotated[Bound | None, OrParam], Ordinal | str | GivenParam | None]
 
 
 def bound_kind(bound: Ordinal | timedelta) -> str:
@@ -45,12 +46,13 @@ class Range(Strict):
 
     @model_validator(mode="after")
     def _can_hold(self) -> Self:
-        if len({bound_kind(bound) for _, bound in self.limits()}) > 1:
+        known = [(op, bound) for op, bound in self.limits() if not isinstance(bound, Param)]
+        if len({bound_kind(bound) for _, bound in known}) > 1:
             raise ValueError("the bounds must all be numbers, all dates, all times or all durations")
         for inclusive, exclusive in (("min", "gt"), ("max", "lt")):
             if getattr(self, inclusive) is not None and getattr(self, exclusive) is not None:
                 raise ValueError(f"give `{inclusive}` or `{exclusive}`, not both")
-        limits = {op: _sortable(bound) for op, bound in self.limits()}
+        limits = {op: _sortable(bound) for op, bound in known}
         low = limits.get(">=", limits.get(">"))
         high = limits.get("<=", limits.get("<"))
         leaves_no_room = low is not None and high is not None and low >= high

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from dq_ops.model.fields import Parsed
-from dq_ops.model.values import Duration, Ordinal, duration_text
+from dq_ops.model.params import GivenParam, OrParam
+from dq_ops.model.values import Duration, Ordinal, duration_text, show
 from dq_ops.rules.base import register
 from dq_ops.rules.metric import MeasuredRule, Metric
 from dq_ops.rules.reconcile import AgainstRef
@@ -21,7 +22,7 @@ from dq_ops.sql.table import Table
 from dq_ops.sql.types import SECOND
 
 CLOCK_SKEW = timedelta(hours=1)
-Allowance = Parsed[Annotated[Duration, Field(ge=timedelta())], timedelta | str]
+Allowance = Parsed[Annotated[Duration, Field(ge=timedelta()), OrParam], timedelta | str | GivenParam]
 
 
 def _age(table: Table, column: Column) -> Metric:
@@ -63,7 +64,7 @@ class Freshness(MeasuredRule):
         return f"the newest value is {_text(max(value, 0))} old"
 
     def expected(self) -> str:
-        return f"at most {duration_text(self.max_age)} old"
+        return f"at most {show(self.max_age)} old"
 
 
 @register("latency")
@@ -93,4 +94,4 @@ class Latency(AgainstRef):
         return f"the newest value is {_text(max(value, 0))} behind {self.ref}"
 
     def expected(self) -> str:
-        return f"at most {duration_text(self.max_lag)} behind"
+        return f"at most {show(self.max_lag)} behind"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date, time
 from decimal import Decimal
 from fractions import Fraction
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import PlainSerializer, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -14,6 +14,7 @@ from pydantic.json_schema import SkipJsonSchema
 from dq_ops.model.errors import RuleError
 from dq_ops.model.fields import default
 from dq_ops.model.report import Dimension, Status
+from dq_ops.model.settings import Keyword
 from dq_ops.model.values import Ordinal, exact, plain, show
 from dq_ops.rules.base import Outcome, Rule
 from dq_ops.rules.bounds import OPERATORS, OptionalBound, Range
@@ -21,12 +22,14 @@ from dq_ops.rules.groups import Groups, Scope
 from dq_ops.sql import times
 from dq_ops.sql.aggregates import count_if, greatest, least
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import FALSE, Expr, all_of, case, lit
+from dq_ops.sql.expr import FALSE, Expr, all_of, any_of, case, lit
 from dq_ops.sql.operators import COMPARISONS, cast, compare, is_finite
 from dq_ops.sql.primitives import AGGREGATES, Comparison
 from dq_ops.sql.relations import Relation
 from dq_ops.sql.table import Table
 from dq_ops.sql.types import DOUBLE, FLOAT32, FarTime, Type, to_float32
+
+NO_VALUE = "there is no value to measure"
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,9 @@ class MeasuredRule(Rule):
     def needs_python(self) -> bool:
         return False
 
+    def skips_without_values(self, table: Table) -> bool:
+        return False
+
     def build(self, table: Table) -> Metric:
         metric = self.metric(table, *self.read(table))
         if metric.scope is None:
@@ -131,6 +137,10 @@ class MeasuredRule(Rule):
         if unreadable:
             return _unreadable(unreadable)
         passed = self.accepts(value, metric.value.type, table.zone)
+        if value is None and self.skips_without_values(table):
+            top, per = table.facts.totals(*metric.parts(table))[:2]
+            if top is None or not per:
+                return Outcome("skip", NO_VALUE)
         if value is None:
             return Outcome("fail", "there is no finite value to judge")
         message = "the value is masked" if metric.private else self.describe(value)
@@ -155,7 +165,12 @@ class MeasuredRule(Rule):
                 distances.append((~tests[-1], abs(cast(value, DOUBLE) - bound)))
         badness = case((value.is_null(), math.inf), *distances, otherwise=0)
         failing = FALSE if self.needs_python else ~all_of(tests).is_true()
+        skips = self.skips_without_values(table)
+        if skips:
+            failing &= (top.is_present() if per is None else top.is_present() & per.ne(0)).is_true()
         verdict, _ = groups.judge(failing, badness, {} if metric.private else {"value": value})
+        if skips and not verdict.count and verdict.passed:
+            return Outcome("skip", NO_VALUE)
         if self.needs_python and verdict.count:
             verdict = groups.filter_in_python(value, lambda v: not self.accepts(v, value.type, table.zone), verdict)
         if not verdict.count and verdict.passed:
@@ -198,12 +213,24 @@ class MetricRule(Range, MeasuredRule):
     not_equals: OptionalBound = default(None)
     assertion: SkipJsonSchema[Annotated[Callable[[Any], Any], PlainSerializer(_function_name)] | None] = None
     """In Python: a function of the value that must return true."""
+    on_empty: Annotated[Literal["skip", "fail"], Keyword] = "fail"
+    """The status when there are too few values to measure, as for a mean of none. Under `skip` such a group passes."""
 
     @model_validator(mode="after")
     def _bounds_fit(self) -> Self:
         if not self.takes_dates and any(isinstance(bound, date | time) for _, bound in self.limits()):
             raise ValueError(f"the bounds of {self.kind()} are numbers")
         return self
+
+    def skips_without_values(self, table: Table) -> bool:
+        """Infinities can leave a metric without a value too, and that is never excused."""
+        if self.on_empty != "skip":
+            return False
+        floats = [column.value for column in self.read(table) if column.type.kind == "float"]
+        if not floats:
+            return True
+        is_infinite = any_of(value.is_present() & ~is_finite(value) for value in floats)
+        return not table.guess({table.count(is_infinite): 0})[0]
 
     @property
     def bounded(self) -> bool:

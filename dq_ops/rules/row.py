@@ -7,15 +7,20 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from dq_ops.model.fields import Parsed, default
+from dq_ops.model.params import GivenParam, OrParam, Param
 from dq_ops.model.report import Status
 from dq_ops.model.settings import Keyword
-from dq_ops.model.values import Count, Number, exact, show
+from dq_ops.model.values import Count, Number, Numeric, exact, show
 from dq_ops.rules.base import Outcome, Rule, foresee_samples, samples
 from dq_ops.rules.groups import Groups, Scope
 from dq_ops.sql.aggregates import count_if, total_count
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr, all_of, condition, lit
 from dq_ops.sql.table import Table
+
+OptionalCount = Parsed[Annotated[Count | None, OrParam], int | GivenParam | None]
+OptionalShare = Parsed[Annotated[Annotated[Number, Field(ge=0, le=1)] | None, OrParam], Numeric | GivenParam | None]
 
 
 @dataclass(frozen=True)
@@ -38,9 +43,9 @@ class Tally:
 class RowRule(Rule):
     """A subclass defines `good`. A row with a missing column is passed over; one where `good` is NULL fails."""
 
-    min_pass_rate: Annotated[Number, Field(ge=0, le=1)] | None = None
+    min_pass_rate: OptionalShare = default(None)
     """The share of evaluated rows that must be good. By default no row may fail."""
-    max_failed: Count | None = None
+    max_failed: OptionalCount = default(None)
     """How many rows may fail."""
     on_empty: Annotated[Literal["skip", "fail"], Keyword] = "skip"
     """The status when there is no row to evaluate."""
@@ -89,6 +94,8 @@ class RowRule(Rule):
         return super().expected()
 
     def expected(self) -> str:
+        if isinstance(self.min_pass_rate, Param):
+            return f"{self.requirement()} with a pass rate of at least {self.min_pass_rate}"
         if self.min_pass_rate is not None:
             return f"{self.requirement()} in at least {show(exact(self.min_pass_rate) * 100)}% of rows"
         return self.requirement() + (f" in all but {self.max_failed:,} rows" if self.max_failed else "")

@@ -7,12 +7,13 @@ from pydantic import Field, StrictBool, model_validator
 
 from dq_ops.model.fields import Parsed, default
 from dq_ops.model.formats import TimeFormat
+from dq_ops.model.params import GivenParam, OrParam
 from dq_ops.model.settings import ColumnType, Keyword, ReadableType
-from dq_ops.model.values import BoundOrDuration, Count, Number, Ordinal, show, show_all
+from dq_ops.model.values import BoundOrDuration, Number, Numeric, Ordinal, show, show_all
 from dq_ops.rules.base import GivenMembers, Members, Rule, as_tuples, register
 from dq_ops.rules.bounds import Range
 from dq_ops.rules.groups import is_member
-from dq_ops.rules.row import RowRule
+from dq_ops.rules.row import OptionalCount, RowRule
 from dq_ops.sql.aggregates import count_if, scalings, statistic, total
 from dq_ops.sql.column import Column
 from dq_ops.sql.durations import compare_to_duration
@@ -22,7 +23,7 @@ from dq_ops.sql.primitives import Comparison
 from dq_ops.sql.table import Table
 
 HUGE = 1e130  # no selected value is beyond it once scaled, and the others must not overflow
-ValueBound = Parsed[BoundOrDuration | None, Ordinal | timedelta | str | None]
+ValueBound = Parsed[Annotated[BoundOrDuration | None, OrParam], Ordinal | timedelta | str | GivenParam | None]
 
 
 class WithValues(Rule):
@@ -116,9 +117,9 @@ class Length(RowRule):
     Example: {rule: length, column: country, min: 2, max: 2}
     """
 
-    min: Count | None = None
+    min: OptionalCount = default(None)
     """Inclusive."""
-    max: Count | None = None
+    max: OptionalCount = default(None)
     """Inclusive."""
 
     @model_validator(mode="after")
@@ -181,7 +182,7 @@ class ZScore(RowRule):
 
     default_dimension = "accuracy"
 
-    max: Annotated[Number, Field(gt=0)]
+    max: Parsed[Annotated[Number, Field(gt=0), OrParam], Numeric | GivenParam]
     population: StrictBool = False
     """Divide the variance by n, not n - 1."""
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from dq_ops.model.errors import DataError, RuleError
+from dq_ops.model.errors import DataError, RuleError, did_you_mean
 from dq_ops.model.past import Past
 from dq_ops.model.report import IN_PARTITION, Dimension, Result, Status
 from dq_ops.model.values import exact, plain, show
@@ -50,6 +50,7 @@ class Check:
     ) -> None:
         """`alongside` is one more task, whose needs share the passes of the rules. `only` chooses among `rules`."""
         self._expand()
+        self._apply_params()
         if only:
             chosen = only(self)
             self.rules = {name: rule for name, rule in self.rules.items() if name in chosen}
@@ -141,6 +142,13 @@ class Check:
             if not expanded:
                 self.rules[rule.label] = rule
 
+    def _apply_params(self) -> None:
+        for name, rule in self.rules.items():
+            try:
+                self.rules[name] = rule.for_run(self.context.params)
+            except RuleError as error:
+                self._done.setdefault(name, error)
+
     def outcome(self, name: str) -> Outcome:
         rule = self.rules[name]
         outcome: Outcome | RuleError = self._done[name]
@@ -182,8 +190,7 @@ class Check:
             )
         yield _built_in("not_empty", "completeness", "at least one row", self._not_empty())
         if self.suite.max_bad_rate is not None:
-            budget = exact(self.suite.max_bad_rate)
-            yield _built_in("bad_rate", "validity", f"at most {show(budget * 100)}% bad rows", self._bad_rate(budget))
+            yield _built_in("bad_rate", "validity", *self._budget())
         if STRAY_ROWS in self._done:
             expected = f"{self.workspace.options.partition_column} to be the partition in every good row"
             yield _built_in(IN_PARTITION, "consistency", expected, self._in_partition())
@@ -203,6 +210,14 @@ class Check:
         status: Status = "pass" if self.row_count else "skip" if self.suite.allow_empty else "fail"
         return Outcome(status, f"it has {self.row_count:,} rows", self.row_count)
 
+    def _budget(self) -> tuple[str, Outcome]:
+        """What `max_bad_rate` expects, and how that went."""
+        try:
+            budget = exact(self.suite.budget(self.context.params))
+        except RuleError as error:
+            return f"a share of at most {self.suite.max_bad_rate} bad rows", Outcome("error", str(error))
+        return f"at most {show(budget * 100)}% bad rows", self._bad_rate(budget)
+
     def _bad_rate(self, budget: Fraction) -> Outcome:
         if self.row_count is None or self.bad_row_count is None:
             return Outcome("error", f"the bad rows cannot be counted: {self._done[BAD_ROWS]}")
@@ -218,6 +233,19 @@ class Check:
         for name in self.context.unknown_sensitive:
             yield f"`sensitive` names {name!r}, which is no column; in case it is misspelt, every value is masked"
         yield from (f"`key` names {name!r}, which is no column" for name in self.suite.key if not self.table.has(name))
+        yield from self._misspelt_params()
+
+    def _misspelt_params(self) -> Iterator[str]:
+        """A default would hide the slip. Other params pass unremarked, since an orchestrator gives all of its own."""
+        defaults = self.suite.params
+        unchanged = [name for name, value in defaults.items() if self.context.params.get(name) is value]
+        if not unchanged:
+            return
+        used = self.suite.used_params()
+        for name in self.context.params:
+            hint = "" if name in defaults or name in used else did_you_mean(name, unchanged)
+            if hint:
+                yield f"the suite has no param {name!r}, so its defaults were used{hint}"
 
     def _lacks_past(self) -> bool:
         """A rule that skips a run but asks to remember it is still learning."""

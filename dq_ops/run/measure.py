@@ -39,6 +39,7 @@ def _metrics(given: Iterable[MetricLike]) -> Iterator[Rule]:
 
 
 def _value(rule: Rule, context: Context) -> Any:
+    rule = rule.for_run(context.params)
     table = rule.table(context)
     if isinstance(rule, Summary):
         return rule.summary(table)

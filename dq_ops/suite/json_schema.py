@@ -37,4 +37,8 @@ def suite_schema() -> dict[str, Any]:
             ],
         },
     }
+    suite["properties"]["extends"] = {
+        "description": "Suite files, relative to this one, whose keys and rules come first.",
+        "anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}],
+    }
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **suite, "$defs": definitions}

@@ -1,12 +1,15 @@
 """What `dq-ops validate` adds to loading: SQL that would give the status `error` whatever the data."""
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from dq_ops.model.errors import RuleError, SuiteError
 from dq_ops.sql.user.syntax import parse
 from dq_ops.sql.user.translator import vet
-from dq_ops.suite import yaml
-from dq_ops.suite.model import Suite
+from dq_ops.storage.secrets import without_secrets
+from dq_ops.storage.stores import open_store, storage_errors
+from dq_ops.suite.extends import layers_of
+from dq_ops.suite.model import Suite, as_part, read_settings
 from dq_ops.suite.problems import Location
 
 SQL_KEYS = ("where", "ref_where", "sql")
@@ -24,14 +27,34 @@ def sql_problems(owner: object) -> Iterator[tuple[str, str]]:
             yield key, str(error)
 
 
-def lint(path: str) -> Suite:
-    suite = Suite.from_yaml(path)
-    owners: list[tuple[Location, object]] = [((), suite), *((("rules", n), rule) for n, rule in enumerate(suite.rules))]
-    problems = [
-        f"{yaml.read(path).place((*location, key))}: `{key}`: {problem}"
-        for location, owner in owners
-        for key, problem in sql_problems(owner)
-    ]
+def lint(path: str) -> int:
+    """The number of its rules. With none, it is a base for other suites."""
+    layers = layers_of(path)
+    problems = []
+    for layer in layers:
+        part = as_part(layer)
+        owners: dict[Location, object] = {(): part}
+        owners |= {("rules", position): rule for position, rule in enumerate(part.rules)}
+        for location, owner in owners.items():
+            problems += [f"{layer.place((*location, key))}: `{key}`: {why}" for key, why in sql_problems(owner)]
+        problems += filter(None, (getattr(rule, "never_runs", None) for rule in part.rules))  # a contract's
     if problems:
         raise SuiteError("\n".join(problems))
-    return suite
+    if not any("rules" in layer.data for layer in layers):
+        read_settings(path)
+        return 0
+    return len(Suite.from_yaml(path).rules)
+
+
+def suite_files(path: str) -> list[str]:
+    """The file itself, or the YAML files in a folder and below it, but for hidden ones."""
+    with storage_errors(path):
+        store, folder = open_store(path)
+        if not store.isdir(folder):
+            return [path]
+        found = [PurePosixPath(file).relative_to(folder) for file in sorted(store.find(folder))]
+    shown = [file for file in found if not any(part.startswith(".") for part in file.parts)]
+    files = [f"{path.rstrip('/')}/{file}" for file in shown if file.suffix.lower() in (".yml", ".yaml")]
+    if not files:
+        raise SuiteError(f"{without_secrets(path)} holds no .yml or .yaml file")
+    return files

@@ -2,26 +2,41 @@
 
 import hashlib
 import os
-import posixpath
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, Self
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Never, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, PrivateAttr, SerializeAsAny, StrictBool, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    SerializeAsAny,
+    StrictBool,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
-from dq_ops.model.errors import SuiteError
+from dq_ops.model.errors import RuleError, SuiteError
 from dq_ops.model.fields import Parsed, default
+from dq_ops.model.params import param_names, with_params
 from dq_ops.model.report import BUILT_IN
 from dq_ops.model.settings import Keyword, TableSettings
-from dq_ops.model.values import Number, OneOrMore, Value
+from dq_ops.model.values import Numeric, OneOrMore, Strict, Value
 from dq_ops.rules.base import OWNERSHIP, Rule, rule_class
 from dq_ops.rules.metric import MetricRule
+from dq_ops.rules.row import OptionalShare
 from dq_ops.rules.values import ParsesAs
 from dq_ops.sql.table import is_wildcard
 from dq_ops.storage.secrets import without_secrets
-from dq_ops.suite import yaml
-from dq_ops.suite.problems import ProblemAt, explain
+from dq_ops.suite.extends import Layer, keys_given, layers_of, merged_keys, merged_rules
+from dq_ops.suite.problems import Location, ProblemAt, explain
 from dq_ops.suite.writer import write
+
+IN_PART = {"in part": True}
+"""The context in which one layer is validated, which need have no rules."""
 
 
 def as_rule(given: Any) -> Rule:
@@ -56,6 +71,19 @@ class _Notes:
     evidence: dict[str, str] = field(default_factory=dict, compare=False)
 
 
+@dataclass(frozen=True)
+class _Lineage:
+    """What a suite was made from, so that a base that it shares with another counts once in a third."""
+
+    layers: Sequence[Layer] = field(default=(), compare=False)
+    whole: Mapping[str, Any] | None = field(default=None, compare=False)
+    """The keys that they came to. A copy that has others is no longer described by them."""
+
+
+class _Budget(Strict):
+    max_bad_rate: OptionalShare
+
+
 class Suite(TableSettings):
     name: str = Field(default="suite", min_length=1)
     description: str | None = None
@@ -63,10 +91,10 @@ class Suite(TableSettings):
     """Who answers for a failure."""
     runbook: str | None = Field(default=None, min_length=1)
     """What to do about one, as an address or in words."""
-    rules: Parsed[tuple[BoundedRule, ...], GivenRules]
+    rules: Parsed[tuple[BoundedRule, ...], GivenRules] = default(())
     allow_empty: StrictBool = False
     """Pass an empty table, skipping all but the count, schema and reconciling rules."""
-    max_bad_rate: Annotated[Number, Field(ge=0, le=1)] | None = None
+    max_bad_rate: OptionalShare = default(None)
     """The share of rows that may be bad. It decides for the row rules that have no threshold of their own."""
     unselected: Annotated[Literal["drop", "keep"], Keyword] | None = None
     """What `split` and `publish` do with the rows outside `where`, which are not checked."""
@@ -75,17 +103,67 @@ class Suite(TableSettings):
     metadata: Parsed[dict[str, Value], Mapping[str, Value]] = default(Field(default_factory=dict))
     """Copied into the report: a dataset id, a lifecycle stage, a cost centre."""
     _notes: _Notes = PrivateAttr(default_factory=_Notes)
+    _lineage: _Lineage = PrivateAttr(default_factory=_Lineage)
+
+    if TYPE_CHECKING:
+        extends: Parsed[Never, "Base | Sequence[Base]"] = default(())
+        """Only the constructor has it. The suite then holds their keys and rules as its own."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _with_bases(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        if not (isinstance(given, Mapping) and "extends" in given):
+            return validate(given)
+        whole = _Whole.of(layers_of(given))
+        return whole.remembered_by(validate(whole.data))
+
+    @model_validator(mode="after")
+    def _has_rules(self, info: ValidationInfo) -> Self:
+        if self.rules or info.context == IN_PART:
+            return self
+        if "rules" not in self.model_fields_set:
+            raise ValueError("the key `rules` is needed")
+        raise ProblemAt("a suite needs at least one rule", "rules")
+
+    @model_validator(mode="after")
+    def _defaults_fit(self, info: ValidationInfo) -> Self:
+        """A part's defaults may yet be replaced, so it is the whole suite that is held to them."""
+        if not self.params or info.context == IN_PART:
+            return self
+        defaults = {name: value for name, value in self.params.items() if value is not None}
+        owners: dict[Location, Rule | _Budget] = {("rules", n): rule for n, rule in enumerate(self.rules)}
+        owners["max_bad_rate",] = _Budget(max_bad_rate=self.max_bad_rate)
+        for location, owner in owners.items():
+            if not defaults.keys() >= set(param_names(owner)):
+                continue
+            try:
+                _ = owner.for_run(defaults) if isinstance(owner, Rule) else with_params(owner, defaults)
+            except RuleError as error:
+                raise ProblemAt(f"with the suite's own `params`, {error}", *location) from None
+        return self
 
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:
-        if not self.rules:
-            raise ProblemAt("a suite needs at least one rule", "rules")
         taken = set(BUILT_IN)
         for position, rule in enumerate(self.rules):
             if rule.label in taken:
                 raise ProblemAt(f"two rules are named {rule.label!r}; give one a `name` of its own", "rules", position)
             taken.add(rule.label)
         return self
+
+    def budget(self, params: Mapping[str, Any]) -> Numeric:
+        """`max_bad_rate` in a run. It raises RuleError if that is a param which is missing or does not fit."""
+        return with_params(_Budget(max_bad_rate=self.max_bad_rate), params).max_bad_rate or 0
+
+    def used_params(self) -> set[str]:
+        """The names in its bounds and in its SQL."""
+        in_sql = re.findall(r":(\w+)", " ".join(self._under(("sql", "where", "ref_where"))))
+        return {*in_sql, *param_names(self), *(name for rule in self.rules for name in param_names(rule))}
+
+    def _layers(self) -> Sequence[Layer]:
+        """For a suite that extends it."""
+        keys = keys_given(self)
+        return self._lineage.layers if self._lineage.whole == keys else [Layer(keys, keys)]
 
     @property
     def all_rules(self) -> list[Rule]:
@@ -127,16 +205,26 @@ class Suite(TableSettings):
     @classmethod
     def from_yaml(cls, path: "str | os.PathLike[str]") -> Self:
         """From a path or an fsspec URL. A suite without a name takes the file's."""
-        document = yaml.read(path)
+        *bases, own = layers_of(path)
         stem = without_secrets(path).replace("\\", "/").rpartition("/")[2].partition(".")[0]
-        rules = document.data.get("rules")
-        for rule in rules if isinstance(rules, list) else ():
-            if isinstance(rule, dict) and isinstance(saved := rule.get("snapshot"), str) and "://" not in saved:
-                rule["snapshot"] = posixpath.join(posixpath.dirname(str(path)), saved)
-        try:
-            return cls.model_validate({"name": stem or "suite", **document.data})
-        except ValidationError as error:
-            raise SuiteError(explain(error, cls, document.data, document.place)) from None
+        return cls._of_layers([*bases, replace(own, data={"name": stem or "suite", **own.data})])
+
+    @classmethod
+    def from_model(cls, model: type[BaseModel], *, skip_unsupported: bool = False) -> "Suite":
+        """From a Pydantic model of one row. What no rule can say raises, or with `skip_unsupported` is a comment."""
+        from dq_ops.suite.formats.row_model import suite_from_model  # it imports this module
+
+        return suite_from_model(model, skip_unsupported)
+
+    @classmethod
+    def _of_layers(cls, layers: Sequence[Layer]) -> Self:
+        if len(layers) > 1:
+            whole = _Whole.of(layers)
+            return whole.remembered_by(_validated(cls, whole.data, whole.place))
+        suite = _validated(cls, layers[0].data, layers[0].place)
+        keys = keys_given(suite)
+        suite._lineage = _Lineage([Layer(layers[0].identity, keys)], keys)
+        return suite
 
     def to_yaml(self) -> str:
         if any(getattr(rule, "assertion", None) for rule in self.rules):
@@ -155,6 +243,58 @@ class Suite(TableSettings):
         return suite
 
 
+Base = Suite | str | os.PathLike[str] | Mapping[str, Any]
+AnySuite = TypeVar("AnySuite", bound=Suite)
+AnySettings = TypeVar("AnySettings", bound=TableSettings)
+
+
+def _validated(
+    cls: type[AnySettings], data: Mapping[str, Any], place: Callable[[Location], str], context: object = None
+) -> AnySettings:
+    try:
+        return cls.model_validate(dict(data), context=context)
+    except ValidationError as error:
+        raise SuiteError(explain(error, Suite, data, place)) from None
+
+
+def as_part(layer: Layer) -> Suite:
+    """A layer by itself, so that a message names its own file. It may have no rules."""
+    return _validated(Suite, layer.data, layer.place, IN_PART)
+
+
+@dataclass(frozen=True)
+class _Whole:
+    """What some layers come to, before it is validated as one suite."""
+
+    layers: Sequence[Layer]
+    parts: Sequence[Suite]
+    rule_origins: Sequence[tuple[int, int]]
+
+    @classmethod
+    def of(cls, layers: Sequence[Layer]) -> Self:
+        parts = [as_part(layer) for layer in layers]
+        return cls(layers, parts, merged_rules([part.rules for part in parts]))
+
+    @property
+    def data(self) -> dict[str, Any]:
+        rules = [self.parts[layer].rules[position] for layer, position in self.rule_origins]
+        return merged_keys(self.parts) | {"rules": rules}
+
+    def place(self, location: Location) -> str:
+        """Where the rule or the key was last written."""
+        match location:
+            case ("rules", int(index), *_):
+                layer, position = self.rule_origins[index]
+                return self.layers[layer].place(("rules", position))
+        writers = [layer for layer in self.layers if location and location[0] in layer.data]
+        return (writers or self.layers)[-1].place(location[:1])
+
+    def remembered_by(self, suite: AnySuite) -> AnySuite:
+        layers = [Layer(layer.identity, keys_given(part)) for layer, part in zip(self.layers, self.parts, strict=True)]
+        suite._lineage = _Lineage(layers, keys_given(suite))
+        return suite
+
+
 SuiteLike = Suite | str | os.PathLike[str] | Mapping[str, Any] | Rule | GivenRules
 
 
@@ -166,27 +306,28 @@ def as_suite(given: SuiteLike) -> Suite:
     if isinstance(given, Rule) or (isinstance(given, Mapping) and "rule" in given):
         given = [given]
     data = dict(given) if isinstance(given, Mapping) else {"rules": list(given)}
-    try:
-        return Suite.model_validate(data)
-    except ValidationError as error:
-        raise SuiteError(explain(error, Suite, data)) from None
+    return Suite._of_layers(layers_of(data))
+
+
+def _settings_of(layers: Sequence[Layer]) -> TableSettings:
+    others = Suite.model_fields.keys() - TableSettings.model_fields.keys()
+    parts = []
+    for layer in layers:
+        data = {key: value for key, value in layer.data.items() if key not in others}
+        parts.append(_validated(TableSettings, data, layer.place))
+    return _validated(TableSettings, merged_keys(parts), layers[-1].place)
 
 
 def read_settings(path: "str | os.PathLike[str]") -> TableSettings:
     """How to read a table, from a suite's file, which need have no rules."""
-    document = yaml.read(path)
-    others = Suite.model_fields.keys() - TableSettings.model_fields.keys()
-    data = {key: value for key, value in document.data.items() if key not in others}
-    try:
-        return TableSettings.model_validate(data)
-    except ValidationError as error:
-        raise SuiteError(explain(error, Suite, data, document.place)) from None
+    return _settings_of(layers_of(path))
 
 
 def read_suite(given: Any) -> TableSettings:
     """A suite, or only those of its keys that say how to read a table."""
-    if isinstance(given, str | os.PathLike) and "rules" not in yaml.read(given).data:
-        return read_settings(given)
+    if isinstance(given, str | os.PathLike) or (isinstance(given, Mapping) and "extends" in given):
+        layers = layers_of(given)
+        return as_suite(given) if any("rules" in layer.data for layer in layers) else _settings_of(layers)
     if given is None or (isinstance(given, Mapping) and not given.keys() & {"rule", "rules"}):
         try:
             return TableSettings.model_validate(given or {})

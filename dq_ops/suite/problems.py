@@ -35,7 +35,7 @@ def explain(
         emptied = detail["type"] == "too_short" and any(known[: len(location)] == location for known in problems)
         if not emptied and not (detail["type"] == "missing" and detail["loc"][:-1] in misspelt):
             problems.setdefault(location, _message(detail, location, _keys(model, location, owners)))
-    lines = [f"{place(at) if place else _path(at)}: {message}" for at, message in problems.items()]
+    lines = [f"{place(at) if place else python_path(at)}: {message}" for at, message in problems.items()]
     more = [f"and {len(lines) - MOST_SHOWN} more problems"] if len(lines) > MOST_SHOWN else []
     return "\n".join(lines[:MOST_SHOWN] + more)
 
@@ -65,7 +65,7 @@ def _keys(model: type[BaseModel], location: Location, owners: Sequence[Any]) -> 
                 "column",
                 *(f.alias or key for key, f in rule_class(owners[-1]["rule"]).model_fields.items()),
             ]
-    return list(model.model_fields)
+    return [*model.model_fields, "extends"] if "rules" in model.model_fields else list(model.model_fields)
 
 
 def _message(detail: ErrorDetails, location: Location, keys: list[str]) -> str:
@@ -93,5 +93,5 @@ def _message(detail: ErrorDetails, location: Location, keys: list[str]) -> str:
     return subject + detail["msg"].replace("Input should be", "expected")
 
 
-def _path(location: Location) -> str:
+def python_path(location: Location) -> str:
     return "suite" + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location)

@@ -15,6 +15,7 @@ from dq_ops.model.errors import DataNotFoundError, SuiteError
 from dq_ops.model.values import parse_number
 from dq_ops.storage.secrets import without_secrets
 from dq_ops.storage.stores import open_store, storage_errors
+from dq_ops.suite.contracts import is_contract, split_table
 from dq_ops.suite.problems import Location
 
 MOST_BYTES = 5 * 2**20
@@ -187,8 +188,16 @@ def read_nodes(path: object, name: str) -> Node | None:
 
 
 def read(path: object) -> Document:
-    document = Document(without_secrets(path))
-    root = read_nodes(path, document.name)
+    """A suite's file, or a data contract as the suite that it comes to."""
+    file, table = split_table(path)
+    document = Document(without_secrets(file))
+    root = read_nodes(file, document.name)
+    if is_contract(root):
+        from dq_ops.suite.formats.odcs.direct import as_document  # it is slow to import
+
+        return as_document(root, document.name, table)
+    if table is not None:
+        raise SuiteError(f"{document.name} is a suite, not a contract with tables; leave out #{table}")
     if not isinstance(root, MappingNode):
         raise SuiteError(f"{document.name}, line 1: a suite is a mapping with the key `rules`")
     document.refuse_excess(root)

@@ -9,7 +9,7 @@ from dq_ops.rules.base import Rule
 from dq_ops.sql.table import is_wildcard, matching
 
 # Keys whose text names no column, or one whose values are not read for that.
-SUITE_KEYS_UNREAD = {"rules", "name", "description", "metadata", "sensitive"}
+SUITE_KEYS_UNREAD = {"rules", "name", "description", "metadata", "sensitive", "params"}
 RULE_KEYS_UNREAD = {"rule", "name", "description", "severity", "dimension", "required", "forbidden"}
 QUERY = re.compile(r"\b(select|from)\b")
 HARMLESS_STARS = re.compile(r"count\s*\(\s*\*\s*\)|\[\*\]")
@@ -43,6 +43,8 @@ def minds_other_columns(session: Session) -> bool:
     """Whether a verdict depends on which columns there are, beside those that the suite names."""
     rules = rules_of(session)
     has_wildcards = any(is_wildcard(name) for rule in rules for name in (*rule.columns, *rule.for_each))
+    if any(rule.optional for rule in rules):  # a column that is hidden from the user is not absent
+        return True
     return has_wildcards or any(rule.kind() in ("schema", "column_count") for rule in rules)
 
 

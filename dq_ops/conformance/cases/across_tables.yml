@@ -96,3 +96,11 @@
     - {rule: equals_ref, ref: r, match_on: id, tolerance: 0.005, direction: data_in_ref}
     - {rule: equals_ref, name: wide, ref: r, match_on: id, tolerance: 1, direction: data_in_ref}
   expect: [{evaluated: 9, failed: 5}, {evaluated: 9, failed: 3}]
+- case: equal to a ref as sets of rows
+  data: {id: [1, 1, 1, 2, 3]}
+  refs: {r: {id: [1, 2, 2, 4]}}
+  rules:
+    - {rule: equals_ref, ref: r, distinct: true}
+    - {rule: equals_ref, name: shared, ref: r, distinct: true, where: id < 3, ref_where: id < 3}
+  expect: [{evaluated: 4, failed: 2}, {status: pass, evaluated: 2}]
+  report: {bad_row_count: 1}

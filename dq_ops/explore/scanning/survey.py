@@ -193,7 +193,8 @@ class SurveyedTable:
         refused = []
         for rule in rules:
             try:
-                expanded += rule.expand(self.table.schema.names)
+                parts = rule.for_run(self.context.params).expand(self.table.schema.names)
+                expanded += [part for part in parts if not part.lacks_its_columns(self.table)]
             except RuleError as error:
                 refused.append((rule, error))
         return expanded, refused

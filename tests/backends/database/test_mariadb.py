@@ -51,7 +51,10 @@ def test_every_case_that_mariadb_can_store_agrees(mariadb):
     assert {each.why.split("<")[0] for each in results if each.verdict == "not stored"} == {
         "a value is out of the range of its type in mysql",
         "mysql does not allow these names of columns",
-        *(f"mysql has no {what}" for what in ("NaN", "infinity", "type for struct", "type for list")),
+        *(
+            f"mysql has no {what}"
+            for what in ("NaN", "infinity", "type for struct", "type for list", "type for duration[us]")
+        ),
     }
     assert run(mariadb, "SHOW DATABASES") == before
 

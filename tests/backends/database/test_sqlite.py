@@ -54,7 +54,7 @@ def test_every_case_that_sqlite_can_store_agrees(url):
     assert lacking == {
         "sqlite does not allow these names of columns",
         "sqlite has no NaN",
-        *(f"sqlite has no type for {type}" for type in ("struct", "list", "float", "decimal128")),
+        *(f"sqlite has no type for {type}" for type in ("struct", "list", "float", "decimal128", "duration[us]")),
     }
 
 

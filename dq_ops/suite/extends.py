@@ -1,0 +1,200 @@
+"""A suite and those that it extends: which they are, in what order, and what they come to together."""
+
+import os
+import posixpath
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from dq_ops.model.errors import SuiteError
+from dq_ops.rules.base import Rule
+from dq_ops.storage.secrets import without_secrets
+from dq_ops.storage.stores import is_local, open_store
+from dq_ops.suite import yaml
+from dq_ops.suite.problems import Location, python_path
+
+MOST_DEPTH = 50
+NOT_INHERITED = ("name", "description")
+MERGED_BY_NAME = ("columns", "params", "metadata", "csv", "ref_csv")
+
+
+@dataclass(frozen=True)
+class Layer:
+    """What one file, or one suite in Python, says by itself."""
+
+    identity: object
+    data: Mapping[str, Any]
+    """Without `extends`."""
+    place: Callable[[Location], str] = python_path
+
+
+@dataclass(frozen=True)
+class _Beside:
+    """A file on the store of another, so that it is read with the same credentials."""
+
+    fs: Any
+    path: str
+    address: str
+
+    def __str__(self) -> str:
+        return self.address
+
+    def __fspath__(self) -> str:
+        return self.address
+
+    def with_name(self, name: str) -> "_Beside":
+        return _Beside(self.fs, _joined(self.path, name), _joined(self.address, name))
+
+
+def _joined(address: str, relative: str) -> str:
+    """An object store has no `..` of its own."""
+    scheme, separator, rest = address.rpartition("://")
+    return scheme + separator + posixpath.normpath(posixpath.join(posixpath.dirname(rest), relative))
+
+
+def _beside(file: object, relative: str) -> object:
+    if "://" in relative or Path(relative).is_absolute():
+        return relative
+    store, path = open_store(file)
+    if not is_local(store):
+        return _Beside(store, _joined(path, relative), _joined(without_secrets(file), relative))
+    joined = str(Path(path if "://" in str(file) else str(file)).parent / relative)
+    short = os.path.normpath(joined)
+    return short if os.path.realpath(short) == os.path.realpath(joined) else joined  # they differ below a link
+
+
+def _identity(file: object) -> object:
+    store, path = open_store(file)
+    return os.path.realpath(path) if is_local(store) else (without_secrets(file), path)
+
+
+def _is_file(given: object) -> bool:
+    return isinstance(given, str | os.PathLike) or (hasattr(given, "fs") and hasattr(given, "path"))
+
+
+def _read(file: object) -> yaml.Document:
+    document = yaml.read(file)
+    rules = document.data.get("rules")
+    for rule in rules if isinstance(rules, list) else ():
+        saved = rule.get("snapshot") if isinstance(rule, dict) else None
+        if isinstance(saved, str):
+            rule["snapshot"] = _beside(file, saved)
+    return document
+
+
+def _without_extends(data: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in data.items() if key != "extends"}
+
+
+def layers_of(given: object) -> list[Layer]:
+    """Of a file or a mapping. Each comes once, after all that it extends, so the last is the one given."""
+    walk = _Walk()
+    walk.visit(given, named_at=None, children=())
+    return walk.layers
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self.layers: list[Layer] = []
+
+    def _has(self, identity: object) -> bool:
+        return any(layer.identity == identity for layer in self.layers)
+
+    def visit(self, given: Any, named_at: str | None, children: Sequence[tuple[object, str]]) -> None:
+        """`children` has the identity and the name of each suite on the way here."""
+        if len(children) > MOST_DEPTH:
+            raise SuiteError(f"{named_at}: suites extend each other at most {MOST_DEPTH} deep")
+        if _is_file(given):
+            self._visit_file(given, named_at, children)
+        elif isinstance(given, Mapping):
+            layer = Layer(given, _without_extends(given), _in_python(named_at))
+            for base, place in _bases(given, layer):
+                self.visit(base, place, [*children, (None, "a suite")])
+            self._add([layer])
+        elif isinstance(given, BaseModel) and hasattr(given, "_layers"):
+            self._add(given._layers())
+        else:
+            raise SuiteError(f"{named_at}: `extends` takes suites, or the paths of their files")
+
+    def _add(self, layers: Sequence[Layer]) -> None:
+        self.layers += [layer for layer in layers if not self._has(layer.identity)]
+
+    def _visit_file(self, file: object, named_at: str | None, children: Sequence[tuple[object, str]]) -> None:
+        identity = _identity(file)
+        identities = [each for each, _ in children]
+        chain = [*children, (identity, without_secrets(file))]
+        if identity in identities:
+            circle = " extends ".join(name for _, name in chain[identities.index(identity) :])
+            raise SuiteError(f"{named_at}: `extends` makes a cycle: {circle}")
+        if self._has(identity):
+            return
+
+        try:
+            document = _read(file)
+        except SuiteError as error:
+            if named_at is None or ", line " in str(error):
+                raise
+            raise SuiteError(f"{named_at}: `extends`: {error}") from None
+        layer = Layer(identity, _without_extends(document.data), document.place)
+        for base, place in _bases(document.data, layer):
+            if not isinstance(base, str) or not base.strip():
+                raise SuiteError(f"{place}: `extends` takes the paths of suite files, as in extends: [../audit.yml]")
+            self.visit(_beside(file, base), place, chain)
+        self.layers.append(layer)
+
+
+@dataclass(frozen=True)
+class _InBase:
+    """The places in a mapping that another suite extends."""
+
+    named_at: str
+
+    def __call__(self, location: Location) -> str:
+        return self.named_at + python_path(location).removeprefix("suite")
+
+
+def _in_python(named_at: str | None) -> Callable[[Location], str]:
+    return python_path if named_at is None else _InBase(named_at)
+
+
+def _bases(data: Mapping[str, Any], layer: Layer) -> Iterator[tuple[object, str]]:
+    """Each with the place that names it."""
+    given = data.get("extends", ())
+    if not isinstance(given, list | tuple):
+        yield given, layer.place(("extends",))
+        return
+    for position, base in enumerate(given):
+        yield base, layer.place(("extends", position))
+
+
+def keys_given(model: BaseModel) -> dict[str, Any]:
+    return {key: getattr(model, key) for key in type(model).model_fields if key in model.model_fields_set}
+
+
+def merged_keys(parts: Sequence[BaseModel]) -> dict[str, Any]:
+    """All but the rules, of the validated layers. A later value replaces an earlier, but nothing is unmasked."""
+    merged: dict[str, Any] = {}
+    for part in parts:
+        for key, value in keys_given(part).items():
+            if key == "rules" or (key in NOT_INHERITED and part is not parts[-1]):
+                continue
+            if key == "sensitive":
+                merged[key] = tuple(dict.fromkeys([*merged.get(key, ()), *value]))
+            elif key in MERGED_BY_NAME:
+                added = keys_given(value) if isinstance(value, BaseModel) else value
+                merged[key] = {**merged.get(key, {}), **added}
+            else:
+                merged[key] = value
+    return merged
+
+
+def merged_rules(rules_by_layer: Sequence[Sequence[Rule]]) -> list[tuple[int, int]]:
+    """The layer and the position of each rule that is left. One that replaces another takes its place."""
+    by_name = {}
+    for layer, rules in enumerate(rules_by_layer):
+        for position, rule in enumerate(rules):
+            by_name[rule.label] = layer, position
+    return list(by_name.values())
