@@ -40,10 +40,17 @@ class SuiteOperator(ReportingOperator):
         """Airflow handles SIGTERM itself, and follows it with SIGKILL."""
         remove_temporary_files()
 
+    def _suite_file(self, given: Any, context: Context) -> Any:
+        """A relative path starts at the DAG file's folder."""
+        found = self.locate(given, context)
+        if isinstance(found, str) and "://" not in found:
+            return Path(self.dag.fileloc).parent / found
+        return found
+
     def load_suite(self, context: Context) -> "dq.Suite":
-        suite = self.locate(self.suite, context)
-        if isinstance(suite, str) and "://" not in suite:
-            return dq.Suite.from_yaml(Path(self.dag.fileloc).parent / suite)
+        suite = self._suite_file(self.suite, context)
+        if isinstance(suite, Mapping) and "extends" in suite:
+            suite = {**suite, "extends": [self._suite_file(base, context) for base in listed(suite["extends"])]}
         return dq.Suite.from_yaml(suite) if is_path(suite) else dq.as_suite(suite)
 
     def _argument(self, keyword: str, context: Context) -> Any:

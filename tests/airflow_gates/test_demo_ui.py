@@ -51,11 +51,27 @@ def flights_of_the_blizzard():
     return flights.query("month == 2 and day == 8")
 
 
+def eventually(find):
+    deadline = time.monotonic() + 600
+    while not (found := find()):
+        assert time.monotonic() < deadline
+        time.sleep(0.25)
+    return found
+
+
+def final_state(home):
+    with closing(sqlite3.connect(home / "airflow.db", timeout=60)) as airflow:
+        return airflow.execute(
+            "SELECT state FROM dag_run WHERE run_id = '2013-02-08' AND state != 'running'"
+        ).fetchone()
+
+
 def test_from_a_blocked_run_through_the_tab_and_an_approval_to_the_loaded_rows(demo, tmp_path):
     flights = flights_of_the_blizzard()
     flown = flights.dropna(subset="dep_time")
     failure = f"{len(flights) - len(flown)} of {len(flights)} rows failed"
-    folder = tmp_path / "demo-ui" / "approval"
+    home = tmp_path / "demo-ui"
+    folder = home / "approval"
 
     def loaded():
         with closing(sqlite3.connect(folder / "warehouse.db", timeout=60)) as warehouse:
@@ -85,9 +101,11 @@ def test_from_a_blocked_run_through_the_tab_and_an_approval_to_the_loaded_rows(d
 
         browser.type("#element_reason", "A blizzard closed the airports")
         look("form")
+        # Airflow fails a try that is answered before its scheduler has seen the worker leave.
+        eventually(lambda: re.search("TaskInstance Finished.*awaiting_input", (home / "scheduler.log").read_text()))
         browser.click("Approve", "[data-testid=hitl-option-Approve]")
         browser.until("document.body.innerText.includes('Response received')")
-        wait_for_the_run(tmp_path / "demo-ui" / "airflow.db")
+        assert eventually(lambda: final_state(home)) == ("success",)
 
         browser.open(f"{demo.address}/plugin/dq-report", width=1600, height=1100, dark=True)
         browser.until(f"{TAB}.body.innerText.includes('A blizzard closed the airports')")
@@ -100,14 +118,3 @@ def test_from_a_blocked_run_through_the_tab_and_an_approval_to_the_loaded_rows(d
     assert len(pd.read_parquet(folder / "quarantine" / "part-dq-2013-02-08.parquet")) == len(flights) - len(flown)
     (waiver,) = dq.History(folder / "history.db").waivers().to_dict("records")
     assert (waiver["by"], waiver["reason"]) == ("ana", "A blizzard closed the airports")
-
-
-def wait_for_the_run(database):
-    deadline = time.monotonic() + 600
-    while time.monotonic() < deadline:
-        with closing(sqlite3.connect(database, timeout=60)) as airflow:
-            [(state,)] = airflow.execute("SELECT state FROM dag_run WHERE run_id = '2013-02-08'").fetchall()
-        if state != "running":
-            break
-        time.sleep(0.25)
-    assert state == "success"
