@@ -4,7 +4,8 @@ from decimal import Decimal
 from typing import Any, ClassVar
 
 from dq_ops.backends.table_names import identifier
-from dq_ops.backends.trino import spelling, times
+from dq_ops.backends.trino import spelling, times, zones
+from dq_ops.backends.trino.errors import TOO_LARGE
 from dq_ops.backends.trino.json_text import to_json
 from dq_ops.backends.trino.spelling import once
 from dq_ops.model.patterns import Syntax
@@ -18,12 +19,18 @@ BELOW = f"sorted[CAST(floor({PLACE}) AS BIGINT) + 1]"
 ABOVE = f"sorted[CAST(ceil({PLACE}) AS BIGINT) + 1]"
 BETWEEN = f"{BELOW} * (ceil({PLACE}) - {PLACE}) + {ABOVE} * ({PLACE} - floor({PLACE}))"
 MEMBERS = "TRY_CAST({0} AS MAP(VARCHAR, JSON))"
+# Trino would read a number beyond every double as the string "Infinity". A string is matched only to pass over it.
+ONLY_FINITE = (
+    r"""regexp_replace({0}, '("(?:[^"\\]|\\.)*")|([0-9.]+[eE][+]?[0-9]+)', found -> COALESCE(found[1], """
+    f"IF(is_finite(CAST(found[2] AS DOUBLE)), found[2], fail('{TOO_LARGE}'))))"
+)
 
 # These name an operand more than once, and are filled in by `once`.
 REPEATING: Templates = {
     "nan_to_null": "IF(NOT is_nan({0}), {0})",
     "greatest": "COALESCE(greatest({0}, {1}), {0}, {1})",
     "least": "COALESCE(least({0}, {1}), {0}, {1})",
+    "json_parse": f"json_parse(IF(regexp_like({{0}}, '[eE][+]?[0-9][0-9][0-9]'), {ONLY_FINITE}, {{0}}))",
 }
 
 
@@ -75,7 +82,6 @@ class Trino(Dialect):
         "sorted_keys": "array_sort(map_keys({0}))",
         "transform": "transform({0}, {1} -> {2})",
         "every": "all_match({0}, {1} -> COALESCE({2}, TRUE))",
-        "json_parse": "json_parse({0})",
         "json_kind": "CASE translate(substr(json_format({0}), 1, 1), 'f-123456789', 't0000000000') "
         "WHEN '{{' THEN 'object' WHEN '[' THEN 'array' WHEN '\"' THEN 'string' WHEN 't' THEN 'boolean' "
         "WHEN 'n' THEN 'null' WHEN '0' THEN 'number' END",
@@ -107,8 +113,8 @@ class Trino(Dialect):
             "floor_divide": lambda _, count, unit: times.floor_divide(count, unit),
             "parse_wall_clock": lambda _, text: times.parse_wall_clock(text),
             "parse_instant": lambda _, text: times.parse_instant(text),
-            "to_instant": lambda _, wall, zone: times.to_instant(wall, zone),
-            "to_wall_clock": lambda _, instant, zone: times.to_wall_clock(instant, zone),
+            "to_instant": lambda expr, wall, _: zones.to_instant(wall, expr.args[1].detail),
+            "to_wall_clock": lambda expr, instant, _: zones.to_wall_clock(instant, expr.args[1].detail),
             "extract": lambda expr, wall: f"extract({expr.detail} FROM {times.calendar(wall)})",
             "truncate": lambda expr, wall: times.truncate(wall, expr.detail),
             "add_months": lambda _, wall, months: times.add_months(wall, months),
@@ -143,7 +149,7 @@ class Trino(Dialect):
 
     def _cast(self, expr: Expr, value: str) -> str:
         if expr.type.kind == "text" and expr.args[0].type.kind == "float":
-            return spelling.float_digits(value)
+            return spelling.shortest_digits(value, self.type_name(expr.args[0].type))
         return self.fill("cast", expr, value)
 
     def _parse(self, expr: Expr, text: str) -> str:

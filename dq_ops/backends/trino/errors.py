@@ -10,6 +10,8 @@ from trino import exceptions
 from dq_ops.model.errors import DataError, DataNotFoundError, DqError, OutageError, RuleError
 
 TOO_FINE = "a time has more digits than can be read unchanged"
+TOO_LARGE = "a number in the JSON is too large for a double"
+OUR_OWN = (TOO_FINE, TOO_LARGE)
 """What our own SQL fails with."""
 
 NOT_THERE = ("TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND", "CATALOG_NOT_FOUND")
@@ -72,7 +74,7 @@ def _of_query(error: exceptions.TrinoQueryError) -> DqError:
         return OutageError("Trino cancelled a query: it ran past the timeout")
     if name.endswith("BAD_DATA"):
         return DataError(f"Trino found a damaged file: {name}, in query {error.query_id}")
-    if name in ONLY_NAMES or message == TOO_FINE:
+    if name in ONLY_NAMES or message in OUR_OWN:
         return RefusedQueryError(message, error.error_location)
     if name == "QUERY_TEXT_TOO_LARGE":
         return RefusedQueryError(f"{name}; store a large ref, or a long list of values, as a table in Trino")

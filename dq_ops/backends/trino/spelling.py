@@ -27,8 +27,18 @@ def once(template: str, *operands: str) -> str:
 
 
 def float_digits(value: str) -> str:
-    """The shortest digits, as Java writes them. A cast would keep only seven of a REAL's."""
+    """As Java writes them. A cast would keep only seven of a REAL's."""
     return once("IF({0} IS NOT NULL, format('%s', {0}))", value)
+
+
+def shortest_digits(value: str, type: str) -> str:
+    """Java 17 gives some very large and very small floats more digits than they need, as 9.999999999999999E22."""
+    tries = "transform(sequence(0, 16), places -> format('%.' || CAST(places AS VARCHAR) || 'e', {0}))"
+    shortest = f"element_at(filter({tries}, digits -> CAST(digits AS {type}) = {{0}}), 1)"
+    is_far = "abs({0}) >= 1e15 OR (abs({0}) < 1e-30 AND {0} <> 0)"
+    # Bound to a name, since a lambda cannot hold an aggregate.
+    chosen = f"IF({is_far}, {shortest}, {float_digits('{0}')})".format("number")
+    return f"transform(ARRAY[{value}], number -> {chosen})[1]"
 
 
 def without_exponent(value: str) -> str:

@@ -6,7 +6,6 @@ Trino's intervals stop at milliseconds, so its calendar is given whole seconds, 
 from dq_ops.backends.trino.spelling import once
 
 EPOCH = "TIMESTAMP '1970-01-01 00:00:00'"
-SECONDS_IN_DAY = 86_400
 
 
 def floor_divide(count: str, unit: str | int) -> str:
@@ -76,30 +75,3 @@ def truncate(wall: str, unit: str) -> str:
 def add_months(wall: str, months: str) -> str:
     later = f"date_add('month', CAST({{1}} AS BIGINT), {calendar('{0}')})"
     return once(f"({_milliseconds(later)} * 1000 + ({{0}} % 1000000 + 1000000) % 1000000)", wall, months)
-
-
-def _local(seconds: str) -> str:
-    """What clocks in the zone {1} show at this second."""
-    shown = f"CAST(from_unixtime({seconds}, {{1}}) AS TIMESTAMP(3))"
-    return f"({_milliseconds(shown)} / 1000)"
-
-
-def _offset(seconds: str) -> str:
-    return f"({_local(seconds)} - {seconds})"
-
-
-def to_wall_clock(instant: str, zone: str) -> str:
-    return _shifted(instant, "+", _offset("{0}"), zone)
-
-
-def to_instant(wall: str, zone: str) -> str:
-    """By the next day's offset where that fits, which makes it the second of an hour that occurs twice."""
-    before = _offset(f"({{0}} - {SECONDS_IN_DAY})")
-    after = _offset(f"({{0}} + {SECONDS_IN_DAY})")
-    fits = f"{_local(f'({{0}} - {after})')} = {{0}}"
-    return _shifted(wall, "-", f"IF({fits}, {after}, {before})", zone)
-
-
-def _shifted(moment: str, sign: str, offset: str, zone: str) -> str:
-    """`offset` is a template of seconds, for the second {0} in the zone {1}."""
-    return f"({moment} {sign} {once(offset, floor_divide(moment, 10**6), zone)} * 1000000)"

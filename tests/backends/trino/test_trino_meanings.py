@@ -4,7 +4,6 @@ import math
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,6 +14,7 @@ import dq_ops as dq
 from dq_ops.backends import registry
 from dq_ops.conformance.case import all_cases
 from dq_ops.conformance.running import run_case
+from dq_ops.model.zones import zone_named
 
 pytestmark = pytest.mark.trino
 
@@ -94,16 +94,29 @@ def test_text_where_trino_has_ideas_of_its_own(trino):
     assert failures(query(trino, "SELECT 'é,😀' AS s"), conditions) == []
 
 
+def test_a_float_has_its_shortest_digits(trino):
+    data = query(trino, "SELECT 1e23 AS a, 5e-324 AS b, REAL '1e19' AS c, -infinity() AS d")
+    assert failures(data, ["concat_ws(' ', a, b, c, d) = '1e23 5e-324 1e19 -inf'"]) == []
+
+
+@pytest.mark.parametrize(("json", "status"), [('"1e400"', "pass"), ("1e300", "fail"), ("1e400", "error")])
+def test_a_huge_number_in_json_is_no_string(trino, json, status):
+    rule = {"rule": "json_schema", "column": "j", "schema": {"type": "string"}}
+    assert dq.check(query(trino, f"SELECT '{json}' AS j"), {"rules": [rule]}).results[0].status == status
+
+
 def test_a_long_calculation_on_constants_is_planned(trino):
     assert failures(query(trino, "SELECT 0.5e0 AS f"), [" + ".join(["f"] * 40) + " = 20"]) == []
 
 
-@pytest.mark.parametrize("zone", ["Europe/Paris", "Australia/Lord_Howe"])
+@pytest.mark.parametrize("zone", ["Europe/Paris", "Australia/Lord_Howe", "America/Asuncion", "Asia/Almaty"])
 def test_each_quarter_hour_around_a_clock_change(zone, engines):
+    """The last two zones changed their rules after this Trino was released."""
     days = [datetime(2026, *day) for day in [(3, 29), (4, 5), (10, 4), (10, 25)]]
+    days += [datetime(1850, 1, 1), datetime(2100, 1, 1), datetime(9026, 3, 26), datetime(9026, 10, 29)]
     walls = [day + timedelta(minutes=15 * step, microseconds=1) for day in days for step in range(-8, 20)]
-    instants = [max(wall.replace(tzinfo=ZoneInfo(zone), fold=f).astimezone(UTC) for f in (0, 1)) for wall in walls]
-    hours = [instant.astimezone(ZoneInfo(zone)).hour for instant in instants]
+    instants = [max(wall.replace(tzinfo=zone_named(zone), fold=f).astimezone(UTC) for f in (0, 1)) for wall in walls]
+    hours = [instant.astimezone(zone_named(zone)).hour for instant in instants]
     data = engines("trino").load({"wall": walls, "instant": instants, "h": hours})
     assert failures(data, ["wall = instant", "hour(instant) = h"], timezone=zone) == []
 
