@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from dq_ops import DqError
-from dq_ops.cli import check, conformance, importing, profile, replay, scan, stores, suites
+from dq_ops.cli import check, conformance, exporting, importing, profile, replay, scan, stores, suites
 from dq_ops.integration import printable, without_secrets
 
 OBJECTS_BETWEEN_COLLECTIONS = 50_000  # most of a short run is imports, which leave no garbage
@@ -40,6 +40,7 @@ for command in (
 ):
     app.command()(command)
 app.command("import")(importing.import_)
+app.command()(exporting.export)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """For the commands that read and write other tools' formats."""
 
+from dq_ops.suite.formats.odcs.exporting import contract_of
 from dq_ops.suite.formats.saving import save_suites
 
-__all__ = ["save_suites"]
+__all__ = ["contract_of", "save_suites"]

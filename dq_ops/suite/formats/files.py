@@ -37,7 +37,10 @@ class ForeignFile:
 def read_foreign(path: Path, name: str) -> ForeignFile:
     if path.suffix.lower() == ".json":
         return ForeignFile(path, name, _read_json(path, name))
-    root = yaml.read_nodes(path, name)
+    return from_nodes(yaml.read_nodes(path, name), path, name)
+
+
+def from_nodes(root: Node | None, path: Path, name: str) -> ForeignFile:
     if root is None:
         return ForeignFile(path, name, None)
     yaml.Document(name).refuse_excess(root)

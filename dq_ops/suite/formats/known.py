@@ -2,5 +2,6 @@
 
 from dq_ops.suite.formats.dbt import Dbt
 from dq_ops.suite.formats.format import Format
+from dq_ops.suite.formats.odcs.reading import Odcs
 
-FORMATS: list[Format] = [Dbt()]
+FORMATS: list[Format] = [Odcs(), Dbt()]

@@ -1,0 +1,25 @@
+"""How a data contract is told from a suite, without loading anything that reads one."""
+
+import re
+
+from ruamel.yaml.nodes import MappingNode, Node
+
+TABLE_CHOICE = re.compile(r"(.+\.(?:ya?ml|json))#(.+)", re.IGNORECASE)
+
+
+def split_table(path: object) -> tuple[object, str | None]:
+    """`shop.odcs.yaml#orders` is one table of a contract."""
+    chosen = TABLE_CHOICE.fullmatch(str(path))
+    if chosen is None or re.search(r"\.(ya?ml|json)$", chosen[2], re.IGNORECASE):
+        return path, None
+    file, table = chosen.groups()
+    if hasattr(path, "fs") and hasattr(path, "with_name"):  # it keeps its file system
+        return path.with_name(file.rpartition("/")[2]), table
+    return file, table
+
+
+def is_contract(root: Node | None) -> bool:
+    """No suite has either key."""
+    if not isinstance(root, MappingNode):
+        return False
+    return any(key.value in ("apiVersion", "kind") for key, _ in root.value)

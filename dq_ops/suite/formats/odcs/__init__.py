@@ -1,0 +1,1 @@
+"""Contracts in the Open Data Contract Standard, version 3."""
