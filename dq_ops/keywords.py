@@ -10,7 +10,7 @@ from dq_ops.model.waiver import Waiver
 
 class SuggestKeywords(TypedDict, total=False):
     params: Mapping[str, Any] | None
-    """The value of each :name in SQL."""
+    """The value of each :name in SQL, and of each param in a bound."""
     now: date | str | None
     """In place of the clock."""
     engine: str | int | None
@@ -58,7 +58,7 @@ class ReplayKeywords(TypedDict, total=False):
     refs: Mapping[str, Any] | None
     """The other tables that rules name."""
     params: Mapping[str, Any] | None
-    """The value of each :name in SQL."""
+    """The value of each :name in SQL, and of each param in a bound."""
     now: date | str | None
     """In place of the clock."""
     timeout: timedelta | str | float | None
