@@ -1,21 +1,26 @@
 """Rules on the table's columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import Field, PlainSerializer, StrictBool, model_validator
 
-from dq_ops.model.fields import default
+from dq_ops.model.fields import Parsed, default
 from dq_ops.model.settings import ColumnType, Keyword
 from dq_ops.model.values import Listed, show_all
 from dq_ops.rules.base import Outcome, Rule, register
 from dq_ops.rules.metric import Metric, MetricRule
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import FALSE, TRUE, Expr, lit
+from dq_ops.sql.expr import FALSE, TRUE, Expr, all_of, lit
 from dq_ops.sql.table import Table, is_wildcard, matching
 
 Family = Literal[
     "integer", "float", "decimal", "number", "boolean", "text", "binary", "date", "timestamp", "array", "struct", "map"
+]
+Families = Annotated[
+    Listed[Annotated[Family, Keyword]],
+    Field(min_length=1),
+    PlainSerializer(lambda families: families[0] if len(families) == 1 else list(families)),
 ]
 READ_AS: dict[str, Any] = {"float": "number", "decimal": "number", "array": "json", "struct": "json", "map": "json"}
 MOST_LISTED = 10
@@ -58,16 +63,23 @@ class Schema(_OnColumns):
 
     required: Listed[str] = default(())
     forbidden: Listed[str] = default(())
-    types: dict[str, Annotated[Family, Keyword]] = Field(default_factory=dict)
-    """These columns are required too."""
+    any_of: Listed[str] = default(())
+    """At least one of these columns is there."""
+    types: Parsed[dict[str, Families], Mapping[str, Family | Sequence[Family]]] = default(Field(default_factory=dict))
+    """These columns are required too. Each has one type, or a list of which any will do."""
     ordered: StrictBool = False
     """The required columns come in this order."""
     exact: StrictBool = False
     """There are no other columns."""
+    allowed: Listed[str] = default(())
+    """Columns that `exact` lets be there or not."""
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
-        if not (self.required or self.types or (self.forbidden and not (self.ordered or self.exact))):
+        if self.allowed and not self.exact:
+            raise ValueError("`allowed` needs `exact`; without it, any other column is allowed")
+        only_limits = (self.forbidden or self.any_of) and not (self.ordered or self.exact)
+        if not (self.required or self.types or only_limits or (self.allowed and not self.ordered)):
             raise ValueError(
                 "schema needs `required`, `types` or `forbidden`; `ordered` and `exact` need one of the first two"
             )
@@ -84,12 +96,15 @@ class Schema(_OnColumns):
         found = {pattern: find(pattern) for pattern in (*self.required, *self.types)}
         yield from (f"{pattern} is absent" for pattern, columns in found.items() if not columns)
         yield from (f"{name} is forbidden" for pattern in self.forbidden for name in find(pattern))
+        if self.any_of and not any(map(find, self.any_of)):
+            yield f"none of {show_all(self.any_of)} is there"
         wanted = list(dict.fromkeys(name for columns in found.values() for name in columns))
         yield from (f"{name} is repeated" for name in wanted if names.count(name) > 1)
         if self.exact:
             roots = {*wanted, *(table.locate(name)[1][0] for name in wanted if name not in names)}
+            roots.update(name for pattern in (*self.allowed, *self.any_of) for name in find(pattern))
             # A text file with none of the right names may lack its header, and then these are cells.
-            may_be_cells = table.schema.all_text and not wanted
+            may_be_cells = table.schema.all_text and not roots
             for number, name in enumerate(names, 1):
                 if name not in roots:
                     yield f"column {number} is unexpected" if may_be_cells else f"{name} is unexpected"
@@ -99,14 +114,15 @@ class Schema(_OnColumns):
         if self.ordered and in_order != sorted(in_order, key=names.index):
             yield f"the order is {show_all(sorted(in_order, key=names.index))}"
         typed = [
-            (table.column(n), family)
-            for pattern, family in self.types.items()
+            (table.column(n), families)
+            for pattern, families in self.types.items()
             for n in found[pattern]
             if names.count(n) < 2
         ]
-        misfits = [_misfit(column, family) for column, family in typed]
+        misfits = [_fits_none(column, families) for column, families in typed]
         table.prefetch(*(table.count(misfit) for misfit in misfits if not misfit.is_literal and not misfit.elements))
-        for (column, family), misfit in zip(typed, misfits, strict=True):
+        for (column, families), misfit in zip(typed, misfits, strict=True):
+            family = " or ".join(families)
             if misfit is TRUE:
                 yield f"{column.name} is {column.type.kind}, not {family}"
             elif misfit is not FALSE and (count := table.totals(table.count(misfit))[0]):
@@ -119,12 +135,26 @@ class Schema(_OnColumns):
         return Outcome("fail" if problems else "pass", message or "the columns are as expected", len(problems))
 
     def expected(self) -> str:
-        typed = [f"{name}: {family}" for name, family in self.types.items()]
-        parts = {"exactly" if self.exact else "columns": self.required, "types": typed, "none of": self.forbidden}
+        typed = [f"{name}: {' or '.join(families)}" for name, families in self.types.items()]
+        parts = {
+            "exactly" if self.exact else "columns": self.required,
+            "perhaps": self.allowed,
+            "any of": self.any_of,
+            "types": typed,
+            "none of": self.forbidden,
+        }
         return (
             "; ".join(f"{label} {show_all(names)}" for label, names in parts.items() if names)
             + ", in order" * self.ordered
         )
+
+
+def _fits_none(column: Column, families: Sequence[str]) -> Expr:
+    misfits = [_misfit(column, family) for family in families]
+    if any(misfit is FALSE for misfit in misfits):
+        return FALSE
+    by_value = [misfit for misfit in misfits if misfit is not TRUE]
+    return all_of(by_value) if by_value else TRUE
 
 
 def _misfit(column: Column, family: str) -> Expr:

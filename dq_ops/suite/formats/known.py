@@ -2,6 +2,7 @@
 
 from dq_ops.suite.formats.dbt import Dbt
 from dq_ops.suite.formats.format import Format
+from dq_ops.suite.formats.great_expectations import GreatExpectations
 from dq_ops.suite.formats.odcs.reading import Odcs
 
-FORMATS: list[Format] = [Odcs(), Dbt()]
+FORMATS: list[Format] = [Odcs(), Dbt(), GreatExpectations()]
