@@ -1,16 +1,26 @@
 """How a data contract is told from a suite, without loading anything that reads one."""
 
 import re
+from collections.abc import Sequence
 
 from ruamel.yaml.nodes import MappingNode, Node
 
-TABLE_CHOICE = re.compile(r"(.+\.(?:ya?ml|json))#(.+)", re.IGNORECASE)
+from dq_ops.model.errors import SuiteError
+
+SUFFIX = r"(?i:\.(?:ya?ml|json))"
+TABLE_CHOICE = re.compile(rf"(.+{SUFFIX})#(.+)")
+
+
+class SeveralTablesError(SuiteError):
+    """A contract was given for a suite, and none of its tables was chosen."""
+
+    tables: Sequence[str] = ()
 
 
 def split_table(path: object) -> tuple[object, str | None]:
     """`shop.odcs.yaml#orders` is one table of a contract."""
     chosen = TABLE_CHOICE.fullmatch(str(path))
-    if chosen is None or re.search(r"\.(ya?ml|json)$", chosen[2], re.IGNORECASE):
+    if chosen is None or re.search(SUFFIX + "$", chosen[2]):  # a file may have # in its name
         return path, None
     file, table = chosen.groups()
     if hasattr(path, "fs") and hasattr(path, "with_name"):  # it keeps its file system

@@ -9,6 +9,7 @@ from dq_ops.model.errors import RuleError, SuiteError, did_you_mean
 from dq_ops.model.text import printable
 from dq_ops.rules.base import Outcome, Rule
 from dq_ops.sql.table import Table
+from dq_ops.suite.contracts import SeveralTablesError
 from dq_ops.suite.formats.drafts import Drafts, LeftOut, NotImportedError
 from dq_ops.suite.formats.files import from_nodes
 from dq_ops.suite.formats.odcs.contract import Contract
@@ -60,7 +61,9 @@ def _chosen(contract: Contract, file: str, choice: str | None) -> str:
     if choice is None and len(set(names)) == 1:
         return names[0]
     if choice is None:
-        raise SuiteError(f"{file} has the tables {', '.join(names)}; choose one, as in {file}#{names[0]}")
+        error = SeveralTablesError(f"{file} has the tables {', '.join(names)}; choose one, as in {file}#{names[0]}")
+        error.tables = names
+        raise error
     table = contract.table(choice)
     if table is None:
         hint = did_you_mean(choice, names) or f"; it has {', '.join(names)}"

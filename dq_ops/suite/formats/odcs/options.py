@@ -84,7 +84,7 @@ def _multiple(column: Column) -> list[Given]:
     if step <= 0:
         raise NotImportedError("`multipleOf` is above 0")
     # As a decimal, since the double 0.3 is no multiple of the double 0.1.
-    value = in_sql(column.path) if step.denominator == 1 else f"CAST({in_sql(column.path)} AS DECIMAL(38, 10))"
+    value = in_sql(column.path) if step.denominator == 1 else f"CAST({in_sql(column.path)} AS DECIMAL(30, 10))"
     if (step * 10**9).denominator != 1:
         raise NotImportedError("`multipleOf` has more than 9 decimals")
     sql = f"{value} % {as_number(column.options['multipleOf'])} = 0"

@@ -156,10 +156,8 @@ def _rules(scope: Scope, query: str, threshold: Threshold, dialect: str | None) 
         raise NotImportedError("its SQL must be a SELECT of one value")
     _point_at_refs(select, scope)
     is_count = isinstance(select.expressions[0].unalias(), exp.Count)
-    if _is_plain_aggregate(select):
-        rule = _as_aggregate(select, threshold)
-    else:
-        rule = _as_query(select, threshold)
+    as_rule = _as_aggregate if _is_plain_aggregate(select) else _as_query
+    rule = as_rule(select, threshold)
     if rule["rule"] == "row_count" or (is_count and threshold.accepts(0)):
         return [rule]
     return [rule, *scope.needs_rows()]

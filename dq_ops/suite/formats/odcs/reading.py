@@ -1,6 +1,7 @@
 """From a contract to a suite for each of its tables."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from dq_ops.suite.formats.drafts import Drafts, NotImportedError
 from dq_ops.suite.formats.files import ForeignFile
@@ -26,6 +27,7 @@ EQUIVALENTS = [
     Equivalent("enum", "in_set"),
     Equivalent("relationships", "foreign_key", "A key of which any part is missing is passed over."),
     Equivalent("type: sql", "expression, row_count, aggregate, query", "A count of bad rows becomes a row rule."),
+    Equivalent("type: custom", "rule", "Any, for the engines `dq-ops`, `soda` and `greatExpectations`."),
     Equivalent(", ".join(AGES[:2]), "freshness", "Under `slaProperties`, with an `element`."),
 ]
 
@@ -44,7 +46,13 @@ class Odcs(Format):
     def equivalents(self) -> list[Equivalent]:
         options = [Equivalent(", ".join(each.keys), each.ours, each.note) for each in OPTIONS if each.ours]
         metrics = [Equivalent(name, metric.ours, metric.note) for name, metric in METRICS.items()]
-        return [*EQUIVALENTS, *options, *metrics]
+        return [
+            replace(row, theirs=_code(row.theirs), ours=_code(row.ours)) for row in (*EQUIVALENTS, *options, *metrics)
+        ]
+
+
+def _code(names: str) -> str:
+    return ", ".join(f"`{name}`" for name in names.split(", "))
 
 
 def read_contract(contract: Contract, drafts: Drafts, passes_empty: bool) -> None:
