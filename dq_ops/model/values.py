@@ -27,6 +27,7 @@ from dq_ops.model.fields import Parsed
 
 PLAIN_NUMBER = r" *[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)? *"
 LONGEST_TEXT = 200
+LONGEST_SECONDS = timedelta.max.days * 86_400
 UNITS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
 
 Numeric = int | float | Decimal
@@ -125,6 +126,8 @@ def as_duration(value: object) -> timedelta:
     part = r"(\d+(?:\.\d+)?) *([wdhms]) *"
     if re.fullmatch(rf"[+-]?({part})+", text):
         seconds = sum(Decimal(count) * UNITS[unit] for count, unit in re.findall(part, text))
+        if seconds > LONGEST_SECONDS:
+            raise ValueError(f"{show(value)} is too long a duration")
         return timedelta(microseconds=int(seconds * 10**6)) * (-1 if text[0] == "-" else 1)
     # Months and years have no fixed length, so only the part after T may hold an M.
     if re.fullmatch(r"-?p(?=.)(\d+w)?(\d+d)?(t(?=.)(\d+h)?(\d+m)?([\d.]+s)?)?", text):

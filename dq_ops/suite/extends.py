@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from dq_ops.model.errors import SuiteError
 from dq_ops.rules.base import Rule
+from dq_ops.storage.places import StoredPath, is_path
 from dq_ops.storage.secrets import without_secrets
 from dq_ops.storage.stores import is_local, open_store
 from dq_ops.suite import yaml
@@ -31,22 +32,14 @@ class Layer:
     place: Callable[[Location], str] = python_path
 
 
-@dataclass(frozen=True)
-class _Beside:
+class _Beside(StoredPath):
     """A file on the store of another, so that it is read with the same credentials."""
 
-    fs: Any
-    path: str
-    address: str
-
-    def __str__(self) -> str:
-        return self.address
-
     def __fspath__(self) -> str:
-        return self.address
+        return self.shown
 
     def with_name(self, name: str) -> "_Beside":
-        return _Beside(self.fs, _joined(self.path, name), _joined(self.address, name))
+        return _Beside(self.fs, _joined(self.path, name), _joined(self.shown, name))
 
 
 def _joined(address: str, relative: str) -> str:
@@ -71,16 +64,12 @@ def _identity(file: object) -> object:
     return os.path.realpath(path) if is_local(store) else (without_secrets(file), path)
 
 
-def _is_file(given: object) -> bool:
-    return isinstance(given, str | os.PathLike) or (hasattr(given, "fs") and hasattr(given, "path"))
-
-
 def _read(file: object) -> yaml.Document:
     document = yaml.read(file)
     rules = document.data.get("rules")
     for rule in rules if isinstance(rules, list) else ():
         saved = rule.get("snapshot") if isinstance(rule, dict) else None
-        if isinstance(saved, str):
+        if isinstance(saved, str) and "\0" not in saved:
             rule["snapshot"] = _beside(file, saved)
     return document
 
@@ -107,7 +96,7 @@ class _Walk:
         """`children` has the identity and the name of each suite on the way here."""
         if len(children) > MOST_DEPTH:
             raise SuiteError(f"{named_at}: suites extend each other at most {MOST_DEPTH} deep")
-        if _is_file(given):
+        if is_path(given):
             self._visit_file(given, named_at, children)
         elif isinstance(given, Mapping):
             layer = Layer(given, _without_extends(given), _in_python(named_at))
@@ -140,7 +129,7 @@ class _Walk:
             raise SuiteError(f"{named_at}: `extends`: {error}") from None
         layer = Layer(identity, _without_extends(document.data), document.place)
         for base, place in _bases(document.data, layer):
-            if not isinstance(base, str) or not base.strip():
+            if not isinstance(base, str) or not base.strip() or "\0" in base:
                 raise SuiteError(f"{place}: `extends` takes the paths of suite files, as in extends: [../audit.yml]")
             self.visit(_beside(file, base), place, chain)
         self.layers.append(layer)
@@ -174,6 +163,12 @@ def keys_given(model: BaseModel) -> dict[str, Any]:
     return {key: getattr(model, key) for key in type(model).model_fields if key in model.model_fields_set}
 
 
+def layer_in_python(part: BaseModel, after: Sequence[Layer] = ()) -> Layer:
+    """With no file to tell it by, it is known by what it says and by what it follows."""
+    keys = keys_given(part)
+    return Layer((keys, *(layer.identity for layer in after)), keys)
+
+
 def merged_keys(parts: Sequence[BaseModel]) -> dict[str, Any]:
     """All but the rules, of the validated layers. A later value replaces an earlier, but nothing is unmasked."""
     merged: dict[str, Any] = {}
@@ -191,10 +186,41 @@ def merged_keys(parts: Sequence[BaseModel]) -> dict[str, Any]:
     return merged
 
 
-def merged_rules(rules_by_layer: Sequence[Sequence[Rule]]) -> list[tuple[int, int]]:
-    """The layer and the position of each rule that is left. One that replaces another takes its place."""
-    by_name = {}
-    for layer, rules in enumerate(rules_by_layer):
-        for position, rule in enumerate(rules):
-            by_name[rule.label] = layer, position
-    return list(by_name.values())
+@dataclass(frozen=True)
+class Whole:
+    """What some layers come to, before it is validated as one suite."""
+
+    layers: Sequence[Layer]
+    parts: Sequence[BaseModel]
+    """Each layer, validated by itself."""
+
+    def _rules(self) -> list[tuple[Rule, Layer, int]]:
+        """Each that is left, with its layer and its position there. One that replaces another takes its place."""
+        by_name = {}
+        for layer, part in zip(self.layers, self.parts, strict=True):
+            for position, rule in enumerate(keys_given(part).get("rules", ())):
+                by_name[rule.label] = rule, layer, position
+        return list(by_name.values())
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return merged_keys(self.parts) | {"rules": [rule for rule, _, _ in self._rules()]}
+
+    def place(self, location: Location) -> str:
+        """Where the rule or the key was last written."""
+        match location:
+            case ("rules", int(index), *_):
+                _, layer, position = self._rules()[index]
+                return layer.place(("rules", position))
+        writers = [layer for layer in self.layers if location and location[0] in layer.data]
+        return (writers or self.layers)[-1].place(location[:1])
+
+    def validated_layers(self) -> list[Layer]:
+        """For a suite to keep. They hold no file system, and so no credentials."""
+        kept: list[Layer] = []
+        for layer, part in zip(self.layers, self.parts, strict=True):
+            if isinstance(layer.identity, Mapping):
+                kept.append(layer_in_python(part, after=kept))
+            else:
+                kept.append(Layer(layer.identity, keys_given(part)))
+        return kept

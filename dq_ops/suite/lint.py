@@ -1,6 +1,6 @@
 """What `dq-ops validate` adds to loading: SQL that would give the status `error` whatever the data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from dq_ops.model.errors import RuleError, SuiteError
@@ -8,6 +8,7 @@ from dq_ops.sql.user.syntax import parse
 from dq_ops.sql.user.translator import vet
 from dq_ops.storage.secrets import without_secrets
 from dq_ops.storage.stores import open_store, storage_errors
+from dq_ops.suite.contracts import SeveralTablesError
 from dq_ops.suite.extends import layers_of
 from dq_ops.suite.model import Suite, as_part, read_settings
 from dq_ops.suite.problems import Location
@@ -29,7 +30,10 @@ def sql_problems(owner: object) -> Iterator[tuple[str, str]]:
 
 def lint(path: str) -> int:
     """The number of its rules. With none, it is a base for other suites."""
-    layers = layers_of(path)
+    try:
+        layers = layers_of(path)
+    except SeveralTablesError as error:
+        return _lint_tables(path, error.tables)
     problems = []
     for layer in layers:
         part = as_part(layer)
@@ -44,6 +48,19 @@ def lint(path: str) -> int:
         read_settings(path)
         return 0
     return len(Suite.from_yaml(path).rules)
+
+
+def _lint_tables(contract: str, tables: Iterable[str]) -> int:
+    count = 0
+    problems: list[str] = []
+    for table in tables:
+        try:
+            count += lint(f"{contract}#{table}")
+        except SuiteError as error:
+            problems += str(error).splitlines()
+    if problems:
+        raise SuiteError("\n".join(dict.fromkeys(problems)))  # a fault of the whole contract repeats
+    return count
 
 
 def suite_files(path: str) -> list[str]:

@@ -31,7 +31,7 @@ from dq_ops.rules.row import OptionalShare
 from dq_ops.rules.values import ParsesAs
 from dq_ops.sql.table import is_wildcard
 from dq_ops.storage.secrets import without_secrets
-from dq_ops.suite.extends import Layer, keys_given, layers_of, merged_keys, merged_rules
+from dq_ops.suite.extends import Layer, Whole, keys_given, layer_in_python, layers_of, merged_keys
 from dq_ops.suite.problems import Location, ProblemAt, explain
 from dq_ops.suite.writer import write
 
@@ -59,7 +59,7 @@ def _as_bounded_rule(given: Any) -> Rule:
     return rule
 
 
-GivenRules = Iterable[Rule | Mapping[str, Any]] | list[object]  # which mypy infers for a list of unlike mappings
+GivenRules = Iterable[Rule | Mapping[str, Any]] | list[Any]  # mypy may infer any common base of unlike rules
 BoundedRule = Annotated[SerializeAsAny[Rule], BeforeValidator(_as_bounded_rule)]
 
 
@@ -114,8 +114,12 @@ class Suite(TableSettings):
     def _with_bases(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
         if not (isinstance(given, Mapping) and "extends" in given):
             return validate(given)
-        whole = _Whole.of(layers_of(given))
-        return whole.remembered_by(validate(whole.data))
+        whole = _whole(layers_of(given))
+        return validate(whole.data)._made_from(whole)
+
+    def _made_from(self, whole: Whole) -> Self:
+        self._lineage = _Lineage(whole.validated_layers(), keys_given(self))
+        return self
 
     @model_validator(mode="after")
     def _has_rules(self, info: ValidationInfo) -> Self:
@@ -162,8 +166,7 @@ class Suite(TableSettings):
 
     def _layers(self) -> Sequence[Layer]:
         """For a suite that extends it."""
-        keys = keys_given(self)
-        return self._lineage.layers if self._lineage.whole == keys else [Layer(keys, keys)]
+        return self._lineage.layers if self._lineage.whole == keys_given(self) else [layer_in_python(self)]
 
     @property
     def all_rules(self) -> list[Rule]:
@@ -218,13 +221,11 @@ class Suite(TableSettings):
 
     @classmethod
     def _of_layers(cls, layers: Sequence[Layer]) -> Self:
-        if len(layers) > 1:
-            whole = _Whole.of(layers)
-            return whole.remembered_by(_validated(cls, whole.data, whole.place))
-        suite = _validated(cls, layers[0].data, layers[0].place)
-        keys = keys_given(suite)
-        suite._lineage = _Lineage([Layer(layers[0].identity, keys)], keys)
-        return suite
+        if len(layers) == 1:
+            suite = _validated(cls, layers[0].data, layers[0].place)
+            return suite._made_from(Whole(layers, [suite]))
+        whole = _whole(layers)
+        return _validated(cls, whole.data, whole.place)._made_from(whole)
 
     def to_yaml(self) -> str:
         if any(getattr(rule, "assertion", None) for rule in self.rules):
@@ -244,7 +245,6 @@ class Suite(TableSettings):
 
 
 Base = Suite | str | os.PathLike[str] | Mapping[str, Any]
-AnySuite = TypeVar("AnySuite", bound=Suite)
 AnySettings = TypeVar("AnySettings", bound=TableSettings)
 
 
@@ -262,37 +262,8 @@ def as_part(layer: Layer) -> Suite:
     return _validated(Suite, layer.data, layer.place, IN_PART)
 
 
-@dataclass(frozen=True)
-class _Whole:
-    """What some layers come to, before it is validated as one suite."""
-
-    layers: Sequence[Layer]
-    parts: Sequence[Suite]
-    rule_origins: Sequence[tuple[int, int]]
-
-    @classmethod
-    def of(cls, layers: Sequence[Layer]) -> Self:
-        parts = [as_part(layer) for layer in layers]
-        return cls(layers, parts, merged_rules([part.rules for part in parts]))
-
-    @property
-    def data(self) -> dict[str, Any]:
-        rules = [self.parts[layer].rules[position] for layer, position in self.rule_origins]
-        return merged_keys(self.parts) | {"rules": rules}
-
-    def place(self, location: Location) -> str:
-        """Where the rule or the key was last written."""
-        match location:
-            case ("rules", int(index), *_):
-                layer, position = self.rule_origins[index]
-                return self.layers[layer].place(("rules", position))
-        writers = [layer for layer in self.layers if location and location[0] in layer.data]
-        return (writers or self.layers)[-1].place(location[:1])
-
-    def remembered_by(self, suite: AnySuite) -> AnySuite:
-        layers = [Layer(layer.identity, keys_given(part)) for layer, part in zip(self.layers, self.parts, strict=True)]
-        suite._lineage = _Lineage(layers, keys_given(suite))
-        return suite
+def _whole(layers: Sequence[Layer]) -> Whole:
+    return Whole(layers, [as_part(layer) for layer in layers])
 
 
 SuiteLike = Suite | str | os.PathLike[str] | Mapping[str, Any] | Rule | GivenRules

@@ -115,6 +115,12 @@ def test_a_base_that_is_reached_twice_does_not_undo_what_replaced_its_rule():
     assert dq.as_suite({"name": "both", "extends": mixed}) == expected
 
 
+def test_a_suite_that_restores_a_rule_is_not_taken_for_the_base_that_first_had_it():
+    strict = dq.Suite(rules=[dq.RowCount(min=100)])
+    restored = dq.Suite(extends=dq.Suite(extends=strict, rules=[dq.RowCount(min=1)]), rules=strict.rules)
+    assert dq.Suite(extends=[strict, restored]).rules == strict.rules
+
+
 def test_a_changed_copy_of_a_suite_is_extended_as_it_now_is():
     write({"a.yml": "rules: [{rule: row_count, min: 1}]"})
     changed = dq.Suite.from_yaml("a.yml").model_copy(update={"sensitive": ("email",)})
@@ -137,6 +143,7 @@ def test_keys_alone_serve_a_scan():
         ("extends: ./a.yml", "", "a.yml, line 1: `extends` makes a cycle: a.yml extends a.yml"),
         ("extends:\n- b.yml\n- c.yml", "key: id", "a.yml, line 3: `extends`: c.yml: no such file"),
         ("extends: [{key: id}]", "", "a.yml, line 1: `extends` takes the paths of suite files"),
+        ('extends: "a\\0"', "", "a.yml, line 1: `extends` takes the paths of suite files"),
         ("extends: [3]", "", "a.yml, line 1: `extends` takes the paths of suite files"),
         ("extend: b.yml", "", "a.yml, line 1: unknown key 'extend'; did you mean 'extends'?"),
         (

@@ -78,6 +78,7 @@ def test_suites_with_params_can_be_written_out_and_suit_the_json_schema(tmp_path
         ("{{ ds }}", "is not a number"),
         (True, "is not a number"),
         (float("nan"), "is not a number"),
+        ("99999999999999w", "is not a number"),
         ([5], "must be a single value"),
         ({"param": "q"}, "must be a single value"),
         ("-1", "`max` is -1, from the param 'p': no value can be >= 0 and <= -1"),
