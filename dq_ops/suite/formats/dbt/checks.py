@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from dq_ops.sql.primitives import Comparison
 from dq_ops.suite.formats.dbt.arguments import Arguments, Number
 from dq_ops.suite.formats.dbt.fragments import Term
 from dq_ops.suite.formats.drafts import NotImportedError
@@ -13,7 +14,7 @@ from dq_ops.suite.formats.sql import parsed
 
 Rule = dict[str, Any]
 Bounds = Mapping[str, Number | str]
-OPERATORS = {"min": ">=", "max": "<=", "gt": ">", "lt": "<", "equals": "=", "not_equals": "<>"}
+OPERATORS: dict[str, Comparison] = {"min": ">=", "max": "<=", "gt": ">", "lt": "<", "equals": "="}
 # With these, a condition is NULL only if one of its columns is.
 NULL_ONLY_FROM_COLUMNS = (
     exp.Column, exp.Identifier, exp.Literal, exp.Boolean, exp.Paren, exp.Predicate, exp.Connector, exp.Not, exp.Neg,
@@ -107,16 +108,14 @@ def each_duplicate(key: Sequence[Term], judged: str | None, rules: Sequence[Rule
     return query(f"SELECT {listing(key)} FROM data{where} GROUP BY {listing(key)} HAVING count(*) > 1", rules)
 
 
-def each_group(
-    groups: Sequence[Term], failing: str, rules: Sequence[Rule] = (), fails_empty: bool | None = False
-) -> Check:
-    """Each group that meets the condition is a failure. `fails_empty` is None where only running it can tell."""
+def each_group(groups: Sequence[Term], failing: str, rules: Sequence[Rule] = (), fails_empty: bool = False) -> Check:
+    """Each group that meets the condition is a failure. `fails_empty` says that an empty table may be one."""
     if groups:
         return query(
             f"SELECT {listing(groups)} FROM data GROUP BY {listing(groups)} HAVING {failing}", by(groups, rules)
         )
     sql = f"SELECT count(*) AS row_count FROM data HAVING {failing}"
-    whole = query(sql, rules, on_empty=fails_empty is not False)
+    whole = query(sql, rules, on_empty=fails_empty)
     return Check(whole.rules, needs_rows=whole.needs_rows, most_failures=1)
 
 

@@ -38,8 +38,10 @@ METRICS = {
     "sum": "sum({})",
     "stddev": "stddev({})",
     "distinct_count": "count(DISTINCT {})",
-    "distinctness": "count(DISTINCT {0}) / nullif(count({0}), 0)",
+    "distinctness": "coalesce(count(DISTINCT {0}) / nullif(count({0}), 0), 1)",
 }
+# What the macros make of no values. For the other metrics it is NULL, which passes.
+OF_NO_VALUES = {"row_count": 0, "distinct_count": 0, "distinctness": 1}
 # Elsewhere a backslash in text is only a backslash, so `is_raw` changes nothing.
 HAS_RAW_TEXT = ("snowflake", "bigquery")
 Limits = Callable[[Arguments], Bounds]
@@ -211,19 +213,17 @@ def multicolumn_sum(arguments: Arguments) -> Check:
 
 
 def _measured(arguments: Arguments, sql: str, rules: list[Rule], limits: Bounds) -> Check:
-    """SQL's aggregate of no values is NULL, which passes. A count of none is 0."""
     groups = arguments.groups("group_by")
     failing = f"NOT ({within(sql, limits)})"
-    if not are_numbers(limits):
-        return each_group(groups, failing, fails_empty=None)
-    is_count = any(rule["rule"] in ("row_count", "distinct_count") for rule in rules)
-    on_empty = "skip" if groups or not is_count else None
-    rules = [{**rule, **limits, "on_empty": on_empty} for rule in rules]
-    if not rules:
-        return each_group(groups, failing, fails_empty=None)
-    takes_zero = all(COMPARISONS[OPERATORS[key].replace("<>", "!=")](0, bound) for key, bound in limits.items())
-    is_skipped = rules[0]["rule"] == "distinct_count" and not takes_zero
-    return each_group(groups, failing, rules, fails_empty=is_skipped)
+    if not rules or not are_numbers(limits):
+        return each_group(groups, failing, fails_empty=True)
+    [rule] = rules
+    nothing = OF_NO_VALUES.get(rule["rule"])
+    takes_nothing = nothing is None or all(COMPARISONS[OPERATORS[key]](nothing, limits[key]) for key in limits)
+    is_count = nothing == 0  # it always has a value, unless there is no group
+    skips = bool(groups) if is_count else takes_nothing
+    rule = {**rule, **limits, "on_empty": "skip" if skips else None}
+    return each_group(groups, failing, [rule], fails_empty=not takes_nothing and rule["rule"] != "row_count")
 
 
 def metric(arguments: Arguments, kind: str, limits: Limits) -> Check:
@@ -257,7 +257,7 @@ def same_row_count(arguments: Arguments) -> Check:
         raise NotImportedError("it groups the two tables by different columns; write a `query` rule")
     if factor != 1 and not groups:
         theirs = f"SELECT count(*) FROM {identifier(ref)}" + (f" WHERE {ref_where}" if ref_where else "")
-        return each_group([], f"count(*) <> {factor} * ({theirs})", fails_empty=None)
+        return each_group([], f"count(*) <> {factor} * ({theirs})", fails_empty=True)
     rule = {"rule": "reconcile", "ref": ref, "ref_where": ref_where, "metric": {"rule": "row_count"}}
     rules = by(groups, [{**rule, "as": "difference", "equals": 0}])
     if factor != 1 or not rules:

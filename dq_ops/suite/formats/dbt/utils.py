@@ -160,11 +160,10 @@ def sequential_values(arguments: Arguments) -> Check:
         part = arguments.date_part()
         step = interval(count, part)
         rules = on("sequential", column, step=f"{count * DATE_PARTS[part]}s") if part in DATE_PARTS else []
-    rules = by(groups, rules)
-    if rules:
+    if rules and not groups:  # our `max_failed` is for each group, and dbt's threshold for all together
         return counted(rules[0])
     previous = f"lag({column.sql}) {window(groups, column.sql)}"
-    return query(f"SELECT {column.sql} FROM data QUALIFY {column.sql} <> {previous} + {step}")
+    return query(f"SELECT {column.sql} FROM data QUALIFY {column.sql} <> {previous} + {step}", by(groups, rules))
 
 
 def _partition(arguments: Arguments) -> list[Term]:
