@@ -109,7 +109,7 @@ def _rules(entry: Any, dialect: str | None, stored: Mapping[str, Any], defaults:
     arguments = {key: resolved(value, defaults) for key, value in entry["kwargs"].items()}
     for value in arguments.values():
         if isinstance(value, Param) and value.name in stored:
-            defaults[value.name] = stored[value.name]
+            defaults.setdefault(value.name, stored[value.name])
     given = Expectation(arguments, is_legacy="expectation_type" in entry, dialect=dialect)
     if kind in ON_ROWS:
         given.mostly = _mostly(given)

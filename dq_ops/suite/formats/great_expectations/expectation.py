@@ -108,9 +108,9 @@ class Expectation:
             raise NotImportedError("its `column_list` is empty")
         return columns
 
-    def bounds(self) -> Bounds:
-        low = "gt" if self.flag("strict_min") else "min"
-        high = "lt" if self.flag("strict_max") else "max"
+    def bounds(self, may_be_strict: bool = True) -> Bounds:
+        low = "gt" if self.flag("strict_min") and may_be_strict else "min"
+        high = "lt" if self.flag("strict_max") and may_be_strict else "max"
         given = {low: self.take("min_value", None), high: self.take("max_value", None)}
         unbounded = [("min", -math.inf), ("max", math.inf)]
         return Bounds(

@@ -19,6 +19,8 @@ RANKS = {
     "lower": "floor({0})",
     "higher": "ceil({0})",
 }
+RELATIVE_SLACK = 1e-4
+ABSOLUTE_SLACK = 1e-8
 BATCH = "the_batch_of_the_expectation"
 
 
@@ -81,8 +83,13 @@ def share_present(given: Expectation) -> Rules:
     return _zero_for_nothing(given, given.bounds(), None, "share_present", sql)
 
 
+def _bounds_of_a_count(given: Expectation) -> Bounds:
+    """Before 1.0, they were inclusive whatever the expectation said."""
+    return given.bounds(may_be_strict=not given.is_legacy)
+
+
 def distinct_count(given: Expectation) -> Rules:
-    bounds = given.bounds()
+    bounds = _bounds_of_a_count(given)
     if not bounds:
         return column_exists(given)
     return _with_rows({"rule": "distinct_count", "column": given.column, **bounds}, bounds)
@@ -131,16 +138,28 @@ def quantiles(given: Expectation) -> Rules:
 def _quantile(given: Expectation, method: str, share: float, low: Any, high: Any) -> dict[str, Any]:
     if not 0 <= share <= 1:
         raise NotImportedError("a quantile lies between 0 and 1")
+    limits = [f"{word} {bound}" for word, bound in (("at least", low), ("at most", high)) if bound is not None]
+    description = f"The {share} quantile ({method}) is {' and '.join(limits)}, to within 0.01%."
+    low = _widened(low, -1)
+    high = _widened(high, 1)
     if method == "linear" or share in (0, 1):
-        return {"rule": "quantile", "column": given.column, "q": share, "min": low, "max": high}
+        rule = {"rule": "quantile", "column": given.column, "q": share, "min": low, "max": high}
+        return rule | {"description": description}
     # The value of a rank is within the bounds if few enough values lie below them, and enough not above.
     column = given.column_sql
     rank = RANKS[method].format(f"((count({column}) - 1) * CAST({value_sql(share)} AS DOUBLE))")
     below = "0" if low is None else f"count_if({column} < {value_sql(low)})"
     not_above = f"count({column})" if high is None else f"count_if({column} <= {value_sql(high)})"
     rule = _holds(given, f"quantile_{share * 100:g}", f"{rank} BETWEEN {below} AND {not_above} - 1")
-    limits = [f"{word} {bound}" for word, bound in (("at least", low), ("at most", high)) if bound is not None]
-    return rule | {"description": f"The value at the {share} quantile ({method}) is {' and '.join(limits)}."}
+    return rule | {"description": description}
+
+
+def _widened(bound: Any, sign: int) -> Any:
+    """They pass a quantile that is close to a bound."""
+    if not isinstance(bound, int | float):
+        return bound
+    slack = abs(bound) * RELATIVE_SLACK + ABSOLUTE_SLACK
+    return float(f"{bound + sign * slack:.12g}")
 
 
 def kl_divergence(given: Expectation) -> Rules:
@@ -160,11 +179,11 @@ def kl_divergence(given: Expectation) -> Rules:
         terms.append(f"coalesce({share} * ln(nullif({share}, 0) / {value_sql(weight / sum(weights.values()))}), 0)")
     # Any other value makes the divergence infinite.
     known = {"rule": "in_set", "column": given.column, "values": list(weights)}
-    return [known, _aggregate(given, "kl_divergence", " + ".join(terms), {"max": threshold}), HAS_ROWS]
+    return [known, _aggregate(given, "kl_divergence", " + ".join(terms), {"max": threshold}), *_has_values(given)]
 
 
 def count_between(rule: str, given: Expectation) -> Rules:
-    return [{"rule": rule, **(given.bounds() or {"min": 0})}]
+    return [{"rule": rule, **(_bounds_of_a_count(given) or {"min": 0})}]
 
 
 def same_row_count(given: Expectation) -> Rules:
