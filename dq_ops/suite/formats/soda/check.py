@@ -117,7 +117,7 @@ def entering(drafts: Drafts, table: str, place: str, sql: UserSql) -> Iterator[C
 
 def _params(drafts: Drafts, table: str, check: Check) -> dict[str, Any]:
     """The suite's defaults, with those that this check needs."""
-    used = re.findall(r":(\w+)", repr(check.rules))
+    used = re.findall(r"(?::|'param': ')(\w+)", repr(check.rules))
     own = {name: default for name, default in check.sql.variables.defaults.items() if name in used}
     earlier = drafts.of(table).keys.get("params", {})
     for name, default in own.items():

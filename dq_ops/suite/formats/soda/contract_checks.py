@@ -199,7 +199,7 @@ def _schema(check: Check, around: Surroundings) -> None:
     types = {filled(each["name"]): filled(each["data_type"]) for each in around.columns if each.get("data_type")}
     if sizes := [f"`{key}`" for key in SIZES if any(column.get(key) is not None for column in around.columns)]:
         check.omitted.append(f"`schema` does not compare {' or '.join(sizes)}; a `length` or `in_range` rule can")
-    rule = {"rule": "schema", "required": names, "types": check.families(types) or None}
+    rule: dict[str, Any] = {"rule": "schema", "required": names, "types": check.families(types) or None}
     for ours, theirs in (("exact", "allow_extra_columns"), ("ordered", "allow_other_column_order")):
         if not isinstance(check.keys.get(theirs), bool | None):
             raise NotImportedError(f"its `{theirs}` is neither true nor false")

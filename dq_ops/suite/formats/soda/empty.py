@@ -10,12 +10,23 @@ COUNTS = (exp.Count, exp.CountIf)
 ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Paren, exp.Cast, exp.Round, exp.Abs, exp.Neg, exp.Nullif)
 
 
+def number_of(aggregate: exp.Expr) -> float | None:
+    """What it gives over no rows, if that is a number and can be worked out."""
+    value = _value_of(aggregate)
+    return float(value.to_py()) if value.is_number else None
+
+
 def aggregate_passes(aggregate: exp.Expr, threshold: Threshold) -> bool:
     """Over no rows. Soda does not judge a NULL. What cannot be worked out is taken to fail."""
-    value = simplify(exp.paren(aggregate.unalias()).transform(_over_no_rows))
-    if value.is_number:
-        return threshold.passes(float(value.to_py()))
-    return _is_null(value)
+    number = number_of(aggregate)
+    return _is_null(_value_of(aggregate)) if number is None else threshold.passes(number)
+
+
+def _value_of(aggregate: exp.Expr) -> exp.Expr:
+    if aggregate.find(exp.Select):
+        return aggregate
+    value: exp.Expr = simplify(exp.paren(aggregate.unalias()).transform(_over_no_rows))
+    return value
 
 
 def _over_no_rows(node: exp.Expr) -> exp.Expr:

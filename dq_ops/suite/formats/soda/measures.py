@@ -276,17 +276,17 @@ class ReturnedValue:
         condition = _row_condition(query)
         if condition is not None and isinstance(value, exp.Count) and isinstance(value.this, exp.Star):
             return BadRows.meeting(condition, COUNT).rules(threshold, None)
-        passes_when_empty = empty.has_no_rows(query)
-        if isinstance(query, exp.Select) and empty.is_total(query) and not value.find(exp.Select):
-            passes_when_empty = empty.reads_no_rows(query) and empty.aggregate_passes(value, threshold)
-        if query.selects[0].alias:
-            # ORDER BY and HAVING may use the name, so it is kept.
-            name = written(query.selects[0].args["alias"])
-            select = f"SELECT {name} AS measured FROM ({written(query)}) AS given"
-        else:
+        passes_when_empty = False
+        if isinstance(query, exp.Select) and empty.is_total(query) and empty.reads_no_rows(query):
+            number = empty.number_of(value)
+            passes_when_empty = number is not None and threshold.passes(number)
+        if not query.selects[0].alias:
             query.selects[0].replace(exp.alias_(value.copy(), "measured"))
-            select = written(query)
-        return [query_rule(select, threshold, None), *unless(passes_when_empty)]
+        name = written(query.selects[0].args["alias"])
+        # A query that gives NULL, or no row, does not pass in Soda.
+        passes = f"bool_and(coalesce({threshold.sql(f'metric.{name}')}, false))"
+        sql = f"SELECT min({name}) AS measured FROM ({written(query)}) AS metric HAVING {passes} IS NOT TRUE"
+        return [{"rule": "query", "sql": sql}, *unless(passes_when_empty)]
 
 
 def _row_condition(query: exp.Query) -> exp.Expr | None:

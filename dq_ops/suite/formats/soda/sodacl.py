@@ -88,7 +88,7 @@ class _Scan:
         self.columns: defaultdict[str, defaultdict[str, dict[str, Any]]] = defaultdict(lambda: defaultdict(dict))
 
     def variables(self, file: ForeignFile) -> Variables:
-        defaults = {}
+        defaults: dict[str, Any] = {}
         for each in (*self.files, file):
             if isinstance(each.data.get("variables"), dict):
                 defaults |= each.data["variables"]

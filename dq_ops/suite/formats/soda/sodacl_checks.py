@@ -226,13 +226,15 @@ KINDS = {
         "Names ignore case, and types are compared by family, so `int` is `bigint`. Indexes and changes are left out.",
     ),
 }
-REFERENCE = r"values in\s*\(?(?P<columns>.+?)\)?\s+must (?P<negation>{})exist in\s+(?P<ref>{})(\s*\(|\s+)(?P<ref_columns>.+?)\)?"
+COLUMNS = r"values in\s*\(?(?P<columns>.+?)\)?"
+IN_REF = rf"exist in\s+(?P<ref>{NAME})(\s*\(|\s+)(?P<ref_columns>.+?)\)?"
+OTHER_TABLE = rf"(?P<ref>{NAME})(\s*\[(?P<filter>[^\]]+)\])?(\s+in\s+(?P<source>\S+))?"
 LINES = {
     rf"freshness\s*\((?P<column>[^)]+)\){THRESHOLD}": "freshness",
     rf"freshness using (?P<column>{NAME})(?: with (?P<clock>\w+))?(?P<threshold>\s.*|)": "freshness",
-    REFERENCE.format("", NAME): "values in (a) must exist in t (b)",
-    REFERENCE.format("not ", NAME): "values in (a) must not exist in t (b)",
-    rf"row_count same as\s+(?P<ref>{NAME})(\s*\[(?P<filter>[^\]]+)\])?(\s+in\s+(?P<source>\S+))?": "row_count same as t",
+    rf"{COLUMNS}\s+must (?P<negation>){IN_REF}": "values in (a) must exist in t (b)",
+    rf"{COLUMNS}\s+must (?P<negation>not ){IN_REF}": "values in (a) must not exist in t (b)",
+    rf"row_count same as\s+{OTHER_TABLE}": "row_count same as t",
     "failed rows": "failed rows",
     "schema": "schema",
 }

@@ -11,6 +11,7 @@ from dq_ops.suite.formats.drafts import NotImportedError
 REFERENCE = re.compile(r"\$\{\s*(?:(?:var|env|soda)\.)?([A-Za-z_][A-Za-z0-9_]*)\s*\}")
 CLOCKS = ("NOW", "DATA_TIMESTAMP")
 """Soda sets these to the time of the run."""
+LONGEST = 1_000_000  # each variable may repeat an earlier one many times
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)"
 
 
@@ -34,9 +35,9 @@ def as_number(given: object) -> int | float | None:
     return given if math.isfinite(given) else None
 
 
-def as_key(bound: Bound) -> int | float | str:
+def as_key(bound: Bound) -> int | float | dict[str, str]:
     """As a rule's key takes it."""
-    return str(bound) if isinstance(bound, Variable) else bound
+    return {"param": bound.name} if isinstance(bound, Variable) else bound
 
 
 class Variables:
@@ -60,6 +61,8 @@ class Variables:
             raise NotImportedError("a variable with no default stands where a param cannot; write its value there")
         if whole := REFERENCE.fullmatch(given):
             return self.defaults[whole[1]]
+        if sum(len(str(self.defaults[name])) for name in REFERENCE.findall(given)) > LONGEST:
+            raise NotImportedError(f"its variables come to over {LONGEST:,} characters")
         return REFERENCE.sub(lambda found: str(self.defaults[found[1]]), given)
 
     def bound(self, given: object) -> Bound:
