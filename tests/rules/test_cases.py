@@ -10,6 +10,7 @@ from dq_ops.conformance.case import Case
 from dq_ops.conformance.running import check_case
 
 NOT_ON_SPARK = {
+    "durations in a range",  # its Parquet reader takes a duration for an integer
     "columns that differ only in case",  # its Parquet reader refuses the file; test_spark.py has the same as a frame
     "a rule that the engine refuses spoils no other, and leaks no value",  # it gives NULL where the others raise
     "when every rule is skipped the report warns",  # its Parquet reader takes a column of no type for integers

@@ -26,6 +26,7 @@ POSTGRES_TYPES = {
     "bool": "boolean",
     "date32[day]": "date",
     "time64[us]": "time",
+    "duration[us]": "interval",
     "timestamp[us]": "timestamp",
     "timestamp[us, tz=UTC]": "timestamptz",
 }
