@@ -112,6 +112,22 @@ class Division(ABC):
         return None
 
 
+@dataclass(frozen=True)
+class OnlyFailures(Division):
+    """For a marking that asks only for the bad rows."""
+
+    failures: Source
+
+    def bad(self) -> Source:
+        return self.failures
+
+    def good(self) -> Source:
+        raise NotImplementedError
+
+    def highest_changed(self) -> int | None:
+        return None
+
+
 class Engine(ABC):
     """A query that it rejects raises RuleError. Its own error texts may quote a cell, so only their kind is passed on.
 

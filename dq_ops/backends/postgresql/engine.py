@@ -6,12 +6,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from dq_ops.backends.engine import Division, Engine, Marking
+from dq_ops.backends.engine import Division, Engine, Marking, OnlyFailures
 from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.dialect import PostgreSql
 from dq_ops.backends.postgresql.errors import PrivilegeError
-from dq_ops.backends.postgresql.failures import Failures, OnlyFailures
+from dq_ops.backends.postgresql.failures import Failures
 from dq_ops.backends.postgresql.selection import DatabaseDivision
 from dq_ops.backends.postgresql.source import TableSource
 from dq_ops.backends.source import Source

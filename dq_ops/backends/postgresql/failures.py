@@ -1,10 +1,10 @@
 """The failing rows of a check. Its transaction can create no table, but they cannot change within it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import pyarrow as pa
 
-from dq_ops.backends.engine import REASONS, Division, Marking
+from dq_ops.backends.engine import REASONS, Marking
 from dq_ops.backends.postgresql.fetching import fetch, fetch_in_batches
 from dq_ops.backends.postgresql.source import TableSource, portable_type
 from dq_ops.backends.source import Source, positional
@@ -31,19 +31,3 @@ class Failures(Source):
 
     def to_arrow(self, limit: int | None = None) -> pa.Table:
         return fetch(self._database, self._sql, self._columns, self.type_of, limit)
-
-
-@dataclass(frozen=True)
-class OnlyFailures(Division):
-    """For a marking that asks only for the bad rows."""
-
-    failures: Failures
-
-    def bad(self) -> Source:
-        return self.failures
-
-    def good(self) -> Source:
-        raise NotImplementedError
-
-    def highest_changed(self) -> int | None:
-        return None

@@ -1,12 +1,11 @@
 """The `trino` engine: queries inside the cluster, which only read."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
 from dq_ops.backends.arrow import portable_type
-from dq_ops.backends.engine import REASONS, Division, Engine, Marking
+from dq_ops.backends.engine import REASONS, Division, Engine, Marking, OnlyFailures
 from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.source import Source
 from dq_ops.backends.trino.cluster import Cluster
@@ -85,17 +84,3 @@ class Failures(Source):
 
     def read(self) -> pa.RecordBatchReader:
         return fetch(self._cluster, self._columns, self._schema, f"FROM ({self._marked}) t")
-
-
-@dataclass(frozen=True)
-class OnlyFailures(Division):
-    failures: Failures
-
-    def bad(self) -> Source:
-        return self.failures
-
-    def good(self) -> Source:
-        raise NotImplementedError
-
-    def highest_changed(self) -> int | None:
-        return None
