@@ -24,6 +24,7 @@ sys.path.append(str(HERE.parent))
 from racing import python_for  # noqa: E402
 
 # datacontract-cli does not run these, so it cannot be asked. The tests hold their verdicts.
+# Nor does it run the `required` of an object's options, which has the same name here as that of a property.
 NOT_IN_THE_PEER = {"format", "multipleOf", "dimensions", "type: custom"}
 NOW = datetime.now(UTC).replace(tzinfo=None)
 RECENT, OLD = NOW - timedelta(hours=1), NOW - timedelta(hours=3)

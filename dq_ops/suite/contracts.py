@@ -8,7 +8,7 @@ from ruamel.yaml.nodes import MappingNode, Node
 from dq_ops.model.errors import SuiteError
 
 SUFFIX = r"(?i:\.(?:ya?ml|json))"
-TABLE_CHOICE = re.compile(rf"(.+{SUFFIX})#(.+)")
+TABLE_CHOICE = re.compile(rf"(.+{SUFFIX}(?:\?[^#]*)?)#(.+)")
 
 
 class SeveralTablesError(SuiteError):

@@ -32,6 +32,10 @@ ORDERS = pa.table(
         "address": [{"zip": "0501", "city": None}, None, None, None, {"zip": "7010", "city": "T"}],
         "lines": [[{"sku": "a", "n": 1}, None], [], None, [{"sku": "b", "n": None}], [{"sku": "c", "n": 9}]],
         "tags": [["a"], ["a", "b"], None, None, None],
+        "pair": [[0.5, 1.0]] * 5,
+        "wide": [0, 255, 1, 1, 1],
+        "ip": ["::1", "2001:db8:0:0:0:0:0:1", "::ffff:10.0.0.1", "fe80::", None],
+        "scores": pa.array([[("a", 3)], [], None, None, None], pa.map_(pa.string(), pa.int64())),
         'odd "name". x': [1, 2, None, None, None],
     }
 )
@@ -78,6 +82,11 @@ def lines(**field):
     return {"name": "lines", "logicalType": "array", "items": {"logicalType": "object", "properties": [field]}}
 
 
+def scores(**given):
+    value = {"logicalType": "integer", "logicalTypeOptions": given}
+    return {"name": "scores", "logicalType": "map", "map": {"key": {"logicalType": "string"}, "value": value}}
+
+
 def invalid(name, arguments, **limit):
     return quality(name, metric="invalidValues", arguments=arguments, **limit)
 
@@ -115,6 +124,11 @@ PROPERTIES = [
     (options("code", "string", minLength=1, maxLength=3), options("code", "string", minLength=2)),
     (options("code", "string", pattern="B|x"), options("code", "string", pattern="^B|x")),
     (options("mail", "string", format="email"), options("code", "string", format="uuid")),
+    (options("pair", "vector", dimensions=2), options("pair", "vector", dimensions=3)),
+    (options("wide", "integer", format="u8"), options("wide", "integer", format="i8")),
+    (options("wide", "integer", format="i128"), options("wide", "integer", format="u128", minimum=1)),
+    (options("ip", "string", format="ipv6"), options("ip", "string", format="ipv4")),
+    (scores(maximum=3), scores(maximum=2)),
     (options("tags", "array", maxItems=2), options("tags", "array", minItems=2)),
     (options("address", "object", required=["zip"]), options("address", "object", required=["city"])),
     (nested("address", name="zip", required=True), nested("address", name="city", required=True)),
@@ -194,7 +208,9 @@ def test_a_property(holds, broken):
     ("query", "value"),
     [
         ("SELECT count(*) FROM sales.orders_v2 o WHERE o.part > 1", 1),
-        ("SELECT count(*) FROM {schema}.{table} WHERE id / 2 = 1", 2),
+        ("SELECT count(*) FROM {schema}.{table} WHERE id::int / 2 = 1", 2),
+        ("SELECT count(part) * 100 / count(*) / 7 FROM orders", 8),
+        ("SELECT sum(id) * 1.0 / 2 FROM orders", 7.5),
         ("SELECT count(DISTINCT code) FROM ORDERS WHERE id < 5;", 2),
         ("SELECT count(*) FROM orders WHERE code ~ 'B'", 3),
         ("SELECT count(*) AS n FROM orders LEFT JOIN customers c ON orders.id = c.customer_id WHERE c.part IS NULL", 1),
@@ -209,6 +225,12 @@ def test_sql_in_the_servers_dialect(query, value):
     entries = [{"type": "sql", "query": query, "id": key, key: value} for key in ("mustBe", "mustNotBe")]
     report = checked(contract({"quality": entries}, servers=[{"type": "postgres", "schema": "sales"}]))
     assert [result.status for result in report.results[:2]] == ["pass", "fail"], report.results[0].message
+
+
+def test_a_division_that_depends_on_unknown_types_cannot_run():
+    table = {"quality": [{"type": "sql", "query": "SELECT sum(id) / 2 FROM orders", "mustBe": 7.5}]}
+    assert statuses(table, servers=[{"type": "snowflake"}]) == "pass"
+    assert statuses(table, servers=[{"type": "postgres"}]) == "error"
 
 
 def test_a_query_with_no_value_fails():
@@ -278,7 +300,7 @@ def test_what_would_only_warn_does_not_block_and_words_are_shown_as_unchecked():
     words = {"type": "text", "description": "Orders are real."}
     rows = {"metric": "rowCount", "mustBeBetween": [1, 5]}
     report = checked(contract({"quality": [words, rows]}))
-    assert (report.status, report["unchecked_1"].status) == ("pass", "skip")
+    assert (report.status, report["orders_unchecked_1"].status) == ("pass", "skip")
     for entry in (custom("montecarlo", "x"), {"metric": "rowCount", "mustBe": 0}):
         assert statuses({"quality": [rows, entry | {"severity": "Warning"}]}) == "warn"
         assert checked(contract({"quality": [rows, entry | {"severity": "critical"}]})).blocked

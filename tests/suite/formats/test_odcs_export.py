@@ -120,3 +120,26 @@ def test_a_type_is_checked_once_someone_states_it():
     contract["schema"][0]["properties"][0]["logicalType"] = "integer"
     Path("edited.yaml").write_text(yaml.safe_dump(contract))
     assert dq.check(EXAMPLES / "orders.csv", "edited.yaml").status == "fail"
+
+
+def test_what_only_looks_like_the_standards_words_stays_ours():
+    contract = exported("""
+        allow_empty: true
+        rules:
+          - {rule: freshness, column: ordered, max_age: 2d}
+          - {rule: foreign_key, column: id, ref: orders, ref_columns: [id]}
+          - {rule: not_null, column: id, min_pass_rate: {param: share}}
+          - {rule: unique, column: id, optional: true}
+          - {rule: matches, column: country, pattern: "(?i)no"}
+    """)
+    assert [entry["engine"] for entry in contract["schema"][0]["quality"]] == ["dq-ops"] * 5
+    assert dq.as_suite("orders.odcs.yaml").rules == dq.as_suite("orders.yml").rules
+
+
+def test_the_types_that_a_suite_states_are_given():
+    contract = exported("""
+        columns: {due: {type: date}}
+        rules: [{rule: schema, types: {id: integer, total: decimal, code: [text, integer]}}]
+    """)
+    types = {each["name"]: each["logicalType"] for each in contract["schema"][0]["properties"]}
+    assert types == {"id": "integer", "total": "number", "due": "date"}

@@ -14,7 +14,7 @@ from dq_ops.suite.formats.drafts import Drafts, LeftOut, NotImportedError
 from dq_ops.suite.formats.files import from_nodes
 from dq_ops.suite.formats.odcs.contract import Contract
 from dq_ops.suite.formats.odcs.reading import KIND, read_contract
-from dq_ops.suite.formats.odcs.scope import LeftOutWarning, Prose
+from dq_ops.suite.formats.odcs.scope import LeftOutWarning, Prose, as_name
 from dq_ops.suite.yaml import Document
 
 
@@ -45,10 +45,10 @@ class LeftOutCheck(UncheckedPromise):
         raise RuleError(self.why)
 
 
-def _stand_in(left_out: LeftOut, number: int) -> Rule:
+def _stand_in(left_out: LeftOut, table: str, number: int) -> Rule:
     kind = UncheckedPromise if isinstance(left_out, Prose) else LeftOutCheck
     return kind(
-        name=f"{kind.rule}_{number}",
+        name=as_name(f"{table} {kind.rule} {number}"),
         why=printable(f"{left_out.where}: {left_out.why}"),
         severity="warn" if isinstance(left_out, LeftOutWarning | Prose) else "error",
     )
@@ -88,6 +88,6 @@ def as_document(root: Node, name: str, choice: str | None) -> Document:
     if not draft.rules and all(isinstance(each, Prose) for each in left_out):
         raise SuiteError(f"{contract.root.place('schema')}: the contract checks nothing in {table}")
     rules: list[Any] = [rule.model_dump(exclude_defaults=True, warnings=False) for rule in draft.rules]
-    rules += [_stand_in(each, number) for number, each in enumerate(left_out, 1)]
+    rules += [_stand_in(each, table, number) for number, each in enumerate(left_out, 1)]
     keys = {key: value for key, value in draft.keys.items() if value is not None}
     return Document(name, {"name": table, **keys, "rules": rules})

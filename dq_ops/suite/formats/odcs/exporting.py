@@ -2,22 +2,24 @@
 
 import io
 import re
-from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from ruamel.yaml import YAML
 
 from dq_ops.model.errors import SuiteError
-from dq_ops.model.values import as_duration, exact
+from dq_ops.model.params import param_names
+from dq_ops.model.values import as_duration
 from dq_ops.rules.base import Rule
-from dq_ops.suite.formats.odcs import options, thresholds
+from dq_ops.rules.schema import Schema
+from dq_ops.rules.values import ParsesAs
 from dq_ops.suite.formats.odcs.custom import OUR_ENGINE
 from dq_ops.suite.formats.odcs.direct import UncheckedPromise
 from dq_ops.suite.formats.odcs.properties import ASSUMED_TYPE
 from dq_ops.suite.formats.odcs.quality import DIMENSIONS
 from dq_ops.suite.formats.odcs.reading import ALLOW_EMPTY, KIND
 from dq_ops.suite.formats.odcs.scope import Given, as_name
+from dq_ops.suite.formats.odcs.words import IDENTIFIER, PROPERTY_WORDS, as_metric, is_json, type_of
 from dq_ops.suite.model import Suite, as_suite
 from dq_ops.suite.writer import write
 
@@ -29,7 +31,6 @@ LOGICAL_TYPES = {
     "text": "string", "integer": "integer", "number": "number", "float": "number", "decimal": "number",
     "boolean": "boolean", "date": "date", "timestamp": "timestamp", "array": "array", "struct": "object",
 }  # fmt: skip
-IDENTIFIER = r"[A-Za-z_][\w-]*"
 
 
 def _is_column(name: str) -> bool:
@@ -37,28 +38,11 @@ def _is_column(name: str) -> bool:
     return bool(name) and not re.search(r"[.*?\[]", name)
 
 
-def _is_json(value: Any) -> bool:
-    if isinstance(value, dict):
-        return all(isinstance(key, str) and _is_json(inner) for key, inner in value.items())
-    if isinstance(value, list | tuple):
-        return all(map(_is_json, value))
-    return isinstance(value, str | int | float | None)
-
-
 def _plain(value: Any) -> Any:
     """With lists for tuples, and with nothing shared, which YAML would write as an alias."""
     if isinstance(value, dict):
         return {key: _plain(inner) for key, inner in value.items()}
     return [_plain(inner) for inner in value] if isinstance(value, list | tuple) else value
-
-
-def _type_of(value: Any) -> str:
-    kinds = ((bool, "boolean"), (str, "string"), (datetime, "timestamp"), (date, "date"), (int | float, "number"))
-    return next((name for kind, name in kinds if isinstance(value, kind)), "")
-
-
-def _anchored(pattern: str) -> str:
-    return f"^(?:{pattern})$"
 
 
 def _custom(implementation: Any) -> Given:
@@ -124,13 +108,15 @@ class Export:
                 property["primaryKey"] = True
                 del keys["key"]
         if keys:
-            self.quality.append(_custom(keys if _is_json(keys) else _as_text(keys)))
+            self.quality.append(_custom(keys if is_json(keys) else _as_text(keys)))
 
     def _in_their_words(self, rule: Rule) -> bool:
         """Whether it could be said, in which case it has been."""
         if not all(map(_is_column, rule.columns)):
             return False
         given = rule.model_dump(exclude_defaults=True, exclude={"columns"}, warnings=False)
+        if any(param_names(rule)) or given.get("ref") == self.suite.name:  # that ref would become the table itself
+            return False
         kind = given.pop("rule")
         labels = {key: given.pop(key) for key in LABELS if key in given}
         if not labels and len(rule.columns) == 1 and self._as_property(kind, rule.columns[0], given):
@@ -160,7 +146,7 @@ class Export:
         if given.keys() != {"max_age"} or not re.fullmatch(IDENTIFIER, self.suite.name) or re.search("[,/#]", column):
             return False
         minutes, rest = divmod(as_duration(given["max_age"]), timedelta(minutes=1))
-        if rest:
+        if rest or self.suite.allow_empty:  # an empty table is not fresh, where ours would be skipped
             return False
         value, unit = (minutes, "min") if minutes % 60 else (minutes // 60, "h")
         self.types.setdefault(column, "timestamp")
@@ -170,7 +156,7 @@ class Export:
         return True
 
     def _as_metric(self, rule: Rule, given: Given, labels: Given) -> bool:
-        entry = _metric(rule, given) if _is_json(given) else None
+        entry = as_metric(rule, given) if is_json(given) else None
         if entry is None or as_name(rule.name or "") != (rule.name or ""):
             return False
         if "severity" in labels:
@@ -181,7 +167,7 @@ class Export:
             self.quality.append(labels | entry)
             return True
         if given.get("values"):
-            self.types.setdefault(rule.columns[0], _type_of(given["values"][0]) or "string")
+            self.types.setdefault(rule.columns[0], type_of(given["values"][0]) or "string")
         self._property(rule.columns[0]).setdefault("quality", []).append(labels | entry)
         return True
 
@@ -189,126 +175,13 @@ class Export:
 def _stated_types(suite: Suite) -> dict[str, str]:
     stated: dict[str, str] = {}
     for rule in suite.all_rules:
-        if rule.kind() == "schema":
-            stated |= rule.types
+        if isinstance(rule, Schema):
+            stated |= {name: types[0] for name, types in rule.types.items() if len(types) == 1}
     for rule in suite.all_rules:
-        if rule.kind() == "parses_as":
+        if isinstance(rule, ParsesAs):
             stated |= dict.fromkeys(rule.columns, rule.type)
     stated |= {name: declared.type for name, declared in suite.columns.items()}
     return {name: LOGICAL_TYPES[type] for name, type in stated.items() if type in LOGICAL_TYPES and _is_column(name)}
-
-
-Words = tuple[str | None, Given] | None
-"""The logical type that a property needs for these keys, and the keys."""
-
-
-def _flag(key: str) -> Callable[[Given, str | None], Words]:
-    return lambda given, type: None if given else (type, {key: True})
-
-
-def _as_options(given: Given, names: dict[str, str]) -> Given:
-    return {"logicalTypeOptions": {theirs: given[ours] for theirs, ours in names.items() if ours in given}}
-
-
-def _range(given: Given, type: str | None) -> Words:
-    if not given.keys() <= set(options.RANGE.values()):
-        return None
-    needed = {_type_of(bound) for bound in given.values()}
-    if needed == {"number"} and type in (None, "number", "integer"):
-        return type or "number", _as_options(given, options.RANGE)
-    if needed <= {"date", "timestamp"} and type in (None, "date", "timestamp"):
-        written = {key: bound.isoformat() for key, bound in given.items()}
-        return type or max(needed), _as_options(written, options.RANGE)
-    return None
-
-
-def _length(given: Given, type: str | None) -> Words:
-    if not given.keys() <= {"min", "max"} or not _is_json(given) or type not in (None, "string", "array"):
-        return None
-    if not all(isinstance(bound, int) for bound in given.values()):
-        return None
-    return type or "string", _as_options(given, options.ITEMS if type == "array" else options.LENGTH)
-
-
-def _pattern_of(given: Given) -> str | None:
-    """Flags such as (?i) are not in the standard's syntax."""
-    [pattern, *others] = given["pattern"]
-    if others or re.search(r"\(\?[^:]", pattern):
-        return None
-    return str(pattern) if given.get("partial") else _anchored(pattern)
-
-
-def _matches(given: Given, type: str | None) -> Words:
-    if not given.keys() <= {"pattern", "partial"} or type not in (None, "string") or not _pattern_of(given):
-        return None
-    return "string", {"logicalTypeOptions": {"pattern": _pattern_of(given)}}
-
-
-def _in_set(given: Given, type: str | None) -> Words:
-    if given.keys() != {"values"} or not _is_json(given):
-        return None
-    values = {repr(value): value for value in given["values"] if value is not None}
-    types = {_type_of(value) for value in values.values()}
-    if len(types) != 1 or "" in types or len(set(values.values())) != len(values):
-        return None
-    return type or types.pop(), {"enum": [{"value": value} for value in values.values()]}
-
-
-def _foreign_key(given: Given, type: str | None) -> Words:
-    if given.keys() != {"ref", "ref_columns"}:
-        return None
-    names = [given["ref"], *given["ref_columns"]]
-    if not all(re.fullmatch(IDENTIFIER, name, re.ASCII) for name in names):
-        return None
-    return type, {"relationships": [{"to": ".".join(names)}]}
-
-
-PROPERTY_WORDS: dict[str, Callable[[Given, str | None], Words]] = {
-    "not_null": _flag("required"),
-    "unique": _flag("unique"),
-    "in_range": _range,
-    "length": _length,
-    "matches": _matches,
-    "in_set": _in_set,
-    "foreign_key": _foreign_key,
-}
-
-
-def _row_count(bounds: Given) -> Given | None:
-    """The standard's schema takes one operator an entry."""
-    if not all(isinstance(bound, int | float) for bound in bounds.values()):
-        return None
-    if bounds.keys() == {"min", "max"} and bounds["min"] < bounds["max"]:
-        return {"metric": "rowCount", "mustBeBetween": [bounds["min"], bounds["max"]]}
-    operators = {ours: theirs for theirs, ours in thresholds.BOUNDS.items()}
-    if len(bounds) != 1 or not bounds.keys() <= operators.keys():
-        return None
-    [(key, bound)] = bounds.items()
-    return {"metric": "rowCount", operators[key]: bound}
-
-
-def _metric(rule: Rule, given: Given) -> Given | None:
-    kind = rule.kind()
-    if kind == "row_count":
-        return _row_count(given)
-    if len(rule.columns) != 1:
-        return None
-    own = {key: value for key, value in given.items() if key != "max_failed"}
-    limit = {"mustBeLessOrEqualTo": given["max_failed"]} if given.get("max_failed") else {"mustBe": 0}
-    if kind == "unique" and not given:
-        return {"metric": "duplicateValues", **limit}
-    if kind == "not_null" and not own:
-        return {"metric": "nullValues", **limit}
-    if kind == "not_null" and given.keys() == {"min_pass_rate"}:
-        percent = float((1 - exact(given["min_pass_rate"])) * 100)
-        return {"metric": "nullValues", "mustBeLessOrEqualTo": percent, "unit": "percent"}
-    if kind == "not_null" and own.keys() == {"missing_values"}:
-        return {"metric": "missingValues", "arguments": {"missingValues": [None, *own["missing_values"]]}, **limit}
-    if kind == "in_set" and own.keys() == {"values"}:
-        return {"metric": "invalidValues", "arguments": {"validValues": own["values"]}, **limit}
-    if kind == "matches" and own.keys() <= {"pattern", "partial"} and _pattern_of(own):
-        return {"metric": "invalidValues", "arguments": {"pattern": _pattern_of(own)}, **limit}
-    return None
 
 
 def _as_text(keys: Given) -> str:
@@ -321,7 +194,7 @@ def _implementation(rule: Rule) -> Any:
     if getattr(rule, "assertion", None):
         raise SuiteError("a rule with an `assertion` function cannot be written in a contract")
     given = rule.model_dump(exclude_defaults=True, warnings=False)
-    return given if _is_json(given) else _as_text({"rules": [given]})
+    return given if is_json(given) else _as_text({"rules": [given]})
 
 
 def contract_of(given: Any) -> str:

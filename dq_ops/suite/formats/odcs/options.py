@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dq_ops.model.values import as_number, exact
+from dq_ops.model.values import as_number
 from dq_ops.suite.formats.drafts import NotImportedError
 from dq_ops.suite.formats.odcs.contract import Part, column_in
 from dq_ops.suite.formats.odcs.scope import Given, as_name, in_sql
@@ -80,14 +80,15 @@ def _format(column: Column) -> list[Given]:
 
 
 def _multiple(column: Column) -> list[Given]:
-    step = exact(as_number(column.options["multipleOf"]))
+    step = as_number(column.options["multipleOf"])
     if step <= 0:
         raise NotImportedError("`multipleOf` is above 0")
-    # As a decimal, since the double 0.3 is no multiple of the double 0.1.
-    value = in_sql(column.path) if step.denominator == 1 else f"CAST({in_sql(column.path)} AS DECIMAL(30, 10))"
-    if (step * 10**9).denominator != 1:
-        raise NotImportedError("`multipleOf` has more than 9 decimals")
-    sql = f"{value} % {as_number(column.options['multipleOf'])} = 0"
+    value = in_sql(column.path)
+    if step == int(step):
+        sql = f"{value} % {int(step)} = 0"
+    else:  # the double 0.3 is no exact multiple of 0.1, so the last digits are forgiven
+        times = f"{value} / {step}"
+        sql = f"abs({times} - round({times})) <= abs({times}) * 1e-15"
     return [{"rule": "expression", "sql": sql, "name": as_name(f"multiple {column.path}")}]
 
 

@@ -145,7 +145,9 @@ class Properties:
         elif "time" in physical or (self.scope.contract.version.startswith("3.0") and physical != "date"):
             type = "timestamp"
         if format and not format.startswith("%Y-%m-%d"):  # the other rules on the column must read it so too
-            self.scope.keys.setdefault("columns", {})[column.path] = ColumnType(type=type, format=format)
+            self.scope.keys.setdefault("columns", {})[column.path] = ColumnType.model_validate(
+                {"type": type, "format": format}
+            )
         return [{"rule": "parses_as", "column": column.path, "type": type, "format": format}]
 
     def _zone(self, column: Column) -> list[Given]:

@@ -44,7 +44,11 @@ class Odcs(Format):
                 read_contract(Contract(file), drafts, passes_empty=True)
 
     def equivalents(self) -> list[Equivalent]:
-        options = [Equivalent(", ".join(each.keys), each.ours, each.note) for each in OPTIONS if each.ours]
+        options = [
+            Equivalent(", ".join(each.keys), each.ours, f"Under `logicalTypeOptions`. {each.note}".strip())
+            for each in OPTIONS
+            if each.ours
+        ]
         metrics = [Equivalent(name, metric.ours, metric.note) for name, metric in METRICS.items()]
         return [
             replace(row, theirs=_code(row.theirs), ours=_code(row.ours)) for row in (*EQUIVALENTS, *options, *metrics)
