@@ -127,7 +127,7 @@ tests:
   - dbt_expectations.expect_table_row_count_to_equal: {value: 3, group_by: [grp]}
   - dbt_expectations.expect_table_row_count_to_equal_other_table: {compare_model: ref('other'), row_condition: id > 1}
   - dbt_expectations.expect_table_row_count_to_equal_other_table: {compare_model: ref('other'), group_by: [grp]}
-  - dbt_expectations.expect_table_row_count_to_equal_other_table: {compare_model: ref('other'), factor: 2, compare_row_condition: id > 3}
+  - dbt_expectations.expect_table_row_count_to_equal_other_table_times_factor: {compare_model: ref('other'), factor: 2, compare_row_condition: id > 3}
   - dbt_expectations.expect_column_to_exist: {column_name: EXTRA}
   - dbt_expectations.expect_column_values_to_be_of_type: {column_name: place, column_type: bigint}
   - dbt_expectations.expect_column_values_to_be_in_type_list: {column_name: place, column_type_list: [integer, bigint]}

@@ -67,12 +67,12 @@ VERDICTS = [
     ("relationships: {column_name: total, to: ref('customers'), field: id}", "error", "pass"),
     ("dbt_utils.accepted_range: {column_name: total, min_value: 0, inclusive: no}", "error", "pass"),
     ("dbt_utils.expression_is_true: {expression: '1 / nullif(total, 0) > 0'}", "pass", "pass"),
-    ("dbt_utils.unique_combination_of_columns: {combination_of_columns: [id, note], where: total > 10}", "error", "pass"),
+    ("dbt_utils.unique_combination_of_columns: {combination_of_columns: [id, note], where: total>10}", "error", "pass"),
     ("dbt_utils.at_least_one: {column_name: id}", "pass", "error"),
     ("dbt_utils.not_constant: {column_name: note}", "pass", "pass"),
     ("dbt_utils.recency: {field: day, datepart: day, interval: 1}", "error", "pass"),
     ("dbt_utils.equal_rowcount: {compare_model: ref('customers'), error_if: '>3'}", "warn", "warn"),
-    ("dbt_expectations.expect_column_values_to_be_in_set: {column_name: status, value_set: [open, lost]}", "error", "pass"),
+    ("dbt_expectations.expect_column_values_to_be_in_set: {column_name: id, value_set: [1, 2]}", "error", "pass"),
     ("dbt_expectations.expect_column_values_to_match_regex: {column_name: status, regex: O, flags: i}", "pass", "pass"),
     ("dbt_expectations.expect_column_mean_to_be_between: {column_name: note, min_value: 1}", "pass", "pass"),
     ("dbt_expectations.expect_column_distinct_count_to_equal: {column_name: status, value: 2}", "pass", "error"),
@@ -97,6 +97,7 @@ def test_a_test_keeps_its_verdict(tmp_path, test, on_orders, on_empty):
         ("unique: {column_name: id, config: {where: 'day > {{ cutoff() }}'}}", "cutoff()"),
         ("unique: {column_name: id, config: {enabled: \"{{ target.name == 'prod' }}\"}}", "never run"),
         ("unique: {column_name: id, where: \"id > {{ var('least', 1) }}\"}", "needs dbt_project.yml"),
+        ("unique: {column_name: id, where: day > __yesterday__}", "fills in __yesterday__"),
         ("unique: {column_name: first name}", "`quote: true`"),
         ("relationships: {column_name: id, to: shop.customers, field: id}", "must be a ref()"),
         ("dbt_utils.equality: {compare_model: ref('customers'), error_if: '>1'}", "does not count"),
@@ -207,6 +208,7 @@ def test_the_project_file_alone_does_not_pass_for_the_project(tmp_path):
 SINGULAR = """
 {{ config(error_if='>1') }}
 {# Every customer has ordered. #}
+-- depends_on: {{ ref('calendar') }}
 with data as (select * from {{ ref('orders') }}), customers as (select * from {{ ref('customers') }})
 select customers.id from customers left join data on data.id = customers.id where iff(data.id is null, true, false)
 """

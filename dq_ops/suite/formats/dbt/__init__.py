@@ -92,7 +92,7 @@ def _read_project(
 
 def _read_singular_tests(project: Project, properties: list[ForeignFile], converter: Converter) -> None:
     """A YAML file may configure a singular test too, by its name."""
-    described = {}
+    described: dict[str, Any] = {}
     for file in properties:
         with converter.drafts.guarding(None, file.place("data_tests")):
             described |= {entry["name"]: entry.get("config") or {} for entry in file.data.get("data_tests") or []}

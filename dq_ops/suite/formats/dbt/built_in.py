@@ -12,7 +12,8 @@ from dq_ops.suite.formats.dbt.checks import (
     on,
     query,
 )
-from dq_ops.suite.formats.dbt.fragments import Term, as_sql, identifier
+from dq_ops.suite.formats.dbt.fragments import Term
+from dq_ops.suite.formats.quoting import column_sql, literal_sql
 
 
 def not_null(arguments: Arguments) -> Check:
@@ -26,7 +27,7 @@ def unique(arguments: Arguments) -> Check:
 
 
 def is_among(column: Term, values: list[object]) -> str:
-    return f"{column.sql} IN ({', '.join(map(as_sql, values))})"
+    return f"{column.sql} IN ({', '.join(map(literal_sql, values))})"
 
 
 def accepted_values(arguments: Arguments) -> Check:
@@ -44,7 +45,7 @@ def found_in_ref(arguments: Arguments, ref_where: str | None = None) -> Check:
         [rule] = on("foreign_key", column, ref=ref, ref_columns=ref_columns, ref_where=ref_where)
         return counted(rule)
     children = f"SELECT {column.sql} AS id FROM data WHERE {column.sql} IS NOT NULL"
-    parents = f"SELECT {field.sql} AS id FROM {identifier(ref)}" + (f" WHERE {ref_where}" if ref_where else "")
+    parents = f"SELECT {field.sql} AS id FROM {column_sql(ref)}" + (f" WHERE {ref_where}" if ref_where else "")
     return query(f"SELECT child.id FROM ({children}) child ANTI JOIN ({parents}) parent ON child.id = parent.id")
 
 

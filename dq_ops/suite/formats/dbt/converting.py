@@ -12,8 +12,8 @@ from dq_ops.suite.formats.dbt.built_in import BUILT_IN
 from dq_ops.suite.formats.dbt.checks import Check, Mapped, Rule, query
 from dq_ops.suite.formats.dbt.config import graded, verdict_keys
 from dq_ops.suite.formats.dbt.expectations import DBT_EXPECTATIONS
-from dq_ops.suite.formats.dbt.fragments import tree_of
-from dq_ops.suite.formats.dbt.jinja import Reader, Relation, Scope, Template
+from dq_ops.suite.formats.dbt.fragments import NO_TABLE, first_relation, tree_of
+from dq_ops.suite.formats.dbt.jinja import Reader, Scope, Template
 from dq_ops.suite.formats.dbt.utils import DBT_UTILS
 from dq_ops.suite.formats.drafts import Drafts, NotImportedError
 from dq_ops.suite.formats.sql import written
@@ -25,6 +25,8 @@ TESTS: dict[str, Mapped] = {
 }
 # Our default names for these hold their SQL or only their kind, so they take the test's.
 NAMED_AFTER_THE_TEST = ("query", "expression", "schema")
+# What dbt's manual has a project put in `where`, and replace in its own get_where_subquery.
+PLACEHOLDER = re.compile(r"\b__\w+__\b")
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,9 @@ class Converter:
             raise NotImportedError("it is a macro of the project, and Jinja is never run; write its SQL as a rule")
         if kind not in TESTS:
             raise NotImportedError("no rule of ours stands for this test; write its compiled SQL as a `query` rule")
+        placeholder = PLACEHOLDER.search(str(test.config.get("where")))
+        if placeholder:
+            raise NotImportedError(f"a macro of the project fills in {placeholder[0]}; write the rule with that SQL")
         mapped = TESTS[kind]
         arguments = self.arguments(test.arguments)
         check = mapped.build(arguments)
@@ -90,8 +95,8 @@ class Converter:
             if not settings.flag("enabled", True):
                 return
             if not isinstance(template, Template):
-                raise NotImportedError("it selects from no ref() or source(), so it belongs to no table")
-            tested = next(part for part in template.parts if isinstance(part, Relation))
+                raise NotImportedError(NO_TABLE)
+            tested = first_relation(template, self.dialect)
             with self.drafts.check(tested.name, place) as rules:
                 tree = tree_of(template, self.dialect, tested)
                 if not isinstance(tree, exp.Query):
@@ -109,7 +114,7 @@ def _selecting(rule: Rule, conditions: list[str | None]) -> Rule:
 
 def _named(rules: list[Rule], name: str | None, default: str) -> list[Rule]:
     """The test's own name goes to its first rule. Names are kept valid in Dagster."""
-    named = []
+    named: list[Rule] = []
     for rule in rules:
         chosen = rule.get("name")
         if name and not named:

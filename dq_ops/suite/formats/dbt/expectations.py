@@ -25,9 +25,10 @@ from dq_ops.suite.formats.dbt.checks import (
     query,
     within,
 )
-from dq_ops.suite.formats.dbt.fragments import Term, as_sql, identifier, operand, text_literal
+from dq_ops.suite.formats.dbt.fragments import Term, operand, text_literal
 from dq_ops.suite.formats.dbt.utils import window
 from dq_ops.suite.formats.drafts import NotImportedError
+from dq_ops.suite.formats.quoting import column_sql, literal_sql
 
 # Our metric rules, as SQL.
 METRICS = {
@@ -126,7 +127,9 @@ def _fitting(
     column: Term, kind: str, test: str, patterns: list[str], require: str, **keys: object
 ) -> tuple[str, list[Rule]]:
     """The condition and the rule. Our negative rules forbid every pattern, which is `all`."""
-    condition = (" AND " if require == "all" else " OR ").join(test.format(column.sql, as_sql(p)) for p in patterns)
+    condition = (" AND " if require == "all" else " OR ").join(
+        test.format(column.sql, literal_sql(p)) for p in patterns
+    )
     if len(patterns) == 1:
         return condition, on(kind, column, pattern=patterns[0], **keys)
     if not kind.startswith("not_"):
@@ -256,7 +259,7 @@ def same_row_count(arguments: Arguments) -> Check:
     if arguments.groups("compare_group_by") not in ([], groups):
         raise NotImportedError("it groups the two tables by different columns; write a `query` rule")
     if factor != 1 and not groups:
-        theirs = f"SELECT count(*) FROM {identifier(ref)}" + (f" WHERE {ref_where}" if ref_where else "")
+        theirs = f"SELECT count(*) FROM {column_sql(ref)}" + (f" WHERE {ref_where}" if ref_where else "")
         return each_group([], f"count(*) <> {factor} * ({theirs})", fails_empty=True)
     rule = {"rule": "reconcile", "ref": ref, "ref_where": ref_where, "metric": {"rule": "row_count"}}
     rules = by(groups, [{**rule, "as": "difference", "equals": 0}])
@@ -333,5 +336,6 @@ DBT_EXPECTATIONS = {
     "expect_table_row_count_to_be_between": _rows("row_count", partial(row_count, limits=between)),
     "expect_table_row_count_to_equal": _rows("row_count", partial(row_count, limits=value_as("equals"))),
     "expect_table_row_count_to_equal_other_table": _rows("reconcile", same_row_count),
+    "expect_table_row_count_to_equal_other_table_times_factor": _rows("query", same_row_count),
     **table_shape.TABLE_SHAPE,
 }

@@ -8,11 +8,13 @@ from sqlglot import exp
 from dq_ops.sql.table import DATA
 from dq_ops.suite.formats.dbt.jinja import Relation, Template
 from dq_ops.suite.formats.drafts import NotImportedError
+from dq_ops.suite.formats.quoting import column_sql
 from dq_ops.suite.formats.sql import parsed, written
 
 WORD = re.compile(r"[^\W\d]\w*")
 QUOTED = re.compile(r'"([^"]+)"|`([^`]+)`|\[([^\]]+)\]')
 STAND_IN = "dq_relation_"
+NO_TABLE = "it selects from no ref() or source(), so it belongs to no table"
 
 
 @dataclass(frozen=True)
@@ -25,24 +27,15 @@ class Term:
     """The name, if it is only a column."""
 
 
-def identifier(name: str) -> str:
-    """In quotes only if it needs them."""
-    try:
-        is_plain = bool(WORD.fullmatch(name)) and isinstance(parsed(name, None), exp.Column)
-    except NotImportedError:
-        is_plain = False
-    return written(exp.to_identifier(name, quoted=not is_plain))
-
-
 def term(given: object, dialect: str | None) -> Term:
     if isinstance(given, str):
         given = given.strip()
         quoted = QUOTED.fullmatch(given)
         if quoted:
             name = "".join(quoted.groups(""))
-            return Term(identifier(name), name)
+            return Term(column_sql(name), name)
         if WORD.fullmatch(given):
-            return Term(identifier(given), given)
+            return Term(column_sql(given), given)
     tree = tree_of(given, dialect)
     if isinstance(tree, exp.Alias):
         raise NotImportedError(f"{given!r} is neither a column nor an expression; give the column `quote: true`")
@@ -64,15 +57,29 @@ def text_literal(content: str, dialect: str | None) -> str:
     return literal.name
 
 
-def as_sql(value: object) -> str:
-    return written(exp.convert(value))
-
-
 def tree_of(given: object, dialect: str | None, tested: Relation | None = None) -> exp.Expr:
     """Each relation becomes a ref, but for `tested`, which becomes `data`."""
     if given is None or isinstance(given, list | dict | Relation):
         raise NotImportedError("it has something else where SQL belongs")
-    parts = given.parts if isinstance(given, Template) else (str(given),)
+    tree, tables = _with_stand_ins(given.parts if isinstance(given, Template) else (str(given),), dialect)
+    _free_names(tree, {DATA, *(relation.name.lower() for relation in tables.values() if relation != tested)})
+    _name_tables(tree, tables, tested)
+    if tables and STAND_IN in tree.sql(comments=False):
+        raise NotImportedError("it uses ref() or source() as something other than a table to select from")
+    return tree
+
+
+def first_relation(template: Template, dialect: str | None) -> Relation:
+    """Of those that it selects from. One in a comment only orders dbt's build."""
+    tree, tables = _with_stand_ins(template.parts, dialect)
+    selected = {table.name for table in tree.find_all(exp.Table)}
+    for stand_in, relation in tables.items():
+        if stand_in in selected:
+            return relation
+    raise NotImportedError(NO_TABLE)
+
+
+def _with_stand_ins(parts: tuple[str | Relation, ...], dialect: str | None) -> tuple[exp.Expr, dict[str, Relation]]:
     tables: dict[str, Relation] = {}
     text = ""
     for position, part in enumerate(parts):
@@ -81,12 +88,7 @@ def tree_of(given: object, dialect: str | None, tested: Relation | None = None) 
             text += f"{STAND_IN}{position}"
         else:
             text += part
-    tree = parsed(text, dialect)
-    _free_names(tree, {DATA, *(relation.name.lower() for relation in tables.values())})
-    _name_tables(tree, tables, tested)
-    if tables and STAND_IN in tree.sql():
-        raise NotImportedError("it uses ref() or source() as something other than a table to select from")
-    return tree
+    return parsed(text, dialect), tables
 
 
 def ref_name(relation: Relation) -> str:

@@ -77,7 +77,7 @@ class Project:
 
     def defaults(self, sections: Sequence[str], path: Path, *names: str, keys: Sequence[str] = KEYS) -> dict[str, Any]:
         """The config for what a file declares. Each level, from the project down to the name, overrides the last."""
-        level = next((self.file.data[key] for key in sections if self.file.data.get(key)), {})
+        level: Any = next((self.file.data[key] for key in sections if self.file.data.get(key)), {})
         config = _own_config(level, keys)
         for step in (self.name, *self.subfolders(path), *names):
             level = level.get(step)
