@@ -92,6 +92,12 @@ def test_tables_of_one_name_are_told_apart(imported, tmp_path):
     assert set(imported("checks: [row_count: {}]").suites) == {"main.orders", "raw.orders"}
 
 
+def test_a_dataset_with_no_table_is_listed(imported, tmp_path):
+    (tmp_path / "raw.yml").write_text("dataset: shop/raw/\nchecks: [row_count: {}]")
+    [left_out] = imported("checks: [row_count: {}]").left_out
+    assert str(left_out) == "Left out: raw.yml, line 1: the name of its table is empty"
+
+
 @pytest.mark.parametrize(
     ("text", "why"),
     [

@@ -98,6 +98,8 @@ class Kind:
 @contextmanager
 def entering(drafts: Drafts, table: str, place: str, sql: UserSql) -> Iterator[Check]:
     """Around the reading of one check."""
+    if not table.strip():
+        raise NotImportedError("the name of its table is empty")
     check = Check(sql)
     imported = drafts.imported
     params = {}
