@@ -7,7 +7,7 @@ from pydantic import Field, PlainSerializer, StrictBool, model_validator
 
 from dq_ops.model.fields import Parsed, default
 from dq_ops.model.settings import ColumnType, Keyword
-from dq_ops.model.values import Listed, show_all
+from dq_ops.model.values import Listed, OneOrMore, show_all
 from dq_ops.rules.base import Outcome, Rule, register
 from dq_ops.rules.metric import Metric, MetricRule
 from dq_ops.sql.column import Column
@@ -18,7 +18,7 @@ Family = Literal[
     "integer", "float", "decimal", "number", "boolean", "text", "binary", "date", "timestamp", "array", "struct", "map"
 ]
 Families = Annotated[
-    Listed[Annotated[Family, Keyword]],
+    OneOrMore[Annotated[Family, Keyword]],
     Field(min_length=1),
     PlainSerializer(lambda families: families[0] if len(families) == 1 else list(families)),
 ]

@@ -6,9 +6,10 @@ It is read from the model's core schema, which is all that Pydantic validates by
 import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel, PydanticUndefinedAnnotation, PydanticUserError
+from pydantic_core import CoreConfig, SchemaValidator, core_schema
 
 from dq_ops.model.errors import SuiteError
 from dq_ops.sql.table import is_wildcard
@@ -178,6 +179,15 @@ class _Reader:
             self.add(place, [place.stored_as("struct", "map")])
         self._fields(place, body["fields"], node.get("config", {}))
 
+    def _has_default(self, node: Node, config: Node) -> bool:
+        """One that is validated, and fails, makes the field required."""
+        if node["type"] != "default":
+            return False
+        if "default" not in node or not node.get("validate_default", config.get("validate_default")):
+            return True
+        whole = core_schema.definitions_schema(node["schema"], list(self.definitions.values()))
+        return SchemaValidator(whole, cast(CoreConfig, config)).isinstance_python(node["default"])
+
     def _fields(self, place: Place, fields: Node, config: Node) -> None:
         required = []
         known: dict[str, bool] = {}
@@ -188,7 +198,7 @@ class _Reader:
                 paths = _paths(name, field, config)
                 known |= {path[0]: True for path in paths}
                 places = [_follow(own, path) for path in paths]
-                has_default = field["schema"]["type"] == "default"
+                has_default = self._has_default(field["schema"], config)
                 if not has_default and len(places) == 1:
                     required.append(places[0].path)
                 else:

@@ -38,10 +38,10 @@ def _rewritten(pattern: str, engine: Engine) -> Iterator[str]:
             yield r"\n?$"
         else:
             yield r"\Z" if token == r"\z" else token
-        if in_class:
-            in_class = not token.endswith("]") or token == r"\]"
-        else:
-            in_class = token[0] == "["
+        if token == "]" or (in_class and token in ("[]", "[^]")):
+            in_class = False
+        elif token[0] == "[":
+            in_class = True
 
 
 @cache

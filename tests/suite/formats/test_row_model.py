@@ -231,6 +231,12 @@ def test_the_config_holds_for_the_models_own_fields():
     assert not passes(pa.table({"name": ["ab"], "count": ["1"]}), Row)
 
 
+@pytest.mark.parametrize("default", [0, 1])
+def test_a_default_that_is_validated_must_be_valid(default):
+    model = create_model("Row", count=(int, Field(default, gt=0, validate_default=True)))
+    assert passes(pa.table({"other": [1]}), model) == is_valid(model, {"other": 1}) == bool(default)
+
+
 def test_bad_rows_of_a_file_are_counted_and_the_suite_can_be_saved(tmp_path):
     class Row(BaseModel):
         id: int = Field(gt=0)
@@ -296,5 +302,5 @@ def test_what_is_skipped_stays_as_a_comment_and_the_rest_is_checked():
 
 @pytest.mark.parametrize("given", [Address(city=None), dict, BaseModel, create_model("Open", later=("Unknown", ...))])
 def test_what_is_no_finished_model_is_refused(given):
-    with pytest.raises(dq.SuiteError, match="takes the class|not fully defined"):
+    with pytest.raises(dq.SuiteError, match=r"takes the class|not fully defined"):
         dq.Suite.from_model(given)

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import PurePosixPath
 from typing import Any
 
-from dq_ops.model.errors import did_you_mean
 from dq_ops.model.params import Param
 from dq_ops.suite.formats.drafts import Drafts, NotImportedError
 from dq_ops.suite.formats.files import ForeignFile
@@ -40,7 +40,7 @@ class GreatExpectations(Format):
         return isinstance(entries, list) and any("expect" in str(_type_of(entry)) for entry in entries)
 
     def read(self, files: Sequence[ForeignFile], drafts: Drafts) -> None:
-        taken = set()
+        taken: set[str] = set()
         for file in files:
             table = _table_name(file, taken)
             taken.add(table)
@@ -100,8 +100,9 @@ def _rules(entry: Any, dialect: str | None, stored: Mapping[str, Any], defaults:
     if kind in NEVER:
         raise NotImportedError(NEVER[kind])
     if kind not in MAPPINGS:
-        hint = did_you_mean(kind, MAPPINGS) or "; write it as an `expression` or a rule of your own"
-        raise NotImportedError(f"it is not a core expectation{hint}")
+        near = get_close_matches(kind, MAPPINGS, n=1, cutoff=0.96)  # all their names are much alike
+        hint = f"did you mean {near[0]}?" if near else "write it as an `expression` or a rule of your own"
+        raise NotImportedError(f"it is not a core expectation; {hint}")
     for key in entry.keys() - ENTRY_KEYS:
         if entry[key] is not None:
             raise NotImportedError(f"`{key}` is not known outside `kwargs`")
