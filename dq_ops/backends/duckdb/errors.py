@@ -20,5 +20,7 @@ def reading(what: str) -> Iterator[None]:
         first_line = str(error).partition("\n")[0]  # the others quote the query
         raise DataError(f"{what} cannot be read: {first_line}") from None
     except duckdb.Error as error:
+        if "read-only mode" in str(error):
+            raise DataError(f"{what} must only read, but it writes") from None
         kind = OutageError if is_outage(error) else DataError
         raise kind(f"{what} failed in DuckDB: {type(error).__name__.removesuffix('Exception')}") from None

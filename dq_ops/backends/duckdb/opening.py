@@ -8,8 +8,8 @@ from dq_ops.backends import Session, Source
 from dq_ops.backends.duckdb.catalog import find_table
 from dq_ops.backends.duckdb.errors import reading
 from dq_ops.backends.duckdb.file import DatabaseFile
+from dq_ops.backends.duckdb.running import read_only, streamed
 from dq_ops.backends.duckdb.source import StoredTable, Streamed
-from dq_ops.backends.local.relations import open_relation
 from dq_ops.backends.user_query import read_select
 from dq_ops.model.errors import DataError
 from dq_ops.model.sql_table import InDatabase, SqlQuery
@@ -17,12 +17,18 @@ from dq_ops.model.sql_table import InDatabase, SqlQuery
 
 def open_on_connection(given: InDatabase, connection: duckdb.DuckDBPyConnection, session: Session) -> Source:
     """It is read once, in that connection's transaction."""
+    timeout = session.options.timeout
+    with reading("the query" if isinstance(given, SqlQuery) else given.table):
+        session.reads.enter_context(read_only(connection))
     if not isinstance(given, SqlQuery):
-        return Streamed(connection, find_table(connection, given.table))
+        return Streamed(connection, find_table(connection, given.table), timeout)
     select = read_select(given, "duckdb", session.options.params)
-    with reading("the query"):
-        relation = connection.sql(select.sql(lambda position: "?"), params=select.values or None)
-    return open_relation(relation, is_handed_back=False)
+
+    def relation() -> duckdb.DuckDBPyRelation:
+        with reading("the query"):
+            return connection.sql(select.sql(lambda position: "?"), params=select.values or None)
+
+    return streamed(connection, relation, timeout)
 
 
 def open_in_file(given: InDatabase, path: Path, session: Session) -> Source:
@@ -34,7 +40,9 @@ def open_in_file(given: InDatabase, path: Path, session: Session) -> Source:
     if isinstance(given, SqlQuery):
         return open_on_connection(given, connection, session)
     table = find_table(connection, given.table)
-    return Streamed(connection, table) if table.is_view else StoredTable(connection, table, file)
+    if table.is_view:
+        return Streamed(connection, table, session.options.timeout)
+    return StoredTable(connection, table, file)
 
 
 def _joined(path: Path, session: Session) -> duckdb.DuckDBPyConnection:

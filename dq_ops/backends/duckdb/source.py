@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -12,8 +13,9 @@ from dq_ops.backends.arrow import engine_type
 from dq_ops.backends.duckdb.catalog import Table
 from dq_ops.backends.duckdb.errors import reading
 from dq_ops.backends.duckdb.file import DatabaseFile
+from dq_ops.backends.duckdb.running import streamed
 from dq_ops.backends.local.dialect import DuckDb
-from dq_ops.backends.local.relations import open_relation, readable
+from dq_ops.backends.local.relations import readable
 from dq_ops.backends.pieced import PiecedSource
 from dq_ops.backends.source import Piece, positional
 from dq_ops.sql.bounds import Bounds
@@ -24,7 +26,7 @@ ROW_GROUP = 122_880
 # Their stored values compare as those that the rules see.
 COMPARABLE = (
     *("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "DECIMAL", "DOUBLE", "BOOLEAN", "VARCHAR"),
-    *("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"),
+    *("DATE", "TIME", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"),
 )
 
 
@@ -33,8 +35,9 @@ class Streamed(Source):
 
     can_skip_rows = True
 
-    def __init__(self, connection: DuckDBPyConnection, table: Table) -> None:
+    def __init__(self, connection: DuckDBPyConnection, table: Table, timeout: timedelta | None = None) -> None:
         self.connection = connection
+        self.timeout = timeout
         self.table = table
         self.dataset = table.dataset
         self.condition = "true"
@@ -51,7 +54,7 @@ class Streamed(Source):
     def read(self) -> pa.RecordBatchReader:
         with reading(self.table.name):
             relation = self.connection.sql(f"FROM {self.by_position} WHERE {self.condition}")
-        rows = open_relation(relation, is_handed_back=False).read()
+        rows = streamed(self.connection, lambda: relation, self.timeout).read()
         return pa.RecordBatchReader.from_batches(self.schema, (batch.rename_columns(self.names) for batch in rows))
 
     def within(self, bounds: Bounds) -> Source:

@@ -15,6 +15,9 @@ from dq_ops.model.errors import DataError, OutageError
 
 # Arrow has no type that holds these unchanged.
 READ_AS_TEXT = r"\b(UHUGEINT|BIGNUM|TIME WITH TIME ZONE|BIT)\b"
+# Once rows have begun to arrive, Arrow raises an OSError with DuckDB's text, whose first words give the kind.
+KIND_IN_TEXT = r"([A-Za-z ]+) Error:"
+OUTAGE_KINDS = ("IO", "HTTP", "Out of Memory", "INTERRUPT", "FATAL")
 
 
 def _select(relation: duckdb.DuckDBPyRelation, casts: Mapping[int, str]) -> duckdb.DuckDBPyRelation:
@@ -32,8 +35,14 @@ def _running() -> Iterator[None]:
     try:
         yield
     except (duckdb.Error, pa.ArrowException, OSError) as error:  # its text may quote a cell
-        kind = OutageError if is_outage(error) else DataError
-        raise kind(f"the DuckDB relation failed: {type(error).__name__}") from None
+        raise _failure(error) from None
+
+
+def _failure(error: Exception) -> DataError | OutageError:
+    found = re.match(KIND_IN_TEXT, str(error)) if isinstance(error, OSError) else None
+    kind = found[1] if found else type(error).__name__
+    failure = OutageError if is_outage(error) or kind in OUTAGE_KINDS else DataError
+    return failure(f"the DuckDB relation failed: {kind}")
 
 
 def _batches(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:

@@ -151,6 +151,41 @@ def test_an_open_connection_shares_its_transaction_and_its_file_can_still_be_nam
     assert counts(ORDERS, POSITIVE) == [(21, 4)]
 
 
+def test_a_query_cannot_write_on_an_open_connection_or_beside_one():
+    with duckdb.connect("shop.duckdb") as connection:
+        connection.execute("CREATE SEQUENCE numbers")
+        for given in (connection, URL):
+            with pytest.raises(dq.DataError, match="must only read"):
+                dq.check(dq.SqlQuery("SELECT nextval('numbers') AS amount", given), POSITIVE)
+        assert connection.execute("SELECT nextval('numbers')").fetchall() == [(1,)]
+
+
+@pytest.mark.parametrize("quick_rows", [0, 2_000_000])
+def test_a_query_or_a_view_past_the_timeout_is_an_outage(quick_rows):
+    endless = f"SELECT i AS amount FROM range(1000000000000) t(i) WHERE i < {quick_rows} OR hash(i) = 1"
+    run(f"CREATE VIEW endless AS {endless}")
+    for data in (dq.SqlQuery(endless, URL), dq.SqlTable("endless", URL)):
+        with pytest.raises(dq.OutageError, match="past the timeout"):
+            dq.check(data, POSITIVE, timeout=0.3)
+    assert counts(dq.SqlQuery("FROM orders", URL), POSITIVE, timeout=60) == [(20, 3)]
+
+
+def test_a_failure_among_the_rows_says_its_kind_and_no_cell():
+    late = "SELECT CAST(if(i < 999999, '1', 'secret') AS INT) AS amount FROM range(1000000) t(i)"
+    with pytest.raises(dq.DataError, match=r"failed: Conversion\w*$"):
+        dq.check(dq.SqlQuery(late, URL), POSITIVE)
+
+
+def test_times_of_day_are_selected_in_the_file():
+    run("CREATE TABLE t AS FROM (VALUES (TIME '09:00'), ('12:00'), ('24:00'), (NULL)) t(x)")
+    suite = {"where": "x >= '12:00'", "unselected": "drop", "rules": [dq.RowCount(min=1)]}
+    report = dq.check(dq.SqlTable("t", URL), suite)
+    assert report.row_count == 2
+    good, _, report = dq.split(dq.SqlTable("t", URL), {**suite, "where": "x < '12:00'"})
+    assert len(good) == 1
+    assert "were not counted" in report.notes[0]
+
+
 def test_a_file_that_another_process_writes_is_an_outage():
     hold = "import duckdb; held = duckdb.connect('shop.duckdb'); print(flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", hold], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
