@@ -1,8 +1,8 @@
 """Plain conditions on stored top-level columns, by which a source may leave rows unread.
 
 A column is given by its position. Values are Python's own, of the kind that the source's `type_of` gives: int, Decimal,
-float, str, bool, date or datetime, which is in UTC if the column has a zone. Text compares by code point, and -0.0
-equals 0.0. Only IsNull holds for a NULL. Whether a NaN meets a bound is of no consequence.
+float, str, bool, date, time or datetime, which is in UTC if the column has a zone. Text compares by code point, and
+-0.0 equals 0.0. Only IsNull holds for a NULL. Whether a NaN meets a bound is of no consequence.
 """
 
 from collections.abc import Callable, Iterable

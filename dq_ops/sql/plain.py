@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
@@ -39,7 +39,7 @@ def _is_portable(value: Any) -> bool:
         return math.isfinite(value)
     if isinstance(value, int | Decimal):
         return sum(character.isdigit() for character in f"{Decimal(value):f}") <= MOST_DIGITS
-    return isinstance(value, date)
+    return isinstance(value, date | time)
 
 
 def _is_float_zero(value: Any) -> bool:
@@ -98,6 +98,8 @@ class PlainSql:
                 return self.wall_clock(value) if value.tzinfo is None else self.instant(value)
             case date():
                 return f"DATE '{value.isoformat()}'"
+            case time():
+                return f"TIME '{value.isoformat()}'"
         return f"{Decimal(value):f}"
 
     def double(self, value: float) -> str:
@@ -115,6 +117,10 @@ class PlainSql:
                 return _joined(" AND ", [self._spelled(part) for part in parts])
             case AnyOf(parts):
                 return _joined(" OR ", [self._spelled(part) for part in parts]) if parts else "1 = 0"
+        return self.leaf(bounds)
+
+    def leaf(self, bounds: Between | OneOf | IsNull) -> str:
+        match bounds:
             case IsNull(column):
                 return f"{self.columns[column]} IS NULL"
             case OneOf(column, values):

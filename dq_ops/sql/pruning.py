@@ -6,7 +6,7 @@ gives EVERY_ROW, and an engine still applies the `where` itself.
 
 import math
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
@@ -17,13 +17,17 @@ from dq_ops.model.errors import RuleError
 from dq_ops.sql.bounds import EVERY_ROW, NO_ROW, Between, Bounds, IsNull, OneOf, all_of, any_of
 from dq_ops.sql.expr import Expr, parts_of
 from dq_ops.sql.facts import Facts, Need, Pending, Total
+from dq_ops.sql.iso_text import IsoText, iso_texts_in
 from dq_ops.sql.primitives import LEAVES
 from dq_ops.sql.table import Context, Table
 from dq_ops.sql.types import ANY_DECIMAL, DAY, FLOAT32, SECOND, Type, decode
 
 UNCHANGED = ("shared", "same", "fence", "widen")
 ZONE_SHIFTS = ("to_instant", "to_wall_clock")
-READINGS = ("read_integer", "read_decimal", "read_float", "read_boolean", "read_text", "read_date", "read_timestamp")
+READINGS = (
+    *("read_integer", "read_decimal", "read_float", "read_boolean", "read_text"),
+    *("read_date", "read_time", "read_timestamp"),
+)
 # Engines have their own copies of the zones' rules. In none has a clock ever been this far from UTC.
 WIDEST_OFFSET = 16 * 3600 * SECOND
 LONGEST = {"week": 7 * DAY, "month": 31 * DAY, "quarter": 92 * DAY, "year": 366 * DAY}
@@ -48,22 +52,25 @@ class KnownValues(Protocol):
 
 def bounds_of_suite(context: Context, known: KnownValues | None = None) -> Bounds:
     """Without the other rows, the `where` selects just what it would with them."""
-    return _bounds(lambda facts: Table(replace(context, facts=facts)).in_suite, known)
+    return _bounds(Table(context), lambda table: table.in_suite, known)
 
 
 def bounds_of_selection(table: Table, known: KnownValues | None = None) -> Bounds:
     """The same for a table's own `where`, which for a ref is the rule's `ref_where`."""
-    return _bounds(lambda facts: replace(table, context=replace(table.context, facts=facts)).selected, known)
+    return _bounds(table, lambda table: table.selected, known)
 
 
-def _bounds(compiled: Callable[[Facts], Expr], known: KnownValues | None) -> Bounds:
+def _bounds(table: Table, condition: Callable[[Table], Expr], known: KnownValues | None) -> Bounds:
+    def compiled(facts: Facts) -> Expr:
+        return condition(replace(table, context=replace(table.context, facts=facts)))
+
     try:
         selects = _without_rows(compiled, known)
         if selects is None:
             return EVERY_ROW
         if any(part.op in ("lookup", "window") for part in parts_of([selects])):  # an aggregate is over all the rows
             return EVERY_ROW
-        return _Conditions(known).gives(selects, True)
+        return _Conditions(known, iso_texts_in(selects, table)).gives(selects, True)
     except RuleError:  # the check reports it
         return EVERY_ROW
 
@@ -125,7 +132,7 @@ class _Span:
 
 
 def _is_whole(type: Type) -> bool:
-    return type.kind in ("integer", "date", "timestamp", "duration") and not type.scale
+    return type.kind in ("integer", "date", "time", "timestamp", "duration") and not type.scale
 
 
 def _constant(expr: Expr) -> _Span | None:
@@ -206,6 +213,8 @@ def _stored_value(value: Any, type: Type) -> Any:
         return struct.unpack("f", struct.pack("f", value))[0] if abs(value) < LARGEST_FLOAT32 else None
     if type.kind == "decimal":
         return Decimal(value) if abs(value) < 10 ** (type.digits - type.scale) else None
+    if type.kind == "time":
+        return decode(value, type) if 0 <= value < DAY else None
     if not type.dated:
         return value
     moment = decode(value, type)
@@ -222,7 +231,7 @@ def _at_scale(span: _Span, scale: int) -> _Span:
 
 
 def _column_within(column: Expr, span: _Span) -> Bounds:
-    if column.type.dated or column.type.kind == "integer":
+    if column.type.dated or column.type.kind in ("integer", "time"):
         span = span.times(1)  # outwards, to whole ticks
     elif column.type.kind == "decimal" and column.type != ANY_DECIMAL:
         span = _at_scale(span, column.type.scale)
@@ -233,34 +242,6 @@ def _column_within(column: Expr, span: _Span) -> Bounds:
     if low is None and high is None:
         return EVERY_ROW
     return OneOf(column.detail, (low,)) if low == high else Between(column.detail, low, high)
-
-
-def _within(expr: Expr, span: _Span) -> Bounds:
-    """For the expression to have a value in the span."""
-    if expr.is_literal:
-        return NO_ROW if expr.detail is None else EVERY_ROW
-    column = _stored_column(expr)
-    if column is not None:
-        return _column_within(column, span)
-    if expr.op == "case":
-        return any_of(_within(value, span) for value in [*expr.args[1:-1:2], expr.args[-1]])
-    inner = _operand_span(expr, span)
-    return EVERY_ROW if inner is None else _within(expr.args[0], inner)
-
-
-def _compared(left: Expr, op: str, right: Expr) -> Bounds:
-    """For the comparison to be true."""
-    bound = _constant(right)
-    if bound is None:
-        return EVERY_ROW if _constant(left) is None else _compared(right, MIRRORED[op], left)
-    if op == "!=":
-        return EVERY_ROW
-    if op == "=":
-        return _within(left, bound)
-    span = _Span(None, bound.high) if "<" in op else _Span(bound.low, None)
-    if op in ("<", ">") and _is_whole(left.type) and _is_whole(right.type):
-        span = span.moved(1, -1)
-    return _within(left, span)
 
 
 def _tried(expr: Expr, outcome: bool | None, column: Expr, known: KnownValues) -> Bounds:
@@ -275,8 +256,9 @@ def _tried(expr: Expr, outcome: bool | None, column: Expr, known: KnownValues) -
 class _Conditions:
     """It remembers its answers, since a `where` repeats each condition in the test for rows that it cannot tell."""
 
-    def __init__(self, values: KnownValues | None) -> None:
+    def __init__(self, values: KnownValues | None, iso_texts: Mapping[Expr, IsoText]) -> None:
         self._values = values
+        self._iso_texts = iso_texts
         self._known: dict[tuple[Expr, bool | None], Bounds] = {}
 
     def gives(self, condition: Expr, outcome: bool | None) -> Bounds:
@@ -298,7 +280,7 @@ class _Conditions:
         if expr.op in UNCHANGED:
             return self.gives(expr.args[0], outcome)
         if expr.op in OPPOSITES:
-            return _compared(expr.args[0], expr.op if outcome else OPPOSITES[expr.op], expr.args[1])
+            return self._compared(expr.args[0], expr.op if outcome else OPPOSITES[expr.op], expr.args[1])
         match expr.op:
             case "not":
                 return self.gives(expr.args[0], not outcome)
@@ -313,12 +295,44 @@ class _Conditions:
             case "is_null" if outcome:
                 return self.gives(expr.args[0], None)
             case "in" if outcome:
-                return any_of(_within(expr.args[0], _Span(member, member)) for member in expr.detail)
+                return any_of(self._within(expr.args[0], _Span(member, member)) for member in expr.detail)
             case "read_boolean" | "case":
-                return _within(expr, _Span(outcome, outcome))
+                return self._within(expr, _Span(outcome, outcome))
         return EVERY_ROW
 
+    def _compared(self, left: Expr, op: str, right: Expr) -> Bounds:
+        """For the comparison to be true."""
+        bound = _constant(right)
+        if bound is None:
+            return EVERY_ROW if _constant(left) is None else self._compared(right, MIRRORED[op], left)
+        if op == "!=":
+            return EVERY_ROW
+        if op == "=":
+            return self._within(left, bound)
+        span = _Span(None, bound.high) if "<" in op else _Span(bound.low, None)
+        if op in ("<", ">") and _is_whole(left.type) and _is_whole(right.type):
+            span = span.moved(1, -1)
+        return self._within(left, span)
+
+    def _within(self, expr: Expr, span: _Span) -> Bounds:
+        """For the expression to have a value in the span."""
+        if expr.is_literal:
+            return NO_ROW if expr.detail is None else EVERY_ROW
+        if expr in self._iso_texts:
+            ticks = span.times(1)
+            return self._iso_texts[expr].within(ticks.low, ticks.high)
+        column = _stored_column(expr)
+        if column is not None:
+            return _column_within(column, span)
+        if expr.op == "case":
+            return any_of(self._within(value, span) for value in [*expr.args[1:-1:2], expr.args[-1]])
+        inner = _operand_span(expr, span)
+        return EVERY_ROW if inner is None else self._within(expr.args[0], inner)
+
     def _null(self, expr: Expr) -> Bounds:
+        if expr in self._iso_texts:
+            text = self._iso_texts[expr]
+            return any_of([self.gives(text.value, None), text.odd])
         if expr.op in ("is_null", "is_true") or _constant(expr) is not None:
             return NO_ROW
         column = _stored_column(expr)

@@ -1,7 +1,7 @@
 """Rows that a source leaves unread, by the bounds of the suite's `where`, never change an outcome."""
 
 import random
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 import pyarrow as pa
 import pytest
@@ -87,6 +87,22 @@ MARCH_28 = datetime(2026, 3, 28, tzinfo=UTC)
 )
 def test_the_bounds_of_usual_conditions(where, expected):
     assert bounds(where) == expected
+
+
+@pytest.mark.parametrize(
+    ("where", "hours", "unread"),
+    [
+        ("x >= '22:00'", [22, 23], 23),
+        ("NOT x > TIME '01:00'", [0, 1], 23),
+        ("x IN ('03:00', '05:00')", [3, 5], 23),
+        ("x < CAST(now() AS TIME)", [0], 24),
+    ],
+)
+def test_times_of_day_are_pruned(where, hours, unread):
+    times = [time(hour) for hour in range(24)]
+    source = Exact(pa.table({"x": [*times, None], "bit": [2**row for row in range(25)]}))
+    assert selected(source, {"where": where}) == sum(2**hour for hour in hours)
+    assert source.skipped == unread
 
 
 DAYS = pa.table({"day": [1, 1, 2, 2, 2, None], "amount": [5, -1, 5, 5, -1, 5]})

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from dq_ops.backends.database.database import Database
-from dq_ops.backends.database.relation import VALUE
+from dq_ops.backends.database.relation import VALUE, Column
 from dq_ops.sql.bounds import EVERY_ROW, Between, Bounds, IsNull, OneOf, any_of, rewritten
 from dq_ops.sql.plain import PlainSql
 
@@ -20,8 +20,9 @@ class Condition:
 
 
 class _Binding(PlainSql):
-    def __init__(self, columns: Mapping[int, str], database: Database) -> None:
-        super().__init__(columns, str)
+    def __init__(self, columns: Mapping[int, Column], database: Database) -> None:
+        super().__init__({position: database.compared(column) for position, column in columns.items()}, str)
+        self.described = columns
         self.database = database
         self.values: list[Any] = []
 
@@ -29,9 +30,19 @@ class _Binding(PlainSql):
         self.values.append(self.database.as_bound(value))
         return VALUE
 
+    def orders_text(self, column: int) -> bool:
+        return self.database.orders_text
 
-def condition_for(bounds: Bounds, columns: Mapping[int, str], database: Database) -> Condition | None:
-    """`columns` has the SQL of those that the database may compare. None if no row would be left out."""
+    def leaf(self, bounds: Between | OneOf | IsNull) -> str:
+        sql = super().leaf(bounds)
+        stray = self.described[bounds.column].stray
+        if stray is None:
+            return sql
+        return f"({sql} OR {stray.format(self.columns[bounds.column])})"
+
+
+def condition_for(bounds: Bounds, columns: Mapping[int, Column], database: Database) -> Condition | None:
+    """`columns` has those that the database may compare. None if no row would be left out."""
     binding = _Binding(columns, database)
     sql = binding.condition(rewritten(bounds, lambda leaf: _loosened(leaf, database)))
     if sql is None or len(binding.values) > MOST_VALUES:

@@ -41,7 +41,7 @@ class Database:
         self.kind = kind
         self.timeout = timeout
         self.is_interrupted = False
-        """Whether a signal stopped the driver, perhaps in the middle of a reply. Nothing more is then sent."""
+        """Whether a signal or a lost connection stopped the driver, perhaps in mid-reply. Nothing more is then sent."""
 
     # The connection
 
@@ -56,6 +56,14 @@ class Database:
         while module and not hasattr(sys.modules.get(module), "paramstyle"):
             module = module.rpartition(".")[0]
         return str(sys.modules[module].paramstyle) if module else "qmark"
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether the driver knows that the connection has gone."""
+        return False
+
+    def abandon(self, cursor: Any) -> None:
+        """In place of closing it, once the driver was interrupted."""
 
     def new_cursor(self) -> Any:
         return self.connection.cursor()
@@ -78,6 +86,7 @@ class Database:
         except (DqError, GeneratorExit, MemoryError):
             raise
         except Exception as error:  # drivers have no base class in common
+            self.is_interrupted |= self.is_lost
             raise self.translated(error) from None
         except BaseException:
             self.is_interrupted = True
@@ -92,7 +101,9 @@ class Database:
             with self.errors():
                 yield cursor
         finally:
-            if not self.is_interrupted:
+            if self.is_interrupted:
+                self.abandon(cursor)
+            else:
                 with suppress(Exception):
                     cursor.close()
 
@@ -136,6 +147,15 @@ class Database:
         return frozenset()
 
     # Values
+
+    @property
+    def orders_text(self) -> bool:
+        """Whether what `compared` gives sorts text by code point."""
+        return False
+
+    def not_iso(self, with_times: bool) -> str | None:
+        """The SQL for text that is no plain ISO date, or timestamp if `with_times`, if it is cheap to look for such."""
+        return None
 
     def compared(self, column: Column) -> str:
         """The SQL to which a bound on this column applies."""

@@ -4,8 +4,9 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -21,6 +22,8 @@ from dq_ops.model.errors import DataError, DataNotFoundError, DqError, OutageErr
 # Some drivers turn a zero date into NULL. Arrow also reads text much faster than any of them.
 AS_TEXT = "CAST({0} AS CHAR)"
 ZERO_DATES = "zero dates, such as 0000-00-00, or other days that no calendar has"
+IS_ZERO_DATE = "{0} < '0001-01-01'"
+IS_NO_TIME_OF_DAY = "{0} < '00:00:00' OR {0} >= '24:00:00'"
 # The protocol's codes, which are all that describes a query's columns.
 TYPE_OF_CODE = {
     1: "tinyint", 2: "smallint", 3: "int", 4: "float", 5: "double", 7: "timestamp", 8: "bigint of either sign",
@@ -47,6 +50,7 @@ class InTransactionError(DataError):
 def declared_column(name: str, declared: str) -> Column:
     type = re.split(r"[( ]", declared)[0]
     sizes = [int(size) for size in re.findall(r"\d+", declared)]
+    dated = partial(typed, name, fetched_as=AS_TEXT, is_spelled=True, misfit=ZERO_DATES, stray=IS_ZERO_DATE)
     match type:
         case "tinyint" if declared == "tinyint(1)":  # how BOOLEAN is stored, though it can hold 2
             return Column(name, [pa.bool_(), pa.int64()], known_type=pa.bool_(), unless="{0} NOT IN (0, 1)")
@@ -69,13 +73,13 @@ def declared_column(name: str, declared: str) -> Column:
         case "double":
             return typed(name, pa.float64())
         case "date":
-            return typed(name, pa.date32(), fetched_as=AS_TEXT, is_spelled=True, misfit=ZERO_DATES)
+            return dated(pa.date32())
         case "datetime":
-            return typed(name, WALL_CLOCK, fetched_as=AS_TEXT, is_spelled=True, misfit=ZERO_DATES)
+            return dated(WALL_CLOCK)
         case "timestamp":  # an instant, which is printed in the session's zone
-            return typed(name, INSTANT, fetched_as=f"CONCAT({AS_TEXT}, 'Z')", is_spelled=True, misfit=ZERO_DATES)
+            return dated(INSTANT, fetched_as=f"CONCAT({AS_TEXT}, 'Z')")
         case "time":  # it is also the type of durations
-            return Column(name, [TIME, pa.duration("us")])
+            return Column(name, [TIME, pa.duration("us")], known_type=TIME, stray=IS_NO_TIME_OF_DAY, is_comparable=True)
         case "char" | "varchar" | "tinytext" | "text" | "mediumtext" | "longtext":
             return typed(name, pa.string())
         case "enum" | "set" | "json" | "uuid" | "inet4" | "inet6":
@@ -95,6 +99,16 @@ class MySql(Database):
     paramstyle = "format"
     time_margin = timedelta(0)
     address = "localhost"
+
+    @property
+    def is_lost(self) -> bool:
+        return not getattr(self.connection, "open", True)
+
+    def abandon(self, cursor: Any) -> None:
+        """When it is collected, PyMySQL's would try to read the rest of its rows, and print two tracebacks."""
+        result = getattr(cursor, "_result", None)
+        if self.is_lost and hasattr(result, "unbuffered_active"):
+            cursor._result.unbuffered_active = False
 
     def new_cursor(self) -> Any:
         """One that streams, and gives tuples."""
@@ -184,6 +198,19 @@ class MySql(Database):
             return True
         return False
 
+    def columns_of(self, rows: str, values: Sequence[Any] = ()) -> list[Column]:
+        """The protocol has the same codes for text and for bytes, so the server is asked which are text."""
+        columns = super().columns_of(rows, values)
+        untyped = [column.name for column in columns if not column.types]
+        if not untyped:
+            return columns
+        asked = ", ".join(f"charset(max(t.{self.quoted(name)}))" for name in untyped)
+        (charsets,) = self.rows(f"SELECT {asked} FROM {rows} t WHERE 1 = 0", values)
+        texts = {name for name, charset in zip(untyped, charsets, strict=True) if _text(charset) != "binary"}
+        # An enum or a UUID has such a code too, and compares in its own way.
+        text = partial(typed, type=pa.string(), is_comparable=False)
+        return [text(column.name) if column.name in texts else column for column in columns]
+
     def described(self, cursor: Any) -> list[Column]:
         columns = []
         for name, code, _, length, _, scale, *_ in cursor.description:
@@ -198,7 +225,7 @@ class MySql(Database):
         return columns
 
     def can_compare(self, value: Any) -> bool:
-        return isinstance(value, int | Decimal) or super().can_compare(value)
+        return isinstance(value, int | Decimal | time) or super().can_compare(value)
 
     def as_param(self, value: Any) -> Any:
         """The drivers drop a zone, and the session's is UTC."""

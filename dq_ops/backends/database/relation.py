@@ -35,6 +35,8 @@ class Column:
     """What `where` may take every row's value to be. With none, a `where` that names it is not sent down."""
     unless: str | None = None
     """The SQL for a value that is not of `known_type` after all, in a database that allows such values."""
+    stray: str | None = None
+    """The same, where an index can find such values. Their rows are fetched whatever the bound on this column."""
     is_comparable: bool = False
     """Whether the database orders its values as we do, or for text, finds equal texts equal."""
 

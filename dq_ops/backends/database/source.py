@@ -3,7 +3,7 @@
 import copy
 import tempfile
 import time
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Collection, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
@@ -32,6 +32,7 @@ from dq_ops.sql.table import is_wildcard, matching
 from dq_ops.sql.types import Type
 
 MOST_FETCHED = 10_000_000
+MOST_ODD_TEXTS = 100
 
 
 def _query_relation(query: SqlQuery, database: Database, session: Session) -> Relation:
@@ -76,6 +77,7 @@ class TableSource(Unfetched):
         self._is_data = is_data
         self._condition: Condition | None = None
         self._is_as_declared: dict[int, bool] = {}
+        self._odd_texts: dict[tuple[int, bool], list[str]] = {}
         self._most_rows = session.options.max_fetched_rows or MOST_FETCHED
 
     @classmethod
@@ -120,9 +122,22 @@ class TableSource(Unfetched):
         test = column.unless.format(f"t.{self._database.quoted(column.name)}")
         return bool(self._database.rows(f"SELECT 1 FROM {self._relation.sql} t WHERE {test} LIMIT 1"))
 
+    def odd_texts(self, position: int, with_times: bool) -> Collection[str] | None:
+        """See `ListsOddTexts`."""
+        test = self._database.not_iso(with_times)
+        if test is None or self.dataset is None:
+            return None
+        if (position, with_times) not in self._odd_texts:
+            text = self._database.compared(self._relation.columns[position])
+            odd = f"SELECT DISTINCT {text} FROM {self._relation.sql} t WHERE {text} IS NOT NULL AND {test.format(text)}"
+            rows = self._database.rows(f"{odd} LIMIT {MOST_ODD_TEXTS + 1}")
+            self._odd_texts[position, with_times] = [text for (text,) in rows]
+        found = self._odd_texts[position, with_times]
+        return found if len(found) <= MOST_ODD_TEXTS else None
+
     def within(self, bounds: Bounds) -> Source:
         comparable = {
-            position: self._database.compared(column)
+            position: column
             for position, column in enumerate(self._relation.columns)
             if column.is_comparable and self._is_as_declared.get(position)
         }

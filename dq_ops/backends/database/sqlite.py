@@ -34,6 +34,24 @@ NOT_WALL_CLOCK = """(
     OR length({0}) NOT IN (19, 21, 22, 23, 24, 25, 26) OR substr({0}, 20, 1) NOT IN ('', '.')
     OR substr({0}, 21) GLOB '*[^0-9]*'
 )"""
+NOT_TIME = NOT_TEXT + " OR " + NOT_WALL_CLOCK.format("('2000-01-01 ' || {0})")
+# SQLite also takes the year 0, and only a cast to BLOB makes it look past a NUL.
+NOT_ISO_DATE = f"({{0}} < '0001' OR {NOT_DATE})"
+NOT_ISO = """({0} < '0001' OR CASE length(CAST({0} AS BLOB))
+    WHEN 10 THEN {0} IS NOT date({0}, '+0 days')
+    WHEN 19 THEN replace({0}, 'T', ' ') IS NOT datetime({0}, '+0 days')
+    WHEN length({0}) THEN NOT (
+        replace(substr({0}, 1, 19), 'T', ' ') IS datetime(substr({0}, 1, 19), '+0 days')
+        AND substr({0}, 21, 10) NOT GLOB replace('dddddddddd', 'd', '[0-9]')
+        AND (
+            SELECT zone IN ('', 'Z') OR zone GLOB '[+-]0[0-9]:[0-5][0-9]' OR zone GLOB '[+-]1[0-5]:[0-5][0-9]'
+            FROM (SELECT CASE
+                WHEN substr({0}, 20) GLOB '.[0-9]*' THEN ltrim(substr({0}, 21), '0123456789') ELSE substr({0}, 20)
+            END AS zone)
+        )
+    )
+    ELSE 1
+END)"""
 OUTAGES = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_IOERR", "SQLITE_NOMEM", "SQLITE_FULL", "SQLITE_PROTOCOL")
 ONLY_NAMES = r"(no such \w+|ambiguous column name): [\w. ]+|wrong number of arguments to function \w+"
 
@@ -58,7 +76,7 @@ def declared_column(name: str, declared: str = "") -> Column:
     if type in ("TIMESTAMPTZ", "TIMESTAMP WITH TIME ZONE"):
         return column([INSTANT], is_spelled=True)
     if type == "TIME":
-        return column([TIME], is_spelled=True)
+        return column([TIME], is_spelled=True, known_type=TIME, unless=NOT_TIME)
     return column([pa.binary()] if type == "BLOB" else [])
 
 
@@ -156,7 +174,18 @@ class Sqlite(Database):
         name = super().compared(column)
         if column.known_type == WALL_CLOCK:
             return f"substr({name}, 1, 10)"
+        if column.known_type == pa.string():
+            return f"{name} COLLATE BINARY"
         return name
+
+    @cached_property
+    def orders_text(self) -> bool:
+        return self.rows("PRAGMA encoding") == [("UTF-8",)]
+
+    def not_iso(self, with_times: bool) -> str | None:
+        if not self.orders_text:
+            return None
+        return NOT_ISO if with_times else NOT_ISO_DATE
 
     def can_compare(self, value: Any) -> bool:
         return isinstance(value, str) or super().can_compare(value)

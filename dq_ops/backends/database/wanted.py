@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from dq_ops.backends.session import Session
+from dq_ops.model.errors import RuleError
 from dq_ops.rules.base import Rule
 from dq_ops.sql.table import is_wildcard, matching
 
 # Keys whose text names no column, or one whose values are not read for that.
 SUITE_KEYS_UNREAD = {"rules", "name", "description", "metadata", "sensitive", "params"}
 RULE_KEYS_UNREAD = {"rule", "name", "description", "severity", "dimension", "required", "forbidden"}
-QUERY = re.compile(r"\b(select|from)\b")
-HARMLESS_STARS = re.compile(r"count\s*\(\s*\*\s*\)|\[\*\]")
 
 
 def rules_of(session: Session) -> Sequence[Rule]:
@@ -32,7 +31,7 @@ def wanted_columns(session: Session, names: Sequence[str], is_data: bool) -> lis
 
     texts = set(_texts_of(session.settings, SUITE_KEYS_UNREAD))
     texts.update(text for rule in rules for text in _texts_of(rule, RULE_KEYS_UNREAD))
-    if "*" in texts or any(map(_selects_every_column, texts)):
+    if "*" in texts:
         return None
     matched = {name for text in filter(is_wildcard, texts) for name in matching(text, names)}
     prose = "\n".join(texts)
@@ -54,6 +53,8 @@ def _chooses_its_columns(rule: Rule) -> bool:
         return True
     if any(isinstance(value, Rule) and _chooses_its_columns(value) for _, value in rule):
         return True
+    if rule.kind() == "query":
+        return _selects_every_column(getattr(rule, "sql", ""))
     return rule.column_range[1] is None and not rule.columns and not rule.for_each
 
 
@@ -73,8 +74,18 @@ def _texts_in(value: Any) -> Iterator[str]:
             yield from _texts_in(item)
 
 
-def _selects_every_column(text: str) -> bool:
-    return bool(QUERY.search(text)) and ("*" in HARMLESS_STARS.sub("", text) or "natural" in text)
+def _selects_every_column(sql: str) -> bool:
+    """By a star, which a query that starts with FROM implies, or by a natural join."""
+    from sqlglot import exp  # it is slow to import, and most suites have no SQL
+
+    from dq_ops.sql.user.syntax import parse
+
+    try:
+        query = parse(sql)
+    except RuleError:  # the rule reports it
+        return False
+    has_star = any(not isinstance(star.parent, exp.Count) for star in query.find_all(exp.Star))
+    return has_star or any(join.method == "NATURAL" for join in query.find_all(exp.Join))
 
 
 def _mentions(prose: str, name: str) -> bool:

@@ -30,8 +30,8 @@ def extent_of(part: ParquetFile, group: int, position: int) -> Extent:
     type = column.field.type
     if pa.types.is_dictionary(type):
         type = type.value_type
-    is_timestamp = pa.types.is_timestamp(type)
-    if column.is_corrected or not (is_timestamp or any(test(type) for test in COMPARABLE)):
+    is_temporal = pa.types.is_timestamp(type) or pa.types.is_time(type)
+    if column.is_corrected or not (is_temporal or any(test(type) for test in COMPARABLE)):
         return Extent()
 
     described = part.stored.metadata.row_group(group)
@@ -49,9 +49,19 @@ def _ends(statistics: Any, type: pa.DataType) -> tuple[Any, Any]:
     try:
         if pa.types.is_timestamp(type):
             return _moments(statistics, is_zoned=type.tz is not None)
+        if pa.types.is_time(type):
+            return _times_of_day(statistics)
         return statistics.min, statistics.max
     except (OverflowError, ValueError):  # a year beyond Python's, or text that was cut inside a character
         return None, None
+
+
+def _times_of_day(statistics: Any) -> tuple[Any, Any]:
+    """Some writers allow 24:00, which Python would take for 00:00."""
+    low, high = _moments(statistics, is_zoned=False)
+    if low.date() == high.date() == EPOCH.date():
+        return low.time(), high.time()
+    return None, None
 
 
 def _moments(statistics: Any, is_zoned: bool) -> tuple[Any, Any]:

@@ -67,7 +67,9 @@ class SparkSource(Source):
     def within(self, bounds: Bounds) -> Source:
         """Spark takes a plain filter down to its partitions, files and row groups."""
         columns = positional(len(self.names))
-        condition = SparkPlainSql(dict(enumerate(columns))).condition(bounds)
+        # Spark takes a TIME literal only if a setting allows it.
+        comparable = {at: name for at, name in enumerate(columns) if self.type_of(at) != types.TIME}
+        condition = SparkPlainSql(comparable).condition(bounds)
         if condition is None:
             return self
         with spark_errors():

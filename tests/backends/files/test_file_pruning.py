@@ -1,7 +1,7 @@
 """A `where` leaves row groups and Hive folders unread, and changes no result."""
 
 import random
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from pathlib import Path
 from urllib.parse import quote
 
@@ -175,6 +175,14 @@ def test_only_the_row_groups_of_a_day_are_decoded_and_the_others_are_counted(dec
     assert (len(good), len(bad), decoded) == (1, 1, {2})
     assert report.notes == ["18 rows are outside the suite's `where`, and left out"]
     assert dq.split("t.parquet", suite, params={"ds": "2027-01-01"})[2].row_count == 0
+
+
+@pytest.mark.parametrize("type", [pa.time32("ms"), pa.time64("us"), pa.time64("ns")], ids=str)
+def test_row_groups_are_skipped_by_times_of_day(type, decoded):
+    pq.write_table(pa.table({"at": pa.array([time(hour) for hour in range(24)], type)}), "t.parquet", row_group_size=4)
+    suite = {"where": "\"at\" > '07:00' AND \"at\" <= '12:00'", "rules": [{"rule": "not_null", "column": "at"}]}
+    assert dq.check("t.parquet", suite).row_count == 5
+    assert len(decoded) == 2
 
 
 def test_remote_files_of_other_days_are_not_downloaded(monkeypatch, tmp_path):
