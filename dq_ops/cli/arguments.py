@@ -103,7 +103,9 @@ def refuse_to_replace(*urls: str | None) -> None:
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:
     parts = [item.partition("=") for item in given or []]
-    if not all(name and equals for name, equals, _ in parts) or len({name for name, _, _ in parts}) < len(parts):
+    # A URL without a NAME would be cut at an option of its own, and its password taken for the value.
+    names = {name for name, equals, _ in parts if name and equals and "://" not in name}
+    if len(names) < len(parts):
         raise dq.SuiteError(f"write {option} NAME=VALUE, once for each name")
     return {name: value for name, _, value in parts}
 

@@ -3,8 +3,8 @@
 from contextlib import AbstractContextManager
 
 from dq_ops.backends import Backend, Load, ScratchSchema, Session, Source, Target
-from dq_ops.backends.database.drivers import is_database_url
-from dq_ops.model.errors import SuiteError
+from dq_ops.backends.database.drivers import is_database_url, is_known_database
+from dq_ops.model.errors import DataError, SuiteError
 from dq_ops.model.settings import CsvOptions
 from dq_ops.model.sql_table import SqlQuery, SqlTable, database_kind
 
@@ -21,6 +21,8 @@ class DatabaseBackend(Backend):
         return SqlTable(table, url)
 
     def source(self, given: object, session: Session, csv: CsvOptions) -> Source | None:
+        if isinstance(given, str) and is_known_database(given):
+            raise DataError("that is a database's URL and not a path; give a dq.SqlTable(name, url) or a dq.SqlQuery")
         if not isinstance(given, SqlTable | SqlQuery):
             return None
         from dq_ops.backends.database.source import TableSource

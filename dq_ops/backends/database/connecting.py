@@ -37,8 +37,12 @@ def parsed_url(given: str | sqlalchemy.URL) -> sqlalchemy.URL:
 
 def engine_for(url: sqlalchemy.URL) -> sqlalchemy.Engine:
     kind = url.get_backend_name()
+    arguments = {}
+    if url.drivername.endswith("+pymysql") and url.password:
+        # It would send Latin-1, where the server's own client sends UTF-8.
+        arguments["password"] = url.password.encode(errors="surrogateescape")
     try:
-        return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+        return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, connect_args=arguments)
     except NoSuchModuleError:
         raise DataError(missing_dialect(kind)) from None
     except ImportError as error:

@@ -22,12 +22,17 @@ PACKAGE_OF_DATABASE = {
 PACKAGE_OF_MODULE = {"MySQLdb": "mysqlclient", "mysql": "mysql-connector-python", "psycopg2": "psycopg2-binary"}
 
 
+def is_known_database(address: str) -> bool:
+    kind = database_kind(address)
+    return kind == "sqlite" or kind in PACKAGE_OF_DATABASE
+
+
 def is_database_url(address: str) -> bool:
     if not SCHEME.match(address):
         return False
-    kind = database_kind(address)
-    if kind == "sqlite" or kind in PACKAGE_OF_DATABASE:
+    if is_known_database(address):
         return True
+    kind = database_kind(address)
     if kind in ("file", "s3", "gs", "http", "https"):  # spare the usual addresses a search of what is installed
         return False
     return any(name.partition(".")[0] == kind for name in entry_points(group="sqlalchemy.dialects").names)
