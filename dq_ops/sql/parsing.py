@@ -4,6 +4,7 @@ Engines' own casts accept different things, so a pattern decides what is readabl
 """
 
 import re
+from functools import lru_cache
 
 from dq_ops.model.formats import MONTHS, OFFSET, compile_format
 from dq_ops.model.values import PLAIN_NUMBER
@@ -77,12 +78,14 @@ def read_time(text: Expr) -> Expr:
     )
 
 
+@lru_cache(maxsize=64)  # a `where` is compiled several times, and these are its longest part
 def read_wall_clock(text: Expr) -> Expr:
     """A date, or a timestamp without an offset."""
     valid = _canonical(text, f"(?:[T ]{ISO_TIME})?", f"(?:[T ]{TIDY_TIME})?")
     return Expr("parse_wall_clock", WALL_CLOCK, valid).shared()
 
 
+@lru_cache(maxsize=64)
 def read_instant(text: Expr) -> Expr:
     """A timestamp with an offset."""
     valid = _canonical(text, f"[T ]{ISO_TIME} ?(?:{OFFSET})", f"[T ]{TIDY_TIME}(?:{OFFSET})")

@@ -20,6 +20,8 @@ MARKER_FILE = re.compile(
     r"|\..*\.(tmp|lock|dq-ops)"
 )
 MARKER_FOLDER = re.compile(r"_dq_bad|__MACOSX|\.git|\..*\.(tmp|lock|dq-ops)")
+HIDING_MARKS = (".", "_", "~")
+"""A name that starts with none of these is not hidden."""
 MOST_HIDDEN = 100
 """Of one hidden folder, which may be a whole snapshot of the disk."""
 
@@ -35,6 +37,7 @@ class Entry(NamedTuple):
     is_folder: bool
     is_link: bool = False
     is_empty: bool = False
+    """Of a remote file. A local one is looked at only if that matters."""
 
 
 class Walk:
@@ -123,9 +126,25 @@ class Walk:
         if not entry.is_folder:
             self.files.add(entry.path)
             return
+        if self._is_local and not self._is_below_link(entry):
+            self._take_all_in(entry.path)
+            return
         entries = self._all_below(entry.path) if self._is_flat else self._entries(entry.path)
         for inner in entries:
             self._add(inner)
+
+    def _take_all_in(self, folder: str) -> None:
+        """A local folder that no link leads to. Its plain entries need few of the checks, and may be thousands."""
+        for entry in self._entries(folder):
+            real = self._real(entry.path)
+            if entry.is_link or real in self._taken or entry.path.rpartition("/")[2].startswith(HIDING_MARKS):
+                self._add(entry)
+                continue
+            self._taken.add(real)
+            if entry.is_folder:
+                self._take_all_in(entry.path)
+            else:
+                self.files.add(entry.path)
 
     def _follow_links(self) -> None:
         """Last, so that a file that has two paths is read by its own, with the partition that this gives it."""
@@ -141,7 +160,7 @@ class Walk:
 
     def _add_hidden(self, entry: Entry) -> None:
         if not entry.is_folder:
-            if not entry.is_empty:
+            if not self._is_empty(entry):
                 self.hidden.add(entry.path)
         elif not MARKER_FOLDER.fullmatch(PurePosixPath(entry.path).name):
             try:
@@ -153,8 +172,14 @@ class Walk:
         for entry in self._entries(folder):
             if entry.is_folder and not entry.is_link:
                 yield from self._filled_below(entry.path)
-            elif not entry.is_empty:
+            elif not self._is_empty(entry):
                 yield entry.path
+
+    def _is_empty(self, entry: Entry) -> bool:
+        if self._is_local:
+            with suppress(FileNotFoundError):  # a writer has renamed its draft since
+                return os.lstat(entry.path).st_size == 0
+        return entry.is_empty
 
     def _real(self, path: str) -> str:
         if not self._is_local:
@@ -205,10 +230,7 @@ class Walk:
             for entry in found:
                 if not entry.is_symlink():  # it is where its folder is, which saves a look at each step of its path
                     self._reals[entry.path] = f"{real_folder}/{entry.name}"
-                is_empty = False
-                with suppress(FileNotFoundError):  # a writer has renamed its draft since
-                    is_empty = entry.stat(follow_symlinks=False).st_size == 0
-                yield Entry(entry.path, entry.is_dir(), entry.is_symlink(), is_empty)
+                yield Entry(entry.path, entry.is_dir(), entry.is_symlink())
 
     def _remote_entries(self, folder: str) -> Iterator[Entry]:
         for info in self.store.ls(folder, detail=True):
