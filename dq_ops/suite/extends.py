@@ -15,6 +15,7 @@ from dq_ops.storage.places import StoredPath, is_path
 from dq_ops.storage.secrets import without_secrets
 from dq_ops.storage.stores import is_local, open_store
 from dq_ops.suite import yaml
+from dq_ops.suite.contracts import split_table
 from dq_ops.suite.problems import Location, python_path
 
 MOST_DEPTH = 50
@@ -59,9 +60,12 @@ def _beside(file: object, relative: str) -> object:
     return short if os.path.realpath(short) == os.path.realpath(joined) else joined  # they differ below a link
 
 
-def _identity(file: object) -> object:
+def _identity(given: object) -> object:
+    file, table = split_table(given)
     store, path = open_store(file)
-    return os.path.realpath(path) if is_local(store) else (without_secrets(file), path)
+    if is_local(store):
+        return os.path.realpath(path), table
+    return without_secrets(file), path, table
 
 
 def _read(file: object) -> yaml.Document:
