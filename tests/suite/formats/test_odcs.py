@@ -364,7 +364,7 @@ def test_validate_reads_every_table():
 
 def test_two_contracts_with_a_table_of_one_name_stay_apart():
     saved(contract({"properties": [{"name": "id"}]}), "a.yaml")
-    saved(contract({"properties": [{"name": "code"}]}), "b.yaml")
+    saved(contract({"properties": [{"name": "code"}]}, kind="Datacontract"), "b.yaml")
     assert {"orders", "orders of b.yaml"} < dq.import_suites(".").suites.keys()
 
 

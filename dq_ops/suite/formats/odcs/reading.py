@@ -36,7 +36,11 @@ class Odcs(Format):
     tool = "ODCS"
 
     def recognises(self, file: ForeignFile) -> bool:
-        return isinstance(file.data, Mapping) and file.data.get("kind") == KIND
+        """A misspelt `kind` must not hide a contract in a folder."""
+        if not isinstance(file.data, Mapping):
+            return False
+        is_shaped_so = str(file.data.get("apiVersion")).startswith("v3.") and "schema" in file.data
+        return is_shaped_so or file.data.get("kind") == KIND
 
     def read(self, files: Sequence[ForeignFile], drafts: Drafts) -> None:
         for file in files:
