@@ -2,6 +2,8 @@
 
 import re
 import statistics
+import subprocess
+import sys
 
 import pytest
 from support import ROOT
@@ -10,7 +12,8 @@ import dq_ops as dq
 from dq_ops.rules.base import rule_class
 
 PAGE = (ROOT / "docs/migrating.md").read_text()
-OURS = re.findall(r"^\|[^|\n]+\|([^|\n]+)\|[^|\n]*\|$", PAGE, re.MULTILINE)
+BY_HAND = PAGE.partition("\n## By hand")[2]
+OURS = re.findall(r"^\|[^|\n]+\|([^|\n]+)\|[^|\n]*\|$", BY_HAND, re.MULTILINE)
 RECIPE = r"[Rr]ecipe `(\w+)`"
 
 GOOD = {
@@ -84,13 +87,17 @@ def recipes(tmp_path):
     return dq.Suite.from_yaml(path)
 
 
-def test_every_recipe_is_used_and_has_a_case(recipes):
-    assert {rule.name for rule in recipes.rules} == set(re.findall(RECIPE, PAGE)) == {*FAILING_ROWS, *FAILING_VALUES}
+def test_the_tables_are_those_of_the_importers():
+    assert subprocess.run([sys.executable, ROOT / "scripts/migrating.py", "--check"]).returncode == 0
+
+
+def test_every_recipe_that_it_names_is_there_and_has_a_case(recipes):
+    assert {rule.name for rule in recipes.rules} == {*FAILING_ROWS, *FAILING_VALUES} >= set(re.findall(RECIPE, PAGE))
 
 
 def test_every_rule_and_key_that_it_names_exists():
     named = [re.findall(r"`(\w+)`", part) for cell in OURS for part in re.sub(RECIPE, "", cell).split(", or ")]
-    assert len(named) > 100
+    assert len(named) > 60
     for rule, *others in filter(None, named):
         keys = {field.alias or name for name, field in rule_class(rule).model_fields.items()}
         assert all(word in keys or rule_class(word) for word in others)

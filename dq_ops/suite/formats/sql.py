@@ -4,6 +4,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
+from dq_ops.suite.formats.division import with_plain_division
 from dq_ops.suite.formats.drafts import NotImportedError
 
 
@@ -16,7 +17,7 @@ def parsed(text: str, dialect: str | None) -> exp.Expr:
         raise NotImportedError(f"its SQL does not parse{hint}") from None
     if len(statements) != 1:
         raise NotImportedError(f"its SQL has {len(statements)} statements, not one")
-    return statements[0]
+    return with_plain_division(statements[0], dialect)
 
 
 def written(tree: exp.Expr) -> str:
