@@ -5,7 +5,6 @@ import re
 from sqlglot import exp
 
 from dq_ops.suite.formats import sql
-from dq_ops.suite.formats.division import with_plain_division
 from dq_ops.suite.formats.drafts import NotImportedError
 from dq_ops.suite.formats.odcs.contract import Contract, Part
 from dq_ops.suite.formats.odcs.scope import Given, Scope
@@ -152,7 +151,7 @@ def _as_query(select: exp.Select, threshold: Threshold) -> Given:
 
 
 def _rules(scope: Scope, query: str, threshold: Threshold, dialect: str | None) -> list[Given]:
-    select = with_plain_division(sql.parsed(query, dialect), dialect).unnest()
+    select = sql.parsed(query, dialect).unnest()
     if not isinstance(select, exp.Select) or len(select.expressions) != 1 or select.is_star:
         raise NotImportedError("its SQL must be a SELECT of one value")
     _point_at_refs(select, scope)
