@@ -58,6 +58,7 @@ class LocalAirflow:
             "AIRFLOW__CORE__PARALLELISM": "2",
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(passwords_file),
             "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": ",".join(f"{user}:{role}" for user, role in roles.items()),
+            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{folder / 'airflow.db'}?timeout=60",  # for its lock
             "AIRFLOW__LOGGING__COLORED_CONSOLE_LOG": "false",
             "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": PATIENCE,
             "AWS_EC2_METADATA_DISABLED": "true",
