@@ -1,5 +1,6 @@
 """Airflow Connections as the engine takes them."""
 
+import logging
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, quote_plus
@@ -62,7 +63,13 @@ def _database_hook(found: Connection) -> Any:
         hook = found.get_hook()  # type: ignore[no-untyped-call]
     except AirflowException:
         return None
-    return hook if isinstance(hook, DbApiHook) else None
+    if not isinstance(hook, DbApiHook):
+        return None
+    # At the level DEBUG a hook logs its URL, and the scheduler's copy of a task's log is not masked.
+    quiet = logging.getLogger(f"{__name__}.hook")
+    quiet.setLevel(logging.INFO)
+    setattr(hook, "_log", quiet)  # noqa: B010
+    return hook
 
 
 def _without_hook(found: Connection) -> Any:
