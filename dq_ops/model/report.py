@@ -291,6 +291,8 @@ class ReportData(Record):
             draft = {"rule": result.name, "partition": self.partition, "up_to": result.value, "expires": expires}
             if result.failed is not None:
                 draft |= {"up_to": result.failed, "out_of": result.evaluated or None}
+            if result.rule == "bad_rate":
+                draft["causes"] = {each.name: each.failed for each in self.results if each.leaves_bad_rows}
             draft |= {"groups": result.failed_groups, "empty_groups": result.empty_groups or None}
             drafts.append({key: value for key, value in draft.items() if value is not None} | {"reason": "", "by": ""})
         return drafts

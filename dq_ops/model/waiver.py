@@ -2,13 +2,16 @@
 
 import json
 from datetime import UTC, date, datetime
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, PlainValidator, StrictBool, StrictInt, ValidationError, model_validator
 
 from dq_ops.model.errors import SuiteError
 from dq_ops.model.fields import Parsed, default
 from dq_ops.model.values import Ordinal, Strict, as_ordinal, plain
+
+if TYPE_CHECKING:
+    from dq_ops.model.report import Result
 
 Said = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"\S")]
 
@@ -50,6 +53,8 @@ class Waiver(Strict):
     """The `failed_groups` that was approved. More of them block."""
     empty_groups: Count | None = Field(default=None, exclude_if=is_unset)
     """How many of those groups may be absent or have no value, which `up_to` cannot speak for."""
+    causes: dict[str, Count] | None = Field(default=None, exclude_if=is_unset)
+    """For `bad_rate`, the `failed` of each rule that made rows bad. Another such rule, or more rows, block."""
     finding: str | None = Field(default=None, exclude_if=is_unset)
     """The `message` that was approved, for a failure that no number describes. Any other blocks."""
     new_level: Flag = False
@@ -62,6 +67,16 @@ class Waiver(Strict):
         if self.rule == "bad_rate" and isinstance(self.up_to, int | float) and self.up_to > 1:
             raise ValueError("`up_to` of bad_rate is a share of the rows, such as 0.03 for 3%")
         return self
+
+    @model_validator(mode="after")
+    def _only_bad_rate_has_causes(self) -> Self:
+        if self.causes is not None and self.rule != "bad_rate":
+            raise ValueError("only a waiver of bad_rate takes `causes`")
+        return self
+
+    def objection(self, result: "Result") -> str | None:
+        """Why it does not cover the result, for a subclass that knows more of the failure than these keys say."""
+        return None
 
     @classmethod
     def listed(cls, given: object) -> list["Waiver"]:

@@ -47,16 +47,19 @@ class Waivers:
         notes = [
             f"a waiver names {rule!r}, which is no rule of this suite{did_you_mean(rule, known)}" for rule in unknown
         ]
-        results = [self._waived(result) for result in report.results]
+        results: list[Result] = []
+        for result in report.results:
+            results.append(self._waived(result, earlier=results))
         return report.model_copy(update={"results": results}).noting(notes)
 
-    def _waived(self, result: Result) -> Result:
+    def _waived(self, result: Result, earlier: Sequence[Result]) -> Result:
+        """`bad_rate` comes after the rules that make rows bad, so `earlier` has them, with their waivers."""
         obstacles = []
         for waiver in self.given:
             # Under `max_bad_rate` a row rule passes, and yet its rows are bad.
             has_effect = result.status == "fail" or (waiver.load_rows and result.leaves_bad_rows)
             if has_effect and waiver.rule in (result.name, result.expanded_from):
-                obstacle = self._obstacle(waiver, result)
+                obstacle = self._obstacle(waiver, result) or _obstacle_in_causes(waiver, earlier)
                 if obstacle is None:
                     return result.model_copy(update={"waived": waiver})
                 obstacles.append(obstacle)
@@ -84,7 +87,7 @@ class Waivers:
         leaves_rows = result.leaves_bad_rows or result.rule == "bad_rate"
         if leaves_rows and not (waiver.load_rows or self.has_quarantine):
             return f"its waiver is not used, since {WOULD_DROP}"
-        return None
+        return waiver.objection(result)
 
     def _obstacle_in_groups(self, waiver: Waiver, result: Result) -> str | None:
         """A result's value is that of its worst group, and says nothing of the others."""
@@ -136,6 +139,17 @@ class Waivers:
             return value if isinstance(value, int) else float(value)
         moment = value if isinstance(value, datetime) else datetime.combine(value, time())
         return moment.replace(tzinfo=moment.tzinfo or zone_named(self.check.suite.timezone)).timestamp()
+
+
+def _obstacle_in_causes(waiver: Waiver, results: Sequence[Result]) -> str | None:
+    """The same share of bad rows may be bad for quite another reason."""
+    if waiver.causes is None:
+        return None
+    for result in results:
+        approved = waiver.causes.get(result.name, 0)
+        if result.leaves_bad_rows and (result.failed or 0) > approved:
+            return f"its waiver's `causes` allow {approved:,} failures of {result.name}"
+    return None
 
 
 def memories(check: Check, report: Report) -> dict[str, Memory]:

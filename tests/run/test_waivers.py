@@ -141,3 +141,16 @@ def test_a_limit_alone_holds_for_each_failing_group(values, blocked):
 def test_a_limit_on_the_bad_rate_is_a_share():
     with pytest.raises(dq.SuiteError, match="is a share of the rows"):
         dq.check(frame(x=[-1]), [POSITIVE], waivers=[waiver("bad_rate", up_to=3)])
+
+
+@pytest.mark.parametrize("load_rows", [False, True])
+@pytest.mark.parametrize(
+    ("values", "blocked"),
+    [([-2, -2, 2, 2], False), ([-2, 2, 2, 2], False), ([1, 1, 2, 2], True), ([-2, -2, -2, *[2] * 9], True)],
+)
+def test_a_drafted_waiver_of_bad_rate_is_for_the_rules_that_made_the_rows_bad(values, blocked, load_rows):
+    suite = {"max_bad_rate": 0.1, "rules": [POSITIVE, EVEN]}
+    (draft,) = dq.check(pd.DataFrame({"x": [-2, -2, 2, 2]}), suite).waivers_to_complete()
+    assert draft["causes"] == {"r": 2}
+    approved = draft | waiver("bad_rate", load_rows=load_rows)
+    assert dq.check(pd.DataFrame({"x": values}), suite, waivers=[approved]).blocked == blocked
