@@ -18,7 +18,7 @@ from dq_ops.model.fields import Parsed, default
 from dq_ops.model.past import Memory
 from dq_ops.model.report import FailedGroup
 from dq_ops.model.values import as_duration, plain
-from dq_ops.rules.base import Outcome, Rule, register, rule_class
+from dq_ops.rules.base import OWNERSHIP, Outcome, Rule, register, rule_class
 from dq_ops.rules.groups import MOST_GROUPS, Groups, GroupVerdict, Scope
 from dq_ops.rules.metric import Metric, MetricRule, finish
 from dq_ops.rules.row import RowRule
@@ -95,6 +95,19 @@ class Anomaly(Rule):
         int | timedelta | str | None,
     ] = default(None)
     """`daily`, `weekly`, a duration, or a number of partitions."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _owned_as_its_metric(cls, given: Any) -> Any:
+        """The metric gives no result, so its owner would hear of nothing there, and would enter the suite's hash."""
+        metric = given.get("metric") if isinstance(given, dict) else None
+        if isinstance(metric, Rule):
+            owners = metric.model_dump(include=OWNERSHIP, exclude_none=True)
+            return {**owners, **given, "metric": metric.model_copy(update=dict.fromkeys(owners))}
+        if isinstance(metric, dict):
+            owners = {key: value for key, value in metric.items() if key in OWNERSHIP}
+            return {**owners, **given, "metric": {key: metric[key] for key in metric if key not in owners}}
+        return given
 
     @model_validator(mode="after")
     def _can_judge(self) -> Self:

@@ -77,3 +77,11 @@ def test_a_new_owner_keeps_the_hash_the_baselines_and_the_states(tmp_path):
     assert last.suite_hash == first.suite_hash
     assert last.results[0].expected.endswith("going by 2 earlier runs")
     assert last["not_null_x"].failed == 3
+
+
+@pytest.mark.parametrize("metric", [{"rule": "row_count", "owner": "inner"}, dq.RowCount(owner="inner")])
+@pytest.mark.parametrize(("outer", "owner"), [({}, "inner"), ({"owner": "outer"}, "outer")])
+def test_the_owner_of_an_anomalys_metric_owns_the_result_and_keeps_the_hash(metric, outer, owner, tmp_path):
+    report = dq.check(DATA, [{"rule": "anomaly", "metric": metric, **outer}], history=tmp_path / "history.db")
+    assert report.results[0].owner == owner
+    assert report.suite_hash == dq.as_suite([{"rule": "anomaly", "metric": {"rule": "row_count"}}]).hash
