@@ -1,5 +1,6 @@
 """One alert for each part that has ended blocked, however often its step and its run are retried."""
 
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -20,7 +21,6 @@ class Alerts:
     def __init__(self, step: dg.OpExecutionContext) -> None:
         self.step = step
         self._first_run = step.run.root_run_id or step.run.run_id
-        self._tag = f"{ALERTED_TAG}.{step.op_handle}"
 
     def recipients(self, part: Part) -> Sequence[Any]:
         return delivery.recipients(_resolved(for_run(part.gate.alert_to, part.context)))
@@ -41,22 +41,31 @@ class Alerts:
             raise
 
     @cached_property
-    def _told_in_earlier_attempt(self) -> bool:
-        """Dagster's automatic retries of a whole run share their first run's tag; a re-execution by hand is news."""
+    def _earlier_tags(self) -> Mapping[str, str]:
+        """Dagster's automatic retries of a whole run share their first run's tags; a re-execution by hand is news."""
         if RETRY_TAG not in self.step.run.tags:
-            return False
+            return {}
         first = self.step.instance.get_run_by_id(self._first_run) or self.step.run
-        return self._tag in first.tags
+        return first.tags
+
+    def _tag(self, part: Part, report: Report) -> str:
+        """It stands for this failure of this part, since a retry may fail in another way or on another day."""
+        failure = f"{part.name} {delivery.failure_digest(report)}"
+        return f"{ALERTED_TAG}.{self.step.op_handle}.{hashlib.sha256(failure.encode()).hexdigest()[:12]}"
 
     def _send(self, part: Part, report: Report, link: str | None) -> None:
         warn = self.step.log.error
         with delivery.only_warning(warn):
             reporters = self.recipients(part)
-            if not reporters or (report.blocked and self._told_in_earlier_attempt):
+            if not reporters:
                 return
-            delivery.alert(reporters, report, link, warn, history=part.options.get("history"), origin=part.origin)
-            if report.blocked:
-                self.step.instance.add_run_tags(self._first_run, {self._tag: "true"})
+            tag = self._tag(part, report)
+            if report.blocked and tag in self._earlier_tags:
+                return
+            history = part.options.get("history")
+            all_are_told = delivery.alert(reporters, report, link, warn, history=history, origin=part.origin)
+            if report.blocked and all_are_told:
+                self.step.instance.add_run_tags(self._first_run, {tag: "true"})
 
 
 def record_stopped(parts: Sequence[Part], why: str) -> None:

@@ -63,9 +63,17 @@ def _digest(*parts: object) -> str:
 
 
 def _finding(result: Result) -> list[object]:
+    groups = sorted(repr(each.group) for each in result.groups)
     if result.rule == "freshness" and result.status == "fail":  # the same data is older at each look
-        return [result.name]
-    return [result.name, result.status, result.message, result.failed, result.evaluated]
+        return [result.name, result.failed_groups, groups]
+    return [result.name, result.status, result.message, result.failed, result.evaluated, groups]
+
+
+def failure_digest(report: Report) -> str:
+    """The same for the same failure. It may be shown, since no cell value goes into it."""
+    shown = report.without_cells()
+    blocking = [result for result in shown.results if result.blocks]
+    return _digest([_finding(result) for result in [*blocking, *shown.causes()]])
 
 
 def _failure(failures: Sequence[Result], report: Report, gate: Gate | None) -> str:
@@ -89,12 +97,15 @@ def _with_first(failures: Sequence[Result], report: Report) -> Report:
     return report.model_copy(update={"results": sorted(report.results, key=lambda result: result.name not in own)})
 
 
-def tell(given: Sequence[Recipient], report: Report, gate: Gate | None, warn: Warn = log.error) -> None:
-    """Never raises, and one reporter's outage does not stop the next. Only what was delivered is remembered."""
+def tell(given: Sequence[Recipient], report: Report, gate: Gate | None, warn: Warn = log.error) -> bool:
+    """Says whether all who must hear of it now have. Only what was delivered is remembered.
+
+    It never raises, and one reporter's outage does not stop the next.
+    """
     reporters = reporters_of(given)
     if not reporters:
-        return
-    report = report.without_cells()
+        return True
+    shown = report.without_cells()
     memory, told = None, {}
     with only_warning(warn, NO_MEMORY):
         if gate is not None:
@@ -102,22 +113,26 @@ def tell(given: Sequence[Recipient], report: Report, gate: Gate | None, warn: Wa
             told = opened.told()
             memory = opened
 
+    untold = 0
     for reporter, key in zip(reporters, _keys(reporters), strict=True):
         failures = failures_for(reporter, report, given) if report.blocked else []
         failure = _failure(failures, report, gate)
         is_recovery = key in told and not report.blocked
         if told.get(key, "") == failure and not is_recovery:
             continue
+        untold += 1
         with only_warning(warn):
             if is_recovery:
-                reporter.recovered(report)
+                reporter.recovered(shown)
             elif failures:
-                reporter.send(_with_first(failures, report))
+                reporter.send(_with_first(failures, shown))
+            untold -= 1
             with only_warning(warn, NO_MEMORY):
                 if memory is not None and is_recovery:
                     memory.forget(key)
                 elif memory is not None:  # also when theirs is mended and another's still blocks
                     memory.note(key, failure)
+    return untold == 0
 
 
 def alert(
@@ -128,10 +143,10 @@ def alert(
     history: Any = None,
     origin: Origin | None = None,
     next_step: str | None = None,
-) -> None:
-    """For the outcome of an orchestrator's step, whether or not it is blocked."""
+) -> bool:
+    """For the outcome of an orchestrator's step, whether or not it is blocked. Says whether all were told."""
     gate = None
     if history is not None and origin is not None:
         gate = Gate(history, (origin.pipeline, origin.step, origin.map_index), origin.is_partitioned)
     shown = report.model_copy(update={"link": link, "next_step": next_step})
-    tell(given, shown, gate, warn)
+    return tell(given, shown, gate, warn)

@@ -65,3 +65,22 @@ def test_an_owner_hears_once_of_a_failure_and_then_of_its_recovery(deployment, h
         deployment.run(orders)
         told.append(len(hook.posts))
     assert (told, {post.path for post in hook.posts}) == ([1, 1, 2, 2], {"/tills"})
+
+
+@pytest.mark.parametrize("news", ["undelivered", "worse"])
+def test_an_automatic_retry_of_the_run_tells_what_nobody_has_heard(deployment, hook, news):
+    values = [BAD]
+    orders = checked_asset(SUITE, name="orders", alert_to=hook.url)(lambda: values[-1])
+    job = dg.Definitions([orders], executor=dg.in_process_executor).resolve_implicit_global_asset_job_def()
+    instance = deployment.instance
+    if news == "undelivered":
+        hook.down.set()
+    first = job.execute_in_process(instance=instance, raise_on_error=False).run_id
+    hook.down.clear()
+    if news == "worse":
+        values.append(BAD.assign(id=1))
+    for number in "12":
+        tags = {"dagster/retry_number": number}
+        again = instance.create_run_for_job(job, root_run_id=first, parent_run_id=first, tags=tags)
+        execute_run(InMemoryJob(job), again, instance, raise_on_error=False)
+        assert len(hook.posts) == 2

@@ -142,3 +142,17 @@ def test_segments_reach_neither_an_alert_nor_the_history(hook, tmp_path):
     report = dq.check(table, SUITE | {"breakdown": ["shop"]}, history=tmp_path / "h.db", alert_to=hook.url)
     assert "CANARY" in str(report["not_null_card"].breakdown)
     assert "CANARY" not in hook.posts[0].text and b"CANARY" not in (tmp_path / "h.db").read_bytes()
+
+
+@pytest.mark.parametrize("rule", [{"rule": "freshness", "max_age": "1d"}, {"rule": "in_range", "min": "2026-01-02"}])
+def test_more_groups_or_other_groups_are_another_failure(hook, tmp_path, rule):
+    suite = [rule | {"column": "at", "group_by": ["shop"]}]
+    shops = ["CANARY-a", "CANARY-b", "CANARY-c"]
+    told = []
+    for hour, stale in enumerate(["a", "a", "b", "bc", "bc"]):
+        times = pd.to_datetime(["2026-01-01" if shop[-1] in stale else "2026-01-05" for shop in shops])
+        run = {"history": tmp_path / "h.db", "partition": "1", "now": f"2026-01-05T0{hour}:00:00Z"}
+        dq.check(pd.DataFrame({"shop": shops, "at": times}), suite, alert_to=hook.url, **run)
+        told.append(len(hook.posts))
+    assert told == [1, 1, 2, 3, 3]
+    assert "CANARY" not in "".join(post.text for post in hook.posts)
