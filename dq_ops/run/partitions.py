@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import reduce
 from typing import Any, Self, TypeVar, cast
 
@@ -28,6 +28,8 @@ from dq_ops.suite.model import Suite
 
 Solved = TypeVar("Solved")
 ENDS_IN_OFFSET = r"[T ]\d\d:.*(Z|[+-]\d\d(:?\d\d)?)$"
+BARE_DATE = r"^\d{4}-\d\d-\d\d$"
+SHORTEST_DAY = timedelta(hours=23)
 
 
 @dataclass(frozen=True)
@@ -111,8 +113,14 @@ def _member_condition(member: Member, column: Column, param: str) -> _Condition:
         return _Condition(between(name, edges), edges)
     time = f"TRY_CAST({name} AS TIMESTAMP)"
     has_offset = f"regexp_matches({name}, '{ENDS_IN_OFFSET}')"
-    in_window = f"CASE WHEN {has_offset} THEN {between(time, instants)} ELSE {between(time, on_clock)} END"
-    return _Condition(f"({name} = :{param} OR {in_window})", {param: member.key, **instants, **on_clock})
+    cases = f"WHEN {has_offset} THEN {between(time, instants)}"
+    params = {param: member.key, **instants, **on_clock}
+    if (start.hour or start.minute) and end - start >= SHORTEST_DAY:
+        # If days start at 06:00, a date read as its midnight would also be in the day before its own.
+        midnights = {f"{edge}_day": moment.replace(hour=0, minute=0) for edge, moment in on_clock.items()}
+        cases += f" WHEN regexp_matches({name}, '{BARE_DATE}') THEN {between(time, midnights)}"
+        params |= midnights
+    return _Condition(f"({name} = :{param} OR CASE {cases} ELSE {between(time, on_clock)} END)", params)
 
 
 class _Partitioner:

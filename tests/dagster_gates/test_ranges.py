@@ -291,3 +291,10 @@ def test_no_day_may_replace_another(deployment, tmp_path, keywords):
     run = deployment.run(*before(rows(ONE, TWO, THREE), good_to=tmp_path / "live.parquet", **keywords), tags=RANGE)
     assert f"`{next(iter(keywords))}`" in failure(run)
     assert not (tmp_path / "live.parquet").exists()
+
+
+def test_a_date_in_text_is_in_one_day_though_days_start_in_the_morning(deployment, tmp_path):
+    days = dg.DailyPartitionsDefinition(start_date=ONE, end_date="2024-03-05", hour_offset=6)
+    rows(TWO, f"{FOUR} 05:00:00").to_parquet(tmp_path / "orders.parquet")
+    run = deployment.run(*before(None, partitions_def=days, data=tmp_path / "orders.parquet"), tags=RANGE)
+    assert by_partition(run, "not_empty") == {ONE: False, TWO: True, THREE: True}
