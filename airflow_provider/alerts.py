@@ -21,10 +21,10 @@ def tell_verdict(context: Any) -> None:
         _send(context, gate.outcome, gate.report_link or context["ti"].log_url)
 
 
-def alert_of_waiting(context: Any, form_url: str) -> None:
+def alert_of_waiting(context: Any, form_url: str) -> bool:
     gate = context["task"]
     link = gate.report_link or context["ti"].log_url
-    _send(context, gate.outcome, link, next_step=f"The gate waits for approval: {form_url}")
+    return _send(context, gate.outcome, link, next_step=f"The gate waits for approval: {form_url}")
 
 
 def tell_failure(context: Any) -> None:
@@ -96,11 +96,15 @@ def _reporters(gate: Any) -> list[Any]:
     return reporters
 
 
-def _send(context: Any, report: "Report", link: str, next_step: str | None = None) -> None:
+def _send(context: Any, report: "Report", link: str, next_step: str | None = None) -> bool:
+    """Says whether all were told."""
     from dq_ops.integration.alerts import alert
 
     gate = context["task"]
     reporters = _reporters(gate)  # on good days too, so that the log tells of a wrong Connection before it is needed
-    if reporters:
-        history = _history(context)
-        alert(reporters, report, link, gate.log.error, history=history, origin=origin_of(context), next_step=next_step)
+    if not reporters:
+        return False
+    history = _history(context)
+    return alert(
+        reporters, report, link, gate.log.error, history=history, origin=origin_of(context), next_step=next_step
+    )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from airflow_provider.approval.answer import Answer
 
 if TYPE_CHECKING:
+    from airflow_provider.approval.seen import Seen
     from dq_ops import Report, Waiver
 
 APPROVAL_LIFE = timedelta(days=2)
@@ -45,8 +46,8 @@ class Failure:
             return False
         return all(any(_covers(ours, theirs) for ours in self.limits) for theirs in other.limits)
 
-    def waivers(self, approval: Answer) -> list["Waiver"]:
-        from dq_ops import Waiver
+    def waivers(self, approval: Answer, seen: "Seen") -> list["Waiver"]:
+        from airflow_provider.approval.seen import WaiverOfWhatWasSeen
 
         said = {
             "by": approval.by,
@@ -54,8 +55,9 @@ class Failure:
             "expires": approval.at.replace(microsecond=0) + APPROVAL_LIFE,
             "load_rows": approval.load_rows,
             "new_level": approval.new_level,
+            "seen": seen,
         }
-        return Waiver.listed([limit | said for limit in self.limits])
+        return WaiverOfWhatWasSeen.listed([limit | said for limit in self.limits])
 
 
 def _covers(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:

@@ -18,6 +18,8 @@ KEY = "dq_approval"
 class Approval:
     answer: Answer
     failure: Failure
+    seen: dict[str, list[str]]
+    """Signatures of the rows and groups that failed."""
     now: datetime
     """Of the check that asked. By a later clock, stale data would always be worse than was approved."""
 

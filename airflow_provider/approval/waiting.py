@@ -58,6 +58,7 @@ class AskingOperator(CheckingOperator):
 
     def ask_if_wanted(self, report: "Report", keywords: dict[str, Any], context: Context) -> None:
         """Ends this process's part of the task, unless there is nothing to ask."""
+        from airflow_provider.approval.seen import seen_in
         from dq_ops.integration.running import verb_for
 
         if self._approval is not None:
@@ -81,12 +82,25 @@ class AskingOperator(CheckingOperator):
             return
         address = page_of_task(context, "required_actions")
         self.log.info("Waiting for approval at %s", address)
-        alert_of_waiting(context, address)
-        kept = {"failure": asdict(shown), "report": report.without_cells().model_dump_json(), "link": self.report_link}
+        has_alerted = alert_of_waiting(context, address)
+        kept = {
+            "failure": asdict(shown),
+            "seen": seen_in(report),
+            "report": report.without_cells().model_dump_json(),
+            "link": self.report_link,
+            "has_alerted": has_alerted,
+        }
         raise TaskAwaitingInput(method_name="hear_answer", kwargs=kept, timeout=self.approval_timeout)
 
     def hear_answer(
-        self, context: Context, event: dict[str, Any], failure: dict[str, Any], report: str, link: str | None
+        self,
+        context: Context,
+        event: dict[str, Any],
+        failure: dict[str, Any],
+        seen: dict[str, list[str]],
+        report: str,
+        link: str | None,
+        has_alerted: bool,
     ) -> Any:
         from dq_ops import Report
 
@@ -97,10 +111,10 @@ class AskingOperator(CheckingOperator):
             # The data is not read again: it stays blocked even if it has been mended since.
             self.outcome = blocked
             self.report_link = link
-            self.has_alerted = True
+            self.has_alerted = has_alerted
             return self.refuse(blocked, objection or "Nobody approved in time.", context)
 
-        self._approval = Approval(answer, Failure(**failure), blocked.now)
+        self._approval = Approval(answer, Failure(**failure), seen, blocked.now)
         self._approval.keep(context)
         return self.judge(context)
 
@@ -112,4 +126,5 @@ class AskingOperator(CheckingOperator):
             self.log.warning("The suite has changed since the gate asked, so the approval waives nothing.")
             return keywords
         self.log.info("%s", printable(f"Approved by {answer.by}: {answer.reason}"))
-        return keywords | {"waivers": [*keywords["waivers"], *failure.waivers(answer)], "now": self._approval.now}
+        approved = failure.waivers(answer, self._approval.seen)
+        return keywords | {"waivers": [*keywords["waivers"], *approved], "now": self._approval.now}

@@ -133,6 +133,31 @@ def test_anything_but_an_approval_of_this_failure_blocks(play, loaded, tmp_path)
     assert rejected["eventType"] == "FAIL" and "in_range_amount" in json.dumps(rejected["inputs"])
 
 
+def test_as_many_failures_elsewhere_are_not_what_was_approved(play, loaded):
+    run = play(
+        """
+        gate("other_row")
+        gate("moved")
+        gate("other_group", suite=[dict(rule="mean", column="amount", min=0, group_by=["id"])])
+        budget = dict(max_bad_rate=0.1, rules=[*SUITE["rules"], dict(rule="not_null", column="amount")])
+        gate("other_rule", suite=budget)
+        """,
+        other_row=[(orders(-5, 20, 30), approve(load_rows=True))],
+        moved=[(orders(10, 20, -987654321), approve(load_rows=True))],
+        other_group=[(orders(-987654321, 20, 30), approve())],
+        other_rule=[(orders(10, "", 30), approve(load_rows=True))],
+    )
+    assert {task: loaded(task) for task in run.states if loaded(task)} == {"moved": [1, 2, 3]}
+    for said in ("is for other rows", "is for other groups", "allow 0 failures of not_null_amount"):
+        assert said in run.log
+
+
+def test_an_alert_that_was_not_delivered_is_sent_when_the_wait_ends(play):
+    with webhook() as hook:
+        play(f'gate("gate", alert_to="{hook.url}/503")', gate=[reject()])
+    assert ["required_actions" in post.text for post in hook.posts] == [True, False]
+
+
 def test_a_clear_asks_again_and_a_retry_does_not(play, loaded):
     run = play(
         """
