@@ -12,7 +12,7 @@ from airflow_provider.ui.tables import latest_failures, latest_xcoms
 from dq_ops.integration import Origin
 from dq_ops.integration.pages import DatasetState, Overview, Point, variables
 
-TASK_FAILED = "the task failed in Airflow; its log says why"
+TASK_FAILED = "the task, or one before it, failed in Airflow; its log says why"
 SET_HISTORY = (
     "Gates with no history show only their last run. To see earlier verdicts, open waivers and what is overdue, "
     "set their history or history_conn_id."
@@ -24,7 +24,7 @@ def datasets_page(dag_ids: Collection[str]) -> str:
     records = _verified_records(dag_ids, notices)
     rows = _recorded_rows(records, notices)
 
-    # A task that is killed, or whose template does not render, reaches neither.
+    # A task that is killed, never starts, or whose template does not render, reaches neither.
     by_gate = _latest_of_each_gate(rows)
     for task, ended_at in _unexplained_failures(dag_ids, records).items():
         if task.gate in by_gate:

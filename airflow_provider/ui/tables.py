@@ -20,6 +20,8 @@ GATE_OPERATORS = (
     "DataQualitySensor",
     "_DataQualityDecoratedOperator",
 )
+FAILED = ("failed", "upstream_failed")
+"""A gate behind a failed extract never starts, and nothing is loaded then either."""
 GATE_COLUMNS = ("dag_id", "task_id", "map_index")
 
 
@@ -60,15 +62,18 @@ def latest_failures(dag_ids: Collection[str], recorded: Collection[TaskKey]) -> 
     """The gates whose last run failed, and when. A gate of a user's own class is known by having `recorded`."""
     later = aliased(TaskInstance)
     has_run_since = sa.exists().where(
-        *(getattr(later, name) == getattr(TaskInstance, name) for name in GATE_COLUMNS),
+        later.dag_id == TaskInstance.dag_id,
+        later.task_id == TaskInstance.task_id,
+        # A mapped task that failed before it was expanded has no index.
+        (later.map_index == TaskInstance.map_index) | (TaskInstance.map_index == -1),
         later.end_date > TaskInstance.end_date,
-        later.state.in_(["success", "failed"]),
+        later.state.in_(["success", *FAILED]),
     )
     known = {(task.dag_id, task.task_id) for task in recorded}
     may_be_gate = TaskInstance.operator.in_(GATE_OPERATORS) | TaskInstance.task_id.in_({name for _, name in known})
     key = [getattr(TaskInstance, name) for name in TaskKey._fields]
     query = sa.select(TaskInstance.operator, TaskInstance.end_date, *key).where(
-        TaskInstance.state == "failed",
+        TaskInstance.state.in_(FAILED),
         TaskInstance.end_date.is_not(None),
         TaskInstance.dag_id.in_(dag_ids),
         may_be_gate,

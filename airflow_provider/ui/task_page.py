@@ -88,6 +88,8 @@ def _why_no_record(status: TaskStatus) -> tuple[str, str]:
         return "No report", "This task has checked no data. Open this tab on a gate, such as a DataQualityOperator."
     if status.state in ("failed", "up_for_retry"):
         return "Failed to run", f"Try {status.try_number} ended with no report. The Logs tab says why."
-    if status.state in ("success", "skipped", "upstream_failed", "removed"):
+    if status.state == "upstream_failed":
+        return "Failed to run", "The gate never started, since a task before it failed."
+    if status.state in ("success", "skipped", "removed"):
         return "No report", "This run of the gate recorded none. If it did check data, its log has the verdict."
     return "No report yet", "The gate has not finished a check in this run."

@@ -208,6 +208,23 @@ def test_the_list_has_every_dataset_with_the_worst_first(server):
     assert "Gates with no history show only their last run" in shown
 
 
+def test_a_gate_behind_a_failed_task_has_failed_to_run(server):
+    with changed(
+        server,
+        "task_instance",
+        "state",
+        "upstream_failed",
+        task_id="once_good",
+        dag_id="decayed",
+        run_id=last_run_of(server, "decayed"),
+    ):
+        assert ("decayed / once_good", "failed to run") in rows_of(page(server, "datasets", "viewer"))
+
+
+def last_run_of(server, dag_id):
+    return server.query("select run_id from dag_run where dag_id = ? order by logical_date", dag_id)[-1][0]
+
+
 def test_a_forged_record_opens_nothing(server):
     """The user may write XComs of `sales`, and tries to have the server open the report of `payroll`."""
     own, theirs = record_of(server, **BLOCKED), record_of(server, "payroll", "payroll-rerun", "salaries")
