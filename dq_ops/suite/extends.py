@@ -3,14 +3,14 @@
 import os
 import posixpath
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from dq_ops.model.errors import SuiteError
-from dq_ops.rules.base import Rule
+from dq_ops.rules.base import NOT_MEASURED, Rule
 from dq_ops.storage.places import StoredPath, is_path
 from dq_ops.storage.secrets import without_secrets
 from dq_ops.storage.stores import is_local, open_store
@@ -31,6 +31,8 @@ class Layer:
     data: Mapping[str, Any]
     """Without `extends`."""
     place: Callable[[Location], str] = python_path
+    bases: Sequence[object] = ()
+    """The identities of all that it extends, at any remove."""
 
 
 class _Beside(StoredPath):
@@ -96,34 +98,38 @@ class _Walk:
     def _has(self, identity: object) -> bool:
         return any(layer.identity == identity for layer in self.layers)
 
-    def visit(self, given: Any, named_at: str | None, children: Sequence[tuple[object, str]]) -> None:
-        """`children` has the identity and the name of each suite on the way here."""
+    def visit(self, given: Any, named_at: str | None, children: Sequence[tuple[object, str]]) -> Layer:
+        """It gives the suite's own layer. `children` has the identity and the name of each suite on the way here."""
         if len(children) > MOST_DEPTH:
             raise SuiteError(f"{named_at}: suites extend each other at most {MOST_DEPTH} deep")
         if is_path(given):
-            self._visit_file(given, named_at, children)
-        elif isinstance(given, Mapping):
+            return self._visit_file(given, named_at, children)
+        if isinstance(given, Mapping):
             layer = Layer(given, _without_extends(given), _in_python(named_at))
-            for base, place in _bases(given, layer):
-                self.visit(base, place, [*children, (None, "a suite")])
-            self._add([layer])
-        elif isinstance(given, BaseModel) and hasattr(given, "_layers"):
-            self._add(given._layers())
-        else:
-            raise SuiteError(f"{named_at}: `extends` takes suites, or the paths of their files")
+            bases = [self.visit(base, place, [*children, (None, "a suite")]) for base, place in _bases(given, layer)]
+            return self._add([self._extending(layer, bases)])
+        if isinstance(given, BaseModel) and hasattr(given, "_layers"):
+            return self._add(given._layers())
+        raise SuiteError(f"{named_at}: `extends` takes suites, or the paths of their files")
 
-    def _add(self, layers: Sequence[Layer]) -> None:
+    def _extending(self, layer: Layer, bases: Sequence[Layer]) -> Layer:
+        reached = [identity for base in bases for identity in (base.identity, *base.bases)]
+        return replace(layer, bases=[each.identity for each in self.layers if each.identity in reached])
+
+    def _add(self, layers: Sequence[Layer]) -> Layer:
         self.layers += [layer for layer in layers if not self._has(layer.identity)]
+        return layers[-1]
 
-    def _visit_file(self, file: object, named_at: str | None, children: Sequence[tuple[object, str]]) -> None:
+    def _visit_file(self, file: object, named_at: str | None, children: Sequence[tuple[object, str]]) -> Layer:
         identity = _identity(file)
         identities = [each for each, _ in children]
         chain = [*children, (identity, without_secrets(file))]
         if identity in identities:
             circle = " extends ".join(name for _, name in chain[identities.index(identity) :])
             raise SuiteError(f"{named_at}: `extends` makes a cycle: {circle}")
-        if self._has(identity):
-            return
+        for known in self.layers:
+            if known.identity == identity:
+                return known
 
         try:
             document = _read(file)
@@ -132,11 +138,12 @@ class _Walk:
                 raise
             raise SuiteError(f"{named_at}: `extends`: {error}") from None
         layer = Layer(identity, _without_extends(document.data), document.place)
+        bases = []
         for base, place in _bases(document.data, layer):
             if not isinstance(base, str) or not base.strip() or "\0" in base:
                 raise SuiteError(f"{place}: `extends` takes the paths of suite files, as in extends: [../audit.yml]")
-            self.visit(_beside(file, base), place, chain)
-        self.layers.append(layer)
+            bases.append(self.visit(_beside(file, base), place, chain))
+        return self._add([self._extending(layer, bases)])
 
 
 @dataclass(frozen=True)
@@ -190,6 +197,20 @@ def merged_keys(parts: Sequence[BaseModel]) -> dict[str, Any]:
     return merged
 
 
+def _loss(earlier: Rule, later: Rule, is_inherited: bool) -> str | None:
+    """What would go unseen, where two rules have one name only because the later was given none."""
+    before, after = (rule.model_dump(exclude_defaults=True, warnings=False) for rule in (earlier, later))
+    if not is_inherited and before != after:
+        return "neither suite extends the other"
+    for key, value in before.items():
+        if key in NOT_MEASURED:
+            continue
+        # Any two `schema` rules have one name, whichever columns they are about.
+        if key not in after or (earlier.kind() == "schema" and after[key] != value):
+            return f"its `{key}` would no longer be checked"
+    return None
+
+
 @dataclass(frozen=True)
 class Whole:
     """What some layers come to, before it is validated as one suite."""
@@ -200,10 +221,24 @@ class Whole:
 
     def _rules(self) -> list[tuple[Rule, Layer, int]]:
         """Each that is left, with its layer and its position there. One that replaces another takes its place."""
-        by_name = {}
+        by_name: dict[str, tuple[Rule, Layer, int]] = {}
+        doubts: dict[str, str] = {}
         for layer, part in zip(self.layers, self.parts, strict=True):
             for position, rule in enumerate(keys_given(part).get("rules", ())):
+                if rule.name:
+                    doubts.pop(rule.label, None)
+                elif rule.label in by_name:
+                    earlier, its_layer, its_position = by_name[rule.label]
+                    loss = _loss(earlier, rule, is_inherited=its_layer.identity in layer.bases)
+                    if loss:
+                        doubts[rule.label] = (
+                            f"{layer.place(('rules', position))}: this rule would replace the one at "
+                            f"{its_layer.place(('rules', its_position))}, and {loss}. To keep both, give one a `name` "
+                            f"of its own. To replace it, write `name: {rule.label}`"
+                        )
                 by_name[rule.label] = rule, layer, position
+        if doubts:
+            raise SuiteError("\n".join(doubts.values()))
         return list(by_name.values())
 
     @property
@@ -223,8 +258,9 @@ class Whole:
         """For a suite to keep. They hold no file system, and so no credentials."""
         kept: list[Layer] = []
         for layer, part in zip(self.layers, self.parts, strict=True):
+            bases = [new.identity for old, new in zip(self.layers, kept, strict=False) if old.identity in layer.bases]
             if isinstance(layer.identity, Mapping):
-                kept.append(layer_in_python(part, after=kept))
+                kept.append(replace(layer_in_python(part, after=kept), bases=bases))
             else:
-                kept.append(Layer(layer.identity, keys_given(part)))
+                kept.append(Layer(layer.identity, keys_given(part), bases=bases))
         return kept

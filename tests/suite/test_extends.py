@@ -199,3 +199,33 @@ def test_validate_reports_every_bad_file_in_a_folder():
     ]
     lines = str(result.exception).splitlines()
     assert [line[: len(start)] for line, start in zip(lines, starts, strict=True)] == starts
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "lost"),
+    [
+        ("in_range, column: a, min: 0", "in_range, column: a, max: 9", "min"),
+        ("schema, required: [a]", "schema, forbidden: [b]", "required"),
+        ("schema, required: [a]", "schema, required: [b]", "required"),
+    ],
+)
+def test_a_rule_without_a_name_drops_no_check_of_its_base(earlier, later, lost):
+    write({"a.yml": f"rules: [{{rule: {earlier}}}]", "b.yml": f"extends: a.yml\nrules: [{{rule: {later}}}]"})
+    with pytest.raises(dq.SuiteError, match=rf"b.yml, line 2: .* a.yml, line 1, and its `{lost}` would no longer"):
+        dq.Suite.from_yaml("b.yml")
+
+    name = dq.Suite.from_yaml("a.yml").rules[0].label
+    write({"b.yml": f"extends: a.yml\nrules: [{{rule: {later}, name: {name}}}]"})
+    assert [rule.name for rule in dq.Suite.from_yaml("b.yml").rules] == [name]
+
+
+def test_a_base_does_not_replace_the_rule_of_another_by_accident():
+    first, second = ({"rules": [dq.Matches(column="a", pattern=pattern)]} for pattern in "xy")
+    with pytest.raises(dq.SuiteError, match="neither suite extends the other"):
+        dq.as_suite({"extends": [first, second]})
+
+    settled = dq.Matches(column="a", pattern="z", name="matches_a")
+    assert dq.as_suite({"extends": [first, second], "rules": [settled]}).rules == (settled,)
+    assert len(dq.as_suite({"extends": [first, {**first, "key": "a"}]}).rules) == 1
+    descendant = dq.as_suite({"extends": {"extends": first, "key": "a"}, **second})
+    assert dq.Suite(extends=descendant).rules == tuple(second["rules"])
