@@ -20,19 +20,24 @@ def import_(
     format: Format = Format.console,
 ) -> None:
     """Write a suite for each table from Great Expectations, dbt, Soda or ODCS. Exit 1 if a check was left out."""
-    from dq_ops.integration.formats import save_suites
+    from dq_ops.integration.formats import options_needed, save_suites, show_all
 
     found = dq.import_suites(path, dialect)
     paths = save_suites(found.suites, output, force)
     if format == Format.json:
         left_out = [{"where": each.where, "why": each.why} for each in found.left_out]
         summary = {"checks": found.checks, "imported": found.imported, "left_out": left_out}
-        typer.echo(json.dumps(summary | {"suites": list(map(str, paths))}, indent=2))
+        typer.echo(json.dumps(summary | {"suites": list(map(str, paths)), "passed_over": found.passed_over}, indent=2))
     else:
         for saved, suite in zip(paths, found.suites.values(), strict=True):
-            typer.echo(printable(f"{saved}: {len(suite.rules)} rule{'s' * (len(suite.rules) > 1)}"))
+            line = f"{saved}: {len(suite.rules)} rule{'s' * (len(suite.rules) > 1)}"
+            options = options_needed(suite)
+            typer.echo(printable(f"{line}; check with {options}" if options else line))
+        if found.passed_over:
+            typer.echo(printable(f"No checks were found in {show_all(found.passed_over)}."))
         for each in found.left_out:
             typer.echo(printable(each))
-        typer.echo(f"{found.imported} of {found.checks} checks came over.")
+        # How many checks a file holds is not known if it cannot be read, so there is no total.
+        typer.echo(f"Checks that came over: {found.imported}. Checks, keys or files left out: {len(found.left_out)}.")
     if found.left_out:
         raise typer.Exit(1)

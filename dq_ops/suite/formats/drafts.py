@@ -1,5 +1,6 @@
 """The suites that an import is building, and the checks that it leaves out."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,6 +17,8 @@ from dq_ops.suite.model import Suite, as_suite
 
 # What a value of an unforeseen shape raises in a mapping. The check is then listed, and the others still come over.
 MISSHAPEN = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError, RecursionError)
+# An empty table skips most of our rules, so this one stands beside each check that such a table fails.
+HAS_ROWS: dict[str, Any] = {"rule": "row_count", "name": "has_rows", "min": 1}
 
 
 class NotImportedError(DqError):
@@ -100,10 +103,19 @@ class Drafts:
         return as_suite({"name": table, "allow_empty": True, **draft.keys, "rules": draft.rules})
 
 
+def as_name(text: object) -> str:
+    """For a rule, and valid in Dagster."""
+    return re.sub(r"[\W_]+", "_", str(text), flags=re.ASCII).strip("_")
+
+
+def without_nones(rule: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in rule.items() if value is not None}
+
+
 def _loaded(given: Mapping[str, Any]) -> Rule:
     """Keys that are None are not given."""
     try:
-        [rule] = as_suite({key: value for key, value in given.items() if value is not None}).rules
+        [rule] = as_suite(without_nones(given)).rules
     except SuiteError as error:
         problem = str(error).partition("\n")[0].partition(": ")[2]
         raise NotImportedError(f"it would be a `{given['rule']}` rule, but {problem}") from None

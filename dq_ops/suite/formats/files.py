@@ -24,6 +24,8 @@ class ForeignFile:
     """As messages show it."""
     data: Any
     lines: dict[Location, int] = field(default_factory=dict)
+    overridden: list[tuple[str, str]] = field(default_factory=list)
+    """The place and the name of each key that is repeated further on, with another value."""
 
     def place(self, *location: str | int) -> str:
         """The line of the value at these keys, or of the nearest above it. In JSON it is the keys themselves."""
@@ -36,7 +38,7 @@ class ForeignFile:
 
 def read_foreign(path: Path, name: str) -> ForeignFile:
     if path.suffix.lower() == ".json":
-        return ForeignFile(path, name, _read_json(path, name))
+        return _read_json(path, name)
     return from_nodes(yaml.read_nodes(path, name), path, name)
 
 
@@ -44,6 +46,7 @@ def from_nodes(root: Node | None, path: Path, name: str) -> ForeignFile:
     if root is None:
         return ForeignFile(path, name, None)
     yaml.Document(name).refuse_excess(root)
+    overridden = [(f"{name}, line {key.start_mark.line + 1}", key.value) for key in _drop_repeated(root)]
     lines = dict(_lines(root, ()))
     try:
         data = YAML(typ="safe", pure=True).constructor.construct_document(root)
@@ -52,13 +55,44 @@ def from_nodes(root: Node | None, path: Path, name: str) -> ForeignFile:
         raise SuiteError(f"{name}, line {error.problem_mark.line + 1}: {problem}") from None
     except (YAMLError, ValueError, TypeError, LookupError) as error:  # such as the date 2026-13-01
         raise SuiteError(f"{name} has a value that YAML cannot read: {error}") from None
-    return ForeignFile(path, name, data, lines)
+    return ForeignFile(path, name, data, lines, overridden)
 
 
-def _read_json(path: Path, name: str) -> Any:
+def _drop_repeated(node: Node) -> Iterator[Node]:
+    """As in dbt, the last value of a key counts. It yields each earlier key that had another."""
+    if isinstance(node, MappingNode):
+        last = {_plain(key): (key, value) for key, value in node.value}
+        if len(last) < len(node.value):
+            yield from (key for key, value in node.value if _plain(value) != _plain(last[_plain(key)][1]))
+            node.value = list(last.values())
+        for _, value in node.value:
+            yield from _drop_repeated(value)
+    elif isinstance(node, SequenceNode):
+        for item in node.value:
+            yield from _drop_repeated(item)
+
+
+def _plain(node: Node) -> object:
+    """What it says, wherever it stands."""
+    if isinstance(node, MappingNode):
+        return tuple((_plain(key), _plain(value)) for key, value in node.value)
+    if isinstance(node, SequenceNode):
+        return tuple(map(_plain, node.value))
+    return node.tag, node.value
+
+
+def _read_json(path: Path, name: str) -> ForeignFile:
+    overridden: list[tuple[str, str]] = []
+
+    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        last = dict(pairs)
+        if len(last) < len(pairs):
+            overridden.extend((name, key) for key, value in pairs if value != last[key])
+        return last
+
     content = yaml.read_bytes(path, MOST_JSON_BYTES)
     try:
-        return json.loads(content)
+        return ForeignFile(path, name, json.loads(content, object_pairs_hook=mapping), overridden=overridden)
     except json.JSONDecodeError as error:
         raise SuiteError(f"{name}, line {error.lineno}: this is not JSON: {error.msg}") from None
     except (ValueError, RecursionError):
@@ -66,6 +100,7 @@ def _read_json(path: Path, name: str) -> Any:
 
 
 def _lines(node: Node, location: Location) -> Iterator[tuple[Location, int]]:
+    steps: list[tuple[str | int, Node, Node]]
     if isinstance(node, SequenceNode):
         steps = [(position, item, item) for position, item in enumerate(node.value)]
     elif isinstance(node, MappingNode):

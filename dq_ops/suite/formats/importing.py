@@ -12,12 +12,10 @@ from dq_ops.model.errors import SuiteError, did_you_mean
 from dq_ops.model.text import printable
 from dq_ops.suite.formats.drafts import Drafts, LeftOut
 from dq_ops.suite.formats.files import ForeignFile, read_foreign
+from dq_ops.suite.formats.finding import files_in, stray_checks
 from dq_ops.suite.formats.known import FORMATS
+from dq_ops.suite.formats.needs import options_needed
 from dq_ops.suite.model import Suite
-
-SUFFIXES = (".yml", ".yaml", ".json")
-# What tools build or download, which repeats a project's checks or holds someone else's.
-GENERATED = ("target", "dbt_packages", "dbt_modules", "uncommitted", "node_modules", "site-packages")
 
 
 @dataclass(frozen=True)
@@ -29,9 +27,12 @@ class Imported:
     left_out: Sequence[LeftOut]
     imported: int
     """How many of their checks came over. One may have become several rules."""
+    passed_over: Sequence[str] = ()
+    """The YAML and JSON files that are of no format, and show no sign of checks."""
 
     @property
     def checks(self) -> int:
+        """A file or a section that was left out counts as one."""
         return self.imported + len(self.left_out)
 
     def __iter__(self) -> Iterator[Any]:
@@ -42,26 +43,42 @@ def import_suites(path: "str | os.PathLike[str]", dialect: str | None = None) ->
     """From the files of Great Expectations, dbt, Soda or ODCS. `dialect` is that of the SQL in them."""
     drafts = Drafts(_known_dialect(dialect))
     root = Path(path).expanduser()
-    files = list(_files_in(root, drafts)) if root.is_dir() else [read_foreign(root, str(path))]
+    files = list(files_in(root, drafts)) if root.is_dir() else [read_foreign(root, str(path))]
     for format in FORMATS:
         own = [file for file in files if format.recognises(file)]
         files = [file for file in files if not any(file is taken for taken in own)]
+        for file in own:
+            _list_overridden(file, drafts)
         if own:
             with drafts.guarding(None, str(path)):
                 format.read(own, drafts)
+
+    passed_over = []
+    for file in files:
+        why = stray_checks(file)
+        if why:
+            drafts.leave_out(None, file.name, why)
+        else:
+            passed_over.append(file.name)
     if not drafts.imported and not drafts.left_out:
         raise SuiteError(f"{path} has no checks of {', '.join(format.tool for format in FORMATS)}")
-    return finished(drafts)
+    suites = {table: _annotated(drafts, table) for table, draft in drafts.tables.items() if draft.rules}
+    return Imported(suites, drafts.left_out, drafts.imported, passed_over)
 
 
-def finished(drafts: Drafts) -> Imported:
-    suites = {}
-    for table, draft in drafts.tables.items():
-        if not draft.rules:
-            continue
-        notes = [printable(each) for each in drafts.left_out if each.table == table]
-        suites[table] = drafts.suite(table).annotated("\n".join(notes), {})
-    return Imported(suites, drafts.left_out, drafts.imported)
+def _list_overridden(file: ForeignFile, drafts: Drafts) -> None:
+    for place, key in file.overridden:
+        if key != "description":
+            drafts.leave_out(None, place, f"`{key}` is repeated further on, and only the last counts; merge them")
+
+
+def _annotated(drafts: Drafts, table: str) -> Suite:
+    suite = drafts.suite(table)
+    notes = [printable(each) for each in drafts.left_out if each.table == table]
+    options = options_needed(suite)
+    if options:
+        notes.insert(0, printable(f"Check with: {options}"))
+    return suite.annotated("\n".join(notes), {})
 
 
 def _known_dialect(given: str | None) -> str | None:
@@ -72,20 +89,3 @@ def _known_dialect(given: str | None) -> str | None:
     if name not in known:
         raise SuiteError(f"there is no dialect {given!r}{did_you_mean(name, known) or '; try ' + ', '.join(known)}")
     return name
-
-
-def _files_in(root: Path, drafts: Drafts) -> Iterator[ForeignFile]:
-    """A file or a folder that cannot be read may hold checks, so it is listed as left out."""
-
-    def unlisted(error: OSError) -> None:
-        drafts.leave_out(None, str(error.filename), f"it cannot be listed: {error.strerror}")
-
-    for folder, folders, names in os.walk(root, onerror=unlisted):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in GENERATED)
-        for name in sorted(names):
-            if name.startswith(".") or not name.lower().endswith(SUFFIXES):
-                continue
-            path = Path(folder, name)
-            shown = path.relative_to(root).as_posix()
-            with drafts.guarding(None, shown):
-                yield read_foreign(path, shown)

@@ -7,4 +7,5 @@ from dq_ops.suite.formats.odcs.reading import Odcs
 from dq_ops.suite.formats.soda.contracts import SodaContracts
 from dq_ops.suite.formats.soda.sodacl import SodaCl
 
-FORMATS: list[Format] = [Odcs(), Dbt(), GreatExpectations(), SodaCl(), SodaContracts()]
+# A contract comes last, and so keeps a suite of its own. Its keys, such as `where`, would weaken another tool's rules.
+FORMATS: list[Format] = [Dbt(), GreatExpectations(), SodaCl(), SodaContracts(), Odcs()]

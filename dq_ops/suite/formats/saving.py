@@ -1,6 +1,8 @@
 """Imported suites, as files in a folder."""
 
+import os
 import re
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,19 +13,26 @@ from dq_ops.suite.model import Suite
 LONGEST_NAME = 60
 
 
+def _stem(table: str) -> str:
+    """Letters keep their marks, which in some scripts are the vowels."""
+    composed = unicodedata.normalize("NFC", table)
+    kept = [each if unicodedata.category(each)[0] in "LMN" or each in "._-" else " " for each in composed]
+    return re.sub(" +", "_", "".join(kept))[:LONGEST_NAME].strip("._-") or "suite"
+
+
 def _file_names(tables: list[str]) -> list[str]:
     """A table's name may hold anything, and some file systems ignore case."""
     taken: set[str] = set()
     names = []
     for table in tables:
-        stem = re.sub(r"[^\w.-]+", "_", table)[:LONGEST_NAME].strip("._-") or "suite"
+        stem = _stem(table)
         name = stem
         number = 1
         while name.casefold() in taken:
             number += 1
             name = f"{stem}_{number}"
         taken.add(name.casefold())
-        names.append(f"{name}.yml")
+        names.append(os.fsdecode(f"{name}.yml".encode()))  # in UTF-8, whatever the locale can spell
     return names
 
 

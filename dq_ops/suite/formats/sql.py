@@ -29,3 +29,10 @@ def written(tree: exp.Expr) -> str:
 
 def translated(text: str, dialect: str | None) -> str:
     return written(parsed(text, dialect))
+
+
+def stored_tables(tree: exp.Expr) -> list[exp.Table]:
+    """Those that are neither functions nor the query's own."""
+    own = {cte.alias.casefold() for cte in tree.find_all(exp.CTE)}
+    named = [table for table in tree.find_all(exp.Table, bfs=False) if isinstance(table.this, exp.Identifier)]
+    return [table for table in named if table.db or table.name.casefold() not in own]

@@ -340,3 +340,28 @@ def test_a_mangled_file_gets_a_message_with_its_place(tmp_path):
         assert all(str(path) in message for message in messages)
         listed += bool(messages)
     assert listed > 100
+
+
+@pytest.mark.parametrize(
+    ("project", "sql"),
+    [
+        ("", "{{ config(materialized='table', contract={'enforced': true}) }} select 1"),
+        ("models: {shop: {marts: {+contract: {enforced: true}}}}", "select 1"),
+    ],
+)
+def test_a_contract_is_enforced_from_where_the_model_is(tmp_path, project, sql):
+    files = {
+        "dbt_project.yml": f"name: shop\n{project}",
+        "models/marts/orders.sql": sql,
+        "models/schema.yml": "models: [{name: orders, columns: [{name: id, data_type: 'numeric(9, 2)'}]}]",
+    }
+    suite = dq.import_suites(write(tmp_path, files)).suites["orders"]
+    assert verdict(suite, pa.table({"id": pa.array([1], pa.decimal128(9, 2))})) == "pass"
+    assert verdict(suite, pa.table({"id": [1.5]})) == "error"
+
+
+def test_a_list_of_types_may_span_families(tmp_path):
+    test = "dbt_expectations.expect_column_values_to_be_in_type_list: {column_name: a, column_type_list: [date, int]}"
+    suite = imported_test(tmp_path, test).suites["orders"]
+    values = [date(2026, 1, 1), 1, True]
+    assert [verdict(suite, pa.table({"a": [value]})) for value in values] == ["pass", "pass", "error"]

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from dq_ops.sql.primitives import Comparison
+from dq_ops.suite.formats.bounds import within
 from dq_ops.suite.formats.dbt.arguments import Arguments, Number
 from dq_ops.suite.formats.dbt.fragments import Term
 from dq_ops.suite.formats.drafts import NotImportedError
@@ -14,7 +14,6 @@ from dq_ops.suite.formats.sql import parsed
 
 Rule = dict[str, Any]
 Bounds = Mapping[str, Number | str]
-OPERATORS: dict[str, Comparison] = {"min": ">=", "max": "<=", "gt": ">", "lt": "<", "equals": "="}
 # With these, a condition is NULL only if one of its columns is.
 NULL_ONLY_FROM_COLUMNS = (
     exp.Column, exp.Identifier, exp.Literal, exp.Boolean, exp.Paren, exp.Predicate, exp.Connector, exp.Not, exp.Neg,
@@ -126,10 +125,6 @@ def bounds(arguments: Arguments, strict: bool) -> Bounds:
     if not found:
         raise NotImportedError("it has neither `min_value` nor `max_value`")
     return found
-
-
-def within(sql: str, limits: Bounds) -> str:
-    return " AND ".join(f"{sql} {OPERATORS[key]} {bound}" for key, bound in limits.items())
 
 
 def are_numbers(limits: Bounds) -> bool:

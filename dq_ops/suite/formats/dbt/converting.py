@@ -15,7 +15,7 @@ from dq_ops.suite.formats.dbt.expectations import DBT_EXPECTATIONS
 from dq_ops.suite.formats.dbt.fragments import NO_TABLE, first_relation, tree_of
 from dq_ops.suite.formats.dbt.jinja import Reader, Scope, Template
 from dq_ops.suite.formats.dbt.utils import DBT_UTILS
-from dq_ops.suite.formats.drafts import Drafts, NotImportedError
+from dq_ops.suite.formats.drafts import HAS_ROWS, Drafts, NotImportedError, as_name
 from dq_ops.suite.formats.sql import written
 
 TESTS: dict[str, Mapped] = {
@@ -122,7 +122,7 @@ def _named(rules: list[Rule], name: str | None, default: str) -> list[Rule]:
         elif rule["rule"] in NAMED_AFTER_THE_TEST:
             chosen = name or default
         if chosen:
-            chosen = re.sub(r"[\W_]+", "_", chosen, flags=re.ASCII).strip("_") or None
+            chosen = as_name(chosen) or None
         named.append({**rule, "name": chosen})
     return named
 
@@ -132,4 +132,4 @@ def _on_empty(check: Check, rules: list[Rule]) -> list[Rule]:
     last = rules[-1]
     if not check.needs_rows or last.get("max_failed"):
         return []
-    return [{"rule": "row_count", "name": "has_rows", "min": 1, "severity": last["severity"]}]
+    return [{**HAS_ROWS, "severity": last["severity"]}]

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-from dq_ops.sql.operators import COMPARISONS
+from dq_ops.suite.formats.bounds import admits, within
 from dq_ops.suite.formats.dbt import table_shape
 from dq_ops.suite.formats.dbt.arguments import Arguments, interval
 from dq_ops.suite.formats.dbt.built_in import is_among, not_null, unique
 from dq_ops.suite.formats.dbt.checks import (
-    OPERATORS,
     Bounds,
     Check,
     Mapped,
@@ -23,7 +22,6 @@ from dq_ops.suite.formats.dbt.checks import (
     in_range,
     on,
     query,
-    within,
 )
 from dq_ops.suite.formats.dbt.fragments import Term, operand, text_literal
 from dq_ops.suite.formats.dbt.utils import window
@@ -222,7 +220,7 @@ def _measured(arguments: Arguments, sql: str, rules: list[Rule], limits: Bounds)
         return each_group(groups, failing, fails_empty=True)
     [rule] = rules
     nothing = OF_NO_VALUES.get(rule["rule"])
-    takes_nothing = nothing is None or all(COMPARISONS[OPERATORS[key]](nothing, limits[key]) for key in limits)
+    takes_nothing = nothing is None or admits(limits, nothing)
     is_count = nothing == 0  # it always has a value, unless there is no group
     skips = bool(groups) if is_count else takes_nothing
     rule = {**rule, **limits, "on_empty": "skip" if skips else None}

@@ -66,6 +66,12 @@ class Project:
             raise SuiteError(f"`{key}` must be a list")
         return [(self.root / name).resolve() for name in given]
 
+    @cached_property
+    def model_files(self) -> dict[str, Path]:
+        """A model's config goes by the folder of its SQL, which need not be that of its YAML."""
+        paths = (path for folder in self.folders("model-paths") for path in folder.rglob("*.sql"))
+        return {path.stem: path for path in paths if path.is_file()}
+
     def subfolders(self, path: Path) -> tuple[str, ...]:
         """Those between a file and the folder of models, or of tests, that holds it."""
         parent = path.parent.resolve()

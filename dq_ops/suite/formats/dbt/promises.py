@@ -9,10 +9,10 @@ from dq_ops.suite.formats.dbt.checks import Rule, each_group, each_row
 from dq_ops.suite.formats.dbt.converting import Converter
 from dq_ops.suite.formats.dbt.fragments import ref_name, term
 from dq_ops.suite.formats.dbt.jinja import Relation, resolved
-from dq_ops.suite.formats.dbt.table_shape import family
 from dq_ops.suite.formats.drafts import NotImportedError
 from dq_ops.suite.formats.format import Equivalent
 from dq_ops.suite.formats.sql import written
+from dq_ops.suite.formats.type_names import family_of
 
 # Our rules on the constraint's columns.
 CONSTRAINTS = {"not_null": ["not_null"], "unique": ["unique"], "primary_key": ["not_null", "unique"]}
@@ -30,7 +30,7 @@ EQUIVALENTS = [
 def contract(converter: Converter, table: str, place: str, columns: Sequence[Mapping[str, Any]]) -> None:
     with converter.drafts.check(table, f"{place} (contract)") as rules:
         rules.append({"rule": "schema", "name": "contract", "required": [c["name"] for c in columns], "exact": True})
-        types = {column["name"]: family(column.get("data_type"), converter.dialect) for column in columns}
+        types = {column["name"]: family_of(str(column.get("data_type")), converter.dialect) for column in columns}
         known = {name: type for name, type in types.items() if type}
         if known:
             rules.append({"rule": "schema", "name": "contract_types", "types": known})

@@ -1,22 +1,23 @@
 """The YAML files in which a project declares its tables and their tests."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dq_ops.suite.formats.dbt import promises
+from dq_ops.suite.formats.dbt import promises, slips
 from dq_ops.suite.formats.dbt.config import HARMLESS_KEYS, KEYS, verdict_keys
 from dq_ops.suite.formats.dbt.converting import Converter, GenericTest
 from dq_ops.suite.formats.dbt.jinja import source_table
 from dq_ops.suite.formats.dbt.project import Project
+from dq_ops.suite.formats.dbt.slips import TEST_KEYS
 from dq_ops.suite.formats.drafts import NotImportedError
 from dq_ops.suite.formats.files import ForeignFile
 from dq_ops.suite.problems import Location
 
 SECTIONS = ("models", "seeds", "snapshots", "sources", "unit_tests")
-TEST_KEYS = ("tests", "data_tests")
 UNIT_TEST = "a unit test checks a model's SQL on made-up rows, and no table; keep it in dbt"
+ENFORCED_IN_SQL = re.compile(r"""\bcontract["']?\s*[=:]\s*\{[^{}]*enforced["']\s*:\s*[Tt]rue""")
 FRESHNESS_KEYS = ("loaded_at_field", "loaded_at_query")
 
 
@@ -125,7 +126,12 @@ class Properties:
     def place(self, entry: Entry) -> str:
         return self.file.place(*entry.location)
 
+    def _list_slips(self, table: str | None, entry: Entry, read: Sequence[str]) -> None:
+        for key, why in slips.slips(entry.value, read):
+            self.drafts.leave_out(table, self.file.place(*entry.location, key), why)
+
     def read(self) -> None:
+        self._list_slips(None, Entry(self.file.data, ()), (*SECTIONS, "data_tests"))
         readers = {"sources": self._source, "unit_tests": self._unit_test}
         for section in SECTIONS:
             with self.drafts.guarding(None, self.file.place(section)):
@@ -151,6 +157,7 @@ class Properties:
             model.under("constraints"),
             quotes=model.value.get("quote_columns") is True,
         )
+        self._list_slips(model.name, model, slips.OF_MODEL)
         versions = model.under("versions")
         if not versions:
             self._table(model, whole, model.settings)
@@ -164,9 +171,11 @@ class Properties:
                     columns=_columns_of(version, whole.columns),
                     constraints=version.under("constraints") or whole.constraints,
                 )
+                self._list_slips(tested.table, version, slips.OF_MODEL)
                 self._table(version, tested, model.settings | version.settings)
 
     def _source(self, source: Entry) -> None:
+        self._list_slips(None, source, slips.OF_SOURCE)
         for table in source.under("tables"):
             with self.drafts.guarding(None, self.place(table)):
                 name = source_table(source.name, table.name).name
@@ -175,9 +184,11 @@ class Properties:
                 quoting = {**(source.value.get("quoting") or {}), **(table.value.get("quoting") or {})}
                 quotes = quoting.get("column") is True
                 tested = Tested(name, table.under(*TEST_KEYS), table.under("columns"), [], True, quotes)
+                self._list_slips(name, table, slips.OF_SOURCE_TABLE)
                 self._table(table, tested, settings)
                 if not self._is_disabled(settings):
                     settings["freshness"] = _merged_freshness(levels)
+                    self._list_slips(name, Entry(settings["freshness"], table.location), slips.OF_FRESHNESS)
                     if "loaded_at_field" in table.settings:
                         settings["loaded_at_query"] = None
                     promises.freshness(self.converter, name, self.place(table), settings)
@@ -204,12 +215,17 @@ class Properties:
 
     def _is_enforced(self, entry: Entry, settings: Mapping[str, Any]) -> bool:
         if self.project and entry.location[0] == "models":
-            defaults = self.project.defaults(["models"], self.file.path, str(settings["name"]), keys=["contract"])
+            name = str(settings["name"])
+            path = self.project.model_files.get(name)
+            if path and ENFORCED_IN_SQL.search(path.read_text("utf-8", "replace")):
+                return True
+            defaults = self.project.defaults(["models"], path or self.file.path, name, keys=["contract"])
             settings = {**defaults, **settings}
         return self.converter.arguments(settings.get("contract") or {}).flag("enforced")
 
     def _column(self, tested: Tested, column: Entry) -> None:
         name = column.name
+        self._list_slips(tested.table, column, slips.OF_COLUMN)
         is_quoted = column.value.get("quote", tested.quotes)
         for test in column.under(*TEST_KEYS):
             self._test(tested, test, f'"{name}"' if is_quoted else name)

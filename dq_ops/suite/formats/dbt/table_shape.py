@@ -3,41 +3,11 @@
 from collections.abc import Sequence
 from functools import partial
 
-from sqlglot import exp
-from sqlglot.errors import SqlglotError
-
 from dq_ops.suite.formats.dbt.arguments import Arguments
 from dq_ops.suite.formats.dbt.checks import Check, Mapped, bounds
 from dq_ops.suite.formats.dbt.fragments import QUOTED
 from dq_ops.suite.formats.drafts import NotImportedError
-
-Type = exp.DataType.Type
-# The first that holds a type is its family.
-FAMILIES = {
-    "boolean": {Type.BOOLEAN, Type.BIT},
-    "integer": exp.DataType.INTEGER_TYPES,
-    "float": exp.DataType.FLOAT_TYPES,
-    "number": exp.DataType.NUMERIC_TYPES,  # Snowflake's NUMBER holds its integers too
-    "text": {*exp.DataType.TEXT_TYPES, Type.UUID},
-    "date": {Type.DATE},
-    "timestamp": exp.DataType.TEMPORAL_TYPES - {Type.TIME, Type.TIMETZ},
-    "binary": {Type.BINARY, Type.VARBINARY},
-    "array": exp.DataType.ARRAY_TYPES,
-    "struct": {Type.STRUCT},
-    "map": {Type.MAP},
-}
-NUMBERS = {"integer", "float", "number"}
-
-
-def family(name: object, dialect: str | None) -> str | None:
-    """With no dialect, the names of the usual warehouses are known."""
-    for candidate in [dialect] if dialect else ["duckdb", "bigquery", "snowflake"]:
-        try:
-            type = exp.DataType.build(str(name), dialect=candidate).this
-        except (SqlglotError, ValueError):
-            continue
-        return next((family for family, types in FAMILIES.items() if type in types), None)
-    return None
+from dq_ops.suite.formats.type_names import family_of
 
 
 def _name(given: object) -> str:
@@ -47,15 +17,11 @@ def _name(given: object) -> str:
 
 
 def _typed(arguments: Arguments, types: Sequence[object]) -> Check:
-    families = {family(name, arguments.dialect) for name in types}
-    if len(families) > 1 and families <= NUMBERS:
-        families = {"number"}
-    if len(families) > 1 or None in families:
-        raise NotImportedError(
-            f"none of our families of types is {' or '.join(map(str, types))}; write a `schema` rule"
-        )
+    families = [family_of(str(name), arguments.dialect) for name in types]
+    if None in families:
+        raise NotImportedError(f"none of our families of types is {types[families.index(None)]}; write a `schema` rule")
     column = _name(arguments.required("column_name"))
-    return Check([{"rule": "schema", "types": {column: families.pop()}}], most_failures=1)
+    return Check([{"rule": "schema", "types": {column: list(dict.fromkeys(families))}}], most_failures=1)
 
 
 def of_type(arguments: Arguments) -> Check:

@@ -7,13 +7,12 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from dq_ops.model.params import Param
-from dq_ops.suite.formats.drafts import Drafts, NotImportedError
+from dq_ops.suite.formats.drafts import HAS_ROWS, Drafts, NotImportedError, without_nones
 from dq_ops.suite.formats.files import ForeignFile
 from dq_ops.suite.formats.format import Equivalent, Format
 from dq_ops.suite.formats.great_expectations.conditions import row_condition
 from dq_ops.suite.formats.great_expectations.expectation import Expectation
 from dq_ops.suite.formats.great_expectations.mappings import MAPPINGS, NEVER, ON_ROWS
-from dq_ops.suite.formats.great_expectations.on_metrics import HAS_ROWS
 from dq_ops.suite.formats.great_expectations.values import Now, Rules, as_compared, resolved
 from dq_ops.suite.model import as_suite
 
@@ -88,7 +87,7 @@ def _with_defaults(known: dict[str, Any], defaults: dict[str, Any], rules: list[
         if known.get(name, value) != value:
             raise NotImportedError(f"the parameter `{name}` has another value elsewhere in the suite; rename one")
     for rule in rules:
-        as_suite({"params": known | defaults, "rules": [{key: rule[key] for key in rule if rule[key] is not None}]})
+        as_suite({"params": known | defaults, "rules": [without_nones(rule)]})
     return known | defaults
 
 

@@ -1,20 +1,18 @@
 """One expectation's arguments. Each is taken as it is used, so that none can be passed over unseen."""
 
 import math
-import operator
 from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from dq_ops.model.params import Param
+from dq_ops.suite.formats.bounds import admits, within
 from dq_ops.suite.formats.drafts import NotImportedError
 from dq_ops.suite.formats.great_expectations.values import Now, Rules, as_compared, is_open, value_sql
 from dq_ops.suite.formats.quoting import column_sql
 
 REQUIRED: Any = object()
-OPERATORS = {"min": ">=", "gt": ">", "max": "<=", "lt": "<"}
-TESTS = {"min": operator.ge, "gt": operator.gt, "max": operator.le, "lt": operator.lt}
 # They change only how a result is shown, or which data is meant.
 OF_NO_CONSEQUENCE = {
     "batch_id", "catch_exceptions", "description", "include_config", "library_metadata", "meta", "notes",
@@ -34,17 +32,17 @@ class Bounds(dict[str, Any]):
         return any(isinstance(bound, Now) for bound in self.values())
 
     def surely_admit(self, number: int) -> bool:
-        return all(not is_open(bound) and TESTS[key](number, float(bound)) for key, bound in self.items())
+        return not any(map(is_open, self.values())) and not self.surely_refuse(number)
 
     def surely_refuse(self, number: int) -> bool:
-        return any(not is_open(bound) and not TESTS[key](number, float(bound)) for key, bound in self.items())
+        return not admits({key: float(bound) for key, bound in self.items() if not is_open(bound)}, number)
 
     def of_a_quotient(self) -> "Bounds":
         towards = {"min": -math.inf, "gt": math.inf, "max": math.inf, "lt": -math.inf}
         return Bounds({key: as_compared(bound, towards[key]) for key, bound in self.items()})
 
     def sql(self, subject: str) -> str:
-        return " AND ".join(f"{subject} {OPERATORS[key]} {value_sql(bound)}" for key, bound in self.items())
+        return within(subject, {key: value_sql(bound) for key, bound in self.items()})
 
 
 @dataclass

@@ -142,7 +142,7 @@ ON_THE_WHOLE = {
     "unexpected_rows_expectation": Mapped(
         "`query`",
         on_metrics.unexpected_rows,
-        "`{batch}` is `data`, and other tables are refs. An empty table fails if the query might return a row for it.",
+        "`{batch}` is `data`, and other tables are refs.",
     ),
     "expect_table_column_count_to_be_between": Mapped(
         "`column_count`", partial(on_metrics.count_between, "column_count")

@@ -4,15 +4,12 @@ import string
 from typing import Any
 
 from sqlglot import exp
-from sqlglot.optimizer.scope import traverse_scope
 
-from dq_ops.suite.formats.drafts import NotImportedError
+from dq_ops.suite.formats.drafts import HAS_ROWS, NotImportedError
 from dq_ops.suite.formats.great_expectations.expectation import Bounds, Expectation, column_exists
 from dq_ops.suite.formats.great_expectations.values import Rules, among_sql, is_missing, value_sql
 from dq_ops.suite.formats.sql import parsed, written
 
-# An empty table skips our metrics, so this stands beside each expectation that such a table fails.
-HAS_ROWS: dict[str, Any] = {"rule": "row_count", "name": "has_rows", "min": 1}
 # Which of the sorted values is a quantile, from its position among them. pandas takes a half to the even side.
 RANKS = {
     "nearest": "round({0}) - if({0} % 2 = 0.5, 1, 0)",
@@ -199,10 +196,10 @@ def unexpected_rows(given: Expectation) -> Rules:
         text += literal + (BATCH if placeholder else "")
     query = parsed(text, given.dialect)
     _name_the_tables(query)
-    rule = {"rule": "query", "sql": written(query)}
+    rule = {"rule": "query", "sql": written(query), "on_empty": "run"}
     if BATCH in rule["sql"]:
         raise NotImportedError("its query has {batch} where no table can be")
-    return [rule] if _needs_rows_to_fail(query) else [rule, HAS_ROWS]
+    return [rule]
 
 
 def _name_the_tables(query: exp.Expr) -> None:
@@ -218,25 +215,3 @@ def _name_the_tables(query: exp.Expr) -> None:
     for name in query.find_all(exp.Identifier):
         if name.name == BATCH:
             name.set("this", "data")
-
-
-def _needs_rows_to_fail(query: exp.Expr) -> bool:
-    """Whether it surely returns nothing for an empty batch."""
-    scopes = {id(scope.expression): scope for scope in traverse_scope(query)}
-
-    def is_empty(node: exp.Expr) -> bool:
-        if isinstance(node, exp.Table):
-            return node.name == "data"
-        if isinstance(node, exp.SetOperation):
-            return is_empty(node.left) and is_empty(node.right)
-        if not isinstance(node, exp.Select) or not node.args.get("from_"):
-            return False
-        if any(join.side in ("RIGHT", "FULL") for join in node.args.get("joins") or ()):
-            return False
-        aggregates = [each for each in node.find_all(exp.AggFunc) if each.find_ancestor(exp.Select, exp.Window) is node]
-        if aggregates and not node.args.get("group"):
-            return False
-        source = scopes[id(node)].sources.get(node.args["from_"].this.alias_or_name)
-        return source is not None and is_empty(source if isinstance(source, exp.Table) else source.expression)
-
-    return is_empty(query)

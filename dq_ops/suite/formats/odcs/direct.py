@@ -10,11 +10,11 @@ from dq_ops.model.text import printable
 from dq_ops.rules.base import Outcome, Rule
 from dq_ops.sql.table import Table
 from dq_ops.suite.contracts import SeveralTablesError
-from dq_ops.suite.formats.drafts import Drafts, LeftOut, NotImportedError
+from dq_ops.suite.formats.drafts import Drafts, LeftOut, NotImportedError, as_name
 from dq_ops.suite.formats.files import from_nodes
 from dq_ops.suite.formats.odcs.contract import Contract
 from dq_ops.suite.formats.odcs.reading import KIND, read_contract
-from dq_ops.suite.formats.odcs.scope import LeftOutWarning, Prose, as_name
+from dq_ops.suite.formats.odcs.scope import LeftOutWarning, Prose
 from dq_ops.suite.yaml import Document
 
 
@@ -73,7 +73,10 @@ def _chosen(contract: Contract, file: str, choice: str | None) -> str:
 
 def as_document(root: Node, name: str, choice: str | None) -> Document:
     """The suite of one table, as if it had been read from a file."""
-    contract = Contract(from_nodes(root, Path(name), name))
+    file = from_nodes(root, Path(name), name)
+    for place, key in file.overridden:
+        raise SuiteError(f"{place}: the key {key!r} is repeated further on; remove one, or merge them")
+    contract = Contract(file)
     if contract.root.get("kind") != KIND:
         raise SuiteError(f"{contract.root.place('kind')}: a contract has `kind: {KIND}`, and a suite has no such key")
     drafts = Drafts()

@@ -13,12 +13,13 @@ from dq_ops.model.values import as_duration
 from dq_ops.rules.base import Rule
 from dq_ops.rules.schema import Schema
 from dq_ops.rules.values import ParsesAs
+from dq_ops.suite.formats.drafts import as_name
 from dq_ops.suite.formats.odcs.custom import OUR_ENGINE
 from dq_ops.suite.formats.odcs.direct import UncheckedPromise
 from dq_ops.suite.formats.odcs.properties import ASSUMED_TYPE
 from dq_ops.suite.formats.odcs.quality import DIMENSIONS
 from dq_ops.suite.formats.odcs.reading import ALLOW_EMPTY, KIND
-from dq_ops.suite.formats.odcs.scope import Given, as_name
+from dq_ops.suite.formats.odcs.scope import Given
 from dq_ops.suite.formats.odcs.words import IDENTIFIER, PROPERTY_WORDS, as_metric, is_json, type_of
 from dq_ops.suite.model import Suite, as_suite
 from dq_ops.suite.writer import write

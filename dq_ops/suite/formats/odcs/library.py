@@ -7,10 +7,10 @@ from typing import Any
 from sqlglot import exp
 
 from dq_ops.model.errors import did_you_mean
-from dq_ops.suite.formats.drafts import NotImportedError
+from dq_ops.suite.formats.drafts import NotImportedError, as_name
 from dq_ops.suite.formats.odcs.contract import Part, column_in
 from dq_ops.suite.formats.odcs.queries import judged_query
-from dq_ops.suite.formats.odcs.scope import Given, Scope, all_present, as_name, in_sql
+from dq_ops.suite.formats.odcs.scope import Given, Scope, all_present, in_sql
 from dq_ops.suite.formats.odcs.thresholds import Threshold, threshold_of
 
 ROWS = ("rows", "row", "count", "records")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from dq_ops.model.values import as_number
-from dq_ops.suite.formats.drafts import NotImportedError
+from dq_ops.suite.formats.drafts import NotImportedError, as_name
 from dq_ops.suite.formats.odcs.contract import Part, column_in
-from dq_ops.suite.formats.odcs.scope import Given, as_name, in_sql
+from dq_ops.suite.formats.odcs.scope import Given, in_sql
 
 OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 # Any other format of a string, such as `password`, only describes it.

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from dq_ops.model.settings import ColumnType, TableSettings
-from dq_ops.suite.formats.drafts import NotImportedError
+from dq_ops.suite.formats.drafts import NotImportedError, as_name
 from dq_ops.suite.formats.odcs import standard
 from dq_ops.suite.formats.odcs.contract import Part
 from dq_ops.suite.formats.odcs.dates import as_strptime
 from dq_ops.suite.formats.odcs.options import OPTIONS, Column, present_in
 from dq_ops.suite.formats.odcs.quality import read_quality
 from dq_ops.suite.formats.odcs.relationships import read_relationship
-from dq_ops.suite.formats.odcs.scope import Given, Scope, as_name, check_keys, in_sql
+from dq_ops.suite.formats.odcs.scope import Given, Scope, check_keys, in_sql
 
 PROPERTY = "SchemaBaseProperty"
 ASSUMED_TYPE = "dqOpsAssumedType"

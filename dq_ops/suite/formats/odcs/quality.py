@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from dq_ops.suite.formats.drafts import NotImportedError
+from dq_ops.suite.formats.drafts import HAS_ROWS, NotImportedError, as_name
 from dq_ops.suite.formats.odcs import standard, thresholds
 from dq_ops.suite.formats.odcs.contract import Part
 from dq_ops.suite.formats.odcs.custom import custom_rules
 from dq_ops.suite.formats.odcs.library import library_rules
 from dq_ops.suite.formats.odcs.queries import sql_rules
-from dq_ops.suite.formats.odcs.scope import NOT_EMPTY, Given, Prose, Scope, as_name
+from dq_ops.suite.formats.odcs.scope import Given, Prose, Scope
 
 # The standard leaves the words free. Any other blocks.
 WARNINGS = ("warning", "warn", "info", "low", "minor", "trivial")
@@ -58,7 +58,7 @@ def _kind_of(entry: Part) -> Kind | None:
 
 def _labelled(rule: Given, entry: Part, warns: bool) -> Given:
     severity = {"severity": "warn"} if warns else {}
-    if rule == NOT_EMPTY:
+    if rule == HAS_ROWS:
         return rule | severity
     labels = {
         "description": str(entry.get("description") or "").strip() or None,

@@ -155,9 +155,10 @@ def _rules(scope: Scope, query: str, threshold: Threshold, dialect: str | None) 
     if not isinstance(select, exp.Select) or len(select.expressions) != 1 or select.is_star:
         raise NotImportedError("its SQL must be a SELECT of one value")
     _point_at_refs(select, scope)
+    if not _is_plain_aggregate(select):
+        return [_as_query(select, threshold) | {"on_empty": "run"}]
     is_count = isinstance(select.expressions[0].unalias(), exp.Count)
-    as_rule = _as_aggregate if _is_plain_aggregate(select) else _as_query
-    rule = as_rule(select, threshold)
+    rule = _as_aggregate(select, threshold)
     if rule["rule"] == "row_count" or (is_count and threshold.accepts(0)):
         return [rule]
     return [rule, *scope.needs_rows()]

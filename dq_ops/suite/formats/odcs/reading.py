@@ -88,7 +88,7 @@ def read_contract(contract: Contract, drafts: Drafts, passes_empty: bool) -> Non
 
 
 def _free_name(table: Part, drafts: Drafts) -> str:
-    """Two contracts in a folder may each have a table of one name."""
+    """Another contract in the folder, or another tool, may have a table of the same name."""
     return f"{table.name} of {table.file.name}" if table.name in drafts.tables else table.name
 
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from dq_ops.suite.formats.drafts import Drafts, LeftOut, NotImportedError
+from dq_ops.suite.formats.drafts import HAS_ROWS, Drafts, LeftOut, NotImportedError
 from dq_ops.suite.formats.odcs import standard
 from dq_ops.suite.formats.odcs.contract import Contract, Part
 
@@ -14,7 +14,6 @@ Given = dict[str, Any]
 """One of our rules, as a mapping."""
 
 LISTS = ("schema", "properties", "quality", "relationships", "slaProperties")
-NOT_EMPTY = {"rule": "row_count", "name": "has_rows", "min": 1}
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Scope:
         return self.drafts.guarding(self.suite_name, place)
 
     def needs_rows(self) -> list[Given]:
-        return [dict(NOT_EMPTY)] if self.passes_empty else []
+        return [dict(HAS_ROWS)] if self.passes_empty else []
 
     def mask(self, column: str) -> None:
         masked = self.keys.setdefault("sensitive", [])
@@ -90,8 +89,3 @@ def all_present(columns: list[str]) -> str | None:
     if len(columns) == 1:
         return None
     return " AND ".join(f"{in_sql(column)} IS NOT NULL" for column in columns)
-
-
-def as_name(text: object) -> str:
-    """Valid in Dagster."""
-    return re.sub(r"\W+", "_", str(text), flags=re.ASCII).strip("_")

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from dq_ops.model.values import Numeric, as_number
-from dq_ops.rules.bounds import OPERATORS
-from dq_ops.sql.operators import COMPARISONS
+from dq_ops.suite.formats.bounds import admits, within
 from dq_ops.suite.formats.drafts import NotImportedError
 from dq_ops.suite.formats.odcs.contract import Part
 from dq_ops.suite.formats.odcs.scope import Given
@@ -32,7 +31,7 @@ class Threshold:
     def accepts(self, value: Numeric) -> bool:
         if self.outside and self.outside[0] <= value <= self.outside[1]:
             return False
-        return all(COMPARISONS[OPERATORS[key]](value, bound) for key, bound in self.bounds.items())
+        return admits(self.bounds, value)
 
     @property
     def is_ceiling(self) -> bool:
@@ -63,7 +62,7 @@ class Threshold:
     def condition(self, value: str) -> str:
         if self.is_boolean:
             value = f"CAST({value} AS INTEGER)"
-        tests = [f"{value} {OPERATORS[key]} {bound}" for key, bound in self.bounds.items()]
+        tests = [within(value, self.bounds)] if self.bounds else []
         if self.outside:
             tests.append(f"{value} NOT BETWEEN {self.outside[0]} AND {self.outside[1]}")
         return " AND ".join(tests)

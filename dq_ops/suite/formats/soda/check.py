@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dq_ops.model.errors import did_you_mean
-from dq_ops.suite.formats.drafts import Drafts, NotImportedError
-from dq_ops.suite.formats.soda.measures import HAS_ROWS, Measure
+from dq_ops.suite.formats.drafts import HAS_ROWS, Drafts, NotImportedError, as_name, without_nones
+from dq_ops.suite.formats.soda.measures import Measure
 from dq_ops.suite.formats.soda.thresholds import Levels
-from dq_ops.suite.formats.soda.types import family_of
 from dq_ops.suite.formats.soda.user_sql import UserSql, both
 from dq_ops.suite.formats.soda.validity import Keys
+from dq_ops.suite.formats.type_names import family_of
 from dq_ops.suite.model import as_suite
 
 LONGEST_NAME = 60
@@ -81,7 +81,7 @@ def _is_guard(rule: Keys) -> bool:
 
 
 def _slug(text: object) -> str:
-    return re.sub(r"[^a-z0-9]+", "_", str(text).lower())[:LONGEST_NAME].strip("_")
+    return as_name(text).lower()[:LONGEST_NAME].rstrip("_")
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,6 @@ def _params(drafts: Drafts, table: str, check: Check) -> dict[str, Any]:
         if earlier.get(name, default) != default:
             raise NotImportedError(f"another file gives the variable `{name}` a different default; rename one")
     if own:
-        rules = [{key: value for key, value in rule.items() if value is not None} for rule in check.named_rules()]
-        for rule in rules:
+        for rule in map(without_nones, check.named_rules()):
             as_suite({"params": own, "rules": [rule]})  # a default that does not fit would stop the whole import
     return {**earlier, **own}

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from dq_ops.model.errors import did_you_mean
-from dq_ops.suite.formats.drafts import NotImportedError
+from dq_ops.suite.formats.drafts import HAS_ROWS, NotImportedError
+from dq_ops.suite.formats.quoting import column_sql
 from dq_ops.suite.formats.soda import measures
 from dq_ops.suite.formats.soda.check import Check, Kind
 from dq_ops.suite.formats.soda.contract_thresholds import levels_of
 from dq_ops.suite.formats.soda.measures import BadRows, Unit
 from dq_ops.suite.formats.soda.thresholds import NONE, Levels, Threshold
-from dq_ops.suite.formats.soda.types import family_of
-from dq_ops.suite.formats.soda.user_sql import column_sql, ref_name
+from dq_ops.suite.formats.soda.user_sql import ref_name
 from dq_ops.suite.formats.soda.validity import (
     SETTINGS,
     Condition,
@@ -23,6 +23,7 @@ from dq_ops.suite.formats.soda.validity import (
     listed_values,
 )
 from dq_ops.suite.formats.soda.variables import CLOCKS
+from dq_ops.suite.formats.type_names import family_of
 
 COMMON_KEYS = ("name", "description", "qualifier", "attributes", "store_failed_rows")
 SETTING_NAMES = {key.replace("regex", "format").replace(" ", "_"): key for key in SETTINGS}
@@ -190,7 +191,7 @@ def _freshness(check: Check, around: Surroundings) -> None:
     # With no value at all Soda fails, even if the check only warns.
     if "error" not in levels:
         check.add("error", measures.aggregate_rule(f"count({subject.sql})", Threshold({"gt": 0}), check.where()))
-    check.add("error", measures.HAS_ROWS)
+    check.add("error", HAS_ROWS)
 
 
 def _schema(check: Check, around: Surroundings) -> None:

@@ -7,15 +7,12 @@ from typing import Protocol
 from sqlglot import exp
 
 from dq_ops.sql.table import DATA
-from dq_ops.suite.formats.drafts import NotImportedError
+from dq_ops.suite.formats.drafts import HAS_ROWS, NotImportedError
 from dq_ops.suite.formats.soda import empty
 from dq_ops.suite.formats.soda.thresholds import Threshold
 from dq_ops.suite.formats.soda.user_sql import both, unqualified
 from dq_ops.suite.formats.soda.validity import Keys, Subject, Validity
 from dq_ops.suite.formats.sql import written
-
-HAS_ROWS = {"rule": "row_count", "gt": 0}
-"""Other rules are skipped on an empty table, so this one stands in for a check that fails there."""
 
 
 class Measure(Protocol):
@@ -254,12 +251,11 @@ class ReturnedRows:
         condition = _row_condition(self.query)
         if condition is not None and not self.query.find(exp.AggFunc):
             return BadRows.meeting(condition, COUNT).rules(threshold, None)
-        guard = unless(empty.has_no_rows(self.query) and threshold.passes(0))
         allowance = COUNT.allowance(threshold)
         if allowance is not None:
-            return [{"rule": "query", "sql": written(self.query), **allowance}, *guard]
+            return [{"rule": "query", "sql": written(self.query), **allowance, "on_empty": "run"}]
         select = f"SELECT count(*) AS measured FROM ({written(self.query)}) AS failed"
-        return [query_rule(select, threshold, None), *guard]
+        return [{**query_rule(select, threshold, None), "on_empty": "run"}]
 
 
 @dataclass(frozen=True)
@@ -276,17 +272,13 @@ class ReturnedValue:
         condition = _row_condition(query)
         if condition is not None and isinstance(value, exp.Count) and isinstance(value.this, exp.Star):
             return BadRows.meeting(condition, COUNT).rules(threshold, None)
-        passes_when_empty = False
-        if isinstance(query, exp.Select) and empty.is_total(query) and empty.reads_no_rows(query):
-            number = empty.number_of(value)
-            passes_when_empty = number is not None and threshold.passes(number)
         if not query.selects[0].alias:
             query.selects[0].replace(exp.alias_(value.copy(), "measured"))
         name = written(query.selects[0].args["alias"])
         # A query that gives NULL, or no row, does not pass in Soda.
         passes = f"bool_and(coalesce({threshold.sql(f'metric.{name}')}, false))"
         sql = f"SELECT min({name}) AS measured FROM ({written(query)}) AS metric HAVING {passes} IS NOT TRUE"
-        return [{"rule": "query", "sql": sql}, *unless(passes_when_empty)]
+        return [{"rule": "query", "sql": sql, "on_empty": "run"}]
 
 
 def _row_condition(query: exp.Query) -> exp.Expr | None:

@@ -13,9 +13,10 @@ from dq_ops.suite.formats.soda.check import entering
 from dq_ops.suite.formats.soda.sodacl_checks import KINDS, Surroundings, read_check
 from dq_ops.suite.formats.soda.sodacl_metrics import METRICS, VALIDITY_KEYS
 from dq_ops.suite.formats.soda.sodacl_syntax import NAME, unquoted
-from dq_ops.suite.formats.soda.user_sql import UserSql, stored_tables
+from dq_ops.suite.formats.soda.user_sql import UserSql
 from dq_ops.suite.formats.soda.validity import SETTINGS, setting_equivalents
 from dq_ops.suite.formats.soda.variables import REFERENCE, Variables
+from dq_ops.suite.formats.sql import stored_tables
 from dq_ops.suite.problems import Location
 
 CHECKS = re.compile(rf"checks for\s+({NAME})(?:\s*\[([^\]]+)\])?")

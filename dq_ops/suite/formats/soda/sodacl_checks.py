@@ -7,14 +7,15 @@ from typing import Any
 
 from dq_ops.model.errors import did_you_mean
 from dq_ops.sql.table import DATA
-from dq_ops.suite.formats.drafts import NotImportedError
+from dq_ops.suite.formats.drafts import HAS_ROWS, NotImportedError
+from dq_ops.suite.formats.quoting import column_sql
 from dq_ops.suite.formats.soda import measures
 from dq_ops.suite.formats.soda import sodacl_syntax as syntax
 from dq_ops.suite.formats.soda.check import Check, Kind
 from dq_ops.suite.formats.soda.sodacl_metrics import METRICS, VALIDITY_KEYS, Call
 from dq_ops.suite.formats.soda.sodacl_syntax import NAME, SEVERITIES
 from dq_ops.suite.formats.soda.thresholds import NONE, Levels
-from dq_ops.suite.formats.soda.user_sql import UserSql, both, column_sql, ref_name
+from dq_ops.suite.formats.soda.user_sql import UserSql, both, ref_name
 from dq_ops.suite.formats.soda.variables import CLOCKS
 
 # They change what is reported, and never a verdict.
@@ -123,7 +124,7 @@ def _freshness(check: Check, line: re.Match[str], around: Surroundings) -> None:
     # With no value at all Soda fails, even if the check only warns.
     if "error" not in levels:
         check.add("error", {"rule": "has_values", "column": column, "where": check.where()})
-    check.add("error", measures.HAS_ROWS)
+    check.add("error", HAS_ROWS)
 
 
 def _reference(check: Check, line: re.Match[str], around: Surroundings) -> None:

@@ -6,9 +6,10 @@ from functools import partial
 from typing import Any
 
 from dq_ops.suite.formats.drafts import NotImportedError
+from dq_ops.suite.formats.quoting import column_sql
 from dq_ops.suite.formats.soda import measures, named_formats
 from dq_ops.suite.formats.soda.measures import COUNT, BadRows, Measure, Unit
-from dq_ops.suite.formats.soda.user_sql import UserSql, both, column_sql
+from dq_ops.suite.formats.soda.user_sql import UserSql, both
 from dq_ops.suite.formats.soda.validity import (
     SETTINGS,
     Condition,

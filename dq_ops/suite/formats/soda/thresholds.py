@@ -1,23 +1,14 @@
 """When a number passes."""
 
 import math
-import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from dq_ops.rules.bounds import OPERATORS
+from dq_ops.suite.formats.bounds import admits, within
 from dq_ops.suite.formats.soda.variables import Bound, Variable, as_key
 
-TESTS = {
-    "min": operator.ge,
-    "gt": operator.gt,
-    "max": operator.le,
-    "lt": operator.lt,
-    "equals": operator.eq,
-    "not_equals": operator.ne,
-}
 OPPOSITES = {"min": "lt", "lt": "min", "max": "gt", "gt": "max", "equals": "not_equals", "not_equals": "equals"}
 HUNDREDTH = Decimal("0.01")
 # `min_pass_rate` is inclusive. This much more makes it exclusive, and is less than one row in any table.
@@ -40,17 +31,17 @@ class Threshold:
         return {key: as_key(bound) for key, bound in self.limits.items()}
 
     def sql(self, value: str) -> str:
-        within = " AND ".join(f"{value} {OPERATORS[key]} {bound}" for key, bound in self.limits.items())
-        return f"NOT ({within})" if self.outside else within
+        condition = within(value, self.limits)
+        return f"NOT ({condition})" if self.outside else condition
 
     def passes(self, value: float) -> bool:
         """A variable counts as its default. With none, it is taken to be positive."""
-        within = True
+        numbers = {}
         for key, bound in self.limits.items():
             if isinstance(bound, Variable):
                 bound = math.inf if bound.default is None else bound.default
-            within = within and TESTS[key](value, bound)
-        return within != self.outside
+            numbers[key] = bound
+        return admits(numbers, value) != self.outside
 
     def is_only(self, *keys: str) -> bool:
         return not self.outside and self.limits.keys() <= set(keys)

@@ -4,25 +4,15 @@ import re
 from dataclasses import dataclass
 
 from sqlglot import exp
-from sqlglot.dialects.duckdb import DuckDB
 
 from dq_ops.sql.table import DATA
 from dq_ops.suite.formats.drafts import NotImportedError
 from dq_ops.suite.formats.soda.variables import CLOCKS, REFERENCE, Variables, as_number
-from dq_ops.suite.formats.sql import parsed, written
+from dq_ops.suite.formats.sql import parsed, stored_tables, written
 
 # A variable is given to the parser as a name, so that we learn where it stands.
 MARK = re.compile(r"__variable_(\w+?)_ends__")
 TAKES_VALUES = (exp.Binary, exp.Between, exp.In, exp.Cast, exp.Neg)
-
-
-def column_sql(name: str) -> str:
-    is_plain = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and name.upper() not in DuckDB.Tokenizer.KEYWORDS
-    return written(exp.to_identifier(name, quoted=not is_plain))
-
-
-def literal_sql(value: object) -> str:
-    return written(exp.convert(value if isinstance(value, int | float) else str(value)))
 
 
 def both(*conditions: str | None) -> str | None:
@@ -121,13 +111,6 @@ class UserSql:
             table.set("db", None)
             table.set("catalog", None)
         return tree
-
-
-def stored_tables(tree: exp.Expr) -> list[exp.Table]:
-    """Those that are neither functions nor the query's own."""
-    own = {cte.alias.casefold() for cte in tree.find_all(exp.CTE)}
-    named = [table for table in tree.find_all(exp.Table, bfs=False) if isinstance(table.this, exp.Identifier)]
-    return [table for table in named if table.db or table.name.casefold() not in own]
 
 
 def unqualified(tree: exp.Expr, table: str) -> exp.Expr:

@@ -7,7 +7,8 @@ from typing import Any
 from dq_ops.model.patterns import check_pattern
 from dq_ops.suite.formats.drafts import NotImportedError
 from dq_ops.suite.formats.format import Equivalent
-from dq_ops.suite.formats.soda.user_sql import UserSql, both, column_sql, literal_sql
+from dq_ops.suite.formats.quoting import column_sql, literal_sql
+from dq_ops.suite.formats.soda.user_sql import UserSql, both
 from dq_ops.suite.formats.soda.variables import as_key
 
 Keys = dict[str, Any]
