@@ -122,5 +122,7 @@ def _on_driver(connection: Any, timeout: timedelta | None) -> Database:
         )
     database = KNOWN.get(kind, Database)(connection, kind, timeout)
     if isinstance(database, MySql):
-        database.address = f"{getattr(connection, 'host', 'localhost')}:{getattr(connection, 'port', 3306)}"
+        host = getattr(connection, "host", None) or getattr(connection, "server_host", "localhost")
+        port = getattr(connection, "port", None) or getattr(connection, "server_port", 3306)
+        database.address = f"{host}:{port}"
     return database

@@ -96,7 +96,7 @@ class Database:
     def result(self, sql: str, values: Sequence[Any] = ()) -> Iterator[Any]:
         """A cursor. Each VALUE in the SQL is bound to the next of the values."""
         with self.errors():
-            cursor = self.execute(self._with_placeholders(sql) if values else sql, values)
+            cursor = self.execute(self.with_placeholders(sql) if values else sql, values)
         try:
             with self.errors():
                 yield cursor
@@ -107,7 +107,7 @@ class Database:
                 with suppress(Exception):
                     cursor.close()
 
-    def _with_placeholders(self, sql: str) -> str:
+    def with_placeholders(self, sql: str) -> str:
         placeholder = PLACEHOLDERS[self.paramstyle]
         if placeholder == "%s":
             sql = sql.replace("%", "%%")

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from functools import partial
+from itertools import count
 from typing import Any
 
 import pyarrow as pa
@@ -29,6 +30,7 @@ TYPE_OF_CODE = {
     1: "tinyint", 2: "smallint", 3: "int", 4: "float", 5: "double", 7: "timestamp", 8: "bigint of either sign",
     9: "mediumint", 10: "date", 11: "time", 12: "datetime", 13: "year", 16: "bit", 0: "decimal", 246: "decimal",
 }  # fmt: skip
+ORACLES_DRIVER = "mysql"  # the package of mysql-connector-python
 IN_TRANSACTION = 1568
 NO_TABLE = (1049, 1146)
 DENIED = (1044, 1142, 1143, 1370)
@@ -110,10 +112,27 @@ class MySql(Database):
         if self.is_lost and hasattr(result, "unbuffered_active"):
             cursor._result.unbuffered_active = False
 
+    @property
+    def _driver(self) -> str:
+        return type(self.connection).__module__.partition(".")[0]
+
+    def with_placeholders(self, sql: str) -> str:
+        if self._driver != ORACLES_DRIVER:
+            return super().with_placeholders(sql)
+        # It would send %% as it is. Only among named values has it a way to write a percent sign.
+        numbers = count()
+        return re.sub(VALUE, lambda _: f"%({next(numbers)})s", sql.replace("%", "%(percent)%"))
+
+    def execute(self, sql: str, values: Sequence[Any]) -> Any:
+        if self._driver != ORACLES_DRIVER or not values:
+            return super().execute(sql, values)
+        cursor = self.new_cursor()
+        cursor.execute(sql, {str(number): value for number, value in enumerate(values)})
+        return cursor
+
     def new_cursor(self) -> Any:
         """One that streams, and gives tuples."""
-        driver = type(self.connection).__module__.partition(".")[0]
-        cursors = sys.modules.get(f"{driver}.cursors")
+        cursors = sys.modules.get(f"{self._driver}.cursors")
         if cursors and hasattr(cursors, "SSCursor"):
             return self.connection.cursor(cursors.SSCursor)
         return self.connection.cursor(buffered=False)
@@ -200,7 +219,9 @@ class MySql(Database):
 
     def columns_of(self, rows: str, values: Sequence[Any] = ()) -> list[Column]:
         """The protocol has the same codes for text and for bytes, so the server is asked which are text."""
-        columns = super().columns_of(rows, values)
+        with self.result(f"SELECT * FROM {rows} t WHERE 1 = 0", values) as cursor:
+            columns = self.described(cursor)
+            cursor.fetchall()  # until then, Oracle's driver takes no other statement
         untyped = [column.name for column in columns if not column.types]
         if not untyped:
             return columns

@@ -1,7 +1,8 @@
-"""Odd passwords, a database's URL in the wrong place, and a connection that is cut."""
+"""Odd passwords, another driver, a database's URL in the wrong place, and a connection that is cut."""
 
 import gc
 import socket
+from contextlib import closing
 
 import pyarrow as pa
 import pytest
@@ -38,6 +39,22 @@ def test_a_password_may_have_any_letter(mariadb):
             connection.exec_driver_sql("GRANT SELECT ON shop.* TO letters IDENTIFIED BY %s", (password,))
         theirs = url.set(username="letters", password=password).render_as_string(hide_password=False)
         assert dq.check(dq.SqlQuery("SELECT 1 AS x", theirs), HAS_X).row_count == 1
+
+
+def test_oracles_driver_runs_a_query_as_it_was_written(mariadb):
+    import mysql.connector
+
+    url = sqlalchemy.make_url(mariadb)
+    sql = "SELECT concat(date_format('2026-01-05 10:00:07', '%Y %s'), ' 5% %(a)% ', :word) AS x"
+    rules = [{"rule": "in_set", "column": "x", "values": ["2026 07 5% %(a)% it's %s"]}]
+    with closing(mysql.connector.connect(**url.translate_connect_args(username="user"))) as connection:
+        report = dq.check(dq.SqlQuery(sql, connection, {"word": "it's %s"}), rules)
+        assert (report.row_count, report.blocked) == (1, False)
+        table = dq.check(dq.SqlTable("seq_1_to_9", connection), {"where": "seq > 6", "rules": [dq.RowCount(min=1)]})
+        assert (table.row_count, table.dataset) == (3, f"mysql://127.0.0.1:{url.port}/shop.seq_1_to_9")
+        with pytest.raises(dq.DataError, match="over 25,000 rows"):
+            dq.check(dq.SqlQuery("SELECT seq AS x FROM seq_1_to_90000", connection), HAS_X, max_fetched_rows=25_000)
+        assert not connection.in_transaction
 
 
 @pytest.mark.filterwarnings("error")
