@@ -1,7 +1,7 @@
 """What one day of a table of 365 partitions costs, beside that partition alone: `python benchmarks/pruning.py [ROWS]`.
 
 ROWS is the size of the checked day. The other days are smaller, to save disk: none of their rows is read.
-Each figure is the least time by the clock of nine checks in one process.
+Each figure is the least time of nine checks in one process. CPU time is this process's, so it leaves out a server's.
 """
 
 import sys
@@ -62,9 +62,11 @@ def write_table(url, rows):
 
 
 def seconds(data, suite, ds, rows):
-    start = time.perf_counter()
+    """By the clock, and of CPU time."""
+    clock = time.perf_counter()
+    processor = time.process_time()
     report = dq.check(data, suite, params={"ds": ds})
-    took = time.perf_counter() - start
+    took = time.perf_counter() - clock, time.process_time() - processor
     assert report.row_count == rows
     return took
 
@@ -76,7 +78,9 @@ def compared(name, table, partition, ds, rows):
     for _ in range(9):
         alone.append(seconds(partition, {"rules": RULES}, ds, rows))
         pruned.append(seconds(table, {"where": "day = :ds", "rules": RULES}, ds, rows))
-    return name, duration(min(alone)), duration(min(pruned)), f"{min(pruned) / min(alone):.2f}"
+    bare, bare_cpu = map(min, zip(*alone, strict=True))
+    ours, our_cpu = map(min, zip(*pruned, strict=True))
+    return name, duration(bare), duration(ours), f"{ours / bare:.2f}", f"{our_cpu / bare_cpu:.2f}"
 
 
 def measured(rows):
@@ -92,4 +96,5 @@ def measured(rows):
 
 if __name__ == "__main__":
     size = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
-    show(f"A day of {size:,} rows", "Data | The partition alone | `where: day = :ds` | Ratio", measured(size))
+    header = "Data | The partition alone | `where: day = :ds` | Ratio | Ratio of CPU time"
+    show(f"A day of {size:,} rows", header, measured(size))
