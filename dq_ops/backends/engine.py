@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from dq_ops.backends.source import Source
 from dq_ops.planner.compiler import Compiler
@@ -13,6 +14,9 @@ from dq_ops.sql.facts import Foreseen, Need
 from dq_ops.sql.relations import POSITION, Grouped, Input
 from dq_ops.sql.table import DATA
 from dq_ops.sql.types import TEXT, Type
+
+if TYPE_CHECKING:
+    from dq_ops.backends.fetched_calls import FetchedCalls
 
 REASONS = "dq_failed_rules"
 UNCHANGED = -1
@@ -167,6 +171,16 @@ class Engine(ABC):
         if REASONS in table.column_names:  # as lists, and not NumPy's arrays
             frame[REASONS] = frame[REASONS].map(list).astype(object)
         return frame
+
+    def spell_python(self, call: Expr, args: Sequence[str]) -> str:
+        """The SQL for a call of a rule in Python. By default the different values are fetched, and judged here."""
+        return self._fetched_calls.spell(call, args)
+
+    @cached_property
+    def _fetched_calls(self) -> "FetchedCalls":
+        from dq_ops.backends.fetched_calls import FetchedCalls  # it imports Arrow's kernels
+
+        return FetchedCalls(self)
 
     def row_position(self) -> str:
         """The SQL for a row's place in the data, from 0."""

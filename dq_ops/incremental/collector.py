@@ -59,7 +59,7 @@ class Collector:
 
     def _fetch(self, rows: Grouped, values: Sequence[Expr]) -> list[Sequence[Any]]:
         """A column for each key, and then for each value."""
-        compiler = Compiler(self.engine.dialect, self.engine.tables)
+        compiler = Compiler(self.engine.dialect, self.engine.tables, self.engine.spell_python)
         outputs = [*rows.key_outputs, *map(rows.output, values)]
         found = self.engine.fetch(compiler.select(rows, outputs))
         return [alike([row[place] for row in found], output.type) for place, output in enumerate(outputs)]

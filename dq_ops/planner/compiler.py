@@ -1,9 +1,10 @@
 """Relations and expressions as SQL text."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from dq_ops.model.errors import RuleError
 from dq_ops.planner.shortcuts import unconverted
 from dq_ops.sql.dialect import Dialect
 from dq_ops.sql.expr import Expr, parts_of
@@ -23,6 +24,11 @@ from dq_ops.sql.relations import (
 
 FEW_COLUMNS = 4
 FEW_PARTS = 40
+SpellPython = Callable[[Expr, Sequence[str]], str]
+
+
+def _no_python(call: Expr, args: Sequence[str]) -> str:
+    raise RuleError("a rule in Python cannot run here")
 
 
 @dataclass(frozen=True)
@@ -45,8 +51,9 @@ class Demand:
 class Compiler:
     """Builds a query from the top down, so that each relation computes only what is asked of it."""
 
-    def __init__(self, dialect: Dialect, sources: Mapping[str, str]) -> None:
+    def __init__(self, dialect: Dialect, sources: Mapping[str, str], spell_python: SpellPython = _no_python) -> None:
         self.dialect, self.sources = dialect, sources
+        self._spell_python = spell_python
         self.kept: dict[Relation, From] = {}
         self.given: defaultdict[str, set[Expr]] = defaultdict(set)
         """For each source, the expressions that its engine holds as columns of it."""
@@ -91,6 +98,8 @@ class Compiler:
             return self.name(expr)
         if expr.op == "rows":
             return self.select(*expr.detail)
+        if expr.op == "python":
+            return self._spell_python(expr, [self._render(arg, rows) for arg in expr.args])
         if not any(arg in rows.columns for arg in expr.args):
             expr = unconverted(expr)
         return self.dialect.spell(expr, [self._render(arg, rows) for arg in expr.args])

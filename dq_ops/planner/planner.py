@@ -30,6 +30,8 @@ class Queryable(Protocol):
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]: ...
 
+    def spell_python(self, call: Expr, args: Sequence[str]) -> str: ...
+
     def keep(self, sql: str) -> str | None: ...
 
     def keep_few(self, sql: str, names: Sequence[str]) -> str | None: ...
@@ -46,7 +48,7 @@ class Queryable(Protocol):
 class Planner:
     def __init__(self, engine: Queryable, facts: Facts) -> None:
         self.engine, self.facts = engine, facts
-        self.compiler = Compiler(engine.dialect, engine.tables)
+        self.compiler = Compiler(engine.dialect, engine.tables, engine.spell_python)
         self.passes = 0
 
     def run(self, tasks: Mapping[Key, Callable[[], Outcome]], done: dict[Key, Outcome | RuleError]) -> None:

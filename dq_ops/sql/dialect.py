@@ -52,6 +52,8 @@ COMMON: Templates = {
     "left_pad": "lpad({0}, {1}, {2})",
     "right_pad": "rpad({0}, {1}, {2})",
     "position": "position({1} IN {0})",
+    "first_present": "first_value({0}) IGNORE NULLS {1}",
+    "last_present": "last_value({0}) IGNORE NULLS {1}",
     "variable": "x{detail}",
     "explode": "unnest({0})",
     "array": "ARRAY[{all}]",

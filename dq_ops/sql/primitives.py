@@ -43,6 +43,8 @@ Structure = Literal[
     "sql",  # our own SQL in `detail`, with a gap for each operand
     "window",  # the function a over a window; the other operands partition and order the rows
     "lag",  # in a window, a in the row before
+    "first_present",  # the first a that is not NULL in the frame of b, which is an OVER clause
+    "last_present",  # the last such a
     "row_number",  # in a window, the row's place from 1
     "draw",  # a number from 0 to 1 for each row, spread evenly
     "hash",  # a 64-bit integer that is equal for equal operands; only for an engine that names `suspects`
@@ -178,6 +180,7 @@ Leaf = Literal[
 Planned = Literal[
     "lookup",  # a value of the group whose keys are the operands; the compiler makes it a join
     "rows",  # a whole SELECT; `detail` has its relation and its values
+    "python",  # where a holds, the verdict of the Call in `detail` on the other operands; the engine spells it
     "kll",  # a sketch of the quantiles of a, built in this process for a stored state
     "hll",  # the same, of its different values
 ]

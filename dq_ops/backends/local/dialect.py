@@ -55,6 +55,8 @@ class DuckDb(Dialect):
         "json_text": "json_extract_string({0}, '$')",
         "json_items": "json_extract({0}, '$[*]')",
         "json_keys": "json_keys({0})",
+        "first_present": "first_value({0} IGNORE NULLS) {1}",
+        "last_present": "last_value({0} IGNORE NULLS) {1}",
         "draw": "(hash(row_number() OVER ()) / 18446744073709551616.0)",
         "count_if": "CAST(COALESCE(count_if({0}), 0) AS BIGINT)",
         "hash": "CAST(hash({all}) >> 1 AS BIGINT)",

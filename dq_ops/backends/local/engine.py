@@ -1,10 +1,12 @@
 """The `pandas` engine, in this process. Arrow's kernels answer what they can in one sweep, and DuckDB the rest."""
 
 import re
+import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from inspect import Parameter, Signature
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +22,7 @@ from dq_ops.backends.local.dialect import DuckDb
 from dq_ops.backends.local.division import LocalDivision
 from dq_ops.backends.local.held import HeldTable
 from dq_ops.backends.local.kernels.batch import STORED
+from dq_ops.backends.local.kernels.python import python_verdicts
 from dq_ops.backends.local.kernels.vector import Vector
 from dq_ops.backends.local.needs import asked_of
 from dq_ops.backends.local.shelf import Shelf
@@ -38,6 +41,16 @@ if TYPE_CHECKING:
 SAMPLE_BATCH = 32
 
 
+def _of_arrays(call: Expr) -> Callable[..., pa.Array]:
+    def judge(*arrays: pa.ChunkedArray) -> pa.Array:
+        return python_verdicts(call.detail, *arrays)
+
+    # DuckDB counts the parameters.
+    parameters = [Parameter(f"array{number}", Parameter.POSITIONAL_ONLY) for number in range(len(call.args))]
+    judge.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    return judge
+
+
 class LocalEngine(Engine):
     dialect = DuckDb()
 
@@ -48,6 +61,7 @@ class LocalEngine(Engine):
         self._held: dict[str, HeldTable] = {}
         self._given: defaultdict[str, dict[str, Expr]] = defaultdict(dict)
         self._numbers = count()
+        self._functions: dict[Expr, str] = {}
         # Not a compiler's names, since several compilers may read one table.
         self._given_names: defaultdict[Expr, str] = defaultdict(lambda: f"given{next(self._numbers)}")
 
@@ -128,6 +142,17 @@ class LocalEngine(Engine):
         table = f"kept{next(self._numbers)}"
         self.fetch(f"CREATE TEMP TABLE {table} AS {sql}")
         return table
+
+    def spell_python(self, call: Expr, args: Sequence[str]) -> str:
+        if call not in self._functions:
+            name = f"python_{uuid.uuid4().hex}"  # several engines may share the connection
+            takes = [self.connection.sqltype(self.dialect.type_name(arg.type)) for arg in call.args]
+            create: Any = self.connection.create_function
+            create(
+                name, _of_arrays(call), takes, self.connection.sqltype("VARCHAR"), type="arrow", null_handling="special"
+            )
+            self._functions[call] = name
+        return f"{self._functions[call]}({', '.join(args)})"
 
     def row_position(self) -> str:
         return POSITION

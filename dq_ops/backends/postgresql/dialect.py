@@ -20,6 +20,7 @@ WALL = (
 # What ISO 8601 and the other engines call the year 0 is 1 BC here, or -1.
 YEAR = f"(CAST(extract(year FROM {WALL}) AS BIGINT) + CAST({{0}} < {lit(datetime.min).detail} AS INTEGER))"
 YEAR_TEXT = f"to_char({YEAR}, 'FM990000')"
+PRESENT = "(array_agg({0}) FILTER (WHERE {0} IS NOT NULL) {1})"  # there is no IGNORE NULLS
 
 
 def _binary_parts(double: str) -> tuple[str, str]:
@@ -100,6 +101,8 @@ class PostgreSql(Dialect):
         "json_text": "({0} #>> CAST(ARRAY[] AS TEXT[]))",
         "json_items": "ARRAY(SELECT jsonb_array_elements(CASE WHEN jsonb_typeof({0}) = 'array' THEN {0} END))",
         "json_keys": "ARRAY(SELECT jsonb_object_keys(CASE WHEN jsonb_typeof({0}) = 'object' THEN {0} END))",
+        "first_present": f"{PRESENT}[1]",
+        "last_present": f"{PRESENT}[CAST(count({{0}}) {{1}} AS INTEGER)]",
         "draw": "(hashint8(row_number() OVER ()) / 4294967296.0 + 0.5)",
         # Its own corr multiplies the two sums of squares, which overflows or underflows long before either does.
         "corr": "(covar_pop({0}, {1}) / NULLIF(stddev_pop({0}), 0) / NULLIF(stddev_pop({1}), 0))",

@@ -1,4 +1,4 @@
-"""The `spark` engine: SQL on the caller's session, with no UDF, no view left behind and no setting changed."""
+"""The `spark` engine: SQL on the caller's session, with no view or function left behind and no setting changed."""
 
 import re
 import uuid
@@ -19,6 +19,7 @@ from dq_ops.backends.spark.dialect import Spark
 from dq_ops.backends.spark.division import SparkDivision
 from dq_ops.backends.spark.errors import spark_errors
 from dq_ops.backends.spark.loading import LoadedSource, load
+from dq_ops.backends.spark.python import SparkCalls
 from dq_ops.backends.spark.source import SparkSource
 from dq_ops.backends.spark.tiles import fits_tiles, in_crowded_tile
 from dq_ops.model.errors import DataError
@@ -50,6 +51,7 @@ class SparkEngine(Engine):
         self._frames: dict[str, DataFrame] = {}
         self._background = Background(session)
         self._expected: dict[str, Future[list[tuple[Any, ...]]]] = {}
+        self._calls = SparkCalls(session, cleanup)
         cleanup.callback(self._background.close)
 
     def view(self, frame: DataFrame) -> str:
@@ -111,6 +113,9 @@ class SparkEngine(Engine):
     def divide(self, marking: Marking) -> Division:
         with spark_errors():
             return SparkDivision(frozen_copy(self.frame(marking.needed_sql)), marking, self._scratch)
+
+    def spell_python(self, call: Expr, args: Sequence[str]) -> str:
+        return self._calls.spell(call, args)
 
     def row_position(self) -> str:
         """A window over all the rows would bring them to one machine."""

@@ -72,7 +72,7 @@ class Trino(Dialect):
         "matches": "regexp_like({0}, {1})",
         "regex_replace": "regexp_replace({0}, {1}, {2})",
         "regex_extract": "regexp_extract({0}, {1}, {2})",
-        "md5": "lower(to_hex(md5(to_utf8({0}))))",
+        "md5": "lower(to_hex(md5({0})))",
         "explode": "unnested.item",
         "compact": "filter({0}, item -> item IS NOT NULL)",
         "size": "cardinality({0})",
@@ -108,6 +108,7 @@ class Trino(Dialect):
             "widen": self._as_decimal,
             "round": self._round,
             "replace": self._replace,
+            "md5": self._md5,
             "split_part": self._split_part,
             "float_text": lambda _, value: spelling.without_exponent(value),
             "floor_divide": lambda _, count, unit: times.floor_divide(count, unit),
@@ -170,6 +171,9 @@ class Trino(Dialect):
             return self.fill("replace", expr, text, old, new)
         # It finds the empty text between all characters.
         return once("replace({0}, {1}, IF({1} = '', substr({2}, 1, 0), {2}))", text, old, new)
+
+    def _md5(self, expr: Expr, value: str) -> str:
+        return self.fill("md5", expr, value if expr.args[0].type.kind == "binary" else f"to_utf8({value})")
 
     def _split_part(self, expr: Expr, text: str, separator: str, number: str) -> str:
         """Its own counts only from the start, and gives NULL past the end."""

@@ -1,6 +1,7 @@
 """CAST. The result is NULL where the value cannot be read, or does not fit."""
 
 from dataclasses import replace
+from decimal import Decimal
 
 from sqlglot import exp
 
@@ -8,10 +9,19 @@ from dq_ops.model.settings import ColumnType
 from dq_ops.sql import times
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr
-from dq_ops.sql.user.functions import rounded
+from dq_ops.sql.operators import cast
+from dq_ops.sql.types import DOUBLE, INTEGER
+from dq_ops.sql.user.functions import floor, rounded, sign
 from dq_ops.sql.user.syntax import unsupported
 
 BITS = {"TINYINT": 8, "SMALLINT": 16, "INT": 32, "BIGINT": 64, "INT128": 128}
+
+
+def _as_decimal(real: Expr, digits: int, scale: int) -> Expr:
+    """By way of an integer, since engines' own casts round a double in different ways."""
+    real = cast(real, DOUBLE).shared()
+    units = (sign(real) * floor(abs(real) * 10**scale + 0.5)).shared()
+    return cast(units.only(abs(units) < 10**digits), INTEGER) * Decimal(1).scaleb(-scale)
 
 
 def converted(column: Column, to: exp.DataType) -> Expr:
@@ -26,6 +36,8 @@ def converted(column: Column, to: exp.DataType) -> Expr:
             sizes = [int(size.name) for size in to.expressions] or [18, 3]
             digits = sizes[0]
             scale = sizes[1] if len(sizes) > 1 else 0
+            if not column.number.type.exact and scale <= digits < INTEGER.digits:
+                return _as_decimal(column.number, digits, scale)
             value = rounded(column.number, scale).shared()
             return value.only(abs(value) < 10 ** (digits - scale))
         case "DOUBLE" | "FLOAT":

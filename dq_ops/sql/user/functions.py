@@ -1,7 +1,8 @@
 """The functions that users' SQL may call, by SQLGlot's name for them.
 
 A signature has a letter an argument, which says how it is read: n number, r double, i integer, t text, b boolean,
-w wall clock, z instant, v text or array, k key, o ordered, c constant. Capitals are optional arguments.
+w wall clock, z instant, v text or array, s text or bytes, k key, o ordered, c constant.
+Capitals are optional arguments.
 """
 
 import math
@@ -166,6 +167,7 @@ SCALARS: dict[str, tuple[str, Callable[..., Expr]]] = {
     "regexpreplace": ("tccc", _regexp_replace),
     "regexpextract": ("tcC", _regexp_extract),
     "concatws": ("tt" + "T" * 99, _joined),
+    "md5": ("s", lambda value: Expr("md5", TEXT, value)),
     "lpad": _pad("left_pad"),
     "rpad": _pad("right_pad"),
     "length": ("v", Expr.length),

@@ -151,8 +151,8 @@ class _Scope(Translator):
             self.query.unreadable[origin.table, origin.unreadable(origin.as_kind(reading.type.kind))] = origin.name
         return super().unreadable(column, reading)
 
-    def align(self, columns: Sequence[Column]) -> list[Expr]:
-        readings = aligned(columns)
+    def align(self, columns: Sequence[Column], ordering: bool = False) -> list[Expr]:
+        readings = aligned(columns, ordering)
         self._faults(columns, readings)
         return readings
 
@@ -321,10 +321,52 @@ class _Scope(Translator):
             return replace(
                 column, value=sql(f"{name}(", column.value, f", {distance})", over, type=column.type), fault=FALSE
             )
+        if isinstance(node.this, exp.FirstValue | exp.LastValue | exp.IgnoreNulls | exp.RespectNulls):
+            return self._end_of_frame(node.this, over)
         if name not in (*functions.AGGREGATES, "filter"):
             raise unsupported(node.this)
         column = self.translate(node.this)
         return replace(column, value=_windowed(column.value, over))
+
+    def _end_of_frame(self, node: exp.Expr, over: Expr) -> Column:
+        function = node if isinstance(node, exp.FirstValue | exp.LastValue) else node.this
+        if not isinstance(function, exp.FirstValue | exp.LastValue):
+            raise unsupported(node)
+        column = self.translate(function.this)
+        is_first = isinstance(function, exp.FirstValue)
+        if not isinstance(node, exp.IgnoreNulls):
+            value = sql("first_value(" if is_first else "last_value(", column.value, ")", over, type=column.type)
+        elif column.type.nested:
+            raise RuleError("IGNORE NULLS takes no array, struct or map")
+        else:
+            value = Expr("first_present" if is_first else "last_present", column.type, column.value, over)
+        return replace(column, value=value, fault=FALSE)
+
+    def read_json(self, text: Column, read: Callable[[Column], Column]) -> Column:
+        """The subquery that supplies the text works it out, since here it would be megabytes of SQL."""
+        if text.value.per_row:  # a constant
+            return read(text)
+        supplier = text.subquery
+        if supplier is None or supplier.outside is not text.value:
+            raise RuleError("in a query, take the members of JSON from a column; select other text in a subquery first")
+        inside = read(replace(text, value=supplier.inside, subquery=None, fault=FALSE))
+        outside = supplier.export(inside.value)
+
+        def export(reading: Expr) -> Expr:
+            exported = supplier.export(reading)
+            self.query.readings.setdefault(outside, []).append(exported)
+            return exported
+
+        origin = None
+        fault = FALSE
+        if text.origin:
+            origin = replace(read(text.origin), name=text.origin.name)
+            if origin.fault is not FALSE:
+                self.query.unreadable[origin.table, origin.fault] = origin.name
+        elif inside.fault is not FALSE:
+            fault = export(inside.fault).is_true()
+        subquery = Subquery(outside, inside.value, export)
+        return replace(inside, value=outside, fault=fault, origin=origin, subquery=subquery)
 
     def _subquery(self, node: exp.Expr) -> Select:
         select = self.query.select(node, self, self.named)
@@ -346,12 +388,21 @@ class _Scope(Translator):
     def _on_in(self, node: exp.In) -> Column:
         if not node.args.get("query"):
             return super()._on_in(node)
-        select, alias = self.query.select(node.args["query"], self, self.named), self.query.alias()
         values = list(map(self.translate, node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]))
+        return self._in_subquery(values, "=", node.args["query"])
+
+    def holds_for_any(self, value: Column, op: Comparison, members: exp.Expr) -> Column:
+        if isinstance(members, exp.Query):
+            return self._in_subquery([value], op, members)
+        return super().holds_for_any(value, op, members)
+
+    def _in_subquery(self, values: Sequence[Column], op: Comparison, query: exp.Expr) -> Column:
+        select, alias = self.query.select(query, self, self.named), self.query.alias()
         if len(values) != len(select.columns):
-            raise RuleError(f"the subquery after IN must have {len(values)} column{'s' * (len(values) > 1)}")
-        pairs = [self.align(pair) for pair in zip(values, select.seen_from(alias), strict=True)]
-        same = all_of(compare(ours, "=", theirs) for ours, theirs in pairs)
+            raise RuleError(f"the subquery must have {len(values)} column{'s' * (len(values) > 1)}")
+        ordering = op not in ("=", "!=")
+        pairs = [self.align(pair, ordering) for pair in zip(values, select.seen_from(alias), strict=True)]
+        same = all_of(compare(ours, op, theirs) for ours, theirs in pairs)
         # Spelled with EXISTS, since one NULL in the subquery would make NOT IN select nothing.
         found = sql("EXISTS (SELECT 1 FROM (", select.statement, f") {alias} WHERE", same, ")", type=BOOLEAN)
         return self._derive(found | FALSE.only(all_of(ours.is_present() for ours, _ in pairs)), *values)
@@ -396,9 +447,12 @@ def _frame(spec: exp.Expr | None) -> str:
     expect_only(spec, "kind", "start", "start_side", "end", "end_side")
     ends = [f"{spec.text(end)} {spec.text(f'{end}_side')}".strip().upper() or "CURRENT ROW" for end in ("start", "end")]
     counted = all(end.split()[0] in ("UNBOUNDED", "CURRENT") or end.split()[0].isdecimal() for end in ends)
-    if spec.text("kind").upper() != "ROWS" or not counted or any(path_of(part) for part in spec.iter_expressions()):
+    kind = spec.text("kind").upper()
+    has_distance = any(end[0].isdecimal() for end in ends)
+    is_portable = kind == "ROWS" or (kind == "RANGE" and not has_distance)
+    if not is_portable or not counted or any(path_of(part) for part in spec.iter_expressions()):
         raise unsupported(spec)
-    return f"ROWS BETWEEN {ends[0]} AND {ends[1]}"
+    return f"{kind} BETWEEN {ends[0]} AND {ends[1]}"
 
 
 def _windowed(value: Expr, over: Expr) -> Expr:

@@ -3,7 +3,8 @@
 from functools import lru_cache
 
 import sqlglot
-from sqlglot import exp
+from sqlglot import Dialect, exp
+from sqlglot.tokens import Token, TokenType
 
 from dq_ops.model.errors import RuleError
 
@@ -11,7 +12,9 @@ from dq_ops.model.errors import RuleError
 @lru_cache(maxsize=4096)
 def parse(text: str) -> exp.Expr:
     try:
-        statements = [statement for statement in sqlglot.parse(text, read="duckdb") if statement is not None]
+        dialect = Dialect.get_or_raise("duckdb")
+        parsed = dialect.parser().parse(_without_lambdas(dialect.tokenize(text)), text)
+        statements = [statement for statement in parsed if statement is not None]
     except sqlglot.ParseError as error:
         near = error.errors[0].get("highlight") if error.errors else None
         raise RuleError(f"the SQL does not parse{f' near {near!r}' if near else ''}") from None
@@ -20,6 +23,29 @@ def parse(text: str) -> exp.Expr:
     if len(statements) != 1:
         raise RuleError(f"expected one piece of SQL, not {len(statements)}")
     return statements[0]
+
+
+def _without_lambdas(tokens: list[Token]) -> list[Token]:
+    """In `f(doc -> 'a')` SQLGlot sees a lambda, which we do not have. After a sign, which it drops, it sees JSON."""
+    signed: list[Token] = []
+    for token in tokens:
+        starts_operand = len(signed) > 1 and signed[-2].token_type in (TokenType.L_PAREN, TokenType.COMMA)
+        if token.token_type == TokenType.ARROW and starts_operand:
+            signed.insert(-1, Token(TokenType.PLUS, "+"))
+        signed.append(token)
+    return signed
+
+
+def without_parens(node: exp.Expr) -> exp.Expr:
+    return without_parens(node.this) if isinstance(node, exp.Paren) else node
+
+
+def quantified(node: exp.Expr) -> tuple[bool, exp.Expr] | None:
+    """For `ANY (members)` and `ALL (members)`: whether it is ALL, and the members."""
+    operands = arguments(node)
+    if function_name(node) not in ("any", "all") or len(operands) != 1:
+        return None
+    return function_name(node) == "all", without_parens(operands[0])
 
 
 def unsupported(node: exp.Expr) -> RuleError:

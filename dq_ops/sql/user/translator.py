@@ -17,15 +17,25 @@ from dq_ops.model.values import as_scalar
 from dq_ops.sql import times
 from dq_ops.sql.column import Column, aligned, inferred_kind
 from dq_ops.sql.expr import FALSE, TRUE, Expr, Operand, all_of, any_of, case, lit
-from dq_ops.sql.operators import calculate, cast, compare, unify
+from dq_ops.sql.operators import MIRRORED, calculate, cast, compare, unify
 from dq_ops.sql.primitives import Arithmetic, Comparison, Op
 from dq_ops.sql.table import Table, readable
 from dq_ops.sql.types import INTEGER, NULL, WALL_CLOCK
-from dq_ops.sql.user import dates, functions
+from dq_ops.sql.user import dates, functions, json_access
 from dq_ops.sql.user.casts import converted
-from dq_ops.sql.user.syntax import arguments, expect_only, function_name, path_of, spelled_out, unsupported
+from dq_ops.sql.user.syntax import (
+    arguments,
+    expect_only,
+    function_name,
+    path_of,
+    quantified,
+    spelled_out,
+    unsupported,
+    without_parens,
+)
 
 COMPARISONS: dict[str, Comparison] = {"eq": "=", "neq": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
+OPPOSITES: dict[Comparison, Comparison] = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 ARITHMETIC: dict[str, Arithmetic] = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%"}
 
 
@@ -54,10 +64,16 @@ class Translator(ABC):
         if path := path_of(node):
             self.mentioned.append(self.column(path))
             return self.mentioned[-1]
+        if name in json_access.FUNCTIONS:
+            return self._json(json_access.inside(node), json_access.FUNCTIONS[name])
+        if name == "json_value":
+            return self._json(json_access.inside(node), json_access.as_text)
+        if name != "paren" and json_access.gives_json(node):
+            raise RuleError(f"`{node.sql(dialect='duckdb'):.60}` is JSON; use ->> to get a member's value")
         if isinstance(node, exp.Anonymous) and name not in ("now", *functions.SCALARS, *functions.AGGREGATES):
             raise unsupported(node)
         if name in COMPARISONS:
-            return self.compare(self.translate(node.this), COMPARISONS[name], self.translate(node.expression))
+            return self._comparison(node, COMPARISONS[name])
         if name in ARITHMETIC:
             return self._arithmetic(node, ARITHMETIC[name])
         if name in functions.AGGREGATES:
@@ -83,6 +99,7 @@ class Translator(ABC):
             "w": lambda: times.wall_clock(column.moment, self.table.zone),
             "z": lambda: column.instant,
             "v": lambda: column.value if column.type.kind == "array" else column.text,
+            "s": lambda: column.value if column.type.kind == "binary" else column.text,
             "k": lambda: column.key,
             "o": lambda: column.ordered,
         }
@@ -206,6 +223,27 @@ class Translator(ABC):
         readings = aligned([left, right], ordering=op not in ("=", "!="))
         return self._derive(left.compare(op, right), left, right, fault=self._faults([left, right], readings))
 
+    def _comparison(self, node: exp.Expr, op: Comparison) -> Column:
+        value = self.translate(node.this)
+        quantifier = quantified(node.expression)
+        if quantifier is None:
+            return self.compare(value, op, self.translate(node.expression))
+        is_all, members = quantifier
+        if not is_all:
+            return self.holds_for_any(value, op, members)
+        exception = self.holds_for_any(value, OPPOSITES[op], members)
+        return self._derive(~exception.value, exception)
+
+    def holds_for_any(self, value: Column, op: Comparison, members: exp.Expr) -> Column:
+        if isinstance(members, exp.Array):
+            return self._among(value, op, members.expressions)
+        if isinstance(members, exp.Placeholder):
+            return self._among(value, op, [members])
+        array = self.translate(members)
+        if array.type.kind != "array":
+            raise RuleError("ANY and ALL take a list such as [1, 2], a param, an array or a subquery")
+        return self._in_array(value, op, array)
+
     def _on_between(self, node: exp.Between) -> Column:
         expect_only(node, "this", "low", "high")
         value, low, high = map(self.translate, arguments(node))
@@ -222,7 +260,7 @@ class Translator(ABC):
 
     def _on_is(self, node: exp.Is) -> Column:
         if isinstance(node.expression, exp.Null):
-            column = self.translate(node.this)
+            column = self._tested_for_null(node.this)
             result = self._derive(column.missing, column)
         elif isinstance(node.expression, exp.Boolean):
             column = self.condition(node.this)
@@ -231,16 +269,39 @@ class Translator(ABC):
             raise unsupported(node)
         return self._derive(~result.value, result) if node.args.get("negate") else result
 
+    def _tested_for_null(self, node: exp.Expr) -> Column:
+        """An object or an array in JSON has no text, but is there."""
+        node = without_parens(node)
+        if function_name(node) in json_access.GIVING_TEXT:
+            return self._json(json_access.inside(node), json_access.has_value)
+        if function_name(node) != "json_value" and json_access.gives_json(node):
+            return self._json(json_access.member_of(node), json_access.is_there)
+        return self.translate(node)
+
+    def _json(self, member: json_access.Member, reading: json_access.Reading) -> Column:
+        return self.read_json(self.translate(member.text), partial(self._member, member, reading))
+
+    def _member(self, member: json_access.Member, reading: json_access.Reading, text: Column) -> Column:
+        value, fault = reading(text, member)
+        return Column(text.table, value.shared(), sensitive=text.sensitive, fault=text.fault | fault)
+
+    def read_json(self, text: Column, read: Callable[[Column], Column]) -> Column:
+        if not text.value.per_row:
+            raise RuleError("take the members of JSON inside the aggregate, and not of its result")
+        return read(text)
+
     def _on_in(self, node: exp.In) -> Column:
         expect_only(node, "this", "expressions", "field")
         if isinstance(node.this, exp.Tuple):
             return self.translate(spelled_out(node))
-        value, nodes = self.translate(node.this), node.expressions or [node.args.get("field") or exp.null()]
+        return self._among(self.translate(node.this), "=", node.expressions or [node.args.get("field") or exp.null()])
+
+    def _among(self, value: Column, op: Comparison, nodes: Sequence[exp.Expr]) -> Column:
         members = []
         for listed in nodes:
             members += self._params(listed) if isinstance(listed, exp.Placeholder) else [self.translate(listed)]
         # As in `values`, a NULL is ignored: it would make NOT IN select nothing.
-        tests = [self.compare(value, "=", member) for member in members if member.type != NULL]
+        tests = [self.compare(value, op, member) for member in members if member.type != NULL]
         found = any_of(test.value for test in tests)
         return self._derive(found, *tests, fault=any_of(test.fault for test in tests) & ~found.is_true())
 
@@ -358,7 +419,10 @@ class Translator(ABC):
 
     def _on_cast(self, node: exp.Cast) -> Column:
         expect_only(node, "this", "to", "safe")
-        column = self.translate(node.this)
+        if json_access.gives_json(node.this) and not node.to.is_type(*exp.DataType.TEXT_TYPES):
+            column = self._json(json_access.member_of(node.this), json_access.as_text)
+        else:  # as text, a JSON string has its quotes in some dialects and not in others
+            column = self.translate(node.this)
         if node.to.is_type(*exp.DataType.TEXT_TYPES):
             return replace(self._derive(column.text, column), declared=ColumnType(type="text"))
         if column.type == NULL:
@@ -382,11 +446,22 @@ class Translator(ABC):
         return self._derive(readable(item), array, fault=array.fault | fault)
 
     def _on_arraycontains(self, node: exp.ArrayContains) -> Column:
-        array, wanted = self._array(node), self.translate(node.expression)
+        array = self._array(node)
+        return self._in_array(self.translate(node.expression), "=", array)
+
+    def _in_array(self, wanted: Column, op: Comparison, array: Column) -> Column:
         variable = Expr("variable", array.type.item or NULL, detail=0)
         item, sought = aligned([replace(self._derive(readable(variable)), declared=ColumnType(type="text")), wanted])
-        found = ~Expr("every", TRUE.type, array.value, variable, ~compare(item, "=", sought).is_true())
-        return self._derive(found.only(~array.missing & ~wanted.missing), array, wanted)
+        found = ~Expr("every", TRUE.type, array.value, variable, ~compare(item, MIRRORED.get(op, op), sought).is_true())
+        fault = array.fault | self.unreadable(wanted, sought)
+        return self._derive(found.only(~array.missing & ~wanted.missing), array, wanted, fault=fault)
+
+
+def _lists_members(node: exp.Expr) -> bool:
+    """Whether it is the list after ANY or ALL."""
+    if isinstance(node.parent, exp.Paren):
+        return _lists_members(node.parent)
+    return node.parent is not None and quantified(node.parent) is not None
 
 
 def vet(tree: exp.Expr, query: bool) -> None:
@@ -394,8 +469,11 @@ def vet(tree: exp.Expr, query: bool) -> None:
     if query and not isinstance(tree, exp.Query):
         raise RuleError("a query must be one SELECT")
     known = {*functions.SCALARS, *functions.AGGREGATES, *(name[4:] for name in dir(Translator) if name[:4] == "_on_")}
-    known |= {"exists", "rownumber", "rank", "denserank", "lag", "lead"} if query else set()
+    known |= {*json_access.NAMES, "any", "all"}
+    known |= {"exists", "rownumber", "rank", "denserank", "lag", "lead", "firstvalue", "lastvalue"} if query else set()
     for node in tree.walk():
+        if isinstance(node, exp.Array) and _lists_members(node):
+            continue
         unknown = isinstance(node, exp.Func) and function_name(node) not in known
         if unknown or (not query and isinstance(node, exp.Query | exp.Window | exp.DDL | exp.DML | exp.Command)):
             raise unsupported(node)

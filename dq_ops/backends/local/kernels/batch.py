@@ -10,6 +10,7 @@ from dq_ops.backends.local.kernels.arrays import TEXT, NoKernelError, arrow_type
 from dq_ops.backends.local.kernels.logic import LOGIC
 from dq_ops.backends.local.kernels.matching import matches
 from dq_ops.backends.local.kernels.numbers import NUMBERS, decimals_as_doubles
+from dq_ops.backends.local.kernels.python import python_verdicts
 from dq_ops.backends.local.kernels.readings import READINGS
 from dq_ops.backends.local.kernels.texts import TEXTS
 from dq_ops.backends.local.kernels.vector import Vector, applied
@@ -64,6 +65,8 @@ class Batch:
             return self.value(expr.detail)
         if expr.op in LOGIC:
             return self._in_its_type(expr, LOGIC[expr.op](self, expr))
+        if expr.op == "python":  # by row, since a dictionary may hold values that no row has
+            return Vector.of(python_verdicts(expr.detail, *(self.value(arg).rows(self.size) for arg in expr.args)))
         if decimal := _wide_decimal_in(expr):
             return applied(decimals_as_doubles, [self.value(decimal)])
         if expr.op not in NULL_OF_NULL:
