@@ -93,7 +93,8 @@ bench: .venv/bench.stamp services
 
 accuracy: .venv/bench.stamp
 	$(BIN)/python benchmarks/resemblance.py
-	$(BIN)/python benchmarks/suggestions.py
+	$(BIN)/python benchmarks/suggestions.py aside
+	$(BIN)/python benchmarks/suggestions.py faults
 	$(BIN)/python benchmarks/scan.py --held-out
 
 services:

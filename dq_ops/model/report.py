@@ -288,7 +288,8 @@ class ReportData(Record):
         for result in (result for result in self.results if result.blocks and result.status == "fail"):
             if result.rule == IN_PARTITION:  # nothing can waive it
                 continue
-            draft = {"rule": result.name, "partition": self.partition, "up_to": result.value, "expires": expires}
+            draft: dict[str, Any] = {"rule": result.name, "partition": self.partition}
+            draft |= {"up_to": result.value, "expires": expires}
             if result.failed is not None:
                 draft |= {"up_to": result.failed, "out_of": result.evaluated or None}
             if result.rule == "bad_rate":

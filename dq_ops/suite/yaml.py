@@ -192,7 +192,7 @@ def read(path: object) -> Document:
     file, table = split_table(path)
     document = Document(without_secrets(file))
     root = read_nodes(file, document.name)
-    if is_contract(root):
+    if root is not None and is_contract(root):
         from dq_ops.suite.formats.odcs.direct import as_document  # it is slow to import
 
         return as_document(root, document.name, table)
