@@ -34,6 +34,8 @@ def _fitting(census: Census, style: Style) -> set[str]:
 
 def find_style(census: Census) -> Style | None:
     values = real_values(census)
+    if values.is_prose:
+        return None
     values = values.without(values.matching(f"[^{_BIG}{_SMALL}]*"))
     usual = {text.casefold(): text for text in reversed(values.counts)}  # the commonest spelling of each
     fitting = {style: _fitting(values, style) for style in STYLES}

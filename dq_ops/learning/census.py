@@ -53,10 +53,18 @@ class Census:
         return self.distinct <= MOST_VALUES
 
     def without(self, texts: Iterable[str]) -> "Census":
-        dropped = set(texts)
+        dropped = frozenset(texts)
         if not dropped:
             return self
-        return replace(self, counts={text: count for text, count in self.counts.items() if text not in dropped})
+        if dropped not in self._parts:
+            kept = {text: count for text, count in self.counts.items() if text not in dropped}
+            self._parts[dropped] = replace(self, counts=kept)
+        return self._parts[dropped]
+
+    @cached_property
+    def _parts(self) -> dict[frozenset[str], "Census"]:
+        """Each learner asks for the census without its placeholders, and they can share what is found in it."""
+        return {}
 
     @cached_property
     def exact(self) -> bool:
@@ -74,7 +82,14 @@ class Census:
         return math.fsum(self.weights.values()) or 1
 
     def share(self, texts: Iterable[str]) -> float:
-        return math.fsum(self.weights[text] for text in texts) / self._total_weight
+        return math.fsum(map(self.weights.__getitem__, texts)) / self._total_weight
+
+    @cached_property
+    def is_prose(self) -> bool:
+        """Whether it is free text, whose writers follow no convention."""
+        if len(self.counts) < FEWEST_VALUES:
+            return False
+        return self.share(text for text, count in self.counts.items() if count <= 2 and text.count(" ") >= 7) > 0.2
 
     @cached_property
     def _matches(self) -> dict[str, list[str]]:

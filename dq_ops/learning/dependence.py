@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dq_ops.learning.placeholders import PLACEHOLDER
-from dq_ops.sql.aggregates import count_if, greatest, total
+from dq_ops.learning.stacking import as_text
+from dq_ops.sql.aggregates import count_if, greatest, least, total
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import Expr, all_of
+from dq_ops.sql.expr import FALSE, Expr, all_of
 from dq_ops.sql.operators import cast
 from dq_ops.sql.relations import filtered, grouped, lookup, window
 from dq_ops.sql.types import DOUBLE, INTEGER
@@ -68,6 +69,11 @@ class Dependence:
         return self.is_even and self.strength >= weakest
 
     @property
+    def confidence(self) -> float:
+        """That an exception is an error. A few that fall anywhere may as well be true ones."""
+        return 0.8 if self.is_noisy and self.exceptions >= 10 else 0.55
+
+    @property
     def holds(self) -> bool:
         is_nearly_exact = self.strength >= 0.9 and self.exceptions <= 0.02 * self.rows
         return self.keys > 1 and (is_nearly_exact or self.is_noisy)
@@ -83,8 +89,10 @@ class PairCounts:
         *self.keys, self.last = self.rows.key_outputs
         self.count = self.rows.output(count_if())
         text_keys = [key for key, column in zip(self.keys, columns, strict=False) if column.is_text]
-        self.usable = all_of(key.is_present() for key in self.rows.key_outputs)
-        self.usable &= all_of(~key.matches(PLACEHOLDER).is_true() for key in text_keys)
+        self.has_key = all_of(key.is_present() for key in self.keys)
+        self.has_key &= all_of(~key.matches(PLACEHOLDER).is_true() for key in text_keys)
+        self.usable = self.has_key & self.last.is_present()
+        self.column = columns[-1].at(self.last)
 
     def dependence(self) -> tuple[Dependence, int]:
         """And how many rows have all the columns."""
@@ -128,3 +136,25 @@ class PairCounts:
             is_rare = (count * 20 <= usual) | is_the_only_exception
         is_suspect = is_rare & (usual * 2 >= rows) & (usual >= FEWEST_OF_KEY)
         return lookup(self.rows, self.values, count_if(), having=is_suspect).is_present()
+
+    @property
+    def _votes(self) -> Expr:
+        """The count, where the value is one."""
+        is_placeholder = self.last.matches(PLACEHOLDER).is_true() if self.column.is_text else FALSE
+        return self.count.only(self.usable & ~is_placeholder)
+
+    def is_outvoted(self) -> Expr:
+        """Whether more rows of the key have some other value, or this row has none though many do."""
+        most = window(Expr("max", INTEGER, self._votes), self.keys)
+        votes = window(Expr("exact_sum", INTEGER, self._votes), self.keys)
+        rows = window(Expr("exact_sum", INTEGER, self.count), self.keys)
+        is_gap = self._votes.is_null() & (votes * 3 >= rows)
+        is_suspect = ((self._votes < most).is_true() | is_gap) & (most >= 2)
+        return lookup(self.rows, self.values, count_if(), having=is_suspect).is_present()
+
+    def usual_value(self) -> Expr:
+        """Of the row's key, as text. NULL if two values tie."""
+        most = window(Expr("max", INTEGER, self._votes), self.keys)
+        winners = grouped(filtered(self.rows, self._votes.eq(most)), self.keys)
+        is_alone = winners.output(count_if()).eq(1)
+        return lookup(winners, self.values[:-1], least(as_text(self.column)), having=is_alone)

@@ -18,6 +18,8 @@ def find_placeholders(census: Census) -> list[str]:
     doubtful = census.matching(DOUBTFUL_WORD)
     if not sure and not doubtful:
         return []
+    if not doubtful and census.share(sure) <= MOST:
+        return sure
     rest = census.counts.keys() - {*sure, *doubtful}
     half_the_rest = census.share(rest) / 2
     among_codes = census.share(text for text in rest if re.fullmatch("[A-Z]{2}", text)) > half_the_rest

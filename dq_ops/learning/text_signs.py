@@ -4,23 +4,33 @@ import math
 import re
 import string
 from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 from dq_ops.learning.batch_summary import SYMPTOMS
 from dq_ops.learning.census import ESTABLISHED, LONGEST, MOST, NEARLY_ALL, Census, is_one_of
+from dq_ops.learning.corrections import listed_correction, part_of
 from dq_ops.learning.formats import find_formats, format_in_engine
 from dq_ops.learning.histograms import Span
 from dq_ops.learning.outliers import FEW, fences
 from dq_ops.learning.placeholders import DOUBTFUL_WORD, PLACEHOLDER, real_values
-from dq_ops.learning.typos import find_typos, slip_finder
+from dq_ops.learning.quantities import AROUND_A_CLOCK, CLOCK, are_clock_times
+from dq_ops.learning.signs import Shown, Sign
+from dq_ops.learning.typos import find_respellings, find_typos, slip_finder
 from dq_ops.model.values import PLAIN_NUMBER
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, Expr, any_of
 from dq_ops.sql.members import is_among
-from dq_ops.sql.parsing import substitute
+from dq_ops.sql.parsing import substitute, trim
 
+MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+SHEET_DATE = (
+    rf"\d\d?-{MONTH}(?:-\d\d|-\d{{4}})?|{MONTH}-\d\d"
+    r"|(?:[0-3]?\d/[0-3]?\d/(?:19|20)?\d\d|(?:19|20)\d\d-[01]\d-[0-3]\d)(?: 0?0:00(?::00)?)?"
+)
+DATE_LIKE = rf"{SHEET_DATE}|\d+[./-]\d+[./-]\d+.*|.*{MONTH}.*\d.*|\d+.{MONTH}.*"
 KINDS_OF_CHARACTER = {
     **{letter: letter + letter.upper() for letter in string.ascii_lowercase},
     "9": string.digits,
@@ -41,9 +51,19 @@ class TextSigns:
     def values(self) -> Census:
         return real_values(self.census)
 
-    @property
-    def _is_prose(self) -> bool:
-        return self.values.share(text for text in self.values.counts if text.count(" ") >= 10) > FEW * 10
+    def shown(self, wanted: Iterable[Sign]) -> dict[Sign, Shown]:
+        """Those of the signs that plain text can show, each by the method of its name."""
+        signs = {sign: Shown(getattr(self, sign)()) for sign in wanted if hasattr(self, sign)}
+        text = self.column.text
+        likely: dict[Sign, Callable[[], Expr]] = {
+            "time": lambda: part_of(self.column, AROUND_A_CLOCK),
+            "characters": lambda: trim(text).only(trim(text).ne(text)),
+            "spelling": lambda: listed_correction(self.column, self.misspelt),
+        }
+        for sign, find in likely.items():
+            if sign in signs and signs[sign].holds is not FALSE:
+                signs[sign] = Shown(signs[sign].holds, find())
+        return signs
 
     def _if_rare(self, pattern: str, most: float = 1 - MOST) -> Expr:
         """Whether the value matches, unless so many do that it is the norm, or none does."""
@@ -85,11 +105,27 @@ class TextSigns:
             return FALSE
         return ~is_among(format_in_engine(self.column.text), formats, "UTC", lenient=False)
 
+    def date(self) -> Expr:
+        """A date among values that are none, as a spreadsheet makes of `1-2` or `MAR1`."""
+        if self.values.share_matching(SHEET_DATE) and self.values.share_matching(DATE_LIKE) > 1 - MOST:
+            return FALSE
+        return self._if_rare(SHEET_DATE)
+
+    def time(self) -> Expr:
+        """More than a time of day, among such times."""
+        if not are_clock_times(self.census):
+            return FALSE
+        return ~self.column.text.matches(CLOCK) & self.column.text.matches(AROUND_A_CLOCK)
+
+    @cached_property
+    def misspelt(self) -> dict[str, str]:
+        """Each with the value that was likely meant."""
+        respelt = find_respellings(self.values)
+        return respelt | find_typos({text: count for text, count in self.values.counts.items() if text not in respelt})
+
     def spelling(self) -> Expr:
         counts = self.values.counts
-        usual = {_bare(text): text for text in reversed(counts)}  # the commonest spelling of each
-        respelt = {text for text in counts if counts[usual[_bare(text)]] >= 2 * counts[text]}
-        odd = respelt | find_typos({text: count for text, count in counts.items() if text not in respelt})
+        odd = self.misspelt.keys()
         single = {text for text, count in counts.items() if count == 1}
         # If the sampled values that occur once are typos, then so are those that were not sampled.
         if not self.census.complete and len(single & odd) > 0.8 * len(single):
@@ -97,7 +133,7 @@ class TextSigns:
         return is_one_of(self.column, odd)
 
     def words(self) -> Expr:
-        if self._is_prose:
+        if self.values.is_prose:
             return FALSE
         words_of = {text: set(re.findall("[a-z]{5,}", text.lower())) for text in self.values.counts}
         counts = Counter(word for words in words_of.values() for word in words)
@@ -144,7 +180,7 @@ class TextSigns:
 
     def pairs(self) -> Expr:
         """Three pairs of neighbouring characters that hardly another value has."""
-        if len(self.values.counts) < 300 or self._is_prose:
+        if len(self.values.counts) < 300 or self.values.is_prose:
             return FALSE
         seen: Counter[tuple[str, str]] = Counter()
         for text, count in self.values.counts.items():
@@ -158,11 +194,6 @@ class TextSigns:
         if not strange:
             return FALSE
         return self._if_rare(f"(?s)(?:.*(?:{'|'.join(strange)})){{3}}.*", most=FEW / 2)
-
-
-def _bare(text: str) -> str:
-    """Without case, outer spaces, and separators beside a letter."""
-    return re.sub(r"(?<=\w)[ ._/-]+(?=[^\W\d])|(?<=[^\W\d])[ ._/-]+(?=\w)", "", text.strip().casefold())
 
 
 def _cases(text: str) -> tuple[bool, bool]:

@@ -29,9 +29,13 @@ class Finding(Record):
     """In each of the columns. None if it is not known which cells are at fault."""
     share: float | None = None
     """Of the rows. None if the rule could not run."""
+    confidence: float | None = None
+    """From 0 to 1, how sure it is that the cells are wrong. None if the rule could not run."""
     message: str
     expected: str
     samples: list[dict[str, Any]] = Field(default_factory=list, repr=False)
+    likely: list[str | None] = Field(default_factory=list, repr=False)
+    """For each sample, the value that was likely meant. Empty if there is none, and for a sensitive column."""
 
 
 class ColumnScan(Record):
@@ -63,7 +67,7 @@ class ScanData(Record):
     """Cells with at least one problem."""
     columns: list[ColumnScan] = Field(repr=False)
     findings: list[Finding] = Field(repr=False)
-    """The largest share first."""
+    """The rules that could not run, and then the surest first."""
     notes: list[str] = Field(default_factory=list)
 
     def __getitem__(self, name: str) -> ColumnScan:
@@ -71,7 +75,7 @@ class ScanData(Record):
 
     def without_samples(self) -> Self:
         """With no cell value in it."""
-        findings = [finding.model_copy(update={"samples": []}) for finding in self.findings]
+        findings = [finding.model_copy(update={"samples": [], "likely": []}) for finding in self.findings]
         columns = [column.model_copy(update={"histogram": [], "frequent": []}) for column in self.columns]
         return self.model_copy(update={"findings": findings, "columns": columns})
 
@@ -79,5 +83,5 @@ class ScanData(Record):
         """A row for each finding."""
         import pandas as pd
 
-        fields = [name for name in Finding.model_fields if name != "samples"]
+        fields = [name for name in Finding.model_fields if name not in ("samples", "likely")]
         return pd.DataFrame([finding.model_dump() for finding in self.findings], columns=fields)

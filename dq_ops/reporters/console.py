@@ -109,6 +109,7 @@ def scan(scan: "ScanData") -> Iterator[RenderableType]:
         share, style = ("ERROR", "bold red") if finding.share is None else (percent(finding.share), "yellow")
         yield Text.assemble((f"{share:7}", style), _text(words.finding_title(finding), "bold"))
         details = {"observed": finding.message, "expected": finding.expected, "such as": words.examples(finding)}
+        details |= {"likely": words.corrections(finding), "verdict": words.certainty(finding)}
         yield from _indented((label, said) for label, said in details.items() if said)
     rows = ((c.name, c.data_class or c.type, percent(c.score), c.flagged, c.missing) for c in words.worst_columns(scan))
     yield Padding(_table(("column", "type", "score", "flagged", "missing"), rows), (1, 0), expand=False)

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from dq_ops.model.profile import ColumnProfile, ProfileData
     from dq_ops.model.scan import ColumnScan, Finding, ScanData
 
+LIKELY = "likely right value"
+
 
 def figure(value: object, digits: int = 6) -> str:
     """Rounded to so many digits, but never within its whole part."""
@@ -176,6 +178,25 @@ def finding_title(finding: "Finding") -> str:
 def examples(finding: "Finding") -> str:
     shown = distinct([{name: row[name] for name in finding.columns if name in row} or row for row in finding.samples])
     return "; ".join(cell(*row.values()) if len(row) == 1 else pairs(row) for row in shown[:3])
+
+
+def samples_with_likely(finding: "Finding") -> list[dict[str, Any]]:
+    if not finding.likely:
+        return finding.samples
+    return [row | {LIKELY: likely or ""} for row, likely in zip(finding.samples, finding.likely, strict=True)]
+
+
+def corrections(finding: "Finding") -> str:
+    """A few flagged values, each with the one that was likely meant."""
+    found = {}
+    for row, likely in zip(finding.samples, finding.likely, strict=False):
+        if likely is not None:
+            found[f"{cell(row.get(finding.columns[-1]))} → {cell(likely)}"] = None
+    return "; ".join(list(found)[:3])
+
+
+def certainty(finding: "Finding") -> str:
+    return "" if finding.confidence is None else f"{finding.confidence:.0%} sure"
 
 
 def worst_columns(scan: "ScanData") -> list["ColumnScan"]:

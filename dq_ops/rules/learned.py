@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, PrivateAttr, model_validator
@@ -42,6 +42,16 @@ class Convention:
 
     expected: str
     faults: dict[str, Expr]
+    confidence: dict[str, float] = field(default_factory=dict)
+    """By reason, how sure it is that such a value is wrong. Only a scan reads this and `likely`."""
+    likely: dict[str, Expr] = field(default_factory=dict)
+    """By reason, the text that was likely meant."""
+
+    def add(self, reason: str, confidence: float, fault: Expr, likely: Expr | None) -> None:
+        self.faults[reason] = fault
+        self.confidence[reason] = confidence
+        if likely is not None:
+            self.likely[reason] = likely
 
 
 class NothingLearnedError(Exception):

@@ -1,14 +1,21 @@
 """Values that do not look like the others, alone or beside those of another column."""
 
-import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
+from dq_ops.learning.census import MOST, is_one_of
 from dq_ops.learning.column_types import magnitude, type_of
+from dq_ops.learning.corrections import listed_correction
 from dq_ops.learning.dependence import PairCounts
 from dq_ops.learning.histograms import spans_of
-from dq_ops.learning.outliers import number_fences
+from dq_ops.learning.number_signs import number_signs, quantity_signs
+from dq_ops.learning.quantities import find_quantities
+from dq_ops.learning.run_in import find_run_ins, start_before
+from dq_ops.learning.signs import REASONS, Shown, Sign
+from dq_ops.learning.stacking import as_text
 from dq_ops.learning.text_signs import TextSigns
 from dq_ops.model.fields import default
 from dq_ops.model.settings import Keyword
@@ -18,21 +25,7 @@ from dq_ops.rules.groups import is_member
 from dq_ops.rules.learned import Convention, LearnedRule, NothingLearnedError
 from dq_ops.rules.missing import is_not_blank
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import FALSE, TRUE, Expr, all_of
-from dq_ops.sql.operators import is_finite
-
-Sign = Literal["outlier", "type", "placeholder", "characters", "format", "spelling", "words", "length", "pairs"]
-REASONS: dict[Sign, str] = {
-    "placeholder": "is a placeholder",
-    "outlier": "lies far from the other values",
-    "type": "is not of the type of the other values",
-    "characters": "has outer spaces or garbled characters",
-    "spelling": "is nearly the same as a much commoner value",
-    "format": "is not in a usual format",
-    "words": "has a word that is nearly the same as a much commoner one",
-    "length": "has an unusual length or number of words",
-    "pairs": "has pairs of characters that other values do not",
-}
+from dq_ops.sql.expr import FALSE, Expr, all_of, coalesce
 
 
 @register("not_suspect")
@@ -50,6 +43,8 @@ class NotSuspect(LearnedRule):
     """Values that are never suspect. For several columns, each is a list."""
     ignore: Listed[Annotated[Sign, Keyword]] = default(())
     """Signs not to look for, in one column."""
+    method: Annotated[Literal["dependence", "vote", "run_in"], Keyword] = "dependence"
+    """How [several columns](scanning.md#suspect-combinations) are judged."""
 
     @model_validator(mode="after")
     def _keys_fit(self) -> Self:
@@ -57,68 +52,106 @@ class NotSuspect(LearnedRule):
         as_tuples(self.allow, width)
         if self.ignore and width > 1:
             raise ValueError("`ignore` is for one column")
+        if self.method == "vote" and width < 2:
+            raise ValueError("`method: vote` needs a key and a value in `columns`")
+        if self.method == "run_in" and width != 2:
+            raise ValueError("`method: run_in` needs two `columns`: the neighbour, and then the one to judge")
         return self
 
     def applies(self, *columns: Column) -> Expr:
         """A blank is for the rules on missing values."""
+        if self.method == "vote":
+            columns = columns[:-1]
+        elif self.method == "run_in":
+            columns = columns[1:]
         return all_of(map(is_not_blank, columns))
 
     def learn(self, *columns: Column) -> Convention:
-        faults = self._alone(*columns) if len(columns) == 1 else self._together(*columns)
+        found = Convention(self.requirement(), {})
+        if len(columns) == 1:
+            self._learn_signs(found, *columns)
+        elif self.method == "vote":
+            self._learn_vote(found, columns)
+        elif self.method == "run_in":
+            self._learn_run_ins(found, *columns)
+        else:
+            self._learn_dependence(found, columns)
         allowed = is_member(columns, as_tuples(self.allow, len(columns))) if self.allow else FALSE
-        faults = {reason: (fault & ~allowed).shared() for reason, fault in faults.items()}
-        return Convention(self.requirement(), faults)
+        return replace(found, faults={reason: (fault & ~allowed).shared() for reason, fault in found.faults.items()})
 
-    def _alone(self, column: Column) -> dict[str, Expr]:
+    def _learn_signs(self, found: Convention, column: Column) -> None:
         wanted = [sign for sign in REASONS if sign not in self.ignore]
         signs = self._signs(column, wanted)
-        faults = {REASONS[sign]: signs[sign] for sign in wanted if sign in signs}
-        if not faults:
+        for sign in wanted:
+            if sign in signs:
+                found.add(*REASONS[sign], *signs[sign])
+        if not found.faults:
             raise NothingLearnedError("`ignore` leaves no sign for such values")
-        return faults
 
-    def _signs(self, column: Column, wanted: list[Sign]) -> dict[Sign, Expr]:
+    def _signs(self, column: Column, wanted: list[Sign]) -> dict[Sign, Shown]:
         census = self.sufficient_census(column) if column.is_text else None
         number = magnitude(column)
         if number is not None:
-            return self._signs_of_numbers(column, number)
+            table = column.table
+            spans = spans_of(table, number, lambda: self.of_siblings(table, self._magnitude))
+            self.require_values(int(sum(span.rows for span in spans)))
+            return number_signs(column, number, spans)
         if census is None:
             raise NothingLearnedError(f"it holds {column.type.kind} values")
         type = type_of(column)
         if type and type.type != "json":
-            return {"type": ~column.reads_as(type)}
-        signs = TextSigns(column, census)
-        return {sign: getattr(signs, sign)() for sign in wanted if sign != "outlier"}
-
-    def _signs_of_numbers(self, column: Column, number: Expr) -> dict[Sign, Expr]:
-        table = column.table
-        spans = spans_of(table, number, lambda: self.of_siblings(table, self._magnitude))
-        self.require_values(int(sum(span.rows for span in spans)))
-        low, high = number_fences(spans)
-        is_within = TRUE
-        if low > -math.inf:
-            is_within &= number >= low
-        if high < math.inf:
-            is_within &= number <= high
-        is_infinite = ~is_finite(number) if column.type.kind == "float" else FALSE
-        return {"outlier": ~is_within | is_infinite, "type": number.is_null()}
+            return {"type": Shown(~column.reads_as(type))}
+        quantities = find_quantities(census)
+        if quantities:
+            return quantity_signs(column, census, quantities)
+        return TextSigns(column, census).shown(wanted)
 
     def _magnitude(self, column: Column) -> Expr | None:
         if column.is_text:
             self.census(column)  # with its siblings'
         return magnitude(column)
 
-    def _together(self, *columns: Column) -> dict[str, Expr]:
+    def _learn_dependence(self, found: Convention, columns: Sequence[Column]) -> None:
         pairs = PairCounts(columns)
         dependence, rows = pairs.dependence()
         self.require_values(rows)
         if not dependence.holds:
             raise NothingLearnedError(f"{self._keys} does not come close to determining {self.columns[-1]}")
-        return {f"is rare beside this {self._keys}": pairs.is_exception(dependence.is_noisy)}
+        is_rare = pairs.is_exception(dependence.is_noisy)
+        found.add(f"is rare beside this {self._keys}", dependence.confidence, is_rare, pairs.usual_value())
+
+    def _learn_vote(self, found: Convention, columns: Sequence[Column]) -> None:
+        table = columns[0].table
+        self.require_values(*table.totals(table.count(self.applies(*columns))))
+        pairs = PairCounts(columns)
+        is_outvoted = pairs.is_outvoted()
+        is_given = is_not_blank(columns[-1]).is_true()
+        usual = pairs.usual_value()
+        found.add(f"differs from the usual one for this {self._keys}", 0.85, is_outvoted & is_given, usual)
+        found.add(f"is missing, though other rows of this {self._keys} have one", 0.85, is_outvoted & ~is_given, usual)
+
+    def _learn_run_ins(self, found: Convention, neighbour: Column, column: Column) -> None:
+        if not column.is_text:
+            raise NothingLearnedError(f"{column.name} holds {column.type.kind} values, and no text")
+        starts = find_run_ins(self.sufficient_census(column), self.census(neighbour) if neighbour.is_text else None)
+        start = start_before(column.text, as_text(neighbour)).shared()
+        is_listed = is_one_of(column, starts)
+        is_moved = is_listed & neighbour.missing
+        is_run_in = start.is_present() | is_moved
+        table = column.table
+        conditions = (~column.missing, is_run_in, is_listed, is_listed & is_run_in, neighbour.missing & ~is_listed)
+        rows, run_ins, listed, confirmed, missing = table.totals(*map(table.count, conditions))
+        # If the neighbour is often missing anyway, its absence shows nothing.
+        if 2 * confirmed < listed or max(run_ins, missing) > (1 - MOST) * rows:
+            raise NothingLearnedError(f"nothing shows that {neighbour.name} has run into {column.name}")
+        likely = coalesce(start, listed_correction(column, starts))
+        found.add(f"has the value of {neighbour.name} run into it", 0.85, is_run_in, likely)
 
     @property
     def _keys(self) -> str:
         return ", ".join(self.columns[:-1])
 
     def requirement(self) -> str:
+        if self.method == "run_in":
+            return f"a value that does not end in that of {self.columns[0]}"
         return f"the usual {self.columns[-1]} for its {self._keys}" if self._keys else "a value like the others"

@@ -108,7 +108,7 @@ def test_a_sample_is_the_same_on_every_engine_and_in_any_order(name, engines, mo
 def test_a_clean_table_scores_one():
     scan = dq.scan(pd.DataFrame(clean()))
     assert (scan.score, scan.findings, len(scan.cells())) == (1, [], 0)
-    assert list(scan.cells().columns) == ["row", "column", "issue", "reason", "value"]
+    assert list(scan.cells().columns) == ["row", "column", "issue", "reason", "value", "confidence", "likely"]
 
 
 def test_a_public_table_is_left_nearly_alone():

@@ -6,21 +6,26 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from dq_ops.explore.scanning import related, scoring
+from dq_ops.explore.scanning.hints import CONFIDENCE
 from dq_ops.explore.scanning.survey import SurveyedColumn, SurveyedTable
 from dq_ops.learning.census import FEWEST_VALUES
 from dq_ops.learning.column_types import magnitude
 from dq_ops.learning.histograms import spans_of
+from dq_ops.learning.signs import Sign
 from dq_ops.model.scan import Finding, Issue
 from dq_ops.progress import announce
 from dq_ops.rules.across_rows import Unique
 from dq_ops.rules.base import Rule
 from dq_ops.rules.learned import ConsistentMissing
-from dq_ops.rules.suspects import NotSuspect, Sign
+from dq_ops.rules.suspects import NotSuspect
 from dq_ops.sql.table import Table
 
 TWO_PASS: tuple[Issue, ...] = ("suspect", "suspect_combination")
 MOST_KEYS, MOST_PAIRS = 8, 16  # each costs a pass over its own columns
-SEEN_BY_OTHERS: dict[Sign, tuple[Issue, ...]] = {"type": ("data_type", "data_class"), "format": ("format",)}
+SEEN_BY_OTHERS: dict[Sign, tuple[Issue, ...]] = {
+    "type": ("data_type", "data_class"),
+    "format": ("format",),
+}
 
 Topic = tuple[Issue, tuple[str, ...]]
 """What a rule looks for, and in which columns."""
@@ -32,6 +37,8 @@ class Choice:
     findings: list[Finding]
     """Of the keys whose duplicates were only counted."""
     notes: list[str]
+    given: int
+    """How many of the rules, once expanded, were given. They come first."""
 
 
 @dataclass
@@ -62,7 +69,8 @@ class Chooser:
             own += self._suspect_values(own)
         if "suspect_combination" not in self.skipped:
             own += self._suspect_combinations()
-        return Choice(scoring.named_apart([*given, *_with_one_consistent_missing(own)]), self._findings, self._notes)
+        rules = scoring.named_apart([*given, *_with_one_consistent_missing(own)])
+        return Choice(rules, self._findings, self._notes, len(expanded))
 
     def _topic(self, rule: Rule) -> Topic:
         return scoring.issue_of(rule), tuple(scoring.blamed(self.surveyed.table, rule, None))
@@ -82,6 +90,7 @@ class Chooser:
                     rule=rule.label,
                     columns=[column.name],
                     share=column.repeats / self.surveyed.rows,
+                    confidence=CONFIDENCE["duplicate"],
                     message=f"{column.repeats:,} values repeat an earlier one",
                     expected=rule.expected(),
                 )
@@ -112,14 +121,14 @@ class Chooser:
 
     def _suspect_combinations(self) -> list[Rule]:
         announce("looking for columns that determine others")
-        columns, sample = self.surveyed.ask(lambda table: related.sample_rows(table, self.surveyed.columns))
-        if len(columns) == related.MOST_COLUMNS:
-            self._notes.append(f"only the first {len(columns)} columns with repeated values were compared")
-        rules = [NotSuspect(columns=pair) for pair in related.find_pairs(columns, sample)]
-        rules = list(filter(self._is_wanted, rules))
+        sample = self.surveyed.ask(lambda table: related.sample_rows(table, self.surveyed.columns))
+        if len(sample.columns) == related.MOST_COLUMNS:
+            self._notes.append(f"only the first {related.MOST_COLUMNS} columns with repeated values were compared")
+        rules = list(filter(self._is_wanted, related.find_pairs(sample)))
         if len(rules) > MOST_PAIRS:
             self._notes.append(f"of {len(rules)} related pairs of columns, the {MOST_PAIRS} least regular were checked")
             rules = rules[:MOST_PAIRS]
+        rules += filter(self._is_wanted, related.find_neighbours(self.surveyed.columns)[:MOST_PAIRS])
 
         def is_confirmed(rule: NotSuspect) -> bool:
             """By the whole table."""

@@ -1,19 +1,26 @@
 """Which pairs of columns to check for suspect combinations, from a sample. The rules then judge the whole table."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from dq_ops.explore.scanning.survey import SurveyedColumn
+from dq_ops.learning.agreement import FEWEST_THINGS, MOST_REPORTS, find_votes, take_vote
 from dq_ops.learning.census import MOST_VALUES, Census, hash_fraction, take_censuses
 from dq_ops.learning.column_types import magnitude
+from dq_ops.learning.data_classes import name_words
 from dq_ops.learning.dependence import FEWEST_OF_KEY
 from dq_ops.learning.dependence_search import Candidate, find_dependences
 from dq_ops.learning.histograms import spans_of
+from dq_ops.learning.identifiers import is_named_as_identifier
 from dq_ops.learning.placeholders import find_placeholders
+from dq_ops.learning.run_in import find_run_ins
 from dq_ops.learning.sampled import Array
 from dq_ops.learning.stacking import substring
+from dq_ops.rules.suspects import NotSuspect
 from dq_ops.sql.expr import Expr, coalesce, concat
 from dq_ops.sql.parsing import replace
 from dq_ops.sql.table import Table
@@ -22,6 +29,15 @@ SEPARATOR = "\x1f"
 WIDTH = 60
 FEW_SPANS = 100
 MOST_COLUMNS = 150  # every pair of them is tried
+SOURCE = r"\b(?:source|src|feed|provider|vendor|site|supplier|system)\b"
+
+
+class Sample(NamedTuple):
+    columns: list[SurveyedColumn]
+    """Those that may be related."""
+    rows: Census
+    """Their combinations of values: the same on every engine."""
+    is_whole: bool
 
 
 def _repeats_enough(found: SurveyedColumn) -> bool:
@@ -35,28 +51,52 @@ def _repeats_enough(found: SurveyedColumn) -> bool:
     return column.type.kind in ("integer", "boolean", "date", "timestamp")
 
 
+def _may_name_things(found: SurveyedColumn) -> bool:
+    """Whether it may be a key that has a few rows for each thing."""
+    distinct = found.distinct or 0
+    return distinct >= FEWEST_THINGS and FEWEST_OF_KEY * distinct <= found.present <= MOST_REPORTS * distinct
+
+
+def _may_be_disputed(found: SurveyedColumn) -> bool:
+    """Wrong values make a column more varied than its key."""
+    if found.distinct is None:
+        return found.column.type.kind in ("float", "decimal")
+    return 1 < found.distinct <= 0.75 * found.present
+
+
+def _is_spread(found: SurveyedColumn) -> bool:
+    commonest = max(found.census.counts.values(), default=0)
+    return commonest + found.missing < found.rows / 100
+
+
 def _thinning(surveyed: Sequence[SurveyedColumn]) -> Expr | None:
-    """Some rows of a long table, by a hash of its most varied column, which costs far less than one of each row."""
+    """Some rows of a long table, by a hash of one column, which costs far less than one of each row."""
+    things = [found for found in surveyed if _may_name_things(found) and _is_spread(found)]
+    if things and things[0].rows > MOST_VALUES:
+        # All the rows of some things, or they could not be compared.
+        key = max(things, key=lambda found: (is_named_as_identifier(found.name), found.is_words, found.distinct))
+        return hash_fraction(key.column.text) < 0.9 * MOST_VALUES / key.rows
     varied = max(surveyed, key=lambda found: found.distinct or 0)
     distinct = varied.distinct or 0
     wanted = 5 * MOST_VALUES
-    commonest = max(varied.census.counts.values(), default=0)
-    if distinct <= wanted or commonest + varied.missing >= varied.rows / 100:
+    if distinct <= wanted or not _is_spread(varied):
         return None
     return hash_fraction(varied.column.text) < wanted / min(varied.rows, 10 * distinct)
 
 
-def sample_rows(table: Table, surveyed: Sequence[SurveyedColumn]) -> tuple[list[SurveyedColumn], Census]:
-    """The columns that may be related, and their combinations of values: the same on every engine."""
-    kept = list(filter(_repeats_enough, surveyed))[:MOST_COLUMNS]
+def sample_rows(table: Table, surveyed: Sequence[SurveyedColumn]) -> Sample:
+    has_things = any(_may_name_things(found) and found.type in ("text", "integer") for found in surveyed)
+    kept = [found for found in surveyed if _repeats_enough(found) or (has_things and _may_be_disputed(found))]
+    kept = kept[:MOST_COLUMNS]
     if len(kept) < 2:
-        return [], Census()
+        return Sample([], Census(), True)
     pieces: list[Expr | str] = []
     for found in kept:
         text = replace(substring(found.column.text, 1, WIDTH), SEPARATOR, " ")
         pieces += [coalesce(text, ""), SEPARATOR]
-    (sample,) = take_censuses(table, [concat(*pieces)], longest=(WIDTH + 1) * len(kept), only=_thinning(surveyed))
-    return kept, sample
+    thinning = _thinning(surveyed)
+    (rows,) = take_censuses(table, [concat(*pieces)], longest=(WIDTH + 1) * len(kept), only=thinning)
+    return Sample(kept, rows, rows.complete and thinning is None)
 
 
 def _codes(columns: Sequence[SurveyedColumn], sample: Census) -> list[Array]:
@@ -64,42 +104,83 @@ def _codes(columns: Sequence[SurveyedColumn], sample: Census) -> list[Array]:
     by_column = zip(*(row.split(SEPARATOR) for row in sample.counts), strict=True)
     codes = []
     for column, texts in zip(columns, by_column, strict=False):
-        cells = pd.Series(texts, dtype=object)
-        is_missing = cells.isin(["", *find_placeholders(column.census)])
-        codes.append(pd.factorize(cells.mask(is_missing))[0])
+        places = dict.fromkeys(["", *find_placeholders(column.census)], -1)
+        present = [text for text in dict.fromkeys(texts) if text not in places]
+        places.update(zip(present, range(len(present)), strict=True))
+        codes.append(np.fromiter(map(places.__getitem__, texts), np.int64))
     return codes
 
 
-def find_pairs(columns: Sequence[SurveyedColumn], sample: Census) -> list[tuple[str, str]]:
+def _best_keys(candidates: Sequence[Candidate], codes: list[Array], weights: Array, is_whole: bool) -> list[Candidate]:
     """For each column the one that best determines it. Those with the most exceptions come first."""
-    if not sample.counts:
-        return []
-    # A combination stands for as many rows as a sample of that size would hold.
-    scale = 1 if sample.complete else MOST_VALUES / sample.present
-    weights = np.array([round(weight * scale) for weight in sample.weights.values()])
-    codes = _codes(columns, sample)
 
     def merit(candidate: Candidate) -> float:
         """A key that says nothing of most rows must not win by being right about the rest."""
         coverage = candidate.dependence.rows / weights[codes[candidate.value] >= 0].sum()
         return float(candidate.dependence.strength * coverage**0.25)
 
-    best: dict[int, Candidate] = {}
-    for candidate in find_dependences(codes, weights):
-        found = candidate.dependence
-        may_hold = not sample.complete and found.is_even and found.strength >= 0.4  # with all the rows of its keys
-        if found.holds or may_hold:
-            best[candidate.value] = max(best.get(candidate.value, candidate), candidate, key=merit)
-
     def urgency(candidate: Candidate) -> tuple[bool, float, int]:
         found = candidate.dependence
         return bool(found.holds and found.exceptions), found.exceptions, candidate.value
 
+    best: dict[int, Candidate] = {}
+    for candidate in candidates:
+        found = candidate.dependence
+        may_hold = not is_whole and found.is_even and found.strength >= 0.4  # with all the rows of its keys
+        if found.holds or may_hold:
+            best[candidate.value] = max(best.get(candidate.value, candidate), candidate, key=merit)
+    return sorted(best.values(), key=urgency, reverse=True)
+
+
+def _blame_the_same_rows(one: Array, other: Array) -> bool:
+    """Of two columns that determine each other. They do not if each has typos of its own."""
+    blamed = take_vote(other, one).dissenting
+    return bool(2 * (blamed & ~take_vote(one, other).dissenting).sum() <= blamed.sum())
+
+
+def find_pairs(sample: Sample) -> list[NotSuspect]:
+    """At most one rule for each column, the most telling first."""
+    columns = sample.columns
+    if not sample.rows.counts:
+        return []
+    # A combination stands for as many rows as a sample of that size would hold.
+    scale = 1 if sample.rows.complete else MOST_VALUES / sample.rows.present
+    weights = np.array([round(weight * scale) for weight in sample.rows.weights.values()])
+    codes = _codes(columns, sample.rows)
+    candidates = list(find_dependences(codes, weights))
+
+    votes = []
+    if weights.sum() <= 5 * MOST_VALUES:  # more rows in so few combinations are about categories, and not things
+        sources = [n for n, found in enumerate(columns) if found.is_words or re.search(SOURCE, name_words(found.name))]
+        votes = find_votes([np.repeat(column, weights) for column in codes], candidates, sources)
+    disputed = {vote.value for vote in votes}
+    undisputed = [each for each in candidates if disputed.isdisjoint((each.key, each.value))]
+
     # Of two columns that determine each other only one can be blamed: the one that fits worse, or else the later.
-    pairs: list[tuple[str, str]] = []
-    for candidate in sorted(best.values(), key=urgency, reverse=True):
-        key = columns[candidate.key].name
-        value = columns[candidate.value].name
-        if (value, key) not in pairs:
-            pairs.append((key, value))
-    return pairs
+    pairs = {(vote.key, vote.value): "vote" for vote in votes}
+    for key, value, _ in _best_keys(undisputed, codes, weights, sample.is_whole):
+        if (value, key) not in pairs or not _blame_the_same_rows(codes[value], codes[key]):
+            pairs[key, value] = "dependence"
+    return [_rule(columns[key], columns[value], method) for (key, value), method in pairs.items()]
+
+
+def find_neighbours(surveyed: Sequence[SurveyedColumn]) -> list[NotSuspect]:
+    """For the columns into which the next one may have run."""
+    rules = []
+    for found, neighbour in pairwise(surveyed):
+        if not found.is_words or found.census.is_prose:
+            continue
+        if neighbour.column.is_text:
+            run_ins = find_run_ins(found.census, neighbour.census)
+        else:
+            run_ins = find_run_ins(found.census, None) if neighbour.column.type.numeric else {}
+        if run_ins:
+            rules.append(_rule(neighbour, found, "run_in"))
+    return rules
+
+
+def _rule(key: SurveyedColumn, value: SurveyedColumn, method: str) -> NotSuspect:
+    keys: dict[str, object] = {"columns": (key.name, value.name)}
+    if method != "dependence":
+        keys["method"] = method
+    return NotSuspect.model_validate(keys)

@@ -29,7 +29,8 @@ class Scan(Viewable, ScanData):
         return self._suite
 
     def cells(self) -> Any:
-        """A frame with a row for each problem of each cell: `row` (from 0), `column`, `issue`, `reason`, `value`.
+        """A frame with a row for each problem of each cell: `row` (from 0), `column`, `issue`, `reason`, `value`,
+        `confidence`, and `likely`, the value that was likely meant.
 
         It reads the data again. It is a Spark frame if the engine is Spark.
         """

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Unpack, get_args
 from dq_ops.explore.scanning import charts, scoring
 from dq_ops.explore.scanning.cells import flagged_cells
 from dq_ops.explore.scanning.choosing import TWO_PASS, Choice, Chooser
+from dq_ops.explore.scanning.hints import Hints, hints_of
 from dq_ops.explore.scanning.result import Scan
 from dq_ops.explore.scanning.survey import SurveyedColumn, SurveyedTable, survey
 from dq_ops.keywords import ScanKeywords
@@ -61,11 +62,11 @@ def scan(
         workspace.open()
         surveyed = survey(workspace)
         choice = Chooser(surveyed, skipped).choose(given, missing_threshold)
-        judgement = _judge(surveyed, choice.rules)
+        judgement = _judge(surveyed, choice)
         found = _summarize(surveyed, choice, judgement)
     found._suite = _as_suite(surveyed.context.settings, choice.rules)
     names = list(surveyed.table.schema.names)
-    found._cells = partial(flagged_cells, data, options, surveyed.context, names, judgement.flagging)
+    found._cells = partial(flagged_cells, data, options, surveyed.context, names, judgement.flagging, judgement.given)
     for file in files:
         found.write(file)
     return found
@@ -94,16 +95,21 @@ class _Judgement(NamedTuple):
     """The rules that flag cells, by name."""
     flagged: dict[str, int]
     """For each column, its cells that have a problem."""
+    given: set[str]
+    """The names of the rules that the user gave."""
 
 
-def _judge(surveyed: SurveyedTable, chosen: list[Rule]) -> _Judgement:
+def _judge(surveyed: SurveyedTable, choice: Choice) -> _Judgement:
     context = surveyed.context
-    expanded, refused = surveyed.expand(chosen)
+    expanded, refused = surveyed.expand(choice.rules)
     rules = {rule.label: rule for rule in scoring.named_apart(expanded)}
+    given = set(list(rules)[: choice.given])
     announce(f"judging every cell by {len(rules):,} rules")
     surveyed.run({name: partial(_learn, rule, context) for name, rule in rules.items()})
-    tasks: dict[str | None, Any] = {name: partial(rule.run, context) for name, rule in rules.items()}
+    tasks: dict[Any, Any] = {name: partial(rule.run, context) for name, rule in rules.items()}
     tasks[None] = lambda: scoring.count_cells(surveyed.table, rules)  # here, so that it shares their pass
+    for name, rule in rules.items():
+        tasks[Hints, name] = partial(hints_of, surveyed.table, rule, name in given)
     outcomes = surveyed.run(tasks)
     sound = {name: rule for name, rule in rules.items() if not isinstance(outcomes[name], RuleError)}
     by_rule, by_column = surveyed.ask(lambda table: scoring.count_cells(table, sound))
@@ -111,15 +117,19 @@ def _judge(surveyed: SurveyedTable, chosen: list[Rule]) -> _Judgement:
     table = surveyed.table
     findings = [scoring.finding(table, rule.label, rule, error, None, surveyed.rows) for rule, error in refused]
     for name, rule in rules.items():
-        findings.append(scoring.finding(table, name, rule, outcomes[name], by_rule.get(name), surveyed.rows))
+        finding = scoring.finding(table, name, rule, outcomes[name], by_rule.get(name), surveyed.rows)
+        hints = outcomes[Hints, name]
+        if finding and name in sound and isinstance(hints, Hints):
+            finding = hints.add_to(finding)
+        findings.append(finding)
     flagging = {name: rules[name] for name, cells in by_rule.items() if cells.rows}
-    return _Judgement([finding for finding in findings if finding], flagging, by_column)
+    return _Judgement([finding for finding in findings if finding], flagging, by_column, given)
 
 
 def _learn(rule: Rule, context: Context) -> None:
     """Ahead of judging, so that all the rules then count in one pass."""
     if isinstance(rule, RowRule):
-        rule.test(rule.table(context))
+        rule.tested(rule.table(context))
 
 
 def _summarize(surveyed: SurveyedTable, choice: Choice, judgement: _Judgement) -> Scan:
@@ -141,9 +151,13 @@ def _summarize(surveyed: SurveyedTable, choice: Choice, judgement: _Judgement) -
         score=fmean(scores) * scoring.left_by(findings, None) if scores else None,
         flagged=sum(judgement.flagged.values()),
         columns=columns,
-        findings=sorted(findings, key=lambda each: (each.share is not None, -(each.share or 0))),
+        findings=sorted(findings, key=_urgency),
         notes=[*workspace.sources[DATA].notes, *surveyed.notes, *choice.notes, *_notes_on_gaps(surveyed.columns)],
     )
+
+
+def _urgency(finding: Finding) -> tuple[bool, float, float]:
+    return finding.share is not None, -(finding.confidence or 0), -(finding.share or 0)
 
 
 def _column(found: SurveyedColumn, flagged: int, findings: list[Finding], histogram: list[Bin]) -> ColumnScan:

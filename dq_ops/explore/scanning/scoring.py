@@ -71,7 +71,7 @@ def cell_tests(table: Table, rules: Mapping[str, Rule]) -> Iterator[tuple[str, l
     for name, rule in rules.items():
         if isinstance(rule, RowRule):
             with suppress(RuleError):
-                test = rule.test(rule.table(table.context))
+                test = rule.tested(rule.table(table.context))
                 columns = blamed(table, rule, test)
                 if columns and not test.failing.elements:
                     yield name, columns, test
@@ -130,6 +130,7 @@ def finding(
         columns=columns,
         cells=count or None,
         share=count / rows if count else _share(rule, outcome, rows),
+        confidence=1,
         message=outcome.message,
         expected=outcome.expected or rule.expected(),
         samples=list(outcome.samples),

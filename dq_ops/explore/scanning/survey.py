@@ -16,6 +16,7 @@ from dq_ops.learning.formats import find_formats
 from dq_ops.learning.identifiers import is_first, is_meant_as_key, is_named_as_identifier
 from dq_ops.learning.placeholders import BLANK, real_values
 from dq_ops.learning.privacy import is_sensitive
+from dq_ops.learning.quantities import Quantities, find_quantities
 from dq_ops.model.errors import RuleError
 from dq_ops.model.settings import ColumnType
 from dq_ops.progress import announce
@@ -68,6 +69,10 @@ class SurveyedColumn:
         return self.column.is_text and self.type in ("text", "json")
 
     @cached_property
+    def quantities(self) -> Quantities | None:
+        return find_quantities(self.census) if self.is_words else None
+
+    @cached_property
     def data_class(self) -> ValueClass | None:
         return find_class(self.name, real_values(self.census).counts)
 
@@ -111,7 +116,7 @@ class SurveyedColumn:
                 type = type or self.reads_as
         if type and type.type != "text":
             yield ParsesAs.model_validate({"column": self.name, **type.model_dump()})
-        if self.type == "text" and self.present >= FEWEST_VALUES:
+        if self.type == "text" and self.present >= FEWEST_VALUES and not self.quantities:
             yield from self._rules_on_writing()
 
     def _rules_on_writing(self) -> Iterator[Rule]:

@@ -1,0 +1,151 @@
+"""Which columns of a sample should be the same in all the rows about one thing, though many rows disagree.
+
+Agreement far above chance is not enough: a player mostly stays with one team. The disagreement must also look like
+error, by coming from some sources more than from others, or by being scattered over values that seldom recur.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dq_ops.learning.dependence import FEWEST_OF_KEY
+from dq_ops.learning.dependence_search import Candidate
+from dq_ops.learning.sampled import Array
+
+FEWEST_THINGS = 10
+MOST_REPORTS = 60
+"""A value in more rows than this, on average, is a category and names no thing."""
+WEAKEST = 0.15
+MOST_DISSENT = 0.65
+
+
+@dataclass(frozen=True)
+class Vote:
+    """How each row stands to the commonest value of its key."""
+
+    counted: Array
+    """The rows that have a value, and whose key has enough that do."""
+    dissenting: Array
+    gaps: int
+    """Rows without a value, in keys that mostly have one."""
+    dissenting_pairs: int
+    agreeing_dissent: float
+    """The chance that two dissenting rows of one key agree with each other."""
+
+
+def take_vote(key: Array, value: Array) -> Vote:
+    """Both have a code for each row, or -1 where it is missing."""
+    usable = (key >= 0) & (value >= 0)
+    keys = int(key.max()) + 1
+    width = int(value.max()) + 1
+    pairs, pair_of_row, counts = np.unique(key[usable] * width + value[usable], False, True, True)
+    key_of_pair = pairs // width
+    usual = np.zeros(keys, np.int64)
+    np.maximum.at(usual, key_of_pair, counts)
+    present = np.bincount(key[usable], minlength=keys)
+    missing = np.bincount(key[(key >= 0) & (value < 0)], minlength=keys)
+
+    dissenting = np.zeros(len(key), bool)
+    dissenting[usable] = (counts < usual[key_of_pair])[pair_of_row]
+    others = present - usual
+    dissenting_pairs = int((others * (others - 1)).sum())
+    agreeing_pairs = int((counts * (counts - 1)).sum() - (usual * (usual - 1)).sum())
+    return Vote(
+        counted=usable & (present[key] >= FEWEST_OF_KEY),
+        dissenting=dissenting,
+        gaps=int(missing[(usual >= 2) & (present >= missing)].sum()),
+        dissenting_pairs=dissenting_pairs // 2,
+        agreeing_dissent=agreeing_pairs / max(dissenting_pairs, 1),
+    )
+
+
+def _is_crossed(key: Array, other: Array) -> bool:
+    """Whether each thing has about one row for each value of the other column, as for each source or each year."""
+    usable = (key >= 0) & (other >= 0)
+    width = int(other.max()) + 1
+    cells = (int(key.max()) + 1) * width
+    rows = int(usable.sum())
+    if width < FEWEST_OF_KEY or not 0.15 * cells <= rows <= 1.1 * cells:
+        return False
+    return len(np.unique(key[usable] * width + other[usable])) >= max(0.95 * rows, 0.7 * len(key))
+
+
+def _gathers_by(source: Array, vote: Vote) -> bool:
+    """Whether some sources dissent far more often than others."""
+    rows = vote.counted & (source >= 0)
+    if not 0 < vote.dissenting[rows].sum() < rows.sum():
+        return False
+    rate = vote.dissenting[rows].mean()
+    reports = np.bincount(source[rows])
+    dissent = np.bincount(source[rows], vote.dissenting[rows])
+    seen = reports > 0
+    chi_square = ((dissent - rate * reports)[seen] ** 2 / reports[seen]).sum() / (rate * (1 - rate))
+    return bool(chi_square >= max(3 * seen.sum() + 10, 0.02 * rows.sum()))
+
+
+def _times_chance(candidate: Candidate) -> float:
+    found = candidate.dependence
+    return found.agreeing / found.rows / found.chance
+
+
+def _is_far_above_chance(candidate: Candidate) -> bool:
+    found = candidate.dependence
+    if found.keys < FEWEST_THINGS or found.exceptions > MOST_DISSENT * found.rows:
+        return False
+    return found.strength >= 0.5 or (found.strength >= WEAKEST and _times_chance(candidate) >= 1.8)
+
+
+def _votes_of_key(columns: Sequence[Array], candidates: list[Candidate], named: Collection[int]) -> Iterator[Candidate]:
+    key = columns[candidates[0].key]
+    crossed = [place for place, other in enumerate(columns) if _is_crossed(key, other)]
+    sources = [columns[place] for place in crossed if place in named]
+    if crossed and not sources:
+        return  # a thing in each year, whose values may change
+
+    votes = {candidate: take_vote(key, columns[candidate.value]) for candidate in candidates}
+    by_source = [each for each, vote in votes.items() if any(_gathers_by(source, vote) for source in sources)]
+    exact = [each for each in candidates if each.dependence.strength >= 0.98]
+    is_mostly_repeated = len(exact) >= max(2, len(columns) / 3)
+    for candidate, vote in votes.items():
+        found = candidate.dependence
+        is_scattered = vote.dissenting_pairs >= 10 and vote.agreeing_dissent <= 0.45
+        if candidate in by_source:
+            is_error = True
+        elif found.holds:
+            is_error = vote.gaps > 0 or (found.exceptions > 0 and bool(by_source))
+        elif is_mostly_repeated:
+            is_error = is_scattered or (found.is_even and found.strength >= 0.5)
+        else:
+            is_error = is_scattered and _times_chance(candidate) >= 10 and found.exceptions <= found.rows / 2
+        if is_error:
+            yield candidate
+
+
+def _names_things(key: Array) -> bool:
+    counts = np.bincount(key[key >= 0])
+    return bool(counts.sum() <= MOST_REPORTS * len(counts) and counts[counts >= FEWEST_OF_KEY].sum() >= len(key) / 2)
+
+
+def find_votes(columns: Sequence[Array], candidates: Sequence[Candidate], named: Collection[int]) -> list[Candidate]:
+    """The pairs in which the key's commonest value is likely the right one. `named` columns may name a source.
+
+    Of the keys that could settle a column, the one that tells most about the whole table is taken.
+    """
+    by_key = defaultdict(list)
+    for candidate in filter(_is_far_above_chance, candidates):
+        by_key[candidate.key].append(candidate)
+    keys = [key for key in by_key if _names_things(columns[key])]
+    keys.sort(key=lambda key: -sum(each.dependence.strength for each in by_key[key]))
+
+    votes: dict[int, Candidate] = {}
+    settled: set[int] = set()
+    for key in keys:
+        if key in settled:
+            continue  # it is only a property of a thing
+        for candidate in _votes_of_key(columns, by_key[key], named):
+            if candidate.value not in settled:
+                votes[candidate.value] = candidate
+        settled |= {key, *votes, *(each.value for each in by_key[key] if each.dependence.holds)}
+    return list(votes.values())
