@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 
 from dagster_integration import dividing
-from dagster_integration.alerts import Alerts, record_stopped
+from dagster_integration.alerts import Alerts, why_stopped
 from dagster_integration.checks import summary
 from dagster_integration.evaluations import evaluations, nothing_checked, stray_evaluations
 from dagster_integration.gate import Gate, final, for_run
@@ -16,6 +16,7 @@ from dagster_integration.run import how_to_waive
 from dagster_integration.step import BlockedFailure, GatedStep
 from dq_ops import SqlTable
 from dq_ops.integration import Verb, is_path, listening, without_useless_retries
+from dq_ops.integration.alerts import only_warning
 from dq_ops.integration.partitions import Held, Portion, is_frame, joined
 from dq_ops.integration.running import run, verb_for
 
@@ -79,29 +80,36 @@ class Judging:
                     yield from stray_evaluations(self.context, parts, str(error))
                     raise
 
-        for part in self.all_parts:
-            self._run(part, holds_back=not self._is_alone)
-        if not self._is_alone and not self.blocked:
-            self._publish()
+        try:
+            for part in self.all_parts:
+                self._run(part, holds_back=not self._is_alone)
+            if not self._is_alone and not self.blocked:
+                self._publish()
+        except Exception as error:
+            self._withdraw(self.all_parts, f"it passed, but was not written: {why_stopped(error)}")
+            raise
+        if self.blocked:
+            self._withdraw(self.all_parts, f"it passed, but was not written, since {self.blocked[0].name} was blocked")
         self._log()
         for part in self.blocked:
             self.alerts.judged(part)
-        self._record_held_back()
 
     def _publish(self) -> None:
         """Each is checked again as it is published, since a file or a table may have changed."""
-        for part in self.all_parts:
-            if part.gate.has_target:
-                self._run(part, holds_back=False)
-                if part.report.blocked:
-                    return
+        parts = [part for part in self.all_parts if part.gate.has_target]
+        self._withdraw(parts, "it passed, but has not been written yet")
+        for part in parts:
+            part.withdraw = None  # the second run records how it ends
+            self._run(part, holds_back=False)
+            if part.report.blocked:
+                return
 
-    def _record_held_back(self) -> None:
-        """An asset that passed, but is not written because of another, must not look sound in the history."""
-        blocked = self.blocked
-        for gate, parts in self.parts.items():
-            if blocked and gate.has_history and not any(part.report.blocked for part in parts):
-                record_stopped(parts, f"it passed, but was not written, since {blocked[0].name} was blocked")
+    def _withdraw(self, parts: Sequence[Part], why: str) -> None:
+        """A load that never happened must neither look sound in the history, nor be what later ones go by."""
+        for part in parts:
+            if part.withdraw is not None:
+                with only_warning(self.context.log.error, f"{part.name} is still on record as passed"):
+                    part.withdraw(why)
 
     @property
     def blocked(self) -> list[Part]:
@@ -161,6 +169,9 @@ class Judging:
                 holds_back=holds_back,
             )
         part.report = finished.report
+        is_unwritten = gate.has_target or bool(self.definition.outputs)
+        if holds_back and is_unwritten and not part.report.blocked:
+            part.withdraw = finished.withdraw
         part.value = finished.checked if finished.frames is None else finished.frames[0]
 
     def _ref(self, part: Part, name: str) -> Any:

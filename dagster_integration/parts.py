@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -36,6 +36,8 @@ class Part:
     report: Report = field(init=False)
     value: Any = field(init=False)
     """The rows as they were checked, or the good ones."""
+    withdraw: Callable[[str], None] | None = None
+    """While it is on record as passed, but is not written yet. It takes the reason why it will not be."""
 
     @property
     def name(self) -> str:

@@ -1,6 +1,6 @@
 """A folder of states, local or on object storage."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
@@ -95,13 +95,21 @@ class States:
             put_whole(self._files, self._path(partition), text)
             put_whole(self._files, self._path(partition, MARKER), "")
 
-    def save_if_unchanged(self, state: State, others: Listing) -> None:
-        """Two runs at once would each pass without the other's rows. Each writes and then looks, so one finds out."""
+    def save_if_unchanged(self, state: State, others: Listing) -> Callable[[], None]:
+        """Two runs at once would each pass without the other's rows. Each writes and then looks, so one finds out.
+
+        What it returns puts the partition back as it was.
+        """
         previous = self._read(state.partition)
-        self.save(state)
-        if self.listing(without=state.partition) != others:
+
+        def put_back() -> None:
             if previous is None:
                 self.drop(state.partition)
             else:
                 self._write(state.partition, previous.decode(errors="replace"))
+
+        self.save(state)
+        if self.listing(without=state.partition) != others:
+            put_back()
             raise OutageError(f"{self._name}: another partition's state changed during the check; run it again")
+        return put_back

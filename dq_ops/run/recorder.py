@@ -73,7 +73,7 @@ class Recorder:
 
     def before_publishing(self) -> None:
         """So that nothing is published while the history is down, and a kill leaves no earlier pass standing."""
-        self._save_error(UNFINISHED)
+        self.save_error(UNFINISHED)
 
     def record(self, report: Report, remembered: Mapping[str, Memory]) -> None:
         if self.timeline is not None:
@@ -96,10 +96,10 @@ class Recorder:
         except Exception as error:
             self._open_after_failure()
             with suppress(DqError):  # the history may be what failed, and the first error says more
-                self._save_error(reason(error))
+                self.save_error(reason(error))
             raise
 
-    def _save_error(self, why: str) -> None:
+    def save_error(self, why: str) -> None:
         if self.timeline is not None:
             self.record(unchecked(why, self.data, self.suite, replace(self.options, partition=self.partition)), {})
 

@@ -31,6 +31,8 @@ class Finished:
     """The good rows and the bad, if they were asked for and every row could be judged."""
     checked: object
     """The data, or for a lazy frame or a stream, an object like it with the rows that were checked."""
+    withdraw: Callable[[str], None]
+    """Records why rows that passed were not stored, and puts back the earlier baseline and state."""
 
 
 def verb_for(keywords: Mapping[str, Any]) -> Verb:
@@ -122,6 +124,11 @@ def run(
             whole.record(report)
         recorder.record(report, memories(check, report))
 
+        def withdraw(why: str) -> None:
+            if whole:
+                whole.withdraw()
+            recorder.save_error(why)
+
         # Deliver. Lineage comes first, since it never raises.
         emit(report, options.lineage)
-        return Finished(delivery.send(report), frames, data if checked is None else checked)
+        return Finished(delivery.send(report), frames, data if checked is None else checked, withdraw)

@@ -1,6 +1,6 @@
 """A run that is given one partition, and judges or measures the whole table."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -59,6 +59,7 @@ class WholeTable:
     own: State
     listing: Listing
     planner: MergingPlanner
+    _put_back: Callable[[], None] | None = None
 
     @classmethod
     def open(cls, workspace: Workspace, alone: bool = False) -> Self:
@@ -95,7 +96,13 @@ class WholeTable:
     def record(self, report: Report) -> None:
         """A blocked partition is not loaded, so the states stay as they were."""
         if not report.blocked:
-            self.states.save_if_unchanged(self.own, self.listing)
+            self._put_back = self.states.save_if_unchanged(self.own, self.listing)
+
+    def withdraw(self) -> None:
+        """The partition passed, but was not loaded after all."""
+        if self._put_back is not None:
+            self._put_back()
+            self._put_back = None
 
 
 def _given_name(settings: TableSettings) -> str | None:

@@ -73,7 +73,8 @@ def test_one_bad_day_blocks_and_has_its_own_history_report_and_alert(deployment,
     assert f"orders [{TWO}]: BLOCKED" in failure(run)
     assert set(deployment.stored) == (set() if gate is before else {f"orders@{ONE}...{THREE}"})
     runs = dq.History(history).runs()
-    assert dict(runs[["partition", "status"]].values) == {ONE: "pass", TWO: "fail", THREE: "pass"}
+    others = "error" if gate is before else "pass"  # they passed, but only the second gate lets them be stored
+    assert dict(runs[["partition", "status"]].values) == {ONE: others, TWO: "fail", THREE: others}
     (post,) = hook.posts
     assert f"r.{TWO}.json" in post.text
     for evaluation in run.get_asset_check_evaluations():
