@@ -51,7 +51,8 @@ class DuckDb(Dialect):
         "json_parse": "CAST({0} AS JSON)",
         "json_kind": "CASE WHEN json_type({0}) IN ('BIGINT', 'UBIGINT', 'DOUBLE') THEN 'number' "
         "WHEN json_type({0}) = 'VARCHAR' THEN 'string' ELSE lower(json_type({0})) END",
-        "json_field": "json_extract({0}, '/' || replace(replace({1}, '~', '~0'), '/', '~1'))",
+        # Of a name that is repeated, a path would give the first value, and other readers give the last.
+        "json_field": "json_extract({0}, '$.*')[-list_position(list_reverse(json_keys({0})), {1})]",
         "json_text": "json_extract_string({0}, '$')",
         "json_items": "json_extract({0}, '$[*]')",
         "json_keys": "json_keys({0})",
