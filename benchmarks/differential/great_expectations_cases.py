@@ -148,7 +148,7 @@ def on_tables():
         "SELECT * FROM {batch} WHERE n > 2",
         "SELECT s FROM {batch} GROUP BY s HAVING count(*) > 1",
         "SELECT * FROM (SELECT count(*) AS c FROM {batch}) AS counted WHERE c < 2",
-        "SELECT * FROM {batch} WHERE n / 2 > (SELECT min(n) FROM main.other)",
+        "SELECT * FROM {batch} WHERE CAST(n AS INTEGER) / 2 > (SELECT min(n) FROM main.other)",
     ):
         yield case("unexpected_rows_expectation", "sqlite", "1", unexpected_rows_query=query)
     names = list(POOLS)
