@@ -12,7 +12,8 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark import cloudpickle
-from pyspark.sql import SparkSession, functions
+from pyspark.sql import SparkSession
+from pyspark.sql.pandas.functions import pandas_udf
 from pyspark.sql.types import StringType
 
 from dq_ops.backends.spark.errors import spark_errors
@@ -45,7 +46,7 @@ class SparkCalls:
         name = f"dq_python_{uuid.uuid4().hex}"
         with _defining, self._our_python(), spark_errors():
             on_executors: Any = _on_executors(call)
-            self._session.udf.register(name, functions.pandas_udf(on_executors, StringType()))
+            self._session.udf.register(name, pandas_udf(on_executors, StringType()))
         self._cleanup.callback(self._drop, name)
         return name
 
@@ -79,7 +80,7 @@ def _on_executors(call: Call) -> Callable[..., Any]:
             "let it call a module that is installed there, or open its connections and locks itself"
         ) from None
     types = call.types
-    loaded = []
+    loaded: list[Callable[..., Any]] = []
 
     def judge(*columns):  # type: ignore[no-untyped-def]  # PySpark would read annotations
         verdicts, error_type = pickle.loads(ours)

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import sqlglot
 from sqlglot import Dialect, exp
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from dq_ops.model.errors import RuleError
 
