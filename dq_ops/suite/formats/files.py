@@ -101,7 +101,6 @@ def _read_json(path: Path, name: str) -> ForeignFile:
 
 def _lines(node: Node, location: Location) -> Iterator[tuple[Location, int]]:
     steps: list[tuple[str | int, Node, Node]]
-    steps: list[tuple[str | int, Node, Node]]
     if isinstance(node, SequenceNode):
         steps = [(position, item, item) for position, item in enumerate(node.value)]
     elif isinstance(node, MappingNode):

@@ -1,11 +1,16 @@
 """Users' SQL in another tool's files, as ours."""
 
+import re
+
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
 from dq_ops.suite.formats.division import with_plain_division
 from dq_ops.suite.formats.drafts import NotImportedError
+
+UNQUOTING_CASTS = ("snowflake", "databricks")
+UNESCAPED_FORMATS = ("postgres", "redshift", "oracle", "snowflake")
 
 
 def parsed(text: str, dialect: str | None) -> exp.Expr:
@@ -17,7 +22,27 @@ def parsed(text: str, dialect: str | None) -> exp.Expr:
         raise NotImportedError(f"its SQL does not parse{hint}") from None
     if len(statements) != 1:
         raise NotImportedError(f"its SQL has {len(statements)} statements, not one")
-    return with_plain_division(statements[0], dialect)
+    tree = statements[0]
+    if dialect in UNESCAPED_FORMATS:
+        _refuse_half_read_formats(tree)
+    if dialect in UNQUOTING_CASTS:
+        _unquote_cast_members(tree)
+    return with_plain_division(tree, dialect)
+
+
+def _refuse_half_read_formats(tree: exp.Expr) -> None:
+    """SQLGlot leaves the parts that it does not know as text, so that PostgreSQL's 'Day' becomes '%uay'."""
+    for call in tree.find_all(exp.TimeToStr):
+        left_over = re.sub(r"%-?[a-zA-Z](?:strict)?|[TZ]", "", call.text("format"))
+        if re.search(r'[a-zA-Z"]', left_over):
+            raise NotImportedError("its SQL formats a date in a way that cannot be translated")
+
+
+def _unquote_cast_members(tree: exp.Expr) -> None:
+    """There `doc:name::string` is the text of a JSON string, where DuckDB's cast would keep its quotes."""
+    for member in list(tree.find_all(exp.JSONExtract)):
+        if isinstance(member.parent, exp.Cast) and member.parent.to.is_type(*exp.DataType.TEXT_TYPES):
+            member.replace(exp.JSONExtractScalar(this=member.this, expression=member.expression))
 
 
 def written(tree: exp.Expr) -> str:

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from datetime import date
 
 import pyarrow as pa
 import pytest
@@ -175,3 +176,29 @@ def test_an_ascii_locale_stops_nothing(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, env=ascii_only, capture_output=True, check=False)
     assert (done.returncode, done.stderr) == (1, b"")
     assert dq.Suite.from_yaml(tmp_path / "out/größe.yml").name == "größe"
+
+
+def failing_where(tmp_path, condition, dialect):
+    checks = {"checks for orders": [{"failed rows": {"fail condition": condition}}]}
+    return dq.import_suites(write(tmp_path, {"checks.json": json.dumps(checks)}), dialect)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "condition"),
+    [
+        ("snowflake", "doc:name::string = 'a'"),
+        ("databricks", "doc:name::string = 'a'"),
+        ("snowflake", "to_char(day::date, 'YYYY-MM') = '2026-01'"),
+        ("postgres", "to_char(day, 'YYYY-MM-DD HH24:MI:SS') = '2026-01-02 00:00:00'"),
+    ],
+)
+def test_another_dialect_finds_the_same_row(tmp_path, dialect, condition):
+    data = pa.table({"doc": ['{"name": "a"}', '{"name": "b"}'], "day": [date(2026, 1, 2), date(2026, 2, 2)]})
+    suite = failing_where(tmp_path, condition, dialect).suites["orders"]
+    assert dq.check(data, suite).results[0].failed == 1
+
+
+@pytest.mark.parametrize("format", ["Day", "SS.MS"])
+def test_a_format_that_is_only_half_translated_is_left_out(tmp_path, format):
+    _, [left_out] = failing_where(tmp_path, f"to_char(day, '{format}') = 'x'", "postgres")
+    assert "formats a date" in left_out.why
