@@ -4,20 +4,21 @@ Agreement far above chance is not enough: a player mostly stays with one team. T
 error, by coming from some sources more than from others, or by being scattered over values that seldom recur.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from dq_ops.learning.dependence import FEWEST_OF_KEY
+from dq_ops.learning.dependence import FEWEST_OF_KEY, Dependence
 from dq_ops.learning.dependence_search import Candidate
 from dq_ops.learning.sampled import Array
 
 FEWEST_THINGS = 10
 MOST_REPORTS = 60
 """A value in more rows than this, on average, is a category and names no thing."""
-WEAKEST = 0.15
+WEAKEST = 0.12
 MOST_DISSENT = 0.65
 
 
@@ -67,9 +68,11 @@ def _is_crossed(key: Array, other: Array) -> bool:
     width = int(other.max()) + 1
     cells = (int(key.max()) + 1) * width
     rows = int(usable.sum())
-    if width < FEWEST_OF_KEY or not 0.15 * cells <= rows <= 1.1 * cells:
+    if width < FEWEST_OF_KEY or not 0.1 * cells <= rows <= 1.1 * cells:
         return False
-    return len(np.unique(key[usable] * width + other[usable])) >= max(0.95 * rows, 0.7 * len(key))
+    repeats = rows - len(np.unique(key[usable] * width + other[usable]))
+    by_chance = rows - cells * (1 - math.exp(-rows / cells))
+    return rows >= 0.7 * len(key) and repeats <= by_chance / 3
 
 
 def _gathers_by(source: Array, vote: Vote) -> bool:
@@ -90,17 +93,28 @@ def _times_chance(candidate: Candidate) -> float:
     return found.agreeing / found.rows / found.chance
 
 
-def _is_far_above_chance(candidate: Candidate) -> bool:
+def _is_above_chance(candidate: Candidate) -> bool:
     found = candidate.dependence
-    if found.keys < FEWEST_THINGS or found.exceptions > MOST_DISSENT * found.rows:
-        return False
-    return found.strength >= 0.5 or (found.strength >= WEAKEST and _times_chance(candidate) >= 1.8)
+    return found.keys >= FEWEST_THINGS and found.exceptions <= MOST_DISSENT * found.rows and found.strength >= WEAKEST
 
 
-def _votes_of_key(columns: Sequence[Array], candidates: list[Candidate], named: Collection[int]) -> Iterator[Candidate]:
+def _is_far_above_chance(candidate: Candidate) -> bool:
+    strength = candidate.dependence.strength
+    return strength >= 0.5 or (strength >= 0.15 and _times_chance(candidate) >= 3)
+
+
+def _is_scattered(found: Dependence, vote: Vote) -> bool:
+    """Whether every thing has its share of dissent, and the dissenters seldom agree."""
+    has_reports = found.rows >= 4.5 * found.keys and vote.dissenting_pairs >= 10
+    return has_reports and found.is_spread and vote.agreeing_dissent <= 0.45
+
+
+def _votes_of_key(
+    columns: Sequence[Array], candidates: list[Candidate], labels: Collection[int]
+) -> Iterator[Candidate]:
     key = columns[candidates[0].key]
     crossed = [place for place, other in enumerate(columns) if _is_crossed(key, other)]
-    sources = [columns[place] for place in crossed if place in named]
+    sources = [columns[place] for place in crossed if place in labels]
     if crossed and not sources:
         return  # a thing in each year, whose values may change
 
@@ -108,43 +122,57 @@ def _votes_of_key(columns: Sequence[Array], candidates: list[Candidate], named: 
     by_source = [each for each, vote in votes.items() if any(_gathers_by(source, vote) for source in sources)]
     exact = [each for each in candidates if each.dependence.strength >= 0.98]
     is_mostly_repeated = len(exact) >= max(2, len(columns) / 3)
+    if not (candidates[0].key in labels or by_source or is_mostly_repeated):
+        return  # rows with the same weight or price are not about one thing
+    has_bad_sources = any(map(_is_far_above_chance, by_source))
     for candidate, vote in votes.items():
         found = candidate.dependence
-        is_scattered = vote.dissenting_pairs >= 10 and vote.agreeing_dissent <= 0.45
         if candidate in by_source:
-            is_error = True
+            is_error = has_bad_sources or is_mostly_repeated
+        elif found.holds and vote.gaps:
+            is_error = found.is_noisy or not found.exceptions or is_mostly_repeated
         elif found.holds:
-            is_error = vote.gaps > 0 or (found.exceptions > 0 and bool(by_source))
+            is_error = found.exceptions > 0 and has_bad_sources
         elif is_mostly_repeated:
-            is_error = is_scattered or (found.is_even and found.strength >= 0.5)
+            is_error = _is_scattered(found, vote) and _times_chance(candidate) >= 1.8 and found.strength >= 0.2
         else:
-            is_error = is_scattered and _times_chance(candidate) >= 10 and found.exceptions <= found.rows / 2
+            is_error = _is_scattered(found, vote) and _times_chance(candidate) >= 10 and found.strength >= 0.2
         if is_error:
             yield candidate
 
 
-def _names_things(key: Array) -> bool:
+def _coverage(key: Array) -> float:
+    """The share of rows that are one of a few with their value. It is 0 for a category, which names no thing."""
     counts = np.bincount(key[key >= 0])
-    return bool(counts.sum() <= MOST_REPORTS * len(counts) and counts[counts >= FEWEST_OF_KEY].sum() >= len(key) / 2)
+    if counts.sum() > MOST_REPORTS * len(counts):
+        return 0
+    return float(counts[counts >= FEWEST_OF_KEY].sum() / len(key))
 
 
-def find_votes(columns: Sequence[Array], candidates: Sequence[Candidate], named: Collection[int]) -> list[Candidate]:
-    """The pairs in which the key's commonest value is likely the right one. `named` columns may name a source.
+def find_votes(columns: Sequence[Array], candidates: Sequence[Candidate], labels: Collection[int]) -> list[Candidate]:
+    """The pairs in which the key's commonest value is likely the right one.
 
+    `labels` are the columns whose values name something, such as a thing or a source, and measure nothing.
     Of the keys that could settle a column, the one that tells most about the whole table is taken.
     """
     by_key = defaultdict(list)
-    for candidate in filter(_is_far_above_chance, candidates):
+    for candidate in filter(_is_above_chance, candidates):
         by_key[candidate.key].append(candidate)
-    keys = [key for key in by_key if _names_things(columns[key])]
-    keys.sort(key=lambda key: -sum(each.dependence.strength for each in by_key[key]))
+    coverage = {key: _coverage(columns[key]) for key in by_key}
+
+    def merit(key: int) -> tuple[bool, float]:
+        """A disputed column predicts its key well too, but its wrong values stand alone, or repeat in a source."""
+        has_sources = any(_is_crossed(columns[key], columns[label]) for label in labels)
+        return has_sources, coverage[key] ** 4 * sum(each.dependence.strength for each in by_key[key])
+
+    keys = sorted((key for key in by_key if coverage[key] >= 0.5), key=merit, reverse=True)
 
     votes: dict[int, Candidate] = {}
     settled: set[int] = set()
     for key in keys:
         if key in settled:
             continue  # it is only a property of a thing
-        for candidate in _votes_of_key(columns, by_key[key], named):
+        for candidate in _votes_of_key(columns, by_key[key], labels):
             if candidate.value not in settled:
                 votes[candidate.value] = candidate
         settled |= {key, *votes, *(each.value for each in by_key[key] if each.dependence.holds)}

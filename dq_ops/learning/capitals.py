@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Literal
 
-from dq_ops.learning.census import ESTABLISHED, MOST, Census
+from dq_ops.learning.census import ESTABLISHED, FEWEST_VALUES, MOST, Census
 from dq_ops.learning.placeholders import DOUBTFUL_WORD, real_values
 
 Style = Literal["upper", "lower", "title", "sentence", "capitalized"]
@@ -53,8 +53,14 @@ def find_style(census: Census) -> Style | None:
         share = values.share(fitting[style])
         is_clear = has_only_slips(style) or (share >= 0.9 and style not in ("title", "sentence"))
         if share >= MOST and fits_most_distinct_values(style) and is_clear:
-            return style
+            return None if style in ("sentence", "capitalized") and _are_remarks(values) else style
     return None
+
+
+def _are_remarks(values: Census) -> bool:
+    """Short free text: most writers begin with a capital, and the others are not wrong."""
+    phrases = [text for text, count in values.counts.items() if count == 1 and text.count(" ") >= 3]
+    return len(phrases) >= FEWEST_VALUES and values.share(phrases) >= 0.5
 
 
 def established_exceptions(census: Census, style: Style) -> set[str]:

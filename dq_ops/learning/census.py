@@ -87,9 +87,8 @@ class Census:
     @cached_property
     def is_prose(self) -> bool:
         """Whether it is free text, whose writers follow no convention."""
-        if len(self.counts) < FEWEST_VALUES:
-            return False
-        return self.share(text for text, count in self.counts.items() if count <= 2 and text.count(" ") >= 7) > 0.2
+        sentences = [text for text in self.counts if text.count(" ") >= 7]
+        return len(sentences) >= FEWEST_VALUES and self.share(sentences) > 0.2
 
     @cached_property
     def _matches(self) -> dict[str, list[str]]:

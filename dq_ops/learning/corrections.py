@@ -6,7 +6,7 @@ from dq_ops.learning.census import LONGEST
 from dq_ops.learning.quantities import QUANTITY
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr, case, coalesce, concat, null
-from dq_ops.sql.parsing import extract, replace, substitute
+from dq_ops.sql.parsing import extract, replace
 from dq_ops.sql.types import INTEGER, TEXT
 
 BEFORE, BETWEEN = "\x1e", "\x1f"
@@ -22,7 +22,7 @@ def listed_correction(column: Column, meant: Mapping[str, str]) -> Expr:
     listed = BEFORE + BEFORE.join(entries)
     place = Expr("position", INTEGER, listed, concat(BEFORE, column.text, BETWEEN))
     entry = Expr("substring", TEXT, listed, place, LONGEST + 1)
-    return substitute(entry, f"(?s)^{BEFORE}[^{BETWEEN}]*{BETWEEN}|{BEFORE}.*", "").only(place > 0)
+    return extract(entry, f"(?s)[^{BETWEEN}]*{BETWEEN}([^{BEFORE}]*)(?:{BEFORE}.*)?").only(place > 0)
 
 
 def part_of(column: Column, pattern: str) -> Expr:

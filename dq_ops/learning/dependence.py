@@ -47,12 +47,15 @@ class Dependence:
 
     @property
     def is_even(self) -> bool:
+        """Whether the exceptions are a minority that is spread evenly."""
+        return self.exceptions < 0.35 * self.rows and self.is_spread
+
+    @property
+    def is_spread(self) -> bool:
         """Whether the exceptions fall evenly on the keys, as errors do. True ones gather in a few keys."""
-        if self.keys < 4:
+        if self.keys < 4 or not self.exceptions:
             return False
         rate = self.exceptions / self.rows
-        if not 0 < rate < 0.35:
-            return False
         chi_square = (self.squared_exceptions - rate * self.exceptions) / (rate * (1 - rate))
         return bool(chi_square / (self.keys - 1) <= 1.2 + 3 * (2 / self.keys) ** 0.5)
 

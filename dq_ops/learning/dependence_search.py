@@ -1,6 +1,6 @@
 """Which columns of a sample determine which."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +19,13 @@ class Candidate(NamedTuple):
     dependence: Dependence
 
 
-def find_dependences(columns: Sequence[Array], weights: Array | None = None) -> Iterator[Candidate]:
+def find_dependences(
+    columns: Sequence[Array], weights: Array | None = None, keys: Collection[int] | None = None
+) -> Iterator[Candidate]:
     """The pairs of columns that have enough rows to judge by and are not clearly unrelated.
 
     A column has a code for each row, from 0, or -1 where it is missing. `weights` says how many times a row counts.
+    `keys` are the places of the columns to try as keys; by default all are.
     """
     if len(columns) < 2 or not len(columns[0]):
         return
@@ -33,6 +36,8 @@ def find_dependences(columns: Sequence[Array], weights: Array | None = None) -> 
     cells = np.column_stack(columns)
     chances = np.array([_chance(column[column >= 0], weights[column >= 0]) for column in columns])
     for key, codes in enumerate(columns):
+        if keys is not None and key not in keys:
+            continue
         for value in _worth_trying(codes, cells, mixed, chances):
             if value == key:
                 continue

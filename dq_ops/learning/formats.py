@@ -51,7 +51,7 @@ def check_format(given: str) -> str:
 def find_formats(census: Census) -> list[str]:
     """The few formats of a column of codes. One that only has other separators than a commoner one is left out."""
     values = real_values(census)
-    if values.share_matching(r"[ -~]*\d[ -~]*") < MOST:
+    if values.share_matching(r"[ -~]*\d[ -~]*") < MOST or values.is_prose:
         return []
     formats = {text: text_format(text) for text in values.counts}
     shares = values.shares_by(formats.__getitem__)

@@ -7,6 +7,7 @@ from dq_ops.learning.census import Census
 from dq_ops.learning.column_types import with_learned_type
 from dq_ops.learning.corrections import bare_number, part_of
 from dq_ops.learning.histograms import Span
+from dq_ops.learning.identifiers import is_named_as_identifier
 from dq_ops.learning.outliers import number_fences
 from dq_ops.learning.quantities import NUMBER, QUANTITY, Quantities
 from dq_ops.learning.signs import Shown, Sign
@@ -48,7 +49,8 @@ def number_signs(column: Column, number: Expr, spans: Sequence[Span]) -> dict[Si
     signs: dict[Sign, Shown] = {"outlier": Shown(_is_outlier(number, spans) | is_infinite)}
     if with_learned_type(column).kind in ("date", "timestamp"):
         return signs | {"type": Shown(number.is_null())}
-    signs["scale"] = _in_other_units(column, number, spans)
+    if not is_named_as_identifier(column.name):
+        signs["scale"] = _in_other_units(column, number, spans)
     signs["type"] = Shown(number.is_null(), bare_number(column) if column.is_text else None)
     return signs
 

@@ -13,7 +13,7 @@ NUMBER = r"-?(?:\d+(?:\.\d+)?|\.\d+)"
 QUANTITY = rf" *[$€£]? ?({NUMBER})(?: ?(?:%|[°µ]?[A-Za-z][A-Za-z./]*)(?: [A-Za-z][A-Za-z.-]*){{0,3}})? *"
 """A number, which is the group, with or without a unit and a few words."""
 CLOCK = r"\d\d?:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?"
-AROUND_A_CLOCK = rf"(?:.*?[^\d:])??({CLOCK})(?:[^\d:].*)?"
+AROUND_A_CLOCK = rf"(?:.*[^\d:])?({CLOCK})(?:[^\d:].*)?"
 FEWEST_NUMBERS = 5
 USUAL = 0.9
 """A unit that is spelt one way in this share of the rows is the column's convention."""

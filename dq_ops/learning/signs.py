@@ -10,7 +10,7 @@ Sign = Literal[
 ]  # fmt: skip
 REASONS: dict[Sign, tuple[str, float]] = {
     "placeholder": ("is a placeholder", 0.9),
-    "scale": ("seems to be in another unit", 0.85),
+    "scale": ("seems to be in another unit", 0.7),
     "outlier": ("lies far from the other values", 0.55),
     "unit": ("is a number with a unit that is written in several ways", 0.85),
     "time": ("has more in it than a time of day", 0.95),

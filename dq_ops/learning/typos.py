@@ -115,7 +115,7 @@ def _without_real_values(meant: dict[str, str], counts: Mapping[str, int]) -> di
 
     def kind(text: str) -> tuple[str, bool]:
         """There are fewer ways to drop or swap letters than to hit another, so each of those recurs more."""
-        return meant[text], set(text) <= set(meant[text])
+        return meant[text], len(text) < len(meant[text]) or sorted(text) == sorted(meant[text])
 
     counts_of_kind = defaultdict(list)
     for text in meant:

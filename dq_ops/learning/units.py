@@ -59,19 +59,24 @@ def _misfit(numbers: _Logarithms, centre: float, width: float, shift: float) -> 
     if rows < FEWEST_ROWS or end - first < FEWEST_SPANS or numbers.rows(*usual) < 0.55 * numbers.rows_before[-1]:
         return None
 
+    # Nature has its own second peaks, and one at twice or thrice the first fits some factor by chance.
+    if abs(shift) < min(math.log(4), 8 * width) and rows > 0.2 * numbers.rows_before[-1]:
+        return None
+
     # A long tail passes through every multiple, but with no valley on the way.
     valley = centre + shift / 2
     half = max(abs(shift) / 8, abs(shift) / 2 - 4 * width)
     in_valley = numbers.rows(valley - half, valley + half) / half
     at_peak = numbers.rows(centre + shift - width, centre + shift + width) / width
-    if 4 * in_valley > at_peak:
+    if 6 * in_valley > at_peak:
         return None
 
     low, middle, high = numbers.quartiles(*usual)
     other_low, other_middle, other_high = numbers.quartiles(*other)
     spread = max(high - low, 0.02)
     misfit = abs(other_middle - middle - shift)
-    is_alike = 0.3 * spread <= other_high - other_low <= 2.5 * spread
+    leeway = 1.3 + 5 / math.sqrt(rows)
+    is_alike = spread / leeway <= max(other_high - other_low, 0.02) <= spread * leeway
     return float(misfit) if is_alike and misfit <= 0.04 + spread * (0.15 + 2 / math.sqrt(rows)) else None
 
 

@@ -17,7 +17,6 @@ from dq_ops.learning.dependence_search import Candidate, find_dependences
 from dq_ops.learning.histograms import spans_of
 from dq_ops.learning.identifiers import is_named_as_identifier
 from dq_ops.learning.placeholders import find_placeholders
-from dq_ops.learning.run_in import find_run_ins
 from dq_ops.learning.sampled import Array
 from dq_ops.learning.stacking import substring
 from dq_ops.rules.suspects import NotSuspect
@@ -38,6 +37,8 @@ class Sample(NamedTuple):
     rows: Census
     """Their combinations of values: the same on every engine."""
     is_whole: bool
+    keys: frozenset[int] = frozenset()
+    """The places of the columns that repeat enough to determine another."""
 
 
 def _repeats_enough(found: SurveyedColumn) -> bool:
@@ -62,6 +63,10 @@ def _may_be_disputed(found: SurveyedColumn) -> bool:
     if found.distinct is None:
         return found.column.type.kind in ("float", "decimal")
     return 1 < found.distinct <= 0.75 * found.present
+
+
+def _is_label(found: SurveyedColumn) -> bool:
+    return found.is_words or is_named_as_identifier(found.name) or bool(re.search(SOURCE, name_words(found.name)))
 
 
 def _is_spread(found: SurveyedColumn) -> bool:
@@ -96,7 +101,8 @@ def sample_rows(table: Table, surveyed: Sequence[SurveyedColumn]) -> Sample:
         pieces += [coalesce(text, ""), SEPARATOR]
     thinning = _thinning(surveyed)
     (rows,) = take_censuses(table, [concat(*pieces)], longest=(WIDTH + 1) * len(kept), only=thinning)
-    return Sample(kept, rows, rows.complete and thinning is None)
+    keys = frozenset(place for place, found in enumerate(kept) if _repeats_enough(found))
+    return Sample(kept, rows, rows.complete and thinning is None, keys)
 
 
 def _codes(columns: Sequence[SurveyedColumn], sample: Census) -> list[Array]:
@@ -132,8 +138,10 @@ def _best_keys(candidates: Sequence[Candidate], codes: list[Array], weights: Arr
     return sorted(best.values(), key=urgency, reverse=True)
 
 
-def _blame_the_same_rows(one: Array, other: Array) -> bool:
+def _blame_the_same_rows(one: Array, other: Array, weights: Array) -> bool:
     """Of two columns that determine each other. They do not if each has typos of its own."""
+    one = np.repeat(one, weights)
+    other = np.repeat(other, weights)
     blamed = take_vote(other, one).dissenting
     return bool(2 * (blamed & ~take_vote(one, other).dissenting).sum() <= blamed.sum())
 
@@ -147,36 +155,27 @@ def find_pairs(sample: Sample) -> list[NotSuspect]:
     scale = 1 if sample.rows.complete else MOST_VALUES / sample.rows.present
     weights = np.array([round(weight * scale) for weight in sample.rows.weights.values()])
     codes = _codes(columns, sample.rows)
-    candidates = list(find_dependences(codes, weights))
+    candidates = list(find_dependences(codes, weights, sample.keys))
 
     votes = []
     if weights.sum() <= 5 * MOST_VALUES:  # more rows in so few combinations are about categories, and not things
-        sources = [n for n, found in enumerate(columns) if found.is_words or re.search(SOURCE, name_words(found.name))]
-        votes = find_votes([np.repeat(column, weights) for column in codes], candidates, sources)
+        labels = [place for place, found in enumerate(columns) if _is_label(found)]
+        votes = find_votes([np.repeat(column, weights) for column in codes], candidates, labels)
     disputed = {vote.value for vote in votes}
     undisputed = [each for each in candidates if disputed.isdisjoint((each.key, each.value))]
 
     # Of two columns that determine each other only one can be blamed: the one that fits worse, or else the later.
     pairs = {(vote.key, vote.value): "vote" for vote in votes}
     for key, value, _ in _best_keys(undisputed, codes, weights, sample.is_whole):
-        if (value, key) not in pairs or not _blame_the_same_rows(codes[value], codes[key]):
+        if (value, key) not in pairs or not _blame_the_same_rows(codes[value], codes[key], weights.clip(max=100)):
             pairs[key, value] = "dependence"
     return [_rule(columns[key], columns[value], method) for (key, value), method in pairs.items()]
 
 
 def find_neighbours(surveyed: Sequence[SurveyedColumn]) -> list[NotSuspect]:
     """For the columns into which the next one may have run."""
-    rules = []
-    for found, neighbour in pairwise(surveyed):
-        if not found.is_words or found.census.is_prose:
-            continue
-        if neighbour.column.is_text:
-            run_ins = find_run_ins(found.census, neighbour.census)
-        else:
-            run_ins = find_run_ins(found.census, None) if neighbour.column.type.numeric else {}
-        if run_ins:
-            rules.append(_rule(neighbour, found, "run_in"))
-    return rules
+    pairs = pairwise(surveyed)
+    return [_rule(neighbour, found, "run_in") for found, neighbour in pairs if found.may_have_run_ins(neighbour)]
 
 
 def _rule(key: SurveyedColumn, value: SurveyedColumn, method: str) -> NotSuspect:

@@ -152,7 +152,7 @@ def _summarize(surveyed: SurveyedTable, choice: Choice, judgement: _Judgement) -
         flagged=sum(judgement.flagged.values()),
         columns=columns,
         findings=sorted(findings, key=_urgency),
-        notes=[*workspace.sources[DATA].notes, *surveyed.notes, *choice.notes, *_notes_on_gaps(surveyed.columns)],
+        notes=[*workspace.sources[DATA].notes, *surveyed.notes, *choice.notes, *_notes_on_columns(surveyed.columns)],
     )
 
 
@@ -174,10 +174,13 @@ def _column(found: SurveyedColumn, flagged: int, findings: list[Finding], histog
     )
 
 
-def _notes_on_gaps(columns: list[SurveyedColumn]) -> Iterator[str]:
+def _notes_on_columns(columns: list[SurveyedColumn]) -> Iterator[str]:
     empty = [found.name for found in columns if found.rows and not found.present]
     if empty:
         yield f"wholly missing, which the score does not count against them: {show_all(empty)}"
+    with_units = [found.name for found in columns if found.quantities]
+    if with_units:
+        yield f"numbers that are written with a unit, and so are kept as text: {show_all(with_units)}"
     sparse = sum(0 < found.present < FEWEST_VALUES for found in columns)
     if sparse:
         yield f"{sparse:,} of the columns have under {FEWEST_VALUES} values, too few to learn much from"

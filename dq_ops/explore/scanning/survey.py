@@ -17,6 +17,7 @@ from dq_ops.learning.identifiers import is_first, is_meant_as_key, is_named_as_i
 from dq_ops.learning.placeholders import BLANK, real_values
 from dq_ops.learning.privacy import is_sensitive
 from dq_ops.learning.quantities import Quantities, find_quantities
+from dq_ops.learning.run_in import find_run_ins
 from dq_ops.model.errors import RuleError
 from dq_ops.model.settings import ColumnType
 from dq_ops.progress import announce
@@ -46,6 +47,8 @@ class SurveyedColumn:
     """Empty, unless it is text or a number that its name makes a code."""
     distinct: int | None
     """Known for text, and for a whole number that may be a key."""
+    has_personal_run_ins: bool = False
+    """Whether values of a sensitive neighbour may have run into it."""
 
     @property
     def name(self) -> str:
@@ -79,7 +82,14 @@ class SurveyedColumn:
     @cached_property
     def sensitive(self) -> bool:
         texts = pa.array(sorted(self.census.counts), pa.string()) if self.is_words else None
-        return is_sensitive(self.column, self.data_class, texts)
+        return self.has_personal_run_ins or is_sensitive(self.column, self.data_class, texts)
+
+    def may_have_run_ins(self, neighbour: "SurveyedColumn") -> bool:
+        if not self.is_words or self.census.is_prose:
+            return False
+        if neighbour.column.is_text:
+            return bool(find_run_ins(self.census, neighbour.census))
+        return neighbour.column.type.numeric and bool(find_run_ins(self.census, None))
 
     @property
     def repeats(self) -> int | None:
@@ -211,6 +221,10 @@ def survey(workspace: Workspace) -> SurveyedTable:
     readable, notes = _readable_columns(Table(context))
     columns = ask(workspace, lambda: _survey_columns(Table(context), readable))
     (rows,) = ask(workspace, lambda: Table(context).totals(count_if()))
+    for place in reversed(range(len(columns) - 1)):
+        found, neighbour = columns[place : place + 2]
+        if neighbour.sensitive and found.may_have_run_ins(neighbour):
+            columns[place] = replace(found, has_personal_run_ins=True)
     personal = [found.name for found in columns if found.sensitive and not found.column.sensitive]
     settings = context.settings.model_copy(update={"sensitive": (*context.settings.sensitive, *personal)})
     return SurveyedTable(workspace, replace(context, settings=settings), rows, columns, notes)
