@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from dq_ops.learning import listed_values
 from dq_ops.learning.formats import format_in_engine
 from dq_ops.learning.stacking import TAG, as_text, each_of, substring
 from dq_ops.sql.aggregates import count_if, greatest, total, total_count
@@ -30,6 +31,7 @@ SYMPTOMS = {
     "values with outer spaces": r"^\s|\s$",
     "values with garbled characters": r"[\xc2\xc3\xe2][\x80-\xbf\u0152-\u2122]|[\x01-\x08\x80-\x9f\ufffd]|\w\?+\w",
 }
+UNLIKELY_PAIRS = "values with unlikely letter pairs"
 TRAITS = SYMPTOMS | {
     "values with spaces": r"\s",
     "values with digits": r"\d",
@@ -37,7 +39,7 @@ TRAITS = SYMPTOMS | {
     "values with small letters": "[a-z]",
     "values with punctuation": r"[!-/:-@\[-`{-~]",
     "values with characters outside ASCII": r"[^\x00-\x7f]",
-    "values with unlikely letter pairs": (
+    UNLIKELY_PAIRS: (
         r"(?:^| )[A-Za-z]*(?:q[a-tv-z]|j[b-df-hj-np-tv-z]|[cfghkmpqvwxz][jqxz]|[fhkpqwx]v|v[bcfghkmpqtw]"
         r"|[fjkvwx]g|[cfgjqx][bw]|[bcdfgjkmpqvwxz]{3})"
     ),
@@ -46,6 +48,7 @@ NUMBERS, DATES = "numbers", "dates"
 EVERY_TRAIT = (*TRAITS, NUMBERS, DATES)
 TALLIES = {name[0]: name for name in ("values", "initials", "formats", "sizes", "lengths")}
 """By the letter that marks their members in the engine."""
+BY_VALUE = "v"
 BY_TRAITS = "t"
 """Marks a member that says which traits a value has, with a 1 or a 0 for each. All of these are fetched."""
 
@@ -63,7 +66,11 @@ class ColumnSummary(BaseModel):
     spread: float | None = None
     traits: dict[str, int] = {}
     tallies: dict[str, dict[str, int]] = {}
-    """`values`, `initials` and `formats` by a short hash; `sizes` and `lengths` by their power of two."""
+    """`values`, `initials` and `formats` by a short hash; `sizes` and `lengths` by their power of two; `decimals`."""
+    stand_ins: int | None = None
+    """Among the listed values. Unknown in a sensitive column, and in a summary that has no `twins` and `decimals`."""
+    twins: list[str] = []
+    """The hashes of the values that are nearly another."""
 
     def mostly(self, trait: str) -> bool:
         return 2 * self.traits.get(trait, 0) > self.present
@@ -111,11 +118,26 @@ def _summary(column: Column, members: Sequence[_Member]) -> ColumnSummary:
         traits={name: rows for name, rows in traits.items() if rows},
         tallies=_tallies(members),
     )
+    if not column.sensitive:
+        _inspect(summary, {member.key[TAG + 1 :]: member.rows for member in members if member.key[TAG] == BY_VALUE})
     numbers = _with_trait(NUMBERS, by_traits)
     if not column.sensitive and sum(member.distinct for member in numbers) >= FEWEST_AVERAGED:
         summary.level = _mean([member.levels for member in numbers], traits[NUMBERS])
         summary.spread = _mean([member.distances for member in numbers], traits[NUMBERS])
     return summary
+
+
+def _inspect(summary: ColumnSummary, listed: Mapping[str, int]) -> None:
+    summary.stand_ins = listed_values.stand_ins(listed)
+    if summary.kind == "text":
+        summary.twins = sorted(map(_hashed, listed_values.twins(listed)))
+    if summary.mostly(NUMBERS):
+        summary.tallies["decimals"] = listed_values.decimals(listed)
+
+
+def _hashed(text: str) -> str:
+    """So short a hash tells a column's few common values apart, but fits countless others too."""
+    return hashlib.sha256(text.encode()).hexdigest()[:4]
 
 
 def _with_trait(trait: str, by_traits: Sequence[_Member]) -> list[_Member]:
@@ -135,8 +157,7 @@ def _tallies(members: Sequence[_Member]) -> dict[str, dict[str, int]]:
         tally = TALLIES[member.key[TAG]]
         name = member.key[TAG + 1 :]
         if tally not in ("sizes", "lengths"):
-            # So short a hash tells a column's few common values apart, but fits countless others too.
-            name = hashlib.sha256(name.encode()).hexdigest()[:4]
+            name = _hashed(name)
         tallies[tally][name] += member.rows
     return {tally: dict(counts) for tally, counts in tallies.items()}
 

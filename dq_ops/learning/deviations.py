@@ -6,7 +6,7 @@ Nearly all are shares of rows. A share is off if neither chance nor its usual sw
 import math
 import re
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -75,11 +75,11 @@ class Deviation:
         return f"{self.statistic} {self.observed}, usually {self.usual}"
 
 
-def _span(values: Sequence[float], show: Callable[[float], str]) -> str:
+def span(values: Sequence[float], show: Callable[[float], str]) -> str:
     return " to ".join(dict.fromkeys([show(min(values)), show(max(values))]))
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     return f"{share * 100:.3g}%"
 
 
@@ -120,17 +120,23 @@ class Comparison:
         return 2 * sum(map(test, self.filled)) > len(self.filled)
 
     @cached_property
-    def _numeric(self) -> bool:
+    def numeric(self) -> bool:
         return self._usually(lambda column: column.mostly(NUMBERS))
 
     @cached_property
-    def _calendar(self) -> bool:
+    def calendar(self) -> bool:
         """Dates, their parts, and a changing number that labels the whole batch."""
-        single = self.now.column.distinct == 1 and self._usually(lambda column: column.distinct == 1)
-        label = single and self._numeric and len(self._batches_with("values")) > 1
         words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", self.name)}
         named = bool(words & CALENDAR) and self._usually(lambda column: column.distinct <= 31)
-        return label or named or self._usually(lambda column: column.mostly(DATES))
+        return self._is_label or named or self._usually(lambda column: column.mostly(DATES))
+
+    @property
+    def _is_label(self) -> bool:
+        """A number that stays the same for many rows and then gives way to the next, perhaps within a batch."""
+        if not self.numeric or self.now.column.distinct > 2 or not self._usually(lambda column: column.distinct == 1):
+            return False
+        sole = {key for column in self.filled if column.distinct == 1 for key in column.tallies.get("values", {})}
+        return len(sole) > 1
 
     @cached_property
     def _counts_up(self) -> bool:
@@ -144,12 +150,12 @@ class Comparison:
     @cached_property
     def _frequent(self) -> list[Counting]:
         """The share of each value that was frequent of late."""
-        if self._calendar:
+        if self.calendar:
             return []
         keys = set()
         for column in self.filled[-FEWEST_BATCHES:]:
             keys |= {key for key, count in column.tallies.get("values", {}).items() if count >= column.present / 20}
-        return [partial(_tallied, "values", {key}) for key in sorted(keys)]
+        return [partial(_with_value, key) for key in sorted(keys)]
 
     @cached_property
     def _clumping(self) -> float:
@@ -164,8 +170,17 @@ class Comparison:
         shares = [(Share(*count_rows(batch)), batch.waived) for batch in self.past]
         return [(share, waived) for share, waived in shares if share.of]
 
+    @cached_property
+    def _members(self) -> defaultdict[str, Counter[str]]:
+        """Of each tally, how many earlier batches had each member."""
+        members: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for column in self.filled:
+            for tally, counts in column.tallies.items():
+                members[tally].update(counts.keys())
+        return members
+
     def _batches_with(self, tally: str) -> Counter[str]:
-        return Counter(key for column in self.filled for key in column.tallies.get(tally, {}))
+        return self._members[tally]
 
     def _closed(self, tally: str) -> bool:
         """Whether the members are a fixed list, going by how few of them came in just one batch."""
@@ -176,15 +191,16 @@ class Comparison:
     ) -> Iterator[Deviation]:
         """How far one share is off. With `rising` only a rise counts; with `clumps`, rows may come in runs."""
         now = Share(*count_rows(self.now))
+        if not now.of or (rising and not now.hits) or self._is_within_range(now, count_rows, rising):
+            return
         past = self._past_shares(count_rows)
-        if not now.of or len(past) < min(FEWEST_BATCHES, len(self.past)):
+        if len(past) < min(FEWEST_BATCHES, len(self.past)):
             return
         values = [share.value for share, _ in past]
-        lowest = 0 if rising else min(values) - LEAST_CHANGE
-        if lowest <= now.value <= max(values) + LEAST_CHANGE:
-            return
         usual = [share for share, waived in past if not waived] or [share for share, _ in past]
         pool = _pooled(usual)
+        if limit == FORM:
+            limit *= self._allowance_for_runs(usual)
         least_variance = math.sqrt(self._clumping) if clumps else 1
         variance = max(_dispersion(usual) * _caution(len(usual)) ** 2, least_variance)
         # What chance does not explain does not shrink with more rows, so it weighs more in a larger batch.
@@ -193,7 +209,27 @@ class Comparison:
             limit *= UNHEARD_OF
         accepted = [share for share, waived in past if waived and share.surprise(pool) > limit * NEARLY]
         surprise = min(now.surprise(other) for other in [pool, *accepted])
-        yield Deviation(surprise / limit, statistic, _percent(now.value), _span(values, _percent))
+        yield Deviation(surprise / limit, statistic, percent(now.value), span(values, percent))
+
+    def _allowance_for_runs(self, usual: Sequence[Share]) -> float:
+        """In a small batch one run of rows is a large share. What seldom occurs is left more to `Novelties`."""
+        is_seldom = 4 * sum(share.hits > 0 for share in usual) <= len(usual)
+        allowance = 1 if is_seldom else 0.2
+        return 1 + allowance * min(1, 20 / self.now.rows) ** 2
+
+    def _is_within_range(self, now: Share, count_rows: Counting, rising: bool) -> bool:
+        """Whether earlier shares lie on both sides of this one. Mostly the last few batches settle that."""
+        value = now.value
+        has_lower = rising
+        has_higher = False
+        for batch in reversed(self.past):
+            hits, of = count_rows(batch)
+            if of:
+                has_lower = has_lower or hits / of - LEAST_CHANGE <= value
+                has_higher = has_higher or hits / of + LEAST_CHANGE >= value
+            if has_lower and has_higher:
+                return True
+        return False
 
     def _completeness(self) -> Iterator[Deviation]:
         return self._share("missing values", FORM, lambda batch: (batch.rows - batch.column.present, batch.rows))
@@ -202,7 +238,7 @@ class Comparison:
         def count_rows(trait: str, batch: ColumnInBatch) -> tuple[float, float]:
             return batch.column.traits.get(trait, 0), batch.column.present
 
-        varied = not (self._calendar or self._closed("values"))
+        varied = not (self.calendar or self._closed("values"))
         traits = [NUMBERS, DATES]
         if self.now.column.kind != "number":
             traits += TRAITS
@@ -215,7 +251,7 @@ class Comparison:
             return batch.column.distinct, batch.column.present if comparable else 0
 
         yield from self._share("distinct values", FORM, distinct)
-        if not self._calendar:
+        if not self.calendar:
             yield from self._share("the commonest value", CONTENT, lambda b: (b.column.commonest, b.column.present))
 
     def _novelty(self, tally: str) -> Iterator[Deviation]:
@@ -233,34 +269,36 @@ class Comparison:
             return max(new(batch), default=0), batch.column.present if listed(batch) else 0
 
         closed = self._closed("values")
-        judged = partial(self._share, limit=FORM, rising=True, clumps=not (self._calendar or closed))
+        judged = partial(self._share, limit=FORM, rising=True, clumps=not (self.calendar or closed))
         yield from judged(f"the commonest of the new {tally}", count_rows=commonest)
-        if tally != "values" or closed or not self._numeric:  # measurements drift into new values
+        if tally != "values" or closed or not self.numeric:  # measurements drift into new values
             yield from judged(f"new {tally}", count_rows=lambda batch: (sum(new(batch)), listed(batch)))
 
     def _values(self) -> Iterator[Deviation]:
-        if self._calendar:
+        if self.calendar:
             return
         yield from self._novelty("values")
-        if not self._numeric:
+        if not self.numeric:
             yield from self._novelty("initials")
         for count_rows in self._frequent:
             yield from self._share("one frequent value", CONTENT, count_rows, clumps=True)
 
     def _tails(self, tally: str) -> Iterator[Deviation]:
         """The share of values beyond each power of two."""
-        known = {_edge_of(key) for column in self.filled for key in column.tallies.get(tally, {})}
-        places = {key: _edge_of(key) for c in (self.now.column, *self.filled) for key in c.tallies.get(tally, {})}
-        if not known or self._numeric != (tally == "sizes"):
+        known = {_edge_of(key) for key in self._batches_with(tally)}
+        if not known or self.numeric != (tally == "sizes"):
             return
+        places = {key: _edge_of(key) for key in (*self._batches_with(tally), *self.now.column.tallies.get(tally, {}))}
         noun = "numbers" if tally == "sizes" else "lengths"
-        moves = self._calendar or self._counts_up
+        moves = self.calendar or self._counts_up
         step = 2**SENSITIVE_POWERS if self.sensitive else 2
 
         def beyond(sign: int, edge: float, batch: ColumnInBatch) -> tuple[float, float]:
             """Earlier batches count from one power nearer, since the least drift can cross a power."""
             start = edge if batch is self.now else min(edge * step, edge / step)
-            return _tallied(tally, {key for key, place in places.items() if sign * place >= start}, batch)
+            counts = batch.column.tallies.get(tally, {})
+            rows = sum(count for key, count in counts.items() if sign * places[key] >= start)
+            return rows, batch.column.present if counts else 0
 
         for sign, word in ((1, "large"), (-1, "small")):
             end = max(sign * place for place in known)
@@ -273,7 +311,7 @@ class Comparison:
                     yield from self._share(f"{word} {noun}", CONTENT, partial(beyond, sign, edge), rising=True)
 
     def _numbers(self) -> Iterator[Deviation]:
-        if self._numeric and not self._calendar and not self._counts_up:
+        if self.numeric and not self.calendar and not self._counts_up:
             yield from self._average("typical number", lambda column: column.level, _from_logarithm)
             yield from self._average("relative spread", lambda column: column.spread, float)
 
@@ -295,13 +333,15 @@ class Comparison:
         def show(value: float) -> str:
             return f"{unscaled(value):,.4g}"
 
-        yield Deviation(gap / swing / CONTENT, statistic, show(now), _span([value for value, _ in past], show))
+        yield Deviation(gap / swing / CONTENT, statistic, show(now), span([value for value, _ in past], show))
 
 
 def _from_logarithm(level: float) -> float:
     return math.copysign(math.expm1(abs(level)), level)
 
 
-def _tallied(tally: str, keys: set[str], batch: ColumnInBatch) -> tuple[float, float]:
-    counts = batch.column.tallies.get(tally, {})
-    return sum(counts[key] for key in keys & counts.keys()), batch.column.present if counts else 0
+def _with_value(key: str, batch: ColumnInBatch) -> tuple[float, float]:
+    counts = batch.column.tallies.get("values")
+    if not counts:
+        return 0, 0
+    return counts.get(key, 0), batch.column.present

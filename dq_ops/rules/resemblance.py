@@ -8,6 +8,7 @@ from pydantic import Field, StrictInt, ValidationError, model_validator
 
 from dq_ops.learning.batch_summary import BatchSummary, summarize
 from dq_ops.learning.deviations import FEWEST_BATCHES, ColumnInBatch, Comparison
+from dq_ops.learning.weighing import unlike_columns
 from dq_ops.model.errors import RuleError
 from dq_ops.model.past import Memory
 from dq_ops.rules.base import Outcome, Rule, register
@@ -72,6 +73,7 @@ class ResemblesHistory(Rule):
             return Outcome("fail", "there are no rows, unlike in every earlier run")
         unlike = dict(_schema_changes(summary, filled))
         too_new = 0
+        comparisons = []
         for name, column in summary.columns.items():
             past = [
                 ColumnInBatch(each.columns[name], each.rows, waived) for each, waived in filled if name in each.columns
@@ -83,9 +85,9 @@ class ResemblesHistory(Rule):
             if len(past) < self.min_history:
                 too_new += 1
                 continue
-            deviations = Comparison(name, ColumnInBatch(column, summary.rows), past, name in sensitive).deviations()
-            if deviations:
-                unlike[name] = " and ".join(map(str, deviations[:STATISTICS_SHOWN]))
+            comparisons.append(Comparison(name, ColumnInBatch(column, summary.rows), past, name in sensitive))
+        for name, descriptions in unlike_columns(comparisons).items():
+            unlike[name] = " and ".join(descriptions[:STATISTICS_SHOWN])
         if unlike:
             return Outcome("fail", _listed(unlike), len(unlike))
         judged = len(summary.columns) - too_new
