@@ -31,8 +31,9 @@ SampleRows = Annotated[int | None, Option(metavar="ROWS", min=1, help="How many 
 def _settings(path: str | None, sensitive: list[str] | None) -> dict[str, Any]:
     from dq_ops.integration.tools import read_settings
 
-    settings = read_settings(path).model_dump(exclude_defaults=True) if path else {}
-    settings["sensitive"] = [*settings.get("sensitive", ()), *(sensitive or ())]
+    settings = read_settings(path).model_dump(exclude_unset=True) if path else {}
+    if sensitive:  # an empty list would say that no column is personal
+        settings["sensitive"] = [*settings.get("sensitive", ()), *sensitive]
     return settings
 
 
@@ -68,6 +69,9 @@ def suggest(
     query: QueryText = None,
     settings: Settings = None,
     sensitive: Sensitive = None,
+    not_sensitive: Annotated[list[str] | None, Option(metavar="COLUMN", help="It only looks personal.")] = None,
+    history: Annotated[str | None, Option(metavar="URL", help="Suggest a volume and a freshness from it.")] = None,
+    dataset: Annotated[str | None, Option(help="The data's name in the history.")] = None,
     sample: SampleRows = None,
     plugin: Plugins = None,
     **given: Any,
@@ -76,12 +80,13 @@ def suggest(
     from dq_ops.integration.files import save
 
     load_plugins(plugin)
-    refuse_to_lose([data], output)
+    refuse_to_lose([data, history] if history else [data], output)
     if not overwrite:
         refuse_to_replace(output)
     stem = re.findall(r"(?:^|[/\\])(\w[\w-]*)", without_secrets(output or table or data))
     name = name or (stem[-1] if stem else "suggested")
     source, keywords = located(data, table, given, "suggest", query=query)
+    keywords |= {"not_sensitive": not_sensitive or (), "history": history, "dataset": dataset}
     suite = dq.suggest(source, _settings(settings, sensitive), name, batch_rows, sample, **keywords)
     if not output:
         typer.echo(suite.to_yaml().encode(), nl=False)

@@ -36,6 +36,8 @@ class SampledColumn:
     """Sorted, so that nothing depends on the order of the rows."""
     codes: Array
     """For each row, its place in `distinct`, or -1 where it is missing."""
+    may_be_personal: bool = True
+    """False once its owner has said that it is not, so that nothing is guessed."""
 
     @classmethod
     def of(cls, column: Column, cells: pa.Array) -> "SampledColumn":
@@ -176,6 +178,8 @@ class SampledColumn:
 
     @cached_property
     def sensitive(self) -> bool:
+        if not self.may_be_personal:
+            return self.column.sensitive
         is_words = self.column.is_text and self.type in ("text", "json")
         return is_sensitive(self.column, self.data_class, self.distinct if is_words else None)
 

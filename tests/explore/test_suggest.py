@@ -151,7 +151,7 @@ def test_rows_outside_the_sample_make_a_rule_a_warning():
     assert ("in_set", "warn") in kinds(suite, "kind")
     assert "1 of all the rows fail it" in suite.evidence["in_set_kind"]
     assert blocking(pd.concat([frame, frame]), suite) == ["uniqueness_id"]
-    assert blocking(frame.assign(kind=frame.kind.str.upper()), suite) == ["lower_case_kind"]
+    assert blocking(frame.assign(kind=frame.kind.str.upper()), suite) == ["value_share_kind"]
 
 
 def test_a_rule_that_stands_in_is_held_to_every_row_too():

@@ -1,12 +1,10 @@
 """What later batches may look like: smaller than the data at hand, and no steadier than its own parts."""
 
 import math
-import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from dq_ops.explore.sample import Sample
 from dq_ops.learning.sampled import Array, SampledColumn
@@ -43,7 +41,11 @@ class Batches:
     unit: str
     rows: int
     """The size of the smallest batch that the rules must suit."""
-    sampled: bool
+    drawn: float
+    """The share of the table's rows that are in the sample."""
+    order: Array
+    """The sampled rows as they arrived: by the clock, if there is one."""
+    clock: SampledColumn | None
 
     @classmethod
     def of(cls, sample: Sample, rows: int | None) -> "Batches":
@@ -53,11 +55,18 @@ class Batches:
             count = min(CHUNKS, sample.rows // FEWEST_ROWS)
             parts = np.array_split(np.arange(sample.rows), max(count, 4))
             unit = "stretches"
+            order = np.arange(sample.rows)
         else:
             parts, unit, rows_a_day = _parts_in_time(clock)
             typical = min(typical, rows_a_day * sample.row_count / sample.rows)
+            order = np.argsort(clock.numbers, kind="stable")
         rows = rows or int(min(max(typical, FEWEST_ROWS), MOST_ROWS))
-        return cls([part for part in parts if len(part)], unit, rows, sample.rows < sample.row_count)
+        drawn = sample.rows / sample.row_count if sample.rows else 1
+        return cls([part for part in parts if len(part)], unit, rows, drawn, order, clock)
+
+    @property
+    def sampled(self) -> bool:
+        return self.drawn < 1
 
     def __str__(self) -> str:
         return f"{len(self.parts)} {self.unit}"
@@ -87,7 +96,7 @@ class Batches:
 
     def moves(self, values: SampledColumn) -> bool:
         """Whether the part that a row is in explains much of its rank, as with a counter, a date or a season."""
-        parts = self.each(pd.Series(values.numbers).rank().to_numpy())
+        parts = self.each(_ranks(values))
         if len(parts) < 2:
             return False
         ranks = np.concatenate(parts)
@@ -109,6 +118,32 @@ class Batches:
         worst = min([overall, *(part.mean() for part in self.each(holds))])
         return wilson_low(max(worst - (overall - worst) / 2, 0), min(self.rows * among, (~np.isnan(holds)).sum()))
 
+    def _in_each_run(self, marked: Array) -> Array:
+        """How many are marked in each run of as many rows as a batch has, wherever it starts."""
+        so_far = np.concatenate([[0], np.cumsum(marked[self.order])])
+        length = min(self.rows, len(marked))
+        return np.asarray(so_far[length:] - so_far[:-length])
+
+    def fewest_values(self, values: SampledColumn) -> int:
+        """In any run of rows. A batch might have fewer still, if some are missing."""
+        if values.present == len(values.codes):
+            return min(self.rows, values.present)
+        return int(self._in_each_run(values.codes >= 0).min()) // 2
+
+    def safe_share(self, values: SampledColumn, fits: Array) -> float:
+        """A share of values that `fit` which no batch should miss, even if they come in bursts. It is at most half.
+
+        `fits` has a boolean for each distinct value.
+        """
+        if fits.all():
+            return 0.5
+        present = self._in_each_run(values.codes >= 0)
+        fitting = self._in_each_run(np.append(fits, False)[values.codes])
+        some = present > 0
+        worst = float((fitting[some] / present[some]).min())
+        by_chance = wilson_low(values.share(fits), present[some].min())
+        return floor_share(min(worst / 2, by_chance, 0.5))
+
 
 def _parts_in_time(clock: SampledColumn) -> tuple[list[Array], str, float]:
     """The rows of each day, or of equal periods if days are too few, many or small; which; and a usual day's rows."""
@@ -121,6 +156,15 @@ def _parts_in_time(clock: SampledColumn) -> tuple[list[Array], str, float]:
         return full_days, "days", usual
     count = min(MOST_PARTS, len(order) // (4 * FEWEST_ROWS))
     return np.array_split(order, max(count, 4)), "periods", usual
+
+
+def _ranks(values: SampledColumn) -> Array:
+    """Of each row's number, or NaN. Equal numbers share their mean rank."""
+    assert values.distinct_numbers is not None
+    numbers, places = np.unique(values.distinct_numbers, return_inverse=True)
+    counts = np.bincount(places, values.counts)
+    ranks = np.where(np.isnan(numbers), np.nan, np.cumsum(counts) - (counts - 1) / 2)
+    return np.append(ranks[places], np.nan)[values.codes]
 
 
 def trend(levels: Array) -> float:
@@ -148,16 +192,13 @@ def floor_share(share: float) -> float:
     return math.floor(share * steps) / steps
 
 
+def written(number: float) -> str:
+    """To four digits or so, and as a person would: 13,960 and not 1.396e+04."""
+    if 1000 <= abs(number) < 1e15:
+        return f"{number:,.0f}"
+    return f"{number:.4g}"
+
+
 def percent(share: float) -> str:
     """Cut short, so that almost all never reads as all."""
     return f"{math.floor(share * 1000 + 1e-9) / 10:g}%"
-
-
-def quoted(values: SampledColumn) -> str:
-    """The column's name in SQL."""
-    return ".".join('"' + step.replace('"', '""') + '"' for step in values.column.table.locate(values.name)[1])
-
-
-def rule_name(*words: str) -> str:
-    """Valid in Dagster, as default names are."""
-    return re.sub(r"\W+", "_", "_".join(words), flags=re.ASCII)[:80]

@@ -9,12 +9,24 @@ from typing import Any, NamedTuple, Unpack, get_args
 
 from dq_ops.explore.sample import Sample, basic_figures, draw_sample
 from dq_ops.explore.suggesting import table_rules
-from dq_ops.explore.suggesting.batches import ENOUGH, Batches, Suggestion, floor_share, percent, suggestion, wilson_low
-from dq_ops.explore.suggesting.number_rules import number_rules
+from dq_ops.explore.suggesting.batches import (
+    ENOUGH,
+    MOST_ROWS,
+    Batches,
+    Suggestion,
+    floor_share,
+    percent,
+    suggestion,
+    wilson_low,
+)
+from dq_ops.explore.suggesting.date_rules import date_rules
+from dq_ops.explore.suggesting.load_rules import Loads, load_rules
+from dq_ops.explore.suggesting.number_rules import Numbers, levels
 from dq_ops.explore.suggesting.text_rules import text_rules
+from dq_ops.explore.suggesting.text_shares import json_share, text_shares
 from dq_ops.keywords import SuggestKeywords
 from dq_ops.learning.sampled import SampledColumn
-from dq_ops.model.errors import DataError, RuleError, SuiteError
+from dq_ops.model.errors import DataError, RuleError, SuiteError, did_you_mean
 from dq_ops.model.settings import ColumnType, TableSettings
 from dq_ops.model.values import show_all
 from dq_ops.options import Options
@@ -29,6 +41,7 @@ from dq_ops.sql.table import Context, is_wildcard
 from dq_ops.suite.model import Suite
 
 READABLE = ("integer", "number", "boolean", "date", "timestamp")
+GATHERED = ("not_null", "has_values", "parses_as", "not_constant", "in_range")
 
 
 @showing_progress()
@@ -38,45 +51,73 @@ def suggest(
     name: str = "suggested",
     batch_rows: int | None = None,
     sample: int | None = None,
+    *,
+    not_sensitive: str | Sequence[str] = (),
+    history: Any = None,
+    dataset: str | None = None,
     **keywords: Unpack[SuggestKeywords],
 ) -> Suite:
     """A suite that later batches of this data should pass. Its `to_yaml` gives the evidence for each rule.
 
     `batch_rows` is the size of the smallest batch to be checked. `settings` and `sample` are as for `profile`.
+    The columns under `not_sensitive` are not guessed to be personal, and with `sensitive: []` none is. From the runs
+    of `dataset` in a `history`, it also suggests a volume and a freshness.
     """
     if batch_rows is not None and batch_rows < 1:
         raise SuiteError("`batch_rows` is a number of rows, at least 1")
+    if dataset is not None and history is None:
+        raise SuiteError("`dataset` names the runs to read from a `history`; give that too")
     options = Options.parse(keywords, "suggest")
     with Workspace(data, TableSettings.model_validate(settings or {}), options) as workspace:
         workspace.open()
-        drawn = draw_sample(workspace, sample)
-        batches = Batches.of(drawn, batch_rows)
+        loads = None if history is None else Loads.in_history(history, name, dataset, workspace.given.dataset)
+        drawn = _without_guesses(draw_sample(workspace, sample), workspace.settings, not_sensitive)
+        batches = Batches.of(drawn, batch_rows or (loads and min(max(min(loads.rows), 1), MOST_ROWS)))
+        if loads is None and batch_rows is None:
+            loads = Loads.in_table(batches)
         named = [values for values in drawn.columns if drawn.table.has(values.name)]
         if not named:
             raise DataError("there is no column that a rule could name")
         columns = named
         if workspace.given.omits_empty_columns:
             columns = [each for each in named if each.present == drawn.rows or _is_dense(each, batches)] or named
-        found = _propose(drawn, columns, batches) if drawn.rows else _Proposal([], [], {})
+        found = _propose(drawn, columns, batches, loads) if drawn.rows else _Proposal([], [], {})
     rules, evidence = _named(_gathered([_schema(drawn, columns, batches), *found.suggestions]))
 
     given = drawn.table.context.settings
     personal = [values.name for values in named if values.sensitive and not values.column.sensitive]
     keys = given.model_dump(include=set(TableSettings.model_fields), exclude_defaults=True)
     keys["key"] = given.key or found.key
-    keys["sensitive"] = [*given.sensitive, *personal]
+    if personal:
+        keys["sensitive"] = [*given.sensitive, *personal]
     keys["columns"] = found.time_formats | given.columns
     rare = [values.name for values in named if values not in columns]
-    return Suite(**keys, name=name, rules=rules).annotated(_heading(drawn, batches, rare), evidence)
+    return Suite(**keys, name=name, rules=rules).annotated(_heading(drawn, batches, rare, personal), evidence)
 
 
-def _heading(sample: Sample, batches: Batches, rare: list[str]) -> str:
+def _without_guesses(sample: Sample, settings: TableSettings, not_sensitive: str | Sequence[str]) -> Sample:
+    """What is declared sensitive stays so."""
+    known = [values.name for values in sample.columns]
+    names = [not_sensitive] if isinstance(not_sensitive, str) else not_sensitive
+    for name in names:
+        if name not in known:
+            raise SuiteError(f"`not_sensitive` names {name!r}, which is no column{did_you_mean(name, known)}")
+    if "sensitive" in settings.model_fields_set and not settings.sensitive:
+        names = known
+    columns = [replace(values, may_be_personal=False) if values.name in names else values for values in sample.columns]
+    return replace(sample, columns=columns)
+
+
+def _heading(sample: Sample, batches: Batches, rare: list[str], personal: list[str]) -> str:
     heading = f"Suggested from {sample.row_count:,} rows"
     if batches.sampled:
         heading += f" (a sample of {sample.rows:,} where a comment says so)"
     heading += f", for batches of {batches.rows:,} rows or more."
     if rare:
         heading += f" No rule names a field so rare that a batch may lack it: {show_all(rare)}."
+    if personal:
+        heading += f" These look personal, so no rule shows their values: {show_all(personal)}."
+        heading += " If one is not, suggest again with it under `not_sensitive`."
     return heading
 
 
@@ -107,42 +148,69 @@ class _WholeTable(NamedTuple):
                 yield Suggestion(found.rule.model_copy(update={"severity": "warn"}), evidence)
 
 
-def _propose(sample: Sample, columns: list[SampledColumn], batches: Batches) -> _Proposal:
+def _propose(sample: Sample, columns: list[SampledColumn], batches: Batches, loads: Loads | None) -> _Proposal:
     announce(f"looking for rules in {len(columns):,} columns")
     dense = {values for values in columns if _is_dense(values, batches)}
     with_own_missing = {values.name: values for values in columns if values.column.table.missing_values is not None}
     spare = partial(_sparing, with_own_missing)
     formats = {values.name: values.reads_as for values in columns if values.reads_as and values.time_format}
-    labels = [values for values in columns if _is_label(values)]
-    of_text = {values: list(map(spare, text_rules(values, batches, values in dense))) for values in labels}
+    of_rows = {values: list(map(spare, _row_rules(values, batches))) for values in columns}
     of_order = list(map(spare, table_rules.order_rules(columns, dense, batches)))
     key, is_key = table_rules.distinguishing_columns(columns)
     key_names = [values.name for values in key]
     uniqueness = spare(suggestion("uniqueness", "", columns=key_names, min=1)).rule if key else None
 
-    whole = _measure(sample, columns, formats, [*of_order, *chain(*of_text.values())], uniqueness)
+    whole = _measure(sample, columns, formats, [*of_order, *chain(*of_rows.values())], uniqueness)
 
     found = list(table_rules.duplicate_rules(key, is_key, whole.unique_share, sample.row_count, batches))
-    for values in columns:
-        figures = whole.figures[values]
-        found += _presence(values, figures["missing"], sample.row_count, batches, values in dense)
-        if values in of_text:
-            found += _until_sure(whole.hold(of_text[values]))
-            continue
-        found += _readability(values, figures, sample.row_count, batches)
-        if values.numeric and figures["min"] is not None:
-            clean = not figures.get("unreadable")
-            found += number_rules(values, figures["min"], figures["max"], batches, values in dense, clean)
+    on_the_key = found.copy() if len(key) == 1 else []
     # Declared, a format would make bad rows of the very data that it came from; undeclared, its dates have no order.
     unfit = {values.name for values in columns if values.name in formats and whole.figures[values].get("unreadable")}
     formats = {name: type for name, type in formats.items() if name not in unfit}
+    for values in columns:
+        figures = whole.figures[values]
+        found += _presence(values, figures["missing"], sample.row_count, batches, values in dense)
+        if not _is_label(values):
+            found += _readability(values, figures, sample.row_count, batches)
+        exact = list(_until_sure(whole.hold(of_rows[values])))
+        found += exact
+        own = [*exact, *on_the_key] if values in key else exact
+        blocking = {each.rule.kind() for each in own if each.rule.severity == "error"}
+        if values.name not in unfit:
+            found += _batch_rules(values, figures, batches, values in dense, blocking)
     found += whole.hold(each for each in of_order if not unfit.intersection(each.rule.checked_columns))
     found += table_rules.dependency_rules(columns, batches)
+    if loads:
+        clocks = [each for each in columns if each.dated and each in dense and not each.sensitive]
+        clocks = [each for each in clocks if not whole.figures[each].get("unreadable")]
+        found += load_rules(loads, sample, clocks, batches)
 
     # Amounts that hardly repeat are a key by chance.
     is_meant = all(each.is_named_identifier or each.dated or len(each.counts) < each.present / 2 for each in key)
     has_key = is_key and whole.unique_share == 1 and is_meant
     return _Proposal(list(map(spare, found)), key_names if has_key else [], formats)
+
+
+def _row_rules(values: SampledColumn, batches: Batches) -> Iterator[Suggestion]:
+    """Those that the whole table must be held to."""
+    return text_rules(values, batches) if _is_label(values) else levels(values, batches)
+
+
+def _batch_rules(
+    values: SampledColumn, figures: dict[str, Any], batches: Batches, dense: bool, blocking: set[str]
+) -> Iterator[Suggestion]:
+    """What a column needs beside the kinds of rule that are `blocking` already, so that nonsense in it blocks."""
+    if _is_label(values):
+        yield from text_shares(values, batches, blocking)
+    elif values.type == "json":
+        yield from json_share(values)
+    elif values.dated:
+        yield from date_rules(values)
+    elif values.numeric and figures["min"] is not None and "in_set" not in blocking:
+        clean = not figures.get("unreadable")
+        for found in Numbers(values, batches, float(figures["min"]), float(figures["max"]), dense, clean).rules():
+            if not (found.rule.kind() == "not_constant" and "unique" in blocking):
+                yield found
 
 
 def _measure(
@@ -208,6 +276,8 @@ def _failures(rule: Rule, context: Context) -> int:
 
 def _is_dense(values: SampledColumn, batches: Batches) -> bool:
     """Whether every batch should have enough values for a metric, which fails when there are none."""
+    if values.present == len(values.codes):
+        return wilson_low(1, min(batches.rows, values.present)) * batches.rows >= 2 and values.present > 0
     return bool(values.present) and batches.least_share(1.0 * (values.codes >= 0)) * batches.rows >= 2
 
 
@@ -269,7 +339,7 @@ def _gathered(found: Sequence[Suggestion]) -> list[Suggestion]:
     groups: defaultdict[object, list[Suggestion]] = defaultdict(list)
     for place, each in enumerate(found):
         rule = each.rule
-        if rule.kind() in ("not_null", "has_values", "parses_as") and not is_wildcard(rule.columns[0]):
+        if rule.kind() in GATHERED and not is_wildcard(rule.columns[0]):
             groups[rule.model_dump_json(exclude={"columns"}), each.evidence].append(each)
         else:
             groups[place].append(each)

@@ -11,8 +11,6 @@ from dq_ops.explore.suggesting.batches import (
     Suggestion,
     floor_share,
     percent,
-    quoted,
-    rule_name,
     suggestion,
     wilson_low,
 )
@@ -21,6 +19,7 @@ from dq_ops.learning.keys import count_combinations, find_keys, find_near_key
 from dq_ops.learning.sampled import SampledColumn
 
 MOST_DEPENDENCIES = 3
+ALIKE_IN_SIZE = 20
 
 
 def distinguishing_columns(columns: Sequence[SampledColumn]) -> tuple[list[SampledColumn], bool]:
@@ -57,7 +56,9 @@ def order_rules(columns: Sequence[SampledColumn], dense: set[SampledColumn], bat
         if one.dated or other.dated:
             return one.type == other.type
         are_apart = middles[one][0] > middles[other][1] or middles[other][0] > middles[one][1]
-        return _likeness_of_names(one, other) > 0 and not are_apart
+        # A count is below an amount of money, but nobody would write that down.
+        smaller, larger = sorted(np.abs(middles[each]).max() for each in (one, other))
+        return _likeness_of_names(one, other) > 0 and not are_apart and larger <= ALIKE_IN_SIZE * smaller
 
     # A column is in at most one rule on each side, with the likest name that it can have.
     used_as_lesser: set[SampledColumn] = set()
@@ -101,13 +102,9 @@ def _order_rule(lesser: SampledColumn, greater: SampledColumn, dense: bool, batc
     least = batches.least_share(np.where(known, gap >= 0, np.nan))
     if least <= 0.5:
         return None
-    return suggestion(
-        "aggregate",
-        f"so in {percent(share)} of {rows}; far fewer suggests that they were swapped",
-        name=rule_name(lesser.name, "mostly_le", greater.name),
-        sql=f"avg(CAST({quoted(lesser)} <= {quoted(greater)} AS INTEGER))",
-        min=floor_share(max(least * 0.7, 0.45)),
-    )
+    in_order = suggestion("compare", "", column=lesser.name, op="<=", other=greater.name).rule
+    evidence = f"so in {percent(share)} of {rows}; far fewer suggests that they were swapped"
+    return suggestion("pass_rate", evidence, of=in_order, min=floor_share(max(least * 0.7, 0.45)))
 
 
 def dependency_rules(columns: Sequence[SampledColumn], batches: Batches) -> Iterator[Suggestion]:

@@ -1,31 +1,21 @@
-"""Rules for a column of text: its allowed values, or else its class, its pattern or its letter case."""
+"""Rules for each row of a column of text: its allowed values, or else its class, its pattern or its letter case."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any
 
-import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.explore.suggesting.batches import (
-    ENOUGH,
-    Batches,
-    Suggestion,
-    floor_share,
-    percent,
-    quoted,
-    rule_name,
-    suggestion,
-)
+from dq_ops.explore.suggesting.batches import ENOUGH, Batches, Suggestion, floor_share, percent, suggestion
+from dq_ops.explore.suggesting.patterns import alphabet_pattern, layout_pattern
 from dq_ops.learning.data_classes import ValueClass
 from dq_ops.learning.formats import character_classes
-from dq_ops.learning.sampled import Array, SampledColumn, matches
+from dq_ops.learning.sampled import SampledColumn, matches
 
 MOST_LISTED, LONGEST_LISTED = 30, 60
 FEWEST_CODES = 10
-MOST_SHAPES = 500
 GROWING = r"\b(?:version|release|build|campaign|promo|promotion|coupon|experiment|batch|file|period|season|sprint)\b"
 NUMBERED = r".*(?:(?:19|20)\d\d|\d{5}).*"
 CALENDAR = (
@@ -33,10 +23,9 @@ CALENDAR = (
     r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|[ey]|ust|t?ember|ober)?(?:\W*\d+)?)"
 )
 """2026-Q1, FY26, March and 4.1.0 are dates by another name."""
-CLASSES = {"A": "A-Z", "a": "a-z", "9": "0-9"}
 
 
-def text_rules(values: SampledColumn, batches: Batches, dense: bool) -> Iterator[Suggestion]:
+def text_rules(values: SampledColumn, batches: Batches) -> Iterator[Suggestion]:
     """Each of these is tried on the whole table, and the first that may block makes the later ones needless."""
     yield from _listed(values, batches)
     found = values.data_class
@@ -44,7 +33,7 @@ def text_rules(values: SampledColumn, batches: Batches, dense: bool) -> Iterator
         yield _of_class(values, found)
     elif not values.is_secret_category:
         yield from _pattern(values, batches)
-    if dense and values.present >= ENOUGH and not values.is_secret_category:
+    if values.present >= ENOUGH and not values.is_secret_category:
         yield from _letter_case(values, batches)
 
 
@@ -57,13 +46,16 @@ def _of_class(values: SampledColumn, data_class: ValueClass) -> Suggestion:
     return suggestion("data_class", evidence, share == 1 and values.present >= ENOUGH, **keys)
 
 
+def are_dated(texts: pa.Array) -> bool:
+    return bool(matches(texts, NUMBERED).any() or matches(texts, CALENDAR).mean() > 0.5)
+
+
 def _listed(values: SampledColumn, batches: Batches) -> Iterator[Suggestion]:
     counts = values.counts
     if values.sensitive or values.is_identifier or not 2 <= len(counts) <= min(MOST_LISTED, values.present / 10):
         return
     listed = values.distinct.tolist()
-    dated = matches(values.distinct, NUMBERED).any() or matches(values.distinct, CALENDAR).mean() > 0.5
-    if dated or max(map(len, listed)) > LONGEST_LISTED:
+    if are_dated(values.distinct) or max(map(len, listed)) > LONGEST_LISTED:
         return
     if (counts == 1).sum() > 0.005 * values.present:  # the share seen once is about the chance of a new one
         return
@@ -78,7 +70,7 @@ def _listed(values: SampledColumn, batches: Batches) -> Iterator[Suggestion]:
         doubt = "such a list tends to grow"
     elif rarest < min(0.02, 0.3 / len(counts)) or counts.min() < 20:
         doubt = "others as rare may yet turn up"
-    evidence = f"{len(counts)} values, the rarest in {counts.min():,} of {batches.counted(values.present)}"
+    evidence = f"{len(counts)} values, the rarest in {counts.min():,} of {batches.counted(values.present, 'rows')}"
     evidence += f"; {doubt or 'the held-out rows bring no other'}"
     yield suggestion("in_set", evidence, not doubt, column=values.name, values=listed)
 
@@ -94,69 +86,17 @@ def _pattern(values: SampledColumn, batches: Batches) -> Iterator[Suggestion]:
     if "a" in marks and "9" not in marks and len(shapes) > 1:
         return  # words, which will bring spaces, hyphens and accents
     gains_digits = values.is_identifier or batches.comes_and_goes(values)  # as a counter does
-    pattern = _layout_pattern(shapes, gains_digits) or _alphabet_pattern(shapes, gains_digits)
+    pattern = layout_pattern(shapes, gains_digits) or alphabet_pattern(shapes, gains_digits)
     if pattern:
         evidence = f"all {batches.counted(values.present)} fit, of which {len(values.counts):,} differ"
         yield suggestion("matches", evidence, values.present >= ENOUGH, column=values.name, pattern=pattern)
 
 
-def _layout_pattern(shapes: Counter[str], gains_digits: bool) -> str | None:
-    """If all have one format: that format, with the length of each run where it never varies."""
-    if len(shapes) > MOST_SHAPES:
-        return None
-    runs = [[(mark, len(list(run))) for mark, run in groupby(shape)] for shape in shapes]
-    if len({tuple(mark for mark, _ in each) for each in runs}) > 1:
-        return None
-    pattern = ""
-    for alike in zip(*runs, strict=True):
-        mark, length = alike[0]
-        if mark in CLASSES:
-            pattern += f"[{CLASSES[mark]}]"
-        else:
-            pattern += mark if mark == "-" else re.escape(mark)
-        if len(set(alike)) > 1 or (mark == "9" and gains_digits):
-            pattern += "+"
-        elif length > 1:
-            pattern += f"{{{length}}}"
-    return pattern
-
-
-def _alphabet_pattern(shapes: Counter[str], gains_digits: bool) -> str | None:
-    marks = sorted(set("".join(shapes)))
-    rarest = min(sum(count for shape, count in shapes.items() if mark in shape) for mark in marks)
-    if rarest < 0.02 * shapes.total():  # where there is one stray character, there will be others
-        return None
-    alphabet = "[" + "".join(CLASSES.get(mark) or re.escape(mark) for mark in marks) + "]"
-    lengths = set(map(len, shapes))
-    if len(lengths) > 1 or gains_digits:
-        return f"{alphabet}+"
-    return f"{alphabet}{{{lengths.pop()}}}"
-
-
 def _letter_case(values: SampledColumn, batches: Batches) -> Iterator[Suggestion]:
-    """With a few odd values it is a share, so that they are no bad rows, but a column in another case blocks."""
-    capitals = np.asarray(pc.not_equal(values.distinct, pc.utf8_lower(values.distinct)))
-    small = np.asarray(pc.not_equal(values.distinct, pc.utf8_upper(values.distinct)))
-    name = quoted(values)
-    has_capitals = f"{name} != lower({name})"
-    has_small = f"{name} != upper({name})"
-    styles: dict[str, tuple[Array, str]] = {
-        "upper": (capitals & ~small, f"{has_capitals} AND {name} = upper({name})"),
-        "lower": (small & ~capitals, f"{has_small} AND {name} = lower({name})"),
-        "mixed": (capitals & small, f"{has_capitals} AND {has_small}"),
-    }
-    style = max(styles, key=lambda style: values.share(styles[style][0]))
-    fits, condition = styles[style]
-    if style != "mixed" and fits.all() and len(fits) >= 2 * FEWEST_CODES:
-        evidence = f"so in all {batches.counted(values.present)}, of which {len(fits):,} differ"
-        yield suggestion("capitalization", evidence, column=values.name, style=style)
-    least = batches.least_share(np.append(fits, np.nan)[values.codes], values.present / len(values.codes))
-    if least > 0.1:
-        yield suggestion(
-            "aggregate",
-            f"{percent(values.share(fits))} of {batches.counted(values.present)} are in {style} case",
-            proven=True,
-            name=rule_name(style, "case", values.name),
-            sql=f"count_if({condition}) / count({name})",
-            min=floor_share(least * 0.8),
-        )
+    texts = values.distinct
+    if len(texts) < 2 * FEWEST_CODES:
+        return
+    for style, same, opposite in (("upper", pc.utf8_upper, pc.utf8_lower), ("lower", pc.utf8_lower, pc.utf8_upper)):
+        if same(texts).equals(texts) and not pc.equal(opposite(texts), texts).true_count:
+            evidence = f"so in all {batches.counted(values.present)}, of which {len(texts):,} differ"
+            yield suggestion("capitalization", evidence, column=values.name, style=style)

@@ -67,3 +67,4 @@ rules:
   - {rule: reconcile, ref: source, metric: {rule: sum, column: count}, max: 1}
   - {rule: anomaly, metric: {rule: mean, column: count}}
   - {rule: distribution, column: count, snapshot: {kind: numbers, counts: [[2, 3], [7, 1]]}, max: 0.1}
+  - {rule: pass_rate, of: {rule: in_range, column: count, min: 2, lt: 7}, min: 0.5}
