@@ -164,20 +164,21 @@ def test_json(engine):
 
 
 @pytest.mark.parametrize(
-    ("dialect", "sql"),
+    "case",
     [
-        ("postgres", "(j::jsonb -> 'a' -> 0 ->> 'b')::int"),
-        ("postgres", "(j #>> '{a,0,b}')::int"),
-        ("postgres", "jsonb_extract_path_text(j, 'a', '0', 'b')::int"),
-        ("snowflake", "try_parse_json(j):a[0].b::int"),
-        ("snowflake", "parse_json(j):a[0].b::int"),
-        ("bigquery", "CAST(json_value(j, '$.a[0].b') AS INT64)"),
-        ("spark", "get_json_object(j, '$.a[0].b')"),
-        ("trino", "json_extract_scalar(j, '$.a[0].b')"),
-        ("mysql", "json_unquote(json_extract(j, '$.a[0].b'))"),
+        "postgres: (j::jsonb -> 'a' -> 0 ->> 'b')::int",
+        "postgres: (j #>> '{a,0,b}')::int",
+        "postgres: jsonb_extract_path_text(j, 'a', '0', 'b')::int",
+        "snowflake: try_parse_json(j):a[0].b::int",
+        "snowflake: parse_json(j):a[0].b::int",
+        "bigquery: CAST(json_value(j, '$.a[0].b') AS INT64)",
+        "spark: get_json_object(j, '$.a[0].b')",
+        "trino: json_extract_scalar(j, '$.a[0].b')",
+        "mysql: json_unquote(json_extract(j, '$.a[0].b'))",
     ],
 )
-def test_json_as_sqlglot_writes_it_for_other_dialects(dialect, sql):
+def test_json_as_sqlglot_writes_it_for_other_dialects(case):
+    dialect, sql = case.split(": ")
     (ours,) = sqlglot.transpile(f"sum({sql})", read=dialect, write="duckdb")
     vet(parse(ours), query=False)
     table = pa.table({"j": ['{"a": [{"b": 7}]}', '{"a": [{"b": "2"}]}', "{}"]})

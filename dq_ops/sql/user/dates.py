@@ -24,7 +24,9 @@ def _strftime(wall: Expr, format: str) -> Expr:
     for short, full in SHORT_FORMATS.items():
         format = "%%".join(piece.replace(short, full) for piece in format.split("%%"))
     tokens = re.findall(r"%-?.?|[^%]+", format, re.DOTALL)
-    return concat("", *(_formatted(wall, token) if token[0] == "%" else token for token in tokens))
+    wall = wall.shared()
+    pieces = [lit(_formatted(wall, token)).shared() if token[0] == "%" else token for token in tokens]
+    return concat("", *pieces).shared()  # written out for each use, it would be too long for Trino to compile
 
 
 def _formatted(wall: Expr, token: str) -> Expr | str:
