@@ -79,10 +79,13 @@ from .rules.missing import HasValues as HasValues
 from .rules.missing import IsNull as IsNull
 from .rules.missing import NotBlank as NotBlank
 from .rules.missing import NotNull as NotNull
+from .rules.pass_rate import PassRate as PassRate
 from .rules.patterns import Like as Like
 from .rules.patterns import Matches as Matches
 from .rules.patterns import NotLike as NotLike
 from .rules.patterns import NotMatches as NotMatches
+from .rules.python import PythonRule as PythonRule
+from .rules.python import python_rule as python_rule
 from .rules.reconcile import Reconcile as Reconcile
 from .rules.resemblance import ResemblesHistory as ResemblesHistory
 from .rules.row import RowRule as RowRule
