@@ -41,14 +41,16 @@ class Sign(NamedTuple):
 
 DAMAGE = Sign("damage", 6.5)
 OTHER_TYPE = Sign("damage", 5.5)
-MISSING = Sign("missing", 5.0)
+MISSING = Sign("missing", 5.5)
 WRITING = Sign("writing", 2.5)
 NEW_LENGTH = Sign("size", 1.5)
 FAR_LENGTH = Sign("size", 4.0)
 FAR_NUMBER = Sign("size", 1.5)
 VERY_FAR_NUMBER = Sign("size", 2.5)
+LARGE_NUMBER = Sign("size", 4.0)
+HUGE_NUMBER = Sign("size", 6.0)
 NEW_VALUE = Sign("value", 1.0)
-TWIN = Sign("value", 5.5)
+TWIN = Sign("value", 6.0)
 
 
 class Sighting(NamedTuple):
@@ -79,6 +81,14 @@ def _is_far(powers: int, member: str, known: Collection[str], column: ColumnSumm
     if member == "0":
         return False
     return all(abs(int(member[1:]) - int(other[1:])) >= powers for other in known if other[0] == member[0])
+
+
+def _is_above(powers: int, member: str, known: Collection[str], column: ColumnSummary) -> bool:
+    """So many powers of two above all that are known, whatever the sign. Zeros alone give no scale to go by."""
+    sizes = [int(other[1:]) for other in known if other != "0"]
+    if member == "0" or not sizes:
+        return False
+    return int(member[1:]) - max(sizes) >= powers
 
 
 def _scaled(cells: int, batch: ColumnInBatch) -> float:
@@ -168,6 +178,9 @@ class Novelties:
         step = SENSITIVE_POWERS if comparison.sensitive else 1
         for sign, powers in ((FAR_NUMBER, 2), (VERY_FAR_NUMBER, 4)):
             yield from self._new(sign, "numbers of a new size", "sizes", alike, partial(_is_far, powers * step))
+        # Sound numbers come near to zero far more often than they leap upwards.
+        for sign, powers in ((LARGE_NUMBER, 3), (HUGE_NUMBER, 5)):
+            yield from self._new(sign, "numbers of a new size", "sizes", alike, partial(_is_above, powers * step))
 
     def _are_days(self) -> bool:
         """Days and months start again, which is a leap in size."""

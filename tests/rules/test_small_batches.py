@@ -70,6 +70,7 @@ def history(learned, tmp_path):
         ("city", "17", "numbers"),
         ("city", "Canarybille", "new values that are nearly another"),
         ("items", -999.0, "stand-ins for a value"),
+        ("items", 45000.0, "numbers of a new size"),
         ("items", 32.18, "numbers with more decimals"),
     ],
 )
