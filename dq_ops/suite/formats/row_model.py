@@ -14,6 +14,7 @@ from pydantic_core import CoreConfig, SchemaValidator, core_schema
 from dq_ops.model.errors import SuiteError
 from dq_ops.sql.table import is_wildcard
 from dq_ops.suite.formats.drafts import Drafts, NotImportedError
+from dq_ops.suite.formats.row_secrets import holds_secret, revealed
 from dq_ops.suite.formats.row_values import LENGTHS, VALUE_TYPES, Node, Place, lengths
 from dq_ops.suite.model import Suite, as_suite
 
@@ -55,7 +56,10 @@ def suite_from_model(model: type[BaseModel], skip_unsupported: bool) -> Suite:
     rules = reader.drafts.of(name).rules
     if not rules:
         raise SuiteError(f"{name} has nothing that a rule can check")
-    return as_suite({"name": name, "rules": rules}).annotated("\n".join(map(str, left_out)), {})
+    keys: dict[str, Any] = {"name": name, "rules": rules}
+    if reader.sensitive:
+        keys["sensitive"] = reader.sensitive
+    return as_suite(keys).annotated("\n".join(map(str, left_out)), {})
 
 
 class _Reader:
@@ -65,6 +69,7 @@ class _Reader:
         self.definitions: dict[str, Node] = {}
         self.within: list[str] = []
         """The definitions that are being read."""
+        self.sensitive: list[str] = []
 
     def add(self, place: Place, rules: Iterable[dict[str, Any]]) -> None:
         for rule in rules:
@@ -75,10 +80,14 @@ class _Reader:
         self.drafts.leave_out(self.name, place.field, why)
 
     def read(self, place: Place, node: Node, config: Node, nullable: bool = False) -> None:
+        column = place.path.removesuffix("[*]")
+        if column and column not in self.sensitive and holds_secret(node):
+            self.sensitive.append(column)
         with self.drafts.guarding(self.name, place.field):
             self._unwrap(place, node, config, nullable)
 
     def _unwrap(self, place: Place, node: Node, config: Node, nullable: bool) -> None:
+        node = revealed(node, config) or node
         kind = node["type"]
         if kind == "definitions":
             self.definitions |= {each["ref"]: each for each in node["definitions"]}

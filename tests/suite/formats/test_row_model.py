@@ -21,6 +21,8 @@ from pydantic import (
     FutureDatetime,
     PastDate,
     PrivateAttr,
+    SecretBytes,
+    SecretStr,
     StrictBool,
     StrictInt,
     StringConstraints,
@@ -128,6 +130,9 @@ FIELDS = [
     (Annotated[str, StringConstraints(to_lower=True, pattern="^[a-z]+$")], [TEXTS]),
     (having(date, gt=date(2020, 1, 1)), [DAYS, MOMENTS, DAY_TEXTS]),
     (having(datetime, le=datetime(2020, 1, 2)), [DAYS, MOMENTS, DAY_TEXTS]),
+    (SecretStr, [TEXTS]),
+    (having(SecretStr, min_length=1, max_length=2), [TEXTS]),
+    (having(SecretStr, strict=True), [TEXTS]),
     (PastDate, [DAYS]),
     (FutureDatetime, [MOMENTS]),
     (uuid.UUID, [IDS]),
@@ -298,6 +303,38 @@ def test_what_is_skipped_stays_as_a_comment_and_the_rest_is_checked():
     names = {rule.label for rule in suite.rules}
     assert {"id_range", "opens_not_null"} <= names
     assert not any(name.startswith("code_") for name in names)
+
+
+class Login(BaseModel):
+    password: SecretStr = Field(min_length=12)
+
+
+class Account(BaseModel):
+    model_config = ConfigDict(str_min_length=8)
+
+    name: str
+    token: SecretStr | None = Field(alias="api_token", min_length=2)
+    key: SecretBytes
+    login: Login
+    codes: list[SecretStr]
+
+
+def test_a_secret_is_checked_and_never_shown():
+    suite = dq.Suite.from_model(Account)
+    assert set(suite.sensitive) == {"api_token", "key", "login.password", "codes"}
+    row = {"name": "Ann", "api_token": "hush1", "key": b"hush2", "login": {"password": "hush3"}, "codes": ["hush4"]}
+    with pytest.raises(ValidationError) as refused:
+        Account.model_validate(row)
+    report = dq.check(pa.Table.from_pylist([row]), suite)
+    failed = {result.name.partition("_")[0] for result in report.results if result.status == "fail"}
+    assert failed == {error["loc"][0].partition("_")[0] for error in refused.value.errors()}
+    assert "Ann" in report.to_json()
+    assert "hush" not in report.to_json()
+
+
+def test_a_secret_that_no_rule_can_check_is_still_masked():
+    model = create_model("Odd", id=(int, ...), pin=(SecretStr | int, ...), keys=(dict[str, SecretStr], ...))
+    assert set(dq.Suite.from_model(model, skip_unsupported=True).sensitive) == {"pin", "keys"}
 
 
 @pytest.mark.parametrize("given", [Address(city=None), dict, BaseModel, create_model("Open", later=("Unknown", ...))])
