@@ -42,10 +42,12 @@ class Draft:
     keys: dict[str, Any] = field(default_factory=dict)
     """The suite's keys, but for `name` and `rules`."""
     rules: list[Rule] = field(default_factory=list)
+    places: dict[str, str] = field(default_factory=dict)
+    """By the label of a rule: where the check is that it stands for."""
     _seen: set[str] = field(default_factory=set)
     _labels: set[str] = field(default_factory=lambda: set(BUILT_IN))
 
-    def add(self, rule: Rule) -> None:
+    def add(self, rule: Rule, where: str) -> None:
         """A rule that is there already is added once. Another of the same name gets a number."""
         if repr(rule) in self._seen:
             return
@@ -55,6 +57,7 @@ class Draft:
             rule = rule.model_copy(update={"name": next(name for name in names if name not in self._labels)})
         self._labels.add(rule.label)
         self.rules.append(rule)
+        self.places[rule.label] = where
 
 
 class Drafts:
@@ -94,7 +97,7 @@ class Drafts:
             if not rules:
                 raise NotImportedError("it checks nothing")
             for rule in rules:
-                self.of(table).add(rule)
+                self.of(table).add(rule, where)
             self.imported += 1
 
     def suite(self, table: str) -> Suite:

@@ -352,6 +352,16 @@ def test_a_contract_on_a_store_in_json_and_under_a_suite(request):
     assert dq.check(ORDERS, "own.yml").status == "warn"
 
 
+def test_a_message_about_an_inherited_rule_has_the_line_of_its_check():
+    lines = Path(saved(contract({"properties": [{"name": "id"}, {"name": "code", "unique": True}]}))).read_text()
+    [line] = [number for number, text in enumerate(lines.splitlines(), 1) if "unique" in text]
+    Path("other.yml").write_text("rules:\n- {rule: unique, column: code, max_failed: 1}\n")
+    Path("own.yml").write_text("extends: [shop.yaml#orders, other.yml]\n")
+    assert line > 1
+    with pytest.raises(dq.SuiteError, match=rf"would replace the one at shop.yaml, line {line}\b"):
+        dq.check(ORDERS, "own.yml")
+
+
 def test_validate_reads_every_table():
     name = saved(contract({"properties": [{"name": "id"}]}))
     assert CliRunner().invoke(app, ["validate", name]).exit_code == 0

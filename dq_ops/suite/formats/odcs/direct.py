@@ -1,5 +1,6 @@
 """A contract in the place of a suite. A check that cannot run is then a result, and blocks."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,7 +16,7 @@ from dq_ops.suite.formats.files import from_nodes
 from dq_ops.suite.formats.odcs.contract import Contract
 from dq_ops.suite.formats.odcs.reading import KIND, read_contract
 from dq_ops.suite.formats.odcs.scope import LeftOutWarning, Prose
-from dq_ops.suite.yaml import Document
+from dq_ops.suite.yaml import Document, Location
 
 
 class UncheckedPromise(Rule):
@@ -43,6 +44,19 @@ class LeftOutCheck(UncheckedPromise):
 
     def evaluate(self, table: Table) -> Outcome:
         raise RuleError(self.why)
+
+
+@dataclass
+class _ContractDocument(Document):
+    """Its rules are not written as such, so each has the place of the check that it stands for."""
+
+    rule_places: list[str] = field(default_factory=list)
+
+    def place(self, location: Location) -> str:
+        match location:
+            case ("rules", int(position), *_):
+                return self.rule_places[position]
+        return super().place(location)
 
 
 def _stand_in(left_out: LeftOut, table: str, number: int) -> Rule:
@@ -93,4 +107,6 @@ def as_document(root: Node, name: str, choice: str | None) -> Document:
     rules: list[Any] = [rule.model_dump(exclude_defaults=True, warnings=False) for rule in draft.rules]
     rules += [_stand_in(each, table, number) for number, each in enumerate(left_out, 1)]
     keys = {key: value for key, value in draft.keys.items() if value is not None}
-    return Document(name, {"name": table, **keys, "rules": rules})
+    places = [draft.places[rule.label] for rule in draft.rules]
+    places += [each.where for each in left_out]
+    return _ContractDocument(name, {"name": table, **keys, "rules": rules}, rule_places=places)
