@@ -33,6 +33,8 @@ HUB = [
 ]
 NOW = datetime.now(UTC).replace(tzinfo=None, microsecond=0)
 TODAY = NOW.date()
+# dbt_expectations takes the present time in this zone, which is 3 hours behind.
+ZONE = "Etc/GMT+3"
 HOUR = timedelta(hours=1)
 DAY = timedelta(days=1)
 LONG_AGO = datetime(2019, 1, 31)
@@ -75,6 +77,8 @@ ROWS = {
 OF_ANOTHER_SHAPE = "stale"
 # dbt compares no counts where a table or a group is on one side only, and passes. We count 0 rows there.
 STRICTER = ("dbt_utils.equal_rowcount", "dbt_utils.fewer_rows_than")
+# It reads the project's zone, which a manifest does not hold.
+NOT_FROM_MANIFEST = "dbt_expectations.expect_row_values_to_have_recent_data"
 VERDICTS = {"pass": "pass", "success": "pass", "warn": "warn", "fail": "fail"}
 
 
@@ -162,7 +166,8 @@ def write_cases(root, cases):
 
 def write_project(root, packages):
     flags = {"send_anonymous_usage_stats": False}
-    write(root / "dbt_project.yml", {"name": "cases", "profile": "cases", "flags": flags})
+    variables = {"dbt_date:time_zone": ZONE}
+    write(root / "dbt_project.yml", {"name": "cases", "profile": "cases", "flags": flags, "vars": variables})
     output = {"type": "duckdb", "path": str(root / "cases.duckdb"), "schema": "raw", "settings": {"TimeZone": "UTC"}}
     write(root / "profiles.yml", {"cases": {"target": "local", "outputs": {"local": output}}})
     local = (
@@ -233,7 +238,8 @@ def compare(root, trials, verdicts):
     """Gives each problem."""
     imported = dq.import_suites(root)
     from_manifest = dq.import_suites(root / "target/manifest.json")
-    yield from map(str, [*imported.left_out, *from_manifest.left_out])
+    yield from map(str, imported.left_out)
+    yield from (str(each) for each in from_manifest.left_out if NOT_FROM_MANIFEST not in each.where)
     seen = defaultdict(set)
     stricter = 0
     for trial in trials:
@@ -241,7 +247,8 @@ def compare(root, trials, verdicts):
         if suite is None:
             continue
         again = from_manifest.suites.get(trial.name)
-        if again is None or sorted(map(repr, again.rules)) != sorted(map(repr, suite.rules)):
+        is_same = again is not None and sorted(map(repr, again.rules)) == sorted(map(repr, suite.rules))
+        if not is_same and trial.mapping != NOT_FROM_MANIFEST:
             yield f"{trial.case}: the manifest gives other rules than the project's files"
         theirs = verdicts[trial.name]
         ours = our_verdict(suite, trial.data)

@@ -30,6 +30,7 @@ tests:
   - dbt_utils.accepted_range: {column_name: n, max_value: "{{ 60 }}"}
   - dbt_utils.at_least_one: {column_name: n}
   - dbt_utils.at_least_one: {column_name: n, config: {where: "id > 5"}}
+  - dbt_utils.at_least_one: {column_name: n, group_by_columns: [grp]}
   - dbt_utils.cardinality_equality: {column_name: grp, to: ref('other'), field: grp}
   - dbt_utils.equal_rowcount: {compare_model: ref('other')}
   - dbt_utils.equal_rowcount: {compare_model: ref('other'), config: {error_if: ">1"}}
@@ -60,6 +61,7 @@ tests:
   - dbt_utils.recency: {field: d, datepart: day, interval: 1}
   - dbt_utils.recency: {field: ts, datepart: month, interval: 1, ignore_time_component: true, group_by_columns: [grp]}
   - dbt_utils.relationships_where: {column_name: parent, to: ref('other'), field: id, from_condition: "grp = 'a'", to_condition: id < 6}
+  - dbt_utils.relationships_where: {column_name: n / 10, to: ref('other'), field: id, from_condition: "id = 1 or id = 2"}
   - dbt_utils.sequential_values: {column_name: id}
   - dbt_utils.sequential_values: {column_name: n, interval: 20, group_by_columns: [grp], config: {error_if: ">1"}}
   - dbt_utils.sequential_values: {column_name: id, config: {error_if: ">2"}}
@@ -71,11 +73,14 @@ tests:
   - dbt_expectations.expect_column_values_to_be_null: {column_name: n, row_condition: id > 5}
   - dbt_expectations.expect_column_values_to_not_be_null: {column_name: n, row_condition: id > 1, config: {where: "grp = 'a' or grp = 'b'"}}
   - dbt_expectations.expect_column_values_to_be_unique: {column_name: n}
+  - dbt_expectations.expect_column_values_to_be_unique: {column_name: n, row_condition: "grp = 'a' or id = 1"}
+  - dbt_expectations.expect_column_values_to_be_unique: {column_name: n, row_condition: "id = 1 or grp = 'a'"}
   - dbt_expectations.expect_column_values_to_be_between: {column_name: x, min_value: 0.5, max_value: 3}
   - dbt_expectations.expect_column_values_to_be_between: {column_name: x, min_value: 0.5, strictly: true}
   - dbt_expectations.expect_column_values_to_be_in_set: {column_name: grp, value_set: [a, b]}
   - dbt_expectations.expect_column_values_to_be_in_set: {column_name: id, value_set: [1, 2, 3, 4, 5], quote_values: false, config: {error_if: ">1"}}
   - dbt_expectations.expect_column_values_to_not_be_in_set: {column_name: grp, value_set: [c]}
+  - dbt_expectations.expect_column_values_to_not_be_in_set: {column_name: grp, value_set: [c, c], config: {error_if: ">2"}}
   - dbt_expectations.expect_column_values_to_be_increasing: {column_name: n}
   - dbt_expectations.expect_column_values_to_be_increasing: {column_name: n, sort_column: place, strictly: false}
   - dbt_expectations.expect_column_values_to_be_increasing: {column_name: n, sort_column: place, step: 20, group_by: [grp]}
@@ -106,6 +111,7 @@ tests:
   - dbt_expectations.expect_column_unique_value_count_to_be_between: {column_name: n, min_value: 2, max_value: 6, row_condition: id > 1}
   - dbt_expectations.expect_column_proportion_of_unique_values_to_be_between: {column_name: n, min_value: 0.9}
   - dbt_expectations.expect_column_proportion_of_unique_values_to_be_between: {column_name: grp, max_value: 0.5}
+  - dbt_expectations.expect_column_proportion_of_unique_values_to_be_between: {column_name: n, max_value: 0.9, group_by: [grp]}
   - dbt_expectations.expect_column_mean_to_be_between: {column_name: n, min_value: 35, max_value: 35}
   - dbt_expectations.expect_column_mean_to_be_between: {column_name: n, min_value: 20, group_by: [grp], config: {error_if: ">1"}}
   - dbt_expectations.expect_column_median_to_be_between: {column_name: n, min_value: 30, max_value: 40, strictly: true}
@@ -120,9 +126,12 @@ tests:
   - dbt_expectations.expect_column_pair_values_to_be_equal: {column_A: id, column_B: parent}
   - dbt_expectations.expect_compound_columns_to_be_unique: {column_list: [grp, n]}
   - dbt_expectations.expect_compound_columns_to_be_unique: {column_list: [grp, n], ignore_row_if: any_value_is_missing}
+  - dbt_expectations.expect_compound_columns_to_be_unique: {column_list: [grp, n], ignore_row_if: any_value_is_missing, row_condition: id < 5 or id > 7}
   - dbt_expectations.expect_multicolumn_sum_to_equal: {column_list: [id, n], sum_total: 231}
   - dbt_expectations.expect_multicolumn_sum_to_equal: {column_list: [id], sum_total: parent, group_by: [grp]}
   - dbt_expectations.expect_row_values_to_have_recent_data: {column_name: ts, datepart: day, interval: 1}
+  - dbt_expectations.expect_row_values_to_have_recent_data: {column_name: ts, datepart: hour, interval: 3}
+  - dbt_expectations.expect_row_values_to_have_recent_data: {column_name: ts, datepart: day, interval: 1, row_condition: id < 7 or id = 7}
   - dbt_expectations.expect_table_row_count_to_be_between: {min_value: 1, max_value: 6}
   - dbt_expectations.expect_table_row_count_to_equal: {value: 3, group_by: [grp]}
   - dbt_expectations.expect_table_row_count_to_equal_other_table: {compare_model: ref('other'), row_condition: id > 1}
@@ -130,12 +139,14 @@ tests:
   - dbt_expectations.expect_table_row_count_to_equal_other_table_times_factor: {compare_model: ref('other'), factor: 2, compare_row_condition: id > 3}
   - dbt_expectations.expect_column_to_exist: {column_name: EXTRA}
   - dbt_expectations.expect_column_values_to_be_of_type: {column_name: place, column_type: bigint}
+  - dbt_expectations.expect_column_values_to_be_of_type: {column_name: extra, column_type: bigint}
   - dbt_expectations.expect_column_values_to_be_in_type_list: {column_name: place, column_type_list: [integer, bigint]}
   - dbt_expectations.expect_table_columns_to_contain_set: {column_list: [id, extra]}
   - dbt_expectations.expect_table_columns_to_not_contain_set: {column_list: [extra, secret]}
   - dbt_expectations.expect_table_columns_to_match_set: {column_list: [place, id, grp, n, x, s, flag, ts, d, lo, hi, parent, odd name]}
   - dbt_expectations.expect_table_columns_to_match_ordered_list: {column_list: [id, grp, n, x, s, flag, ts, d, lo, hi, parent, odd name, place]}
   - dbt_expectations.expect_table_column_count_to_be_between: {min_value: 1, max_value: 13}
+  - dbt_expectations.expect_table_column_count_to_be_between: {min_value: 14, max_value: 0}
   - dbt_expectations.expect_table_column_count_to_equal: {value: 13}
 
 # TABLE stands for the name of the model.

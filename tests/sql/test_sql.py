@@ -45,6 +45,7 @@ d + INTERVAL 1 MONTH; t - INTERVAL '1 year 2 hours'; t + INTERVAL (i) DAY; t - d
 log10(abs(m)); log(2, abs(f)); lpad(s, 4, '*'); rpad(s, 4, 'ab'); concat_ws('-', s, NULL, i)
 strftime(t, '%d/%m/%y %H'); strftime(d, '%a %A %b %B %h %j %-j %u %w %U %W %V %G %-d.%-m.%-y 100%%d')
 strftime(t, '%c|%x|%X|%T|%I %-I %p %-H %-M %-S'); strftime(t + INTERVAL 45 MILLISECOND, '%f %g')
+timezone('UTC', timezone('America/New_York', t)); timezone('Asia/Kolkata', timezone('UTC', t))
 monthname(d); dayname(t); last_day(t); last_day(d); md5(s); f::DECIMAL(18, 2) % 0.03; f::DECIMAL(9, 1)::VARCHAR
 i = ANY([7, 2]); i <> ALL(ARRAY[7, 2]); f > ALL([0, i]); m <= ANY([i, 0.05]); s = ANY(['', 'x'])
 regexp_replace(s, '[^a-z]+', '_', 'g'); regexp_extract(s, '[a-z],([a-z])'); regexp_extract(s, ',([a-z])', 1)

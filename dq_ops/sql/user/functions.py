@@ -1,7 +1,7 @@
 """The functions that users' SQL may call, by SQLGlot's name for them.
 
 A signature has a letter an argument, which says how it is read: n number, r double, i integer, t text, b boolean,
-w wall clock, z instant, v text or array, s text or bytes, k key, o ordered, c constant.
+w wall clock, z instant, m either of these, v text or array, s text or bytes, k key, o ordered, c constant.
 Capitals are optional arguments.
 """
 
@@ -10,8 +10,9 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from dq_ops.model.errors import RuleError
-from dq_ops.sql import parsing
+from dq_ops.model.errors import RuleError, SuiteError
+from dq_ops.model.settings import TableSettings
+from dq_ops.sql import parsing, times
 from dq_ops.sql.aggregates import count_if, deviation, greatest, least, quantile, statistic, total
 from dq_ops.sql.expr import Expr, case, coalesce, concat, lit, regex, standing_for
 from dq_ops.sql.operators import cast, is_finite, ln
@@ -125,6 +126,15 @@ def _joined(separator: Expr, *parts: Expr) -> Expr:
     )
 
 
+def _timezone(zone: str, moment: Expr) -> Expr:
+    """What the zone's clocks show at an instant, or the instant at which they show a time."""
+    try:
+        TableSettings(timezone=zone)
+    except (ValueError, SuiteError):
+        raise RuleError(f"{zone!r:.40} is not an IANA time zone, such as 'Europe/Paris'") from None
+    return times.wall_clock(moment, zone) if moment.type.zoned else times.instant(moment, zone)
+
+
 def _pad(op: Op) -> tuple[str, Callable[..., Expr]]:
     return "tct", lambda text, width, fill: Expr(op, TEXT, text, width, fill)
 
@@ -172,6 +182,7 @@ SCALARS: dict[str, tuple[str, Callable[..., Expr]]] = {
     "rpad": _pad("right_pad"),
     "length": ("v", Expr.length),
     "arraysize": ("v", Expr.length),
+    "timezone": ("cm", _timezone),
     **dates.FUNCTIONS,
 }
 PARTIAL = {"intdiv", "sqrt", "ln", "log", "exp", "pow", "strtotime"}  # NULL from real values is a fault

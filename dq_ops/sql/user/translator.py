@@ -98,6 +98,7 @@ class Translator(ABC):
             "b": lambda: column.boolean,
             "w": lambda: times.wall_clock(column.moment, self.table.zone),
             "z": lambda: column.instant,
+            "m": lambda: column.moment,
             "v": lambda: column.value if column.type.kind == "array" else column.text,
             "s": lambda: column.value if column.type.kind == "binary" else column.text,
             "k": lambda: column.key,

@@ -76,6 +76,23 @@ VERDICTS = [
     ("dbt_expectations.expect_column_values_to_match_regex: {column_name: status, regex: O, flags: i}", "pass", "pass"),
     ("dbt_expectations.expect_column_mean_to_be_between: {column_name: note, min_value: 1}", "pass", "pass"),
     ("dbt_expectations.expect_column_distinct_count_to_equal: {column_name: status, value: 2}", "pass", "error"),
+    ("dbt_expectations.expect_table_column_count_to_be_between: {min_value: 5, max_value: 0}", "pass", "pass"),
+    # The three lost orders count twice.
+    ("dbt_expectations.expect_column_values_to_not_be_in_set: {column_name: status, value_set: [lost, lost], "
+     "error_if: '>5'}", "error", "pass"),
+    # A macro's AND binds to one side of an OR, so the other side's missing values are judged.
+    ("dbt_expectations.expect_column_values_to_be_unique: {column_name: id, row_condition: total > 10 or id = 2}",
+     "error", "pass"),
+    ("dbt_expectations.expect_column_values_to_be_unique: {column_name: id, row_condition: id = 2 or total > 10}",
+     "pass", "pass"),
+    ("dbt_expectations.expect_column_values_to_be_unique: {column_name: id, row_condition: (total > 10 or id = 2)}",
+     "pass", "pass"),
+    ("dbt_expectations.expect_compound_columns_to_be_unique: {column_list: [id, note], "
+     "row_condition: total > 10 or id = 2}", "error", "pass"),
+    ("dbt_utils.relationships_where: {column_name: id, to: ref('customers'), field: id, "
+     "from_condition: id = 2 or total > 10}", "error", "pass"),
+    ("dbt_utils.relationships_where: {column_name: id, to: ref('customers'), field: id, "
+     "from_condition: total > 10 or id = 2}", "pass", "pass"),
 ]  # fmt: skip
 
 
@@ -98,6 +115,7 @@ def test_a_test_keeps_its_verdict(tmp_path, test, on_orders, on_empty):
         ("unique: {column_name: id, config: {enabled: \"{{ target.name == 'prod' }}\"}}", "never run"),
         ("unique: {column_name: id, where: \"id > {{ var('least', 1) }}\"}", "needs dbt_project.yml"),
         ("unique: {column_name: id, where: day > __yesterday__}", "fills in __yesterday__"),
+        ("dbt_expectations.expect_row_values_to_have_recent_data: {column_name: day, datepart: day}", "time_zone"),
         ("unique: {column_name: first name}", "`quote: true`"),
         ("relationships: {column_name: id, to: shop.customers, field: id}", "must be a ref()"),
         ("dbt_utils.equality: {compare_model: ref('customers'), error_if: '>1'}", "does not count"),
@@ -125,6 +143,50 @@ def test_a_pattern_is_read_as_its_warehouse_reads_it(tmp_path, dialect, argument
     test = f"dbt_expectations.expect_column_values_to_match_regex: {{column_name: code, {arguments}}}"
     suites, _ = imported_test(tmp_path, test, dialect)
     assert verdict(suites["orders"], pa.table({"code": ["a1", None]})) == expected
+
+
+@pytest.mark.parametrize(
+    ("dialect", "kind", "expected"),
+    [
+        ("duckdb", "match", "pass"),
+        ("spark", "match", "error"),
+        ("duckdb", "not_match", "error"),
+        ("databricks", "not_match", "pass"),
+    ],
+)
+def test_on_spark_a_match_of_no_characters_is_none(tmp_path, dialect, kind, expected):
+    test = f"dbt_expectations.expect_column_values_to_{kind}_regex: {{column_name: code, regex: '^[a-z]*$'}}"
+    suites, _ = imported_test(tmp_path, test, dialect)
+    assert verdict(suites["orders"], pa.table({"code": ["", None]})) == expected
+
+
+def test_on_spark_a_pattern_that_may_match_nothing_inside_a_value_is_listed(tmp_path):
+    test = "dbt_expectations.expect_column_values_to_match_regex: {column_name: code, regex: '[0-9]*'}"
+    _, [left_out] = imported_test(tmp_path, test, "spark")
+    assert "no characters" in left_out.why
+
+
+@pytest.mark.parametrize(
+    ("zone", "condition", "hour", "expected"),
+    [
+        ("UTC", "id > 0", 11, "pass"),
+        ("Asia/Tokyo", "id > 0", 11, "error"),  # clocks there show 21:00
+        ("Asia/Tokyo", "id > 0", 20, "pass"),
+        ("America/Los_Angeles", "id > 0", 4, "pass"),  # 05:00, in summer time
+        ("America/Los_Angeles", "id > 0", 2, "error"),
+        ("UTC", "id = 1 or id = 2", 20, "error"),
+        ("UTC", "id = 2 or id = 1", 20, "pass"),  # only the first side's future times are passed over
+    ],
+)
+def test_recent_data_is_judged_by_the_clocks_of_the_projects_zone(tmp_path, zone, condition, hour, expected):
+    arguments = f"column_name: seen, datepart: hour, interval: 2, row_condition: {condition}"
+    test = f"dbt_expectations.expect_row_values_to_have_recent_data: {{{arguments}}}"
+    files = {
+        "dbt_project.yml": f"name: shop\nvars: {{'dbt_date:time_zone': {zone}}}",
+        "models/schema.yml": f"models:\n- name: orders\n  data_tests:\n  - {test}\n",
+    }
+    suites, _ = dq.import_suites(write(tmp_path, files))
+    assert verdict(suites["orders"], pa.table({"id": [1], "seen": [datetime(2026, 3, 10, hour)]})) == expected
 
 
 PROJECT = """

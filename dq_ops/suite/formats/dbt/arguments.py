@@ -101,6 +101,14 @@ class Arguments:
     def condition(self, key: str) -> str | None:
         return written(self.tree(key)) if self.get(key) else None
 
+    def loose_condition(self, key: str) -> str | None:
+        """The condition, if it is an OR. Some macros put it beside an AND with no parentheses, which splits it."""
+        return self.condition(key) if self.get(key) and isinstance(self.tree(key), exp.Or) else None
+
+    def variable(self, name: str, default: str) -> Any:
+        """One of the project's, which a macro reads for itself."""
+        return resolved(f"var({name!r}, {default!r})", self._scope)
+
     def bound(self, key: str) -> Number | str | None:
         """A number, or else SQL."""
         given = self.get(key)

@@ -36,15 +36,18 @@ def accepted_values(arguments: Arguments) -> Check:
     return each_value(column, is_among(column, values), on("in_set", column, values=values))
 
 
-def found_in_ref(arguments: Arguments, ref_where: str | None = None) -> Check:
+def found_in_ref(arguments: Arguments, ref_where: str | None = None, loose: str | None = None) -> Check:
+    """`loose` is an OR that the macro puts after its own condition, so that a missing value may be a failure."""
     column = arguments.column()
     field = arguments.column("field")
     ref = arguments.ref("to")
-    if names(column, field):
+    if names(column, field) and not loose:
         ref_columns = None if field == column else [field.column]
         [rule] = on("foreign_key", column, ref=ref, ref_columns=ref_columns, ref_where=ref_where)
         return counted(rule)
     children = f"SELECT {column.sql} AS id FROM data WHERE {column.sql} IS NOT NULL"
+    if loose:
+        children += f" AND {loose}"
     parents = f"SELECT {field.sql} AS id FROM {column_sql(ref)}" + (f" WHERE {ref_where}" if ref_where else "")
     return query(f"SELECT child.id FROM ({children}) child ANTI JOIN ({parents}) parent ON child.id = parent.id")
 

@@ -1,12 +1,13 @@
 """The tests of dbt_expectations that judge rows and groups."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
 from dq_ops.suite.formats.bounds import admits, within
 from dq_ops.suite.formats.dbt import table_shape
 from dq_ops.suite.formats.dbt.arguments import Arguments, interval
-from dq_ops.suite.formats.dbt.built_in import is_among, not_null, unique
+from dq_ops.suite.formats.dbt.built_in import is_among, not_null
 from dq_ops.suite.formats.dbt.checks import (
     Bounds,
     Check,
@@ -43,6 +44,8 @@ METRICS = {
 OF_NO_VALUES = {"row_count": 0, "distinct_count": 0, "distinctness": 1}
 # Elsewhere a backslash in text is only a backslash, so `is_raw` changes nothing.
 HAS_RAW_TEXT = ("snowflake", "bigquery")
+SPARK = ("spark", "databricks")
+WHOLE_VALUE = re.compile(r"\^[^|]*\$")
 Limits = Callable[[Arguments], Bounds]
 
 
@@ -52,7 +55,7 @@ def between(arguments: Arguments) -> Bounds:
 
 def value_as(key: str) -> Limits:
     def limits(arguments: Arguments) -> Bounds:
-        arguments.ignore("quote_values")  # the macros take it and never use it
+        arguments.ignore("quote_values")  # where a macro takes it, it never uses it
         return {key: arguments.number("value")}
 
     return limits
@@ -78,7 +81,12 @@ def in_set(arguments: Arguments, distinct: bool = False) -> Check:
 def not_in_set(arguments: Arguments) -> Check:
     column = arguments.column()
     values = arguments.members("value_set", "quote_values")
-    return each_row(f"NOT {is_among(column, values)}", on("not_in_set", column, values=values))
+    check = each_row(f"NOT {is_among(column, values)}", on("not_in_set", column, values=values))
+    if len(set(values)) < len(values):  # the macro joins, so it counts a row for each time that its value is listed
+        listed = " UNION ALL ".join(f"SELECT {literal_sql(value)} AS member" for value in values)
+        found = f"SELECT {column.sql} AS found FROM data"
+        return query(f"SELECT found FROM ({found}) ours JOIN ({listed}) listed ON found = member", check.rules)
+    return check
 
 
 def distinct_values(arguments: Arguments, key: str) -> Check:
@@ -112,7 +120,7 @@ def _regexes(arguments: Arguments, patterns: list[str]) -> list[str]:
     dialect = arguments.dialect
     is_raw = arguments.flag("is_raw")
     flags = arguments.get("flags", "")
-    if flags not in ("", "c", "i") or (flags and dialect in ("spark", "databricks")):
+    if flags not in ("", "c", "i") or (flags and dialect in SPARK):
         raise NotImportedError(f"the flags {flags!r} do not come over; write a `matches` rule")
     if dialect is None and not is_raw and any("\\\\" in pattern for pattern in patterns):
         raise NotImportedError("warehouses differ on a doubled backslash in a pattern; give its dialect")
@@ -135,6 +143,20 @@ def _fitting(
     return condition, on(kind, column, pattern=patterns) if require == "all" else []
 
 
+def _misses_empty_text(arguments: Arguments, patterns: list[str]) -> bool:
+    """On Spark the macros measure the first match, so a match of no characters is none."""
+    if arguments.dialect not in SPARK:
+        return False
+    try:
+        fitting = [pattern for pattern in patterns if re.search(pattern, "")]
+    except re.error:  # our rule refuses it too, and says why
+        return False
+    for pattern in fitting:
+        if not WHOLE_VALUE.fullmatch(pattern):
+            raise NotImportedError("on Spark, a match of no characters counts as none; write a `matches` rule")
+    return bool(fitting)
+
+
 def matches(arguments: Arguments, key: str) -> Check:
     column = arguments.column()
     patterns, require = _patterns(arguments, key)
@@ -142,13 +164,19 @@ def matches(arguments: Arguments, key: str) -> Check:
     condition, rules = _fitting(column, "matches", "regexp_matches({}, {})", patterns, require, partial=True)
     if arguments.dialect == "postgres":  # there the macro takes a missing value for one that does not match
         return each_row(f"{column.sql} IS NOT NULL AND ({condition})", rules + on("not_null", column))
+    if _misses_empty_text(arguments, patterns):
+        return each_row(f"{column.sql} <> '' AND ({condition})")
     return each_row(condition, rules)
 
 
 def not_matches(arguments: Arguments, key: str) -> Check:
+    column = arguments.column()
     patterns, require = _patterns(arguments, key)
     patterns = _regexes(arguments, patterns)
-    return each_row(*_fitting(arguments.column(), "not_matches", "NOT regexp_matches({}, {})", patterns, require))
+    condition, rules = _fitting(column, "not_matches", "NOT regexp_matches({}, {})", patterns, require)
+    if _misses_empty_text(arguments, patterns):
+        return each_row(f"{column.sql} = '' OR ({condition})")
+    return each_row(condition, rules)
 
 
 def like(arguments: Arguments, key: str, kind: str) -> Check:
@@ -196,13 +224,25 @@ def greater(arguments: Arguments) -> Check:
     return _pair(arguments, ">=" if arguments.flag("or_equal") else ">")
 
 
+def _unique_key(arguments: Arguments, key: list[Term], judged: str, rules: list[Rule]) -> Check:
+    loose = arguments.loose_condition("row_condition")
+    if loose:
+        return each_duplicate(key, f"{loose} AND ({judged})", [])
+    return each_duplicate(key, judged, rules)
+
+
+def unique(arguments: Arguments) -> Check:
+    column = arguments.column()
+    return _unique_key(arguments, [column], f"{column.sql} IS NOT NULL", on("unique", column))
+
+
 def compound_unique(arguments: Arguments) -> Check:
     key = arguments.columns("column_list", arguments.flag("quote_columns"))
     present = [f"{column.sql} IS NOT NULL" for column in key]
     if arguments.choice("ignore_row_if", ["all_values_are_missing", "any_value_is_missing"]).startswith("all"):
-        return each_duplicate(key, " OR ".join(present), on("unique", *key))
+        return _unique_key(arguments, key, " OR ".join(present), on("unique", *key))
     whole = " AND ".join(present)
-    return each_duplicate(key, whole, on("unique", *key, where=whole))
+    return _unique_key(arguments, key, whole, on("unique", *key, where=whole))
 
 
 def multicolumn_sum(arguments: Arguments) -> Check:
@@ -244,8 +284,16 @@ def row_count(arguments: Arguments, limits: Limits) -> Check:
 
 
 def recent_data(arguments: Arguments) -> Check:
-    newest = f"max({arguments.column().sql}) FILTER (WHERE {arguments.column().sql} <= now())"
-    limit = f"now() - {interval(arguments.number('interval'), arguments.date_part())}"
+    """The macro compares with the time that clocks show in the project's zone."""
+    column = arguments.column()
+    zone = arguments.variable("dbt_date:time_zone", "UTC")
+    now = "now()" if zone == "UTC" else f"timezone({literal_sql(zone)}, now())"
+    judged = f"{column.sql} <= {now}"
+    loose = arguments.loose_condition("row_condition")
+    if loose:
+        judged += f" AND {loose}"
+    newest = f"max({column.sql}) FILTER (WHERE {judged})"
+    limit = f"{now} - {interval(arguments.number('interval'), arguments.date_part())}"
     return each_group([], f"coalesce({newest} < {limit}, TRUE)", fails_empty=True)
 
 
@@ -329,7 +377,7 @@ DBT_EXPECTATIONS = {
     "expect_compound_columns_to_be_unique": _rows("unique", compound_unique),
     "expect_multicolumn_sum_to_equal": _rows("query", multicolumn_sum),
     "expect_row_values_to_have_recent_data": _rows(
-        "query", recent_data, "Times with no zone are in the suite's `timezone`."
+        "query", recent_data, "Only from the project's folder, which has `dbt_date:time_zone`."
     ),
     "expect_table_row_count_to_be_between": _rows("row_count", partial(row_count, limits=between)),
     "expect_table_row_count_to_equal": _rows("row_count", partial(row_count, limits=value_as("equals"))),

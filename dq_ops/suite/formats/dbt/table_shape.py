@@ -43,7 +43,9 @@ def listed(arguments: Arguments, key: str, **keys: bool) -> Check:
 
 
 def count_between(arguments: Arguments) -> Check:
-    return Check([{"rule": "column_count", **bounds(arguments, strict=False)}], most_failures=1)
+    """The macro takes a bound of 0 for no bound."""
+    limits = {key: bound for key, bound in bounds(arguments, strict=False).items() if bound != 0}
+    return Check([{"rule": "column_count", **(limits or {"min": 0})}], most_failures=1)
 
 
 def count_equal(arguments: Arguments) -> Check:

@@ -92,7 +92,7 @@ def unique_combination(arguments: Arguments) -> Check:
 
 
 def relationships_where(arguments: Arguments) -> Check:
-    return found_in_ref(arguments, arguments.condition("to_condition"))
+    return found_in_ref(arguments, arguments.condition("to_condition"), arguments.loose_condition("from_condition"))
 
 
 def recency(arguments: Arguments) -> Check:
