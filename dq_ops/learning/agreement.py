@@ -105,8 +105,8 @@ def _is_far_above_chance(candidate: Candidate) -> bool:
 
 def _is_scattered(found: Dependence, vote: Vote) -> bool:
     """Whether every thing has its share of dissent, and the dissenters seldom agree."""
-    has_reports = found.rows >= 4.5 * found.keys and vote.dissenting_pairs >= 10
-    return has_reports and found.is_spread and vote.agreeing_dissent <= 0.45
+    seldom_agree = vote.dissenting_pairs >= 10 and vote.agreeing_dissent <= 0.45
+    return found.strength >= 0.2 and found.is_spread and seldom_agree
 
 
 def _votes_of_key(
@@ -134,9 +134,10 @@ def _votes_of_key(
         elif found.holds:
             is_error = found.exceptions > 0 and has_bad_sources
         elif is_mostly_repeated:
-            is_error = _is_scattered(found, vote) and _times_chance(candidate) >= 1.8 and found.strength >= 0.2
+            is_error = _is_scattered(found, vote) and _times_chance(candidate) >= 1.8
         else:
-            is_error = _is_scattered(found, vote) and _times_chance(candidate) >= 10 and found.strength >= 0.2
+            has_many_reports = found.rows >= 4.5 * found.keys  # in fewer, any dissent looks scattered
+            is_error = has_many_reports and _is_scattered(found, vote) and _times_chance(candidate) >= 10
         if is_error:
             yield candidate
 

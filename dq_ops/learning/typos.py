@@ -99,7 +99,7 @@ def find_typos(counts: Mapping[str, int]) -> dict[str, str]:
 
     def is_typo(text: str, other: str) -> bool:
         """Codes are near each other by design, as are `Type I` and `Type II`, so they must be far rarer."""
-        if text[1:] == other[1:]:
+        if text[1:] == other[1:] and len(text) < 8:
             return False  # fingers seldom miss the first letter, while Gambia and Zambia are both real
         if len(other) >= shortest and _long_words(text) != _long_words(other) and not re.search(r"\d", other):
             return True

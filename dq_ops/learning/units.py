@@ -59,8 +59,8 @@ def _misfit(numbers: _Logarithms, centre: float, width: float, shift: float) -> 
     if rows < FEWEST_ROWS or end - first < FEWEST_SPANS or numbers.rows(*usual) < 0.55 * numbers.rows_before[-1]:
         return None
 
-    # Nature has its own second peaks, and one at twice or thrice the first fits some factor by chance.
-    if abs(shift) < min(math.log(4), 8 * width) and rows > 0.2 * numbers.rows_before[-1]:
+    # Nature has its own second peaks, and a large one not far from the first fits some factor by chance.
+    if abs(shift) < min(math.log(20), 8 * width) and rows > 0.2 * numbers.rows_before[-1]:
         return None
 
     # A long tail passes through every multiple, but with no valley on the way.

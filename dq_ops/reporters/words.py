@@ -188,7 +188,7 @@ def samples_with_likely(finding: "Finding") -> list[dict[str, Any]]:
 
 def corrections(finding: "Finding") -> str:
     """A few flagged values, each with the one that was likely meant."""
-    found = {}
+    found: dict[str, None] = {}
     for row, likely in zip(finding.samples, finding.likely, strict=False):
         if likely is not None:
             found[f"{cell(row.get(finding.columns[-1]))} → {cell(likely)}"] = None

@@ -11,7 +11,7 @@ from dq_ops.model.text import printable
 WIDTH = 120
 LONGEST_KEY = 1000  # YAML wants a ? before a longer one
 SINGLE = {"columns": "column", "pattern": "pattern", "determines": "determines"}
-LAST = ("min", "max", "min_pass_rate", "severity")
+LAST = ("min", "max", "min_pass_rate", "on_empty", "severity")
 # Other YAML readers take more words for booleans than ours does.
 PLAIN = r"(?!(?i:true|false|null|yes|no|on|off|y|n)$)[A-Za-z_][\w./-]*(?: [\w./-]+)*"
 
@@ -58,11 +58,24 @@ def _comment(text: str | None, indent: str = "") -> list[str]:
     return textwrap.wrap(printable(text or ""), WIDTH, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# ")
 
 
+def _in_short(rule: Mapping[str, Any]) -> Mapping[str, Any]:
+    """With `column: x` for `columns: [x]`, and the thresholds last."""
+    if "." in rule["rule"]:  # the keys of a user's own rule may mean anything
+        return rule
+    short = {}
+    for key in sorted(rule, key=lambda key: LAST.index(key) if key in LAST else -1):
+        value = rule[key]
+        if key in SINGLE and isinstance(value, tuple) and len(value) == 1:
+            short[SINGLE[key]] = value[0]
+        elif key == "of" and isinstance(value, Mapping) and "rule" in value:
+            short[key] = _in_short(value)
+        else:
+            short[key] = value
+    return short
+
+
 def _rule(rule: Mapping[str, Any]) -> list[str]:
-    if "." not in rule["rule"]:  # the keys of a user's own rule may mean anything
-        keys = sorted(rule, key=lambda key: LAST.index(key) if key in LAST else -1)
-        single = {key for key in SINGLE if key in rule and isinstance(rule[key], tuple) and len(rule[key]) == 1}
-        rule = {SINGLE[k] if k in single else k: rule[k][0] if k in single else rule[k] for k in keys}
+    rule = _in_short(rule)
     if len(line := f"  - {_flow(rule)}") <= WIDTH:
         return [line]
     first, *rest = (line for key, value in rule.items() for line in _entry(key, value, "    "))

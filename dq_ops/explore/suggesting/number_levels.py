@@ -30,8 +30,8 @@ def median_within(
     """A median fails on a value that is no number, so unless the column is `clean`, a share says the same."""
     if not clean:
         return mostly(values, "in_range", evidence, 0.25, min=least, max=most)
-    keys = {"min": least, "max": most, "on_empty": on_empty(values)}
-    return suggestion("median", evidence, proven=True, column=values.name, **keys)
+    column = values.name
+    return suggestion("median", evidence, proven=True, column=column, min=least, max=most, on_empty=on_empty(values))
 
 
 def magnitude(values: SampledColumn, ordered: Array, room: float, steady: bool) -> tuple[float, float]:

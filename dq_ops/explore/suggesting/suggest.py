@@ -72,7 +72,9 @@ def suggest(
         workspace.open()
         loads = None if history is None else Loads.in_history(history, name, dataset, workspace.given.dataset)
         drawn = _without_guesses(draw_sample(workspace, sample), workspace.settings, not_sensitive)
-        batches = Batches.of(drawn, batch_rows or (loads and min(max(min(loads.rows), 1), MOST_ROWS)))
+        if loads and batch_rows is None:
+            batch_rows = min(*loads.rows, MOST_ROWS)
+        batches = Batches.of(drawn, batch_rows)
         if loads is None and batch_rows is None:
             loads = Loads.in_table(batches)
         named = [values for values in drawn.columns if drawn.table.has(values.name)]
