@@ -85,7 +85,7 @@ docs: generated
 generated: .venv/dev.stamp
 	$(BIN)/python scripts/keywords.py | $(BIN)/ruff format --stdin-filename dq_ops/keywords.py > dq_ops/keywords.py.new
 	mv dq_ops/keywords.py.new dq_ops/keywords.py
-	$(BIN)/dq-ops rules --markdown > docs/rules.md
+	$(BIN)/dq-ops rules --markdown > docs/reference/rules.md
 	$(BIN)/python scripts/migrating.py
 
 bench: .venv/bench.stamp services

@@ -15,7 +15,7 @@ from dq_ops.integration import Keyword
 
 
 class CheckingOperator(SuiteOperator):
-    """docs/airflow.md describes each argument."""
+    """docs/reference/airflow.md describes each argument."""
 
     run_keywords: ClassVar[Mapping[str, Keyword]] = CHECKING
     template_fields: Sequence[str] = (

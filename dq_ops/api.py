@@ -1,4 +1,4 @@
-"""The functions that users call. docs/data.md describes the keywords that they share."""
+"""The functions that users call. docs/reference/data.md describes the keywords that they share."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Unpack

@@ -1,4 +1,4 @@
-"""Writes the tables of docs/migrating.md from the mappings that `dq-ops import` uses. With --check, only compares."""
+"""Writes the tables of the page on migrating from what `dq-ops import` uses. With --check, only compares."""
 
 import re
 import sys
@@ -7,7 +7,7 @@ from pathlib import Path
 from dq_ops.suite.formats.format import Format
 from dq_ops.suite.formats.known import FORMATS
 
-PAGE = Path(__file__).parents[1] / "docs/migrating.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/migrating.md"
 
 
 def cell(text: str) -> str:
@@ -34,4 +34,4 @@ if __name__ == "__main__":
     if "--check" not in sys.argv:
         PAGE.write_text(with_tables(page), encoding="utf-8")
     elif page != with_tables(page):
-        sys.exit("docs/migrating.md is out of date; run `make generated`")
+        sys.exit("docs/reference/migrating.md is out of date; run `make generated`")

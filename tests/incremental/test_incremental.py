@@ -64,7 +64,7 @@ def test_merged_states_equal_a_full_pass(name, seed, engines, states):
         if rule["rule"] in NEEDS_EVERY_ROW and result.status == "error":
             assert "cannot be merged" in result.message
         elif rule["rule"] in ("variance", "stddev", "z_score") and result.status == "error":
-            assert str(2**53 + 1) in map(str, table[rule["columns"][0]].to_pylist())  # see docs/incremental.md
+            assert str(2**53 + 1) in map(str, table[rule["columns"][0]].to_pylist())  # a limit of stored states
         else:
             assert {key: getattr(result, key) for key in fields} == fields, (rule, result.message)
             merged.add(rule["name"])

@@ -149,7 +149,7 @@ def test_the_rule_reference_is_current():
     built_in = {name: cls for name, cls in RULES.items() if "." not in name}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("dq_ops.reporters.reference.RULES", built_in)
-        assert (ROOT / "docs/rules.md").read_text() == reference(), "run `make docs`"
+        assert (ROOT / "docs/reference/rules.md").read_text() == reference(), "run `make docs`"
 
 
 @pytest.mark.slow

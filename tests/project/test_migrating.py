@@ -1,4 +1,4 @@
-"""docs/migrating.md names real rules and keys, and its recipes tell good rows from bad."""
+"""docs/reference/migrating.md names real rules and keys, and its recipes tell good rows from bad."""
 
 import re
 import statistics
@@ -11,7 +11,7 @@ from support import ROOT
 import dq_ops as dq
 from dq_ops.rules.base import rule_class
 
-PAGE = (ROOT / "docs/migrating.md").read_text()
+PAGE = (ROOT / "docs/reference/migrating.md").read_text()
 BY_HAND = PAGE.partition("\n## By hand")[2]
 OURS = re.findall(r"^\|[^|\n]+\|([^|\n]+)\|[^|\n]*\|$", BY_HAND, re.MULTILINE)
 RECIPE = r"[Rr]ecipe `(\w+)`"

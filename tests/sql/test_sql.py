@@ -107,7 +107,7 @@ def test_every_function_is_tested_here():
 
 
 def test_every_function_is_documented():
-    page = (ROOT / "docs/sql.md").read_text()
+    page = (ROOT / "docs/reference/sql.md").read_text()
     called = {name for sql in listed(SCALARS) + listed(AGGREGATES) for name in re.findall(r"\b([a-z_]+)\(", sql)}
     called |= {*json_access.FUNCTIONS, *json_access.GIVING_JSON} - {"jsonextract", "jsonextractscalar"}
     called -= {"jsonbextract", "jsonbextractscalar"}

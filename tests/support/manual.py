@@ -16,7 +16,7 @@ import pyarrow as pa
 from support import ROOT, to_postgres
 
 EXAMPLES = ROOT / "docs/examples"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 DAY = "2013-02-08"
 COMMANDS_LEFT_OUT = {
     "pip install": "it would change the environment; test_install.py installs the wheel",

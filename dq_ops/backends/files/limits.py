@@ -1,4 +1,4 @@
-"""How much a file may ask of us. Each limit is well above real use, and docs/files.md states it."""
+"""How much a file may ask of us. Each limit is well above real use, and docs/reference/files.md states it."""
 
 LONGEST_LINE = 2_000_000
 LONGEST_RECORD = 16 * 2**20

@@ -50,7 +50,7 @@ def quantified(node: exp.Expr) -> tuple[bool, exp.Expr] | None:
 
 def unsupported(node: exp.Expr) -> RuleError:
     what = f"{node.sql(dialect='duckdb'):.80}"
-    return RuleError(f"`{what}` is not among the SQL that means the same on every engine (see docs/sql.md)")
+    return RuleError(f"`{what}` is not among the SQL that means the same on every engine (see docs/reference/sql.md)")
 
 
 def expect_only(node: exp.Expr, *keys: str) -> None:
