@@ -40,7 +40,8 @@ class _Logarithms:
     def quartiles(self, low: float, high: float) -> Array:
         first, end = self.between(low, high)
         wanted = self.rows_before[first] + np.array([0.25, 0.5, 0.75]) * self.rows(low, high)
-        return self.places[np.clip(self.rows_before.searchsorted(wanted) - 1, first, end - 1)]
+        positions: Array = np.clip(self.rows_before.searchsorted(wanted) - 1, first, end - 1)
+        return self.places[positions]
 
     def densest_half(self) -> tuple[float, float]:
         ends = self.rows_before.searchsorted(self.rows_before[:-1] + self.rows_before[-1] / 2) - 1

@@ -45,8 +45,9 @@ class SparkCalls:
     def _define(self, call: Call) -> str:
         name = f"dq_python_{uuid.uuid4().hex}"
         with _defining, self._our_python(), spark_errors():
-            on_executors: Any = _on_executors(call)
-            self._session.udf.register(name, pandas_udf(on_executors, StringType()))
+            # PySpark's stubs lack this form, which takes the kind of function from its type hints.
+            function = pandas_udf(_on_executors(call), StringType())  # type: ignore[call-overload]
+            self._session.udf.register(name, function)
         self._cleanup.callback(self._drop, name)
         return name
 

@@ -16,7 +16,8 @@ from dq_ops.suite.formats.files import from_nodes
 from dq_ops.suite.formats.odcs.contract import Contract
 from dq_ops.suite.formats.odcs.reading import KIND, read_contract
 from dq_ops.suite.formats.odcs.scope import LeftOutWarning, Prose
-from dq_ops.suite.yaml import Document, Location
+from dq_ops.suite.problems import Location
+from dq_ops.suite.yaml import Document
 
 
 class UncheckedPromise(Rule):
