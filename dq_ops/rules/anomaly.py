@@ -6,13 +6,14 @@ import statistics
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
+from importlib.util import find_spec
 from itertools import pairwise
 from typing import Annotated, Any, Self, cast
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, SerializeAsAny, StrictInt, model_validator
 
 from dq_ops.learning.series import Series
-from dq_ops.learning.strategies import Band, Robust, Strategy, as_strategy
+from dq_ops.learning.strategies import Band, HoltWinters, Robust, Strategy, as_strategy
 from dq_ops.model.errors import RuleError
 from dq_ops.model.fields import Parsed, default
 from dq_ops.model.past import Memory
@@ -113,6 +114,9 @@ class Anomaly(Rule):
     def _can_judge(self) -> Self:
         if self.window and (self.min_history or 0) > self.window:
             raise ValueError("`min_history` is more than `window`, so the rule would never judge")
+        # Said at once, and not on the night when there is first enough history to forecast from.
+        if isinstance(self.strategy, HoltWinters) and find_spec("statsmodels") is None:
+            raise ValueError("holt_winters needs statsmodels; install dq-ops with its `holt-winters` extra")
         return self
 
     @property
