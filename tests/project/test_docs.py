@@ -3,6 +3,7 @@
 Those that need an orchestrator are in airflow_gates/ and dagster_gates/, in test_the_docs.py.
 """
 
+import io
 import json
 import os
 import re
@@ -11,11 +12,26 @@ import sys
 import tomllib
 import types
 import uuid
+from contextlib import redirect_stdout
 from pathlib import Path
+from subprocess import PIPE, STDOUT
+from unittest import mock
 
 import pytest
 from support import ROOT, query
-from support.manual import EXAMPLES, PAGES, blocks, copy_files, example_frame, example_table
+from support.manual import (
+    EXAMPLES,
+    PAGES,
+    blocks,
+    copy_files,
+    empty_database,
+    example_frame,
+    example_table,
+    name_of,
+    shows,
+    stands_alone,
+    web_site,
+)
 
 import dq_ops as dq
 from dq_ops.backends import registry
@@ -29,47 +45,82 @@ OPTIONS = {
     "now": "2026-01-06",
 }
 RUN_ELSEWHERE = {
-    ("README", "sh"): "test_the_readme_blocks_a_load",
-    ("rules", "yaml"): "test_every_rule_has_an_example_that_passes",
-    ("migrating", "yaml"): "test_migrating.py",
+    ("reference/rules", "yaml"): "test_every_rule_has_an_example_that_passes",
+    ("reference/migrating", "yaml"): "test_migrating.py",
 }
-OUTPUT = "text"
+SIGNATURES = {"reference/api", "reference/operators", "reference/cli"}
+# So that `cd` and `export` last until the next block, as they do in a terminal.
+REMEMBER = """trap 'env -0 > "$SHELL_STATE"' EXIT\n"""
+# The marker that a page needs, by what its examples mention.
+MARKS = {
+    "spark": r"writeStream|pyspark",
+    "postgresql": r"DATABASE_URL",
+    "s3": r"s3://",
+    "airflow": r"(?m)^airflow ",
+    "dagster": r"(?m)^(dagster|import dagster|from dagster)",
+}
 
 
 def runnable(page):
-    plain = [block for block in blocks(page) if not block.needs and block.language != OUTPUT]
-    return [block for block in plain if (page.stem, block.language) not in RUN_ELSEWHERE]
+    if name_of(page) in SIGNATURES:
+        return []
+    plain = [block for block in blocks(page) if not block.needs]
+    return [block for block in plain if block.file or (name_of(page), block.language) not in RUN_ELSEWHERE]
 
 
-def shell(script, **variables):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | variables | {"PATH": path}
-    return subprocess.run(["sh", "-ec", script], env=environment, capture_output=True, text=True)
+def marks_of(page):
+    examples = "".join(block.text for block in runnable(page))
+    needed = {mark for mark, sign in MARKS.items() if re.search(sign, examples)}
+    if "s3" in needed or not stands_alone(page):
+        needed |= {"postgresql", "s3"}
+    return needed
 
 
 class Reader:
-    """Follows a page from top to bottom. It has a method for each language of block."""
+    """Follows a page from top to bottom. It has a method for each language of block, which gives what was printed."""
 
-    def __init__(self, fixture):
-        self.fixture, self.variables = fixture, {"DATABASE_URL": fixture("postgres")}
-        frame = example_frame()
-        self.names = self.variables | {"dq": dq, "frame": frame, "orders": frame, "nightly_id": str(uuid.uuid4())}
+    def __init__(self, fixture, site, names):
+        self.fixture, self.site, self.names = fixture, site, names
+
+    def follow(self, block):
+        text = block.pointed_at(self.site.url)
+        if block.file:
+            Path(block.file).parent.mkdir(parents=True, exist_ok=True)
+            Path(block.file).write_text(text)
+            printed = ""
+        else:
+            assert hasattr(self, block.language), f"{block}: give it a title, or put it after what prints it"
+            printed = getattr(self, block.language)(text) or ""
+        if block.output:
+            assert shows(printed, block.output), f"{block} printed:\n{printed}"
 
     def sh(self, text):
-        posts = self.fixture("site").posts
-        posts.clear()
-        done = shell(text, **self.variables)
-        assert done.returncode == 0, done.stdout + done.stderr
-        assert posts or "OPENLINEAGE_URL" not in text
+        self.site.posts.clear()
+        state = self.fixture("tmp_path") / "shell-state"
+        environment = os.environ | {"SHELL_STATE": str(state)}
+        done = subprocess.run(["sh", "-ec", REMEMBER + text], env=environment, text=True, stdout=PIPE, stderr=STDOUT)
+        meant = re.search(r"# exits with (\d+)", text)
+        assert done.returncode == (int(meant[1]) if meant else 0), done.stdout
+        assert self.site.posts or "OPENLINEAGE_URL" not in text
+        os.environ.update(entry.split("=", 1) for entry in state.read_text().split("\0") if entry)
+        os.chdir(os.environ["PWD"])
+        return done.stdout
 
     def sql(self, text):
-        query(self.variables["DATABASE_URL"], text)
+        query(os.environ["DATABASE_URL"], text)
 
     def python(self, text):
-        if "writeStream" in text:
-            self.follow_stream(text)
-        else:
-            exec(text, self.names)
+        if "writeStream" in text and "readStream" not in text:
+            return self.follow_stream(text)
+        with redirect_stdout(io.StringIO()) as printed:
+            if meant := re.search(r"# raises (?:dq\.)?(\w+)", text):
+                with pytest.raises(Exception) as raised:
+                    exec(text, self.names)
+                assert raised.typename == meant[1], raised.value
+                print(f"{raised.typename}: {raised.value}")
+            else:
+                exec(text, self.names)
+        return printed.getvalue()
 
     def follow_stream(self, text):
         spark, here = self.fixture("spark"), Path.cwd()
@@ -113,36 +164,72 @@ class Reader:
         assert base.rule_class(name) is registered
 
 
-def page_parameter(page):
-    streams = any("writeStream" in block.text for block in runnable(page))
-    return pytest.param(page, id=page.stem, marks=[pytest.mark.spark] if streams else [])
-
-
-@pytest.mark.parametrize("page", [page_parameter(page) for page in PAGES if runnable(page)])
-def test_a_page(page, site, request, tmp_path, monkeypatch):
-    copy_files(tmp_path)
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture
+def terminal(tmp_path, monkeypatch):
+    """An empty folder, and an environment that the page may change."""
+    (folder := tmp_path / "work").mkdir()
+    (tmp_path / "dagster").mkdir()
+    (tmp_path / "dagster/dagster.yaml").write_text("telemetry: {enabled: false}")
+    monkeypatch.chdir(folder)
+    monkeypatch.syspath_prepend(folder)
     monkeypatch.setattr("dq_ops.rules.base.RULES", dict(RULES))
-    reader = Reader(request.getfixturevalue)
+    variables = {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "COLUMNS": "120",
+        "AIRFLOW_HOME": str(tmp_path / "airflow"),
+        "DAGSTER_HOME": str(tmp_path / "dagster"),
+        "DAGSTER_DISABLE_TELEMETRY": "1",
+    }
+    with mock.patch.dict(os.environ, variables):
+        yield folder
+
+
+def pages(alone):
+    found = [page for page in PAGES if stands_alone(page) == alone and runnable(page)]
+    marked = [(page, [getattr(pytest.mark, mark) for mark in {"slow", *marks_of(page)}]) for page in found]
+    return pytest.mark.parametrize("page", [pytest.param(page, id=name_of(page), marks=its) for page, its in marked])
+
+
+@pages(alone=True)
+def test_a_start_or_a_guide_works_in_an_empty_folder(page, request):
+    needed = marks_of(page)
+    if "s3" in needed:
+        request.getfixturevalue("site")
+    if "spark" in needed:
+        request.getfixturevalue("spark")
+    request.getfixturevalue("terminal")  # after the services, whose variables must outlast it
+    if "postgresql" in needed:
+        os.environ["DATABASE_URL"] = empty_database(request.getfixturevalue("postgres"))
+    with web_site() as site:
+        reader = Reader(request.getfixturevalue, site, {"__name__": "__main__"})
+        for block in runnable(page):
+            print(block)
+            reader.follow(block)
+
+
+@pages(alone=False)
+def test_a_page_works_on_the_examples(page, site, postgres, terminal, request):
+    copy_files(terminal)
+    os.environ["DATABASE_URL"] = postgres
+    frame = example_frame()
+    given = {"dq": dq, "frame": frame, "orders": frame, "nightly_id": str(uuid.uuid4()), "DATABASE_URL": postgres}
+    reader = Reader(request.getfixturevalue, site, given)
     for block in runnable(page):
         print(block)
-        getattr(reader, block.language)(block.pointed_at(site.url))
+        reader.follow(block)
+
+
+@pytest.mark.parametrize(
+    ("shown", "found"),
+    [("b  2", True), ("a 1\n...\nc 3", True), ("a ...\nb 2", True), ("a 1\nc 3", False), ("b", False)],
+)
+def test_output_is_compared_by_whole_lines(shown, found):
+    assert shows("a 1\n\n b 2\nc 3\n", shown) == found
 
 
 def test_no_block_escapes():
     for page in PAGES:
         assert not re.search(r"^( +```|~~~)", page.read_text(), re.MULTILINE), f"{page.name}: unindented ``` only"
-
-
-@pytest.mark.slow
-def test_the_readme_blocks_a_load(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    script, shown, exploring = (block.text for block in blocks(ROOT / "README.md") if block.language in ("sh", OUTPUT))
-    done = shell(script)
-    assert done.returncode == 1
-    assert [line.rstrip() for line in done.stdout.splitlines()[:-2]] == shown.splitlines()
-    assert shell(f"set -e\n{exploring}").returncode == 0
-    assert dq.check("orders.csv", "first.yml").row_count == 3
 
 
 def test_the_rule_reference_is_current():

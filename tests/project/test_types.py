@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import ROOT
-from support.manual import PAGES, blocks
+from support.manual import PAGES, blocks, stands_alone
 
 BIN = Path(sys.executable).parent
 # What the pages take for granted.
@@ -80,9 +80,11 @@ MISTAKES = [
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("programs")
     for page in PAGES:
-        examples = [block.text for block in blocks(page) if block.language == "python" and not block.needs]
-        if examples:
-            (folder / f"page_{page.stem}.py").write_text(GIVEN + "".join(examples))
+        if stands_alone(page) or page.stem in ("api", "operators"):  # scripts with no annotations, and signatures
+            continue
+        plain = [block for block in blocks(page) if not block.needs and not block.file]
+        if examples := [block.text for block in plain if block.language == "python"]:
+            (folder / f"page_{page.stem.replace('-', '_')}.py").write_text(GIVEN + "".join(examples))
     (folder / "right.py").write_text(RIGHT)
     head = "import dq_ops as dq; from dq_ops.sql.types import INTEGER; from right import MultipleOf"
     (folder / "wrong.py").write_text("\n".join([head, *MISTAKES]))

@@ -1,12 +1,18 @@
-"""The code blocks of the README and the docs, and the loopback stand-ins for what they name."""
+"""The code blocks of the README and the docs, and the loopback stand-ins for what they name.
+
+A block with `title="name"` is a file. Any other is run, but for `text`, which is the output of the block before it,
+and `log`, which is only shown. A block that is meant to fail ends in `# exits with 1` or `# raises SomeError`.
+"""
 
 import re
 import shutil
 import threading
+import uuid
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import fsspec
 import pandas as pd
@@ -18,9 +24,12 @@ from support import ROOT, to_postgres
 EXAMPLES = ROOT / "docs/examples"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 DAY = "2013-02-08"
+FENCE = re.compile(r'^```(?P<language>\w*)(?: title="(?P<file>[^"]+)")?[^\n]*\n(?P<text>.*?)^```', re.S | re.M)
 COMMANDS_LEFT_OUT = {
     "pip install": "it would change the environment; test_install.py installs the wheel",
     "make ": ".ci/run makes `test` and `demo` itself, and the benchmarks take minutes",
+    "git clone": "there is no network",
+    "airflow standalone": "it serves until it is stopped; the tests of the pages in Airflow start the same server",
     "dagster dev": "it serves until it is stopped; the example project's tests load the same definitions",
     "dagster_project/demo.py": "the example project's tests run it",
 }
@@ -32,13 +41,17 @@ class Block:
     line: int
     language: str
     text: str
+    file: str | None = None
+    output: str | None = None
 
     def __str__(self):
-        return f"{self.page.name}:{self.line}"
+        return f"{name_of(self.page)}:{self.line}"
 
     @property
     def needs(self):
-        """The orchestrator that runs it, if any."""
+        """The orchestrator whose tests run it, if it is a fragment for one. A start sets up its own."""
+        if self.file or self.page.parent.name == "start" or self.language in ("text", "log"):
+            return None
         if re.search(r"airflow_provider|@task\b|DataQuality\w*(Operator|Sensor)|^airflow ", self.text, re.MULTILINE):
             return "airflow"
         if self.page.stem == "dagster" or re.search(r"dagster_integration|checked_asset|build_asset_checks", self.text):
@@ -56,15 +69,42 @@ class Block:
         return re.sub(r"(def .*:) \.\.\.", r"\1 return frame", text)
 
 
+def name_of(page):
+    return page.stem if page.parent == ROOT else f"{page.parent.name}/{page.stem}"
+
+
+def stands_alone(page):
+    """Whether it must work when it is pasted in an empty folder."""
+    return page.parent.name in ("start", "guides")
+
+
 def blocks(*pages):
+    found = []
     for page in pages or PAGES:
-        for found in re.finditer(r"^```(\w*)[^\n]*\n(.*?)^```", whole := page.read_text(), re.DOTALL | re.MULTILINE):
-            lines = found[2].splitlines(keepends=True)
-            if found[1] == "sh":
-                lines = [line for line in lines if not any(command in line for command in COMMANDS_LEFT_OUT)]
-            if lines:
-                language = "python" if found[1] == "py" else found[1]
-                yield Block(page, whole.count("\n", 0, found.start()) + 1, language, "".join(lines))
+        whole, previous = page.read_text(), None
+        for fence in FENCE.finditer(whole):
+            language, text = fence["language"], fence["text"]
+            if language == "text" and not fence["file"] and previous:
+                previous.output, previous = text, None
+                continue
+            if language == "sh":
+                lines = text.splitlines(keepends=True)
+                text = "".join(line for line in lines if not any(command in line for command in COMMANDS_LEFT_OUT))
+            line = whole.count("\n", 0, fence.start()) + 1
+            previous = Block(page, line, "python" if language == "py" else language, text, fence["file"])
+            if text and language != "log":
+                found.append(previous)
+    return found
+
+
+def shows(printed, shown):
+    """Whether `shown` is whole lines of `printed`, however they are spaced. In it, `...` stands for anything."""
+
+    def tidy(text):
+        return "".join(f"\n{' '.join(line.split())}" for line in text.splitlines() if line.strip()) + "\n"
+
+    pieces = re.split(r"\n\.\.\.(?=\n)|\.\.\.", tidy(shown))
+    return re.search(".*?".join(map(re.escape, pieces)), tidy(printed), re.DOTALL) is not None
 
 
 def example_frame(name="orders"):
@@ -90,6 +130,13 @@ def fill_database(url):
                 connection.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}; DROP TABLE IF EXISTS {schema}.{name}")
                 connection.execute(f"CREATE TABLE {schema}.{name} AS TABLE {loaded}")
         connection.execute("CREATE SCHEMA IF NOT EXISTS shop")
+
+
+def empty_database(url):
+    name = f"guide_{uuid.uuid4().hex}"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return urlsplit(url)._replace(path=f"/{name}").geturl()
 
 
 def fill_buckets():
