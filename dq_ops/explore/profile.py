@@ -49,7 +49,8 @@ def profile(
     """What each column holds, and how the columns relate.
 
     `settings` is a Suite, or those of its keys that say how to read a table. `sample` is about how many rows to draw
-    for the costly figures.
+    for the costly figures: by default 1.5 million cells, but from 10,000 to 100,000 rows. With `predictability`, each
+    column is also predicted from the others.
     """
     options = Options.parse(keywords, "profile")
     files = files_only(options)
