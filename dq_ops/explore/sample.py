@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.explore.tasks import ask, run_tasks
 from dq_ops.learning.census import LONGEST
 from dq_ops.learning.placeholders import DOUBTFUL_WORD, PLACEHOLDER, find_placeholders
 from dq_ops.learning.sampled import Array, SampledColumn
@@ -18,6 +17,7 @@ from dq_ops.model.errors import RuleError, SuiteError, did_you_mean
 from dq_ops.model.settings import ColumnType
 from dq_ops.model.values import parse_number
 from dq_ops.progress import announce
+from dq_ops.run.tasks import ask, run_tasks
 from dq_ops.run.workspace import Workspace
 from dq_ops.sql.aggregates import count_if, greatest, least
 from dq_ops.sql.column import Column

@@ -1,9 +1,9 @@
 """Where the failures of row rules gather. One pass samples the rows, and one counts the segments that it suggests."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 
@@ -12,18 +12,17 @@ from dq_ops.learning.segments import Counts, Proposal, Values, count_confirmed, 
 from dq_ops.model.errors import DqError, RuleError
 from dq_ops.model.report import Result, Segment
 from dq_ops.model.values import LONGEST_TEXT, parse_number, plain
-from dq_ops.planner.planner import Planner
 from dq_ops.reporters.views import Report
 from dq_ops.rules.base import Rule
 from dq_ops.rules.row import RowRule, RowTest
+from dq_ops.run.check import Check
+from dq_ops.run.tasks import ask, run_tasks
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, TRUE, Expr, all_of, any_of, lit
 from dq_ops.sql.operators import cast
 from dq_ops.sql.table import Context, Table
 from dq_ops.sql.types import DOUBLE, TEXT
-
-Answer = TypeVar("Answer")
 
 KINDS = ("text", "integer", "decimal", "float", "boolean", "date", "timestamp")
 MOST_COLUMNS = 200
@@ -190,20 +189,11 @@ def _segments(context: Context, failure: _Failure, columns: Mapping[str, Column]
     return found
 
 
-def _ask(planner: Planner, task: Callable[[], Answer]) -> Answer:
-    done: dict[None, Answer | RuleError] = {}
-    planner.run({None: task}, done)
-    answer = done[None]
-    if isinstance(answer, RuleError):
-        raise answer
-    return answer
-
-
-def _find(
-    report: Report, wanted: str | Sequence[str], rules: Mapping[str, Rule], context: Context, planner: Planner
-) -> Report:
+def _find(report: Report, check: Check) -> Report:
+    workspace, context = check.workspace, check.context
+    wanted = check.suite.breakdown
     failed = [result for result in report.results if result.status == "fail"]
-    failures = _ask(planner, partial(_failures, [*failed, *report.causes()], rules, context))
+    failures = ask(workspace, partial(_failures, [*failed, *report.causes()], check.rules, context))
     if not failures:
         return report
     if context.facts.merged:
@@ -214,14 +204,13 @@ def _find(
     if not columns:
         return report
 
-    sample = _ask(planner, partial(_sample, context, columns, failures))
+    sample = ask(workspace, partial(_sample, context, columns, failures))
     if wanted == "auto":
         columns = {name: column for name, column in columns.items() if _suits_auto(column, sample.cells[name])}
     tasks = {
         each.name: partial(_segments, context, each, columns, _proposal(each, columns, sample)) for each in failures
     }
-    found: dict[str, list[Segment] | RuleError] = {}
-    planner.run(tasks, found)
+    found = run_tasks(workspace, tasks)
 
     results = []
     for result in report.results:
@@ -233,12 +222,10 @@ def _find(
     return report.model_copy(update={"results": results})
 
 
-def with_breakdown(
-    report: Report, wanted: str | Sequence[str], rules: Mapping[str, Rule], context: Context, planner: Planner
-) -> Report:
+def with_breakdown(report: Report, check: Check) -> Report:
     """The verdict is settled by now, so whatever goes wrong is only a note."""
     try:
-        return _find(report, wanted, rules, context, planner)
+        return _find(report, check)
     except RuleError as error:
         return report.noting([f"there is no breakdown: {error}"])
     except DqError:

@@ -1,21 +1,17 @@
-"""From a suite to a report."""
+"""Runs a suite's rules, and counts the rows that they make bad."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
-from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from dq_ops.model.errors import DataError, RuleError, did_you_mean
+from dq_ops.model.errors import DataError, RuleError
 from dq_ops.model.past import Past
-from dq_ops.model.report import IN_PARTITION, Dimension, Result, Status
-from dq_ops.model.values import exact, plain, show
-from dq_ops.reporters.views import Report
-from dq_ops.rules.base import CHARACTERISTICS, Outcome, Rule
+from dq_ops.rules.base import Outcome, Rule
 from dq_ops.rules.row import RowRule
 from dq_ops.run.bad_rows import BadRows
 from dq_ops.run.modes import is_in_partition, key_rules
-from dq_ops.run.origins import tells_rows_apart, with_origins
+from dq_ops.run.origins import tells_rows_apart
 from dq_ops.run.workspace import Workspace
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.relations import Input
@@ -63,7 +59,7 @@ class Check:
             tasks[alongside] = partial(alongside, self)
         self.workspace.planner.run(tasks, self._done)
         if self.row_count is None and self.suite.where is None:
-            raise DataError(f"the rows cannot be counted: {self._done[ROWS]}")
+            raise DataError(f"the rows cannot be counted: {self.rows_outcome}")
 
     def _blocking_row_rules(self) -> dict[str, RowRule]:
         return {
@@ -107,8 +103,19 @@ class Check:
         return Table(self.context)
 
     @property
+    def rows_outcome(self) -> int | RuleError:
+        outcome: int | RuleError = self._done[ROWS]
+        return outcome
+
+    @property
     def row_count(self) -> int | None:
-        return None if isinstance(self._done[ROWS], RuleError) else int(self._done[ROWS])
+        outcome = self.rows_outcome
+        return None if isinstance(outcome, RuleError) else int(outcome)
+
+    @property
+    def stray_rows_outcome(self) -> int | RuleError | None:
+        """None without a `partition_column`."""
+        return self._done.get(STRAY_ROWS)
 
     @property
     def bad_rows_outcome(self) -> int | RuleError:
@@ -133,12 +140,14 @@ class Check:
             try:
                 expanded = rule.expand(self.table.schema.names) if rule.for_each else []
             except RuleError as error:
-                expanded, self._done[rule.label] = [], error
+                expanded = []
+                self._done[rule.label] = error
             for each in expanded:
                 name = each.label
                 while name in self.rules or name in taken - {rule.label}:
                     name += "_each"
-                self.rules[name], self.parents[name] = each, rule.label
+                self.rules[name] = each
+                self.parents[name] = rule.label
             if not expanded:
                 self.rules[rule.label] = rule
 
@@ -163,134 +172,10 @@ class Check:
 
     def _hints(self, rule: Rule) -> Iterator[str]:
         """For the columns that the rule names, in its keys or in its SQL."""
-        named, sql = rule.checked_columns, f"{getattr(rule, 'sql', '')} {rule.where or ''}".casefold()
+        named = rule.checked_columns
+        sql = f"{getattr(rule, 'sql', '')} {rule.where or ''}".casefold()
         formatted = [name for name, declared in self.suite.columns.items() if declared.format]
         for name, hint in self.workspace.sources[DATA].hints.items():
             is_named = name.strip().casefold() in sql or any(matching(each, [name]) for each in named)
             if is_named and not any(matching(declared, [name]) for declared in formatted):
                 yield hint
-
-    def _results(self) -> Iterator[Result]:
-        for name, rule in self.rules.items():
-            dimension = rule.dimension or rule.default_dimension
-            yield Result(
-                name=name,
-                rule=rule.kind(),
-                columns=rule.checked_columns,
-                dimension=dimension,
-                characteristics=list(rule.characteristics or CHARACTERISTICS[dimension]),
-                severity=rule.severity,
-                description=rule.description,
-                owner=rule.owner,
-                runbook=rule.runbook,
-                where=rule.where and plain(rule.where),
-                group_by=list(rule.group_by),
-                expanded_from=self.parents.get(name),
-                **_fields(self.outcome(name), rule.expected(), rule.where),
-            )
-        yield _built_in("not_empty", "completeness", "at least one row", self._not_empty())
-        if self.suite.max_bad_rate is not None:
-            yield _built_in("bad_rate", "validity", *self._budget())
-        if STRAY_ROWS in self._done:
-            expected = f"{self.workspace.options.partition_column} to be the partition in every good row"
-            yield _built_in(IN_PARTITION, "consistency", expected, self._in_partition())
-
-    def _in_partition(self) -> Outcome:
-        strays = self._done[STRAY_ROWS]
-        if self.row_count == 0 and not self.table.schema.names:
-            return Outcome("skip", "the table is empty")
-        if isinstance(strays, RuleError):
-            return Outcome("error", f"`partition_column` cannot be compared with the partition: {strays}")
-        message = f"{strays:,} good row{' is' if strays == 1 else 's are'} of another partition, or of none"
-        return Outcome("fail" if strays else "pass", message, strays)
-
-    def _not_empty(self) -> Outcome:
-        if self.row_count is None:
-            return Outcome("error", f"the suite's `where`: {self._done[ROWS]}")
-        status: Status = "pass" if self.row_count else "skip" if self.suite.allow_empty else "fail"
-        return Outcome(status, f"it has {self.row_count:,} rows", self.row_count)
-
-    def _budget(self) -> tuple[str, Outcome]:
-        """What `max_bad_rate` expects, and how that went."""
-        try:
-            budget = exact(self.suite.budget(self.context.params))
-        except RuleError as error:
-            return f"a share of at most {self.suite.max_bad_rate} bad rows", Outcome("error", str(error))
-        return f"at most {show(budget * 100)}% bad rows", self._bad_rate(budget)
-
-    def _bad_rate(self, budget: Fraction) -> Outcome:
-        if self.row_count is None or self.bad_row_count is None:
-            return Outcome("error", f"the bad rows cannot be counted: {self._done[BAD_ROWS]}")
-        if not self.row_count:
-            return Outcome("skip", "the table is empty")
-        rate = Fraction(self.bad_row_count, self.row_count)
-        message = f"{self.bad_row_count:,} of {self.row_count:,} rows are bad ({float(rate * 100):.4g}%)"
-        return Outcome("fail" if rate > budget else "pass", message, float(rate))
-
-    def _notes(self) -> Iterator[str]:
-        for name, source in self.workspace.sources.items():
-            yield from (note if name == DATA else f"{name}: {note}" for note in source.notes)
-        for name in self.context.unknown_sensitive:
-            yield f"`sensitive` names {name!r}, which is no column; in case it is misspelt, every value is masked"
-        yield from (f"`key` names {name!r}, which is no column" for name in self.suite.key if not self.table.has(name))
-        yield from self._misspelt_params()
-
-    def _misspelt_params(self) -> Iterator[str]:
-        """A default would hide the slip. Other params pass unremarked, since an orchestrator gives all of its own."""
-        defaults = self.suite.params
-        unchanged = [name for name, value in defaults.items() if self.context.params.get(name) is value]
-        if not unchanged:
-            return
-        used = self.suite.used_params()
-        for name in self.context.params:
-            hint = "" if name in defaults or name in used else did_you_mean(name, unchanged)
-            if hint:
-                yield f"the suite has no param {name!r}, so its defaults were used{hint}"
-
-    def _lacks_past(self) -> bool:
-        """A rule that skips a run but asks to remember it is still learning."""
-        outcomes = (self.outcome(name) for name, rule in self.rules.items() if rule.severity == "error")
-        return any(outcome.status == "skip" and outcome.remember for outcome in outcomes)
-
-    def report(self, partition: str | None) -> Report:
-        sources = self.workspace.sources
-        report = Report(
-            suite=self.suite.name,
-            suite_hash=self.suite.hash,
-            dataset=self.workspace.dataset or self.suite.name,
-            partition=partition,
-            run_id=self.workspace.run_id,
-            metadata={key: plain(value) for key, value in self.suite.metadata.items()},
-            engine=self.workspace.engine.dialect.name,
-            checked_at=self.context.clock,
-            now=self.context.now,
-            row_count=self.row_count,
-            bad_row_count=self.bad_row_count,
-            notes=list(self._notes()),
-            results=with_origins(list(self._results()), sources[DATA], self.table),
-            lacks_past=self._lacks_past(),
-            column_types=sources[DATA].type_names(),
-            version=sources[DATA].version,
-            ref_versions={name: source.version for name, source in sources.items() if name != DATA and source.version},
-            refs={name: source.dataset for name, source in sources.items() if name != DATA and source.dataset},
-        )
-        return self._broken_down(report).owned_by(self.suite.owner, self.suite.runbook)
-
-    def _broken_down(self, report: Report) -> Report:
-        if not self.suite.breakdown or not report.problems():
-            return report
-        from dq_ops.run.breakdown import with_breakdown  # a run that passes does not wait for the statistics to load
-
-        return with_breakdown(report, self.suite.breakdown, self.rules, self.context, self.workspace.planner)
-
-
-def _fields(outcome: Outcome, expected: str, where: str | None = None) -> dict[str, Any]:
-    expected = (outcome.expected or expected) + (f", where {' '.join(where.split()):.200}" if where else "")
-    return {key: value for key, value in vars(outcome).items() if key != "remember"} | {"expected": expected}
-
-
-def _built_in(name: str, dimension: Dimension, expected: str, outcome: Outcome) -> Result:
-    characteristics = list(CHARACTERISTICS[dimension])
-    return Result(
-        name=name, rule=name, dimension=dimension, characteristics=characteristics, **_fields(outcome, expected)
-    )

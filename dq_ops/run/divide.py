@@ -1,13 +1,13 @@
 """Which rows of a checked table are good, and which are bad."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from dq_ops.backends import Division, Marking
 from dq_ops.backends.engine import UNCHANGED
 from dq_ops.model.errors import DataError, SuiteError
 from dq_ops.run import declared
 from dq_ops.run.check import Check
+from dq_ops.run.tasks import ask
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.expr import TRUE, Expr, case, lit
 from dq_ops.sql.facts import EveryRow
@@ -59,9 +59,8 @@ def _may_load(check: Check) -> tuple[Expr, list[str]]:
     if unread is None:  # without `unselected`, rows are left unread only where there are known to be some
         rows = "some rows are outside the suite's `where`"
     else:
-        count: dict[None, Any] = {}
-        workspace.planner.run({None: lambda: check.table.facts.totals(Input(DATA), count_if())[0]}, count)
-        outside = count[None] + unread - check.row_count
+        (read,) = ask(workspace, lambda: check.table.facts.totals(Input(DATA), count_if()))
+        outside = read + unread - check.row_count
         if not outside:
             return TRUE, []
         rows = f"{outside:,} row{'s are' if outside > 1 else ' is'} outside the suite's `where`"

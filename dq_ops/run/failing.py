@@ -15,6 +15,7 @@ from dq_ops.model.report import FILE, LINE
 from dq_ops.rules.row import RowRule
 from dq_ops.run.bad_rows import BadRows, positions_read
 from dq_ops.run.check import Check
+from dq_ops.run.tasks import ask
 from dq_ops.run.workspace import Workspace
 from dq_ops.sql.expr import FALSE, Expr, lit
 from dq_ops.sql.table import DATA
@@ -51,12 +52,7 @@ class FailingRows:
         """For each rule that some row fails, whether this row does."""
         if not self._failures.rules:  # as when the suite's `where` cannot run
             return {}
-        done: dict[None, dict[str, Expr] | RuleError] = {}
-        self.check.workspace.planner.run({None: self._failures.flags}, done)
-        flags = done[None]
-        if isinstance(flags, RuleError):
-            raise flags
-        return flags
+        return ask(self.check.workspace, self._failures.flags)
 
     @cached_property
     def added_names(self) -> list[str]:

@@ -1,9 +1,8 @@
 """Quarantined rows on the engine in this process, read as their load read them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -54,13 +53,6 @@ def as_loaded(rows: pa.Table, owner: Owner | None, settings: TableSettings) -> A
         source.decimal = settings.csv.decimal or (owner.decimal if owner else ".")
         source.thousands = settings.csv.thousands
     return source
-
-
-def built(workspace: Workspace, tasks: Mapping[str, Callable[[], Any]]) -> dict[str, Any]:
-    """What each task returns, or the RuleError that it raises."""
-    done: dict[str, Any] = {}
-    workspace.planner.run(tasks, done)
-    return done
 
 
 def masks(workspace: Workspace, conditions: Sequence[Expr]) -> list[Mask]:

@@ -13,10 +13,11 @@ from dq_ops.backends.retyping import is_text, printed
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.model.settings import ColumnType, TableSettings
 from dq_ops.options import Options
-from dq_ops.run.fragment import as_loaded, built, copies_in, masks, opened
+from dq_ops.run.fragment import as_loaded, copies_in, masks, opened
 from dq_ops.run.quarantine import BadTable, Mask
 from dq_ops.run.spellings import Spellings, with_table
 from dq_ops.run.target_rows import TargetRows
+from dq_ops.run.tasks import ask
 from dq_ops.run.workspace import Workspace
 from dq_ops.sql.expr import Expr, all_of, any_of
 from dq_ops.sql.table import Table, find_name
@@ -66,9 +67,10 @@ def _found(sources: Sequence[ArrowSource], settings: TableSettings) -> Mask:
     keys, *wanted = sources
     options = Options(refs={f"keys {number}": each for number, each in enumerate(wanted)})
     with opened(keys, settings.model_copy(update={"where": None}), options) as workspace:
-        condition = built(workspace, {"": partial(_has_key_in, workspace)})[""]
-        if isinstance(condition, RuleError):
-            raise DataError(f"the keys in the quarantine cannot be compared with those of the load: {condition}")
+        try:
+            condition = ask(workspace, partial(_has_key_in, workspace))
+        except RuleError as error:
+            raise DataError(f"the keys in the quarantine cannot be compared with those of the load: {error}") from None
         (mask,) = masks(workspace, [condition])
     return mask
 

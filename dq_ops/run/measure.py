@@ -12,6 +12,7 @@ from dq_ops.model.values import plain
 from dq_ops.rules.base import Rule
 from dq_ops.rules.metric import MeasuredRule
 from dq_ops.run.summaries import Histogram, Summary
+from dq_ops.run.tasks import run_tasks
 from dq_ops.run.workspace import Workspace
 from dq_ops.sql.table import Context, Table
 from dq_ops.suite.model import Suite, as_rule
@@ -47,7 +48,9 @@ def _value(rule: Rule, context: Context) -> Any:
     value, metric, unreadable = rule.measure(table)
     if unreadable:
         raise RuleError(f"{unreadable:,} of its values are unreadable")
-    return MASK if metric.private else value if metric.value.type.dated else plain(value)
+    if metric.private:
+        return MASK
+    return value if metric.value.type.dated else plain(value)
 
 
 def attempt(workspace: Workspace, metrics: Iterable[MetricLike]) -> dict[str, Any]:
@@ -56,8 +59,7 @@ def attempt(workspace: Workspace, metrics: Iterable[MetricLike]) -> dict[str, An
     tasks = {rule.label: partial(_value, rule, workspace.context) for rule in rules}
     if len(tasks) < len(rules):
         raise SuiteError("two metrics have one name; give one a `name` of its own")
-    values: dict[str, Any] = {}
-    workspace.planner.run(tasks, values)
+    values = run_tasks(workspace, tasks)
     return {name: values[name] for name in tasks}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import reduce
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self
 
 import pyarrow as pa
 from pydantic import PrivateAttr
@@ -19,6 +19,7 @@ from dq_ops.model.settings import TableSettings
 from dq_ops.model.values import parse_number, parse_time
 from dq_ops.options import Options
 from dq_ops.run.modes import own_name
+from dq_ops.run.tasks import Answer, ask
 from dq_ops.run.workspace import Workspace
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.column import Column
@@ -26,7 +27,6 @@ from dq_ops.sql.expr import Expr, any_of, lit
 from dq_ops.sql.table import DATA, Table
 from dq_ops.suite.model import Suite
 
-Solved = TypeVar("Solved")
 ENDS_IN_OFFSET = r"[T ]\d\d:.*(Z|[+-]\d\d(:?\d\d)?)$"
 BARE_DATE = r"^\d{4}-\d\d-\d\d$"
 SHORTEST_DAY = timedelta(hours=23)
@@ -130,12 +130,11 @@ class _Partitioner:
         self.workspace, self.partitions = workspace, partitions
         self.names = list(workspace.sources[DATA].names)
 
-    def _solved(self, task: Callable[[], Solved]) -> Solved:
-        done: dict[None, Any] = {}
-        self.workspace.planner.run({None: task}, done)
-        if isinstance(done[None], RuleError):
-            raise SuiteError(f"`partition_column` cannot be compared with the partition: {done[None]}")
-        return cast(Solved, done[None])
+    def _ask(self, task: Callable[[], Answer]) -> Answer:
+        try:
+            return ask(self.workspace, task)
+        except RuleError as error:
+            raise SuiteError(f"`partition_column` cannot be compared with the partition: {error}") from None
 
     def _column(self, table: Table, member: Member) -> Column:
         return table.column(own_name(member.column, self.names, "partition_column"))
@@ -153,10 +152,10 @@ class _Partitioner:
             table = Table(self.workspace.context)
             return {self._column(table, member).kind for member in self.partitions[0] if member.window}
 
-        return self._solved(kinds) == {"text"}
+        return self._ask(kinds) == {"text"}
 
     def conditions(self) -> list[_Condition]:
-        return self._solved(lambda: [self._condition(partition, "dq_partition") for partition in self.partitions])
+        return self._ask(lambda: [self._condition(partition, "dq_partition") for partition in self.partitions])
 
     def _tests(self) -> list[Expr]:
         """For each partition, whether a row is in it. Never NULL."""
@@ -169,7 +168,7 @@ class _Partitioner:
 
     def count_outside(self) -> int:
         table = Table(self.workspace.context)
-        return int(self._solved(lambda: table.totals(count_if(~any_of(self._tests())))[0]))
+        return int(self._ask(lambda: table.totals(count_if(~any_of(self._tests())))[0]))
 
     def count_unlabelled(self) -> int:
         """The rows that no run of any partition would select."""
@@ -186,11 +185,11 @@ class _Partitioner:
                 unlabelled.append(column.fault)
             return table.totals(count_if(any_of(unlabelled)))[0]
 
-        return int(self._solved(count))
+        return int(self._ask(count))
 
     def frames(self) -> list[Any]:
         compiler, engine = self.workspace.planner.compiler, self.workspace.engine
-        markings = [Marking(compiler, self.names, {}, test, {}, lit(UNCHANGED)) for test in self._solved(self._tests)]
+        markings = [Marking(compiler, self.names, {}, test, {}, lit(UNCHANGED)) for test in self._ask(self._tests)]
         return [engine.divide(marking).frames()[0] for marking in markings]
 
 

@@ -18,9 +18,11 @@ from dq_ops.rules.base import Rule
 from dq_ops.rules.learned import LearnedRule
 from dq_ops.rules.row import RowRule
 from dq_ops.run.check import Check
-from dq_ops.run.fragment import built, copies_in, masks, opened, paired
+from dq_ops.run.fragment import copies_in, masks, opened, paired
 from dq_ops.run.modes import is_in_partition
 from dq_ops.run.quarantine import Mask
+from dq_ops.run.reporting import report_of
+from dq_ops.run.tasks import run_tasks
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, TRUE, Expr, any_of, parts_of
 from dq_ops.sql.relations import Input, asked_of_inputs
@@ -214,7 +216,7 @@ def recheck(
     with opened(rows, of_rows, replace(options, refs=refs, partition_column=None)) as workspace:
         check = Check(workspace, of_rows)
         check.run()
-        report = check.report(options.partition)
+        report = report_of(check, options.partition)
         results = list(_results(check, suite, report.results))
         ref_names = {name: dataset for name, dataset in report.refs.items() if name != TARGET}
         report = report.model_copy(update={"suite_hash": suite.hash, "results": results, "refs": ref_names})
@@ -229,7 +231,7 @@ def recheck(
         tasks.pop(KEY_UNIQUE, None)  # of two versions of a key, an upsert keeps only one in the quarantine
         if target is not None:
             tasks[UNFIT] = partial(_incomparable, check)
-        doubts = built(workspace, {**tasks, **_placing(check, options)})
+        doubts = run_tasks(workspace, {**tasks, **_misplaced_rows(check, options)})
         for name, doubt in doubts.items():
             if isinstance(doubt, RuleError):
                 return Rechecked(_failed(report, name, doubt))
@@ -244,7 +246,7 @@ def recheck(
     return Rechecked(report, failures, holds)
 
 
-def _placing(check: Check, options: Options) -> dict[str, Any]:
+def _misplaced_rows(check: Check, options: Options) -> dict[str, Any]:
     """The tasks for rows that are not this load's to move."""
 
     def unselected() -> tuple[str, Expr]:
@@ -254,4 +256,7 @@ def _placing(check: Check, options: Options) -> dict[str, Any]:
         belongs = is_in_partition(check.table, str(options.partition_column), str(options.partition))
         return f"their {options.partition_column} is not the partition", ~belongs
 
-    return {OUTSIDE_WHERE: unselected, IN_PARTITION: stray} if options.partition_column else {OUTSIDE_WHERE: unselected}
+    tasks = {OUTSIDE_WHERE: unselected}
+    if options.partition_column:
+        tasks[IN_PARTITION] = stray
+    return tasks

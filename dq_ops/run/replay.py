@@ -14,7 +14,6 @@ from dq_ops.backends.quarantine import Owner
 from dq_ops.lineage.emit import emit
 from dq_ops.model.errors import DataError, DataNotFoundError, SuiteError
 from dq_ops.model.report import Result, Status, Written
-from dq_ops.model.values import plain
 from dq_ops.options import Options
 from dq_ops.progress import announce, showing_progress
 from dq_ops.reporters.delivery import delivering
@@ -30,6 +29,7 @@ from dq_ops.run.moving import Mover, are_as_marked, new_mark
 from dq_ops.run.publish import Targets, loads_of, refuse_overlaps
 from dq_ops.run.quarantine import MOVING, BadTable, Mask, Quarantine
 from dq_ops.run.recheck import UNFIT, WHY_UNFIT, Hold, recheck
+from dq_ops.run.reporting import run_fields
 from dq_ops.run.target_rows import TargetRows
 from dq_ops.run.workspace import Workspace
 from dq_ops.suite.model import Suite, SuiteLike, as_suite
@@ -261,18 +261,11 @@ class _Replay:
 
     def _report(self, rechecked: Report | None, results: Sequence[Result], count: int) -> Report:
         """`rechecked` is of the rows that were checked, if any were. The counts are of the whole partition."""
-        context = self.workspace.context
         fields: dict[str, Any] = {} if rechecked is None else dict(rechecked)
+        fields |= run_fields(self.workspace, self.suite)
         fields |= {
-            "suite": self.suite.name,
-            "suite_hash": self.suite.hash,
             "dataset": self.options.dataset or self.bad.name,
             "partition": self.options.partition,
-            "run_id": self.workspace.run_id,
-            "metadata": {key: plain(value) for key, value in self.suite.metadata.items()},
-            "engine": self.workspace.engine.dialect.name,
-            "checked_at": context.clock,
-            "now": context.now,
             "row_count": count,
             "bad_row_count": count - self.moved,
             "results": [*fields.get("results", ()), *results],

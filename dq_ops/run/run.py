@@ -18,6 +18,7 @@ from dq_ops.run.divide import divide, foresee_typing
 from dq_ops.run.failing_to import FailingTo
 from dq_ops.run.publish import open_targets, publish
 from dq_ops.run.recorder import Recorder
+from dq_ops.run.reporting import report_of
 from dq_ops.run.waivers import Waivers, memories
 from dq_ops.run.whole_table import MergedBadRows, WholeTable
 from dq_ops.run.workspace import Workspace
@@ -92,7 +93,8 @@ def run(
 
             # Waive
             keeps_bad_rows = caller_takes != "good" or options.bad_to is not None
-            report = Waivers(options.waivers, check, keeps_bad_rows).apply(check.report(recorder.partition))
+            report = report_of(check, recorder.partition)
+            report = Waivers(options.waivers, check, keeps_bad_rows).apply(report)
             report = report.noting(recorder.notes())
             if whole:
                 report = whole.annotate(report, check)

@@ -15,6 +15,7 @@ from dq_ops.model.zones import zone_named
 from dq_ops.reporters.views import Report
 from dq_ops.rules.metric import MeasuredRule
 from dq_ops.run.check import Check
+from dq_ops.run.reporting import report_of
 
 WOULD_DROP = "its rows would be dropped; give the gate a `bad_to`, or the waiver `load_rows`"
 
@@ -36,7 +37,7 @@ class Waivers:
             return waived
 
         self.check.excuse(result.name for result in loading)
-        waived = self._applied(self.check.report(report.partition))
+        waived = self._applied(report_of(self.check, report.partition))
         if any(result.rule == "bad_rate" and result.waived and result.waived.load_rows for result in waived.results):
             self.check.excuse(result.name for result in waived.causes())
         return waived.model_copy(update={"bad_row_count": self.check.bad_row_count})

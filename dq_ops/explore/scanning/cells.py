@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from dq_ops.explore.scanning.hints import likely_value, reasons_of
 from dq_ops.explore.scanning.scoring import cell_tests, issue_of
-from dq_ops.explore.tasks import run_tasks
 from dq_ops.learning.stacking import TAG, as_text, substring
 from dq_ops.model.errors import DataError
 from dq_ops.model.report import MASK
@@ -14,6 +13,7 @@ from dq_ops.options import Options
 from dq_ops.planner.compiler import Compiler
 from dq_ops.progress import announce, showing_progress
 from dq_ops.rules.base import Rule
+from dq_ops.run.tasks import run_tasks
 from dq_ops.run.workspace import Workspace
 from dq_ops.sql import parsing
 from dq_ops.sql.aggregates import count_if

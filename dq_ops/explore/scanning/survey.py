@@ -7,7 +7,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from dq_ops.explore.tasks import Answer, ask, run_tasks
 from dq_ops.learning.capitals import established_exceptions, find_style
 from dq_ops.learning.census import FEWEST_VALUES, Census, census_of
 from dq_ops.learning.column_types import type_of
@@ -26,6 +25,7 @@ from dq_ops.rules.base import Rule
 from dq_ops.rules.learned import Capitalization, ConsistentMissing, DataClass, Format
 from dq_ops.rules.missing import NotBlank, NotNull
 from dq_ops.rules.values import ParsesAs
+from dq_ops.run.tasks import Answer, ask, run_tasks
 from dq_ops.run.workspace import Workspace
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.column import Column
