@@ -13,7 +13,7 @@ from dq_ops.rules.base import rule_class
 
 PAGE = (ROOT / "docs/reference/migrating.md").read_text()
 BY_HAND = PAGE.partition("\n## By hand")[2]
-OURS = re.findall(r"^\|[^|\n]+\|([^|\n]+)\|[^|\n]*\|$", BY_HAND, re.MULTILINE)
+OURS = re.findall(r"^\|[^|\n]+\|([^|\n]+)\|$", BY_HAND, re.MULTILINE)
 RECIPE = r"[Rr]ecipe `(\w+)`"
 
 GOOD = {
