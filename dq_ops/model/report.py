@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence, Sized
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
-from dq_ops.model.text import printable
+from dq_ops.model.text import counted, printable
 from dq_ops.model.waiver import Flag, Waiver, is_unset
 
 if TYPE_CHECKING:
@@ -32,7 +32,6 @@ MASK = "***"
 FILE, LINE = "dq_file", "dq_line"
 """Where a row of a file came from, in samples and among failing rows."""
 MOST_IN_BRIEF = 20
-WAIVER_LIFE = timedelta(days=2)
 LACKS_PAST = "there is too little past to go by, so the data was not compared with earlier loads"
 CELL_FIELDS = {"samples", "groups", "breakdown"}
 """The fields of a result that hold cell values."""
@@ -116,7 +115,9 @@ class Result(Record):
     @property
     def mark(self) -> str:
         """The status as it bears on the verdict: one of MARKS."""
-        return "waived" if self.waived else "warn" if self.problem and not self.blocks else self.status
+        if self.waived:
+            return "waived"
+        return "warn" if self.problem and not self.blocks else self.status
 
     @property
     def leaves_bad_rows(self) -> bool:
@@ -146,7 +147,8 @@ class Result(Record):
         """Observed against expected, with no cell values."""
         if self.status == "error":
             return f"{self.name}: could not run: {self.message}"
-        return f"{self.name}: {self.message}; expected {self.expected}" + (f" ({self.waived})" if self.waived else "")
+        waiver = f" ({self.waived})" if self.waived else ""
+        return f"{self.name}: {self.message}; expected {self.expected}{waiver}"
 
 
 class Written(Record):
@@ -226,7 +228,9 @@ class ReportData(Record):
         return self.explain()
 
     def verdict(self) -> str:
-        return "BLOCKED" if self.blocked else "PASSED WITH WARNINGS" if self.status == "warn" else "PASSED"
+        if self.blocked:
+            return "BLOCKED"
+        return "PASSED WITH WARNINGS" if self.status == "warn" else "PASSED"
 
     def subject(self) -> str:
         subject = self.suite if self.dataset == self.suite else f"{self.suite} on {self.dataset}"
@@ -235,7 +239,7 @@ class ReportData(Record):
     def headline(self) -> str:
         counts = Counter(result.mark for result in self.results)
         tally = ", ".join(f"{counts[mark]:,} {word}" for mark, word in MARKS.items() if counts[mark])
-        rows = "" if self.row_count is None else f" ({self.row_count:,} row{'s' * (self.row_count != 1)})"
+        rows = "" if self.row_count is None else f" ({counted(self.row_count, 'row')})"
         return f"{self.verdict()}: suite {self.subject()}{rows}: {tally}"
 
     def contacts(self) -> list[tuple[str, str]]:
@@ -281,23 +285,6 @@ class ReportData(Record):
             lines.append(f"{kind} rows were written to {target}{counts}")
         return lines
 
-    def waivers_to_complete(self) -> list[dict[str, Any]]:
-        """For each failure that blocks, a waiver of just that failure. It lacks only `reason` and `by`."""
-        expires = (self.checked_at + WAIVER_LIFE).isoformat(timespec="seconds")
-        drafts = []
-        for result in (result for result in self.results if result.blocks and result.status == "fail"):
-            if result.rule == IN_PARTITION:  # nothing can waive it
-                continue
-            draft: dict[str, Any] = {"rule": result.name, "partition": self.partition}
-            draft |= {"up_to": result.value, "expires": expires}
-            if result.failed is not None:
-                draft |= {"up_to": result.failed, "out_of": result.evaluated or None}
-            if result.rule == "bad_rate":
-                draft["causes"] = {each.name: each.failed for each in self.results if each.leaves_bad_rows}
-            draft |= {"groups": result.failed_groups, "empty_groups": result.empty_groups or None}
-            drafts.append({key: value for key, value in draft.items() if value is not None} | {"reason": "", "by": ""})
-        return drafts
-
     def brief(self) -> dict[str, Any]:
         """A small plain-JSON summary, for XCom and asset metadata. It holds no cell values."""
         run = self.model_dump(mode="json", exclude={"results", "column_types", "refs", "notes", "format_version"})
@@ -334,29 +321,14 @@ class ReportData(Record):
 
     def to_pandas(self) -> "pd.DataFrame":
         """One row a result, with the run and the suite's metadata on each. It holds no cell values."""
-        import pandas as pd
+        from dq_ops.model.result_frames import results_frame  # pandas is slow to import
 
         run = self.model_dump(include=set(RUN))
         rows = [run | result.model_dump(exclude={*CELL_FIELDS, "is_rate"}) for result in self.results]
-        table = pd.DataFrame(rows).astype({"evaluated": "Int64", "failed": "Int64"})
-        table["value"] = pd.Series([result.value for result in self.results], dtype=object)
-        table["pass_rate"] = _pass_rate(table)
-        for key, value in self.metadata.items():
-            table[f"metadata_{key}" if key in table else key] = [value] * len(table)
-        return table
+        return results_frame(rows, self.metadata)
 
     def summary(self, by: str | Sequence[str] = "dimension") -> "pd.DataFrame":
         """Pass rates rolled up by `dimension`, `column`, `characteristic` or any column of `to_pandas()`."""
-        keys = [by] if isinstance(by, str) else list(by)
-        table = self.to_pandas()
-        for key in {"column", "characteristic"}.intersection(keys):
-            table = table.assign(**{key: table[f"{key}s"]}).explode(key)
-        table = table.assign(rules=1, rules_failed=table["status"].isin(["fail", "error"]))
-        table["failed"] = table["failed"].where(table["evaluated"].notna())  # a query has no rate
-        totals = table.groupby(keys, dropna=False)[["rules", "rules_failed", "evaluated", "failed"]].sum()
-        return totals.assign(pass_rate=_pass_rate(totals)).reset_index()
+        from dq_ops.model.result_frames import rolled_up
 
-
-def _pass_rate(counts: "pd.DataFrame") -> "pd.Series[float]":
-    evaluated = counts["evaluated"].astype(float)
-    return (evaluated - counts["failed"].astype(float)) / evaluated
+        return rolled_up(self.to_pandas(), [by] if isinstance(by, str) else list(by))

@@ -21,3 +21,7 @@ def code_span(given: object) -> str:
 def prose(text: str) -> str:
     """As Markdown that shows just these words."""
     return " ".join(code_span(word) if MARKUP.search(word) else word for word in printable(text).split())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from dq_ops.model.overview import STATES, OverviewData
 from dq_ops.model.report import ReportData, Result
-from dq_ops.model.text import printable
+from dq_ops.model.text import counted, printable
 from dq_ops.reporters import words
 from dq_ops.reporters.words import findings, group_outcome, pairs, percent, remarks
 
@@ -95,7 +95,7 @@ def profile(profile: "ProfileData") -> Iterator[RenderableType]:
         kind = (c.data_class or c.inferred_type) + (f", {c.unreadable:,} unreadable" if c.unreadable else "")
         return c.name, kind, percent(c.missing_share or None), c.distinct, words.span(c.min, c.max), _shape(c)
 
-    size = f"{words.counted(profile.row_count, 'row')}, {words.counted(len(profile.columns), 'column')}"
+    size = f"{counted(profile.row_count, 'row')}, {counted(len(profile.columns), 'column')}"
     yield _text(f"Profile of {profile.dataset or 'a frame'}: {size}", "bold")
     yield _table(("column", "type", "missing", "distinct", "range", "values"), map(row, profile.columns))
     relations = [f"{label}: {said}" for label, said in words.relations(profile)]
@@ -114,8 +114,8 @@ def scan(scan: "ScanData") -> Iterator[RenderableType]:
     rows = ((c.name, c.data_class or c.type, percent(c.score), c.flagged, c.missing) for c in words.worst_columns(scan))
     yield Padding(_table(("column", "type", "score", "flagged", "missing"), rows), (1, 0), expand=False)
     yield from (_text(f"note: {note}", "yellow") for note in scan.notes)
-    found = f"{words.counted(len(scan.findings), 'finding')}, {words.counted(scan.flagged, 'cell')} flagged"
-    subject = f"{scan.dataset or 'a frame'} ({words.counted(scan.row_count, 'row')})"
+    found = f"{counted(len(scan.findings), 'finding')}, {counted(scan.flagged, 'cell')} flagged"
+    subject = f"{scan.dataset or 'a frame'} ({counted(scan.row_count, 'row')})"
     yield _text(f"SCORE {percent(scan.score) or 'none'}: {subject}: {found}", "bold")
 
 

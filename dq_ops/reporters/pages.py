@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from dq_ops.model.overview import Point
 from dq_ops.model.report import MARKS, ReportData, Result
-from dq_ops.model.text import printable
+from dq_ops.model.text import counted, printable
 from dq_ops.reporters import search, words
 from dq_ops.reporters.charts import Trend
 
@@ -90,8 +90,8 @@ def templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {name: getattr(words, name) for name in ("figure", "percent", "counted", "moment", "point")}
-    environment.filters["anchor"] = _anchor
+    environment.filters |= {name: getattr(words, name) for name in ("figure", "percent", "moment", "point")}
+    environment.filters |= {"anchor": _anchor, "counted": counted}
     environment.globals |= {"words": words, "search": search, "Trend": Trend, "MARKS": MARKS}
     return environment
 

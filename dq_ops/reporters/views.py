@@ -9,6 +9,7 @@ from dq_ops.model.overview import OverviewData
 from dq_ops.model.profile import ProfileData
 from dq_ops.model.report import ReportData
 from dq_ops.reporters import formats
+from dq_ops.reporters.waiver_drafts import waiver_drafts
 from dq_ops.storage.secrets import without_secrets
 from dq_ops.storage.stores import read_whole
 
@@ -52,6 +53,10 @@ class Report(Viewable, ReportData):
     def raise_if_blocked(self) -> None:
         if self.blocked:
             raise BlockedError(self)
+
+    def waivers_to_complete(self) -> list[dict[str, Any]]:
+        """For each failure that blocks, a waiver of just that failure. It lacks only `reason` and `by`."""
+        return waiver_drafts(self)
 
     @classmethod
     def read(cls, url: object, **storage_options: Any) -> "Report":

@@ -29,10 +29,6 @@ def percent(share: float | None) -> str:
     return "<0.01%" if 0 < share < 1e-4 else f"{int(Decimal(repr(share)) * 10_000) / 100:g}%"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def moment(given: object) -> str:
     """A time to the minute. Any other text is left as it is."""
     found = re.fullmatch(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d):[\d.]+(.*)", str(given))

@@ -9,6 +9,7 @@ from pydantic import Field, PlainSerializer, PlainValidator, StrictBool, model_v
 from dq_ops.model.errors import RuleError
 from dq_ops.model.fields import Parsed, default
 from dq_ops.model.settings import Keyword
+from dq_ops.model.text import counted
 from dq_ops.model.values import Listed, Numeric, Ordinal, as_duration, as_number, parse_number, plain, show
 from dq_ops.rules.base import register
 from dq_ops.rules.frequencies import Frequencies
@@ -127,7 +128,7 @@ class NotConstant(MeasuredRule):
         return [(">", 1)]
 
     def describe(self, value: Any) -> str:
-        return f"it has {value:,} distinct value{'s' * (value != 1)}"
+        return f"it has {counted(value, 'distinct value')}"
 
     def expected(self) -> str:
         return "more than one distinct value"

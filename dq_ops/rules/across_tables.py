@@ -9,6 +9,7 @@ from dq_ops.model.errors import RuleError
 from dq_ops.model.fields import Parsed, default
 from dq_ops.model.params import GivenParam, OrParam
 from dq_ops.model.settings import Keyword
+from dq_ops.model.text import counted
 from dq_ops.model.values import Count, Listed, Number, Numeric, show
 from dq_ops.rules.across_rows import KeyRule
 from dq_ops.rules.base import Outcome, Rule, register, samples
@@ -29,7 +30,7 @@ class Pairs:
 
     def __init__(self, ours: Sequence[Column], theirs: Sequence[Column]) -> None:
         if len(ours) != len(theirs):
-            raise RuleError(f"`ref_columns` must name {len(ours)} column{'s' * (len(ours) > 1)}")
+            raise RuleError(f"`ref_columns` must name {counted(len(ours), 'column')}")
         self.ours: list[Expr] = []
         self.theirs: list[Expr] = []
         for our_column, their_column in zip(ours, theirs, strict=True):
@@ -51,15 +52,17 @@ class ForeignKey(KeyRule):
     naming = ("ref",)
 
     ref: str
+    """The name of the other table, as the run's `refs` give it."""
     ref_columns: Listed[str] = default(())
-    """By default the same names."""
+    """The key's columns in the ref; by default the same names."""
     ref_where: str | None = None
+    """SQL that selects the ref's rows."""
     distinct: StrictBool = False
-    """Count distinct keys, not rows: the pass rate is then the joinability."""
+    """Count distinct keys instead of rows, so that the pass rate is the share of keys that join."""
 
     @model_validator(mode="after")
     def _as_many_columns(self) -> Self:
-        if self.ref_columns and len(self.ref_columns) != len(self.columns) + bool(self.for_each):
+        if self.ref_columns and len(self.ref_columns) != self._column_count:
             raise ValueError("`ref_columns` must name as many columns as the key has")
         return self
 
@@ -99,16 +102,18 @@ class EqualsRef(RowRule):
     judges_empty = True
 
     ref: str
+    """The name of the other table, as the run's `refs` give it."""
     match_on: Listed[str] = default(())
     """The key that pairs a row with one of the ref."""
     ref_columns: Listed[str] = default(())
     """The ref's names for `columns`, or for `match_on` and then `columns`."""
     ref_where: str | None = None
+    """SQL that selects the ref's rows."""
     direction: Annotated[Literal["both", "data_in_ref", "ref_in_data"], Keyword] = "both"
     """`data_in_ref` lets the ref have more rows, and `ref_in_data` lets the data."""
     tolerance: Parsed[Annotated[Amount | None, OrParam], Numeric | GivenParam | None] = default(None)
-    """How far a number may be from the ref's, in its own units. It needs `match_on`, which is compared exactly, as are
-    the rows of a key that has different numbers in the ref."""
+    """How far a number may be from the ref's, in its own units. It needs `match_on`. That key is compared exactly, and
+    so are rows whose key has several different numbers in the ref."""
     distinct: StrictBool = False
     """Compare the sets of rows, however many copies each has."""
 
@@ -195,7 +200,9 @@ class Query(Rule):
     naming = ("sql",)
 
     sql: str
+    """The SELECT, in [our SQL](sql.md)."""
     max_failed: Parsed[Annotated[Count, OrParam], int | GivenParam] = default(0)
+    """How many rows it may return."""
     on_empty: Annotated[Literal["skip", "run"], Keyword] = "skip"
     """Whether it still runs on an empty table under `allow_empty`."""
 
@@ -218,13 +225,13 @@ class Query(Rule):
         (failed,) = table.facts.totals(rows, count_if())
         for (source, misread), name in unreadable.items():
             if count := source.totals(source.count(misread))[0]:
-                return Outcome("fail", f"{name} has {count:,} unreadable value{'s' * (count > 1)}", failed=failed)
+                return Outcome("fail", f"{name} has {counted(count, 'unreadable value')}", failed=failed)
         shown = [
             column.at(Expr("slot", column.type, detail=position))
             for position, (column, chosen) in enumerate(zip(select.columns, select.chosen, strict=True))
             if chosen or find_name(column.name, table.context.settings.key) is not None
         ]
-        message = f"the query returned {failed:,} row{'s' * (failed != 1)}"
+        message = f"the query returned {counted(failed, 'row')}"
         found = samples(table, rows, TRUE, shown, failed)
         return Outcome("fail" if failed > self.max_failed else "pass", message, failed, failed=failed, samples=found)
 

@@ -18,6 +18,7 @@ from dq_ops.model.errors import RuleError
 from dq_ops.model.fields import Parsed, default
 from dq_ops.model.past import Memory
 from dq_ops.model.report import FailedGroup
+from dq_ops.model.text import counted
 from dq_ops.model.values import as_duration, plain
 from dq_ops.rules.base import OWNERSHIP, Outcome, Rule, register, rule_class
 from dq_ops.rules.groups import MOST_GROUPS, Groups, GroupVerdict, Scope
@@ -67,7 +68,21 @@ def _percentages(*rates: float) -> list[str]:
 
 @register("anomaly")
 class Anomaly(Rule):
-    """A metric lies where its earlier values say that it should. See [History](history.md) for the strategies.
+    """A metric lies where its earlier values say that it should. It needs a [history](history.md).
+
+    | `strategy` | Settings | Accepts | Earlier runs needed |
+    |---|---|---|---|
+    | `robust` | `deviations` (5), `tolerance` | Values near the same weekday's or hour's | 8, or a season and one |
+    | `threshold` | `min`, `max` | Values within fixed bounds | 0 |
+    | `absolute_change` | `max_increase`, `max_decrease` | At most that change from the last value | 1 |
+    | `relative_change` | The same | The same, as a share: 0.5 is 50% | 1 |
+    | `batch_normal` | `deviations` (3) | So many standard deviations from the mean | 8 |
+    | `online_normal` | `deviations` (3) | The same, leaving out earlier outliers | 8 |
+    | `holt_winters` | `deviations` (3) | So many standard errors from a forecast | Two seasons and one |
+
+    `robust` accepts `deviations` times its recent errors, and always a share `tolerance` of the expected value: by
+    default 20% for `row_count`, `sum` and `distinct_count`, and 1% for other metrics. `holt_winters` needs the extra
+    `holt-winters`. With `differencing: n`, any strategy judges the n-th differences of the values.
 
     Example: {rule: anomaly, metric: {rule: row_count}}
     """
@@ -85,11 +100,11 @@ class Anomaly(Rule):
         Annotated[SerializeAsAny[Strategy], BeforeValidator(as_strategy, json_schema_input_type=str | dict[str, Any])],
         Strategy | str | dict[str, Any],
     ] = default(Field(default_factory=Robust))
-    """A name, or a mapping with `type` and its settings."""
+    """A name, or a mapping of `type` and that strategy's settings; by default `robust`."""
     min_history: Annotated[StrictInt, Field(ge=1)] | None = None
     """With fewer earlier runs, the rule is skipped. By default, what the strategy needs."""
     window: Annotated[StrictInt, Field(ge=1, le=10_000)] | None = None
-    """How many earlier runs to look at."""
+    """How many earlier runs to look at; by default 700 for `robust`, and 90 for the others."""
     season: Parsed[
         Annotated[int | timedelta, PlainValidator(_as_season, json_schema_input_type=int | str), PlainSerializer(plain)]
         | None,
@@ -261,8 +276,7 @@ class Anomaly(Rule):
         metric = self._measured(table)
         unreadable = self.of.count_unreadable(table, metric) if isinstance(self.of, MetricRule) else 0
         if unreadable:
-            noun = "value" if unreadable == 1 else "values"
-            return Outcome("fail", f"{self.metric_name} meets {unreadable:,} unreadable {noun}")
+            return Outcome("fail", f"{self.metric_name} meets {counted(unreadable, 'unreadable value')}")
         if self.group_by:
             outcome, values = self._judge_groups(table, past, metric)
             return replace(outcome, remember={key: values})

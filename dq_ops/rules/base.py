@@ -15,6 +15,7 @@ from dq_ops.model.fields import Parsed, default
 from dq_ops.model.params import Param, own_params, with_params
 from dq_ops.model.report import MASK, Characteristic, Dimension, FailedGroup, Severity, Status
 from dq_ops.model.settings import Keyword
+from dq_ops.model.text import counted
 from dq_ops.model.values import Listed, OneOrMore, Strict, Value, plain, show_all
 from dq_ops.rules.absence import is_absent
 from dq_ops.sql.column import Column
@@ -85,7 +86,10 @@ class Rule(Strict):
     columns: Listed[str] = default(())
     """`column: x` is short for `columns: [x]`."""
     name: str | None = Field(default=None, min_length=1)
+    """The result's name, by which waivers and the history know it. By default it is made from the rule and its
+    columns."""
     description: str | None = None
+    """What the rule is for. Reports show it."""
     owner: str | None = Field(default=None, min_length=1)
     """Who answers for a failure, in place of the suite's."""
     runbook: str | None = Field(default=None, min_length=1)
@@ -95,16 +99,17 @@ class Rule(Strict):
     where: str | None = None
     """SQL that selects the rows to check."""
     group_by: Listed[str] = default(())
-    """Every group must pass."""
+    """Columns that divide the rows into groups. Every group must pass."""
     expected_groups: Parsed[Members | None, GivenMembers] = default(None)
     """Groups that must be there."""
     for_each: Listed[str] = default(())
     """Columns or wildcards, each of which gets a result of its own."""
     missing_values: Parsed[OneOrMore[Value] | None, Value | Iterable[Value]] = default(None)
-    """In place of the suite's."""
+    """Values that stand for a missing one, in place of the suite's."""
     dimension: Annotated[Dimension, Keyword] | None = None
+    """The DAMA dimension under which reports count it, in place of the rule's own."""
     optional: Parsed[StrictBool | Annotated[tuple[str, ...], Field(min_length=1)], bool | list[str]] = default(False)
-    """Skip the rule if the data has none of its columns. Or a list of the columns to go by, in place of its own."""
+    """Skip the rule if the data has none of its columns. With a list, skip it if the data has none of those."""
 
     _params: tuple[tuple[str, Param], ...] = PrivateAttr(())
     """The keys whose values came from params."""
@@ -125,13 +130,13 @@ class Rule(Strict):
     @model_validator(mode="after")
     def _columns_fit(self) -> Self:
         fewest, most = self.column_range
-        count = len(self.columns) + bool(self.for_each)
+        count = self._column_count
         if most == 0 and count:
             raise ValueError(f"{self.kind()} takes no `column`")
         if count < fewest:
             raise ValueError(f"{self.kind()} needs " + ("a `column`" if fewest == 1 else f"{fewest} `columns`"))
         if most is not None and count > most:
-            raise ValueError(f"{self.kind()} takes {most} column{'s' * (most > 1)}; `for_each` checks several in turn")
+            raise ValueError(f"{self.kind()} takes {counted(most, 'column')}; `for_each` checks several in turn")
         if self.expected_groups and not self.group_by:
             raise ValueError("`expected_groups` needs `group_by`")
         as_tuples(self.expected_groups or (), len(self.group_by))
@@ -168,6 +173,11 @@ class Rule(Strict):
     @property
     def checked_columns(self) -> list[str]:
         return list(self.columns)
+
+    @property
+    def _column_count(self) -> int:
+        """How many `columns` it has once `for_each` has given it one more."""
+        return len(self.columns) + bool(self.for_each)
 
     @property
     def _optional_columns(self) -> Sequence[str]:
@@ -220,7 +230,7 @@ class Rule(Strict):
 
         A user's rule has none. Its code may come to mean something else, so its expressions speak for it.
         """
-        if not (table.keeps_meanings and type(self).__module__.startswith("dq_ops.")):
+        if not (table.keeps_meanings and is_ours(self)):
             return None
         left_out = NOT_MEASURED | OF_THE_TABLE | self.thresholds
         own = self.model_dump(exclude_defaults=True, exclude=left_out, warnings=False)
@@ -243,6 +253,11 @@ class Rule(Strict):
 
     def evaluate(self, table: Table) -> Outcome:
         raise NotImplementedError
+
+
+def is_ours(rule: Rule) -> bool:
+    """Whether it comes with dq-ops. Nothing can be assumed of what a user's own class does."""
+    return type(rule).__module__.startswith("dq_ops.")
 
 
 def _listed(value: object) -> Sequence[object]:
@@ -306,7 +321,8 @@ def load_plugins() -> None:
 
 
 def rule_class(name: object) -> type[Rule]:
-    if (key := str(name).strip().lower()) not in RULES:
+    key = str(name).strip().lower()
+    if key not in RULES:
         for point in entry_points(group="dq_ops.rules", name=key):
             register(key)(point.load())
     if key not in RULES:

@@ -45,11 +45,11 @@ class DistinctCount(_OfKeys):
     characteristics = ("completeness",)
 
     approx: StrictBool = False
-    """Use the engine's sketch, in the same pass as the other rules. It takes one column."""
+    """Estimate it, in the same pass as the other rules. It takes one column."""
 
     @model_validator(mode="after")
     def _one_sketched_column(self) -> Self:
-        if self.approx and len(self.columns) + bool(self.for_each) > 1:
+        if self.approx and self._column_count > 1:
             raise ValueError("`approx` takes one column")
         return self
 
@@ -62,7 +62,7 @@ class DistinctCount(_OfKeys):
 
 @register("distinctness")
 class Distinctness(_OfKeys):
-    """Distinct values / values.
+    """The number of distinct values, divided by the number of values.
 
     Example: {rule: distinctness, column: customer, min: 0.5}
     """
@@ -74,7 +74,7 @@ class Distinctness(_OfKeys):
 
 @register("uniqueness")
 class Uniqueness(_OfKeys):
-    """Values seen once / values.
+    """The share of all values that occur only once.
 
     Example: {rule: uniqueness, column: id, equals: 1}
     """
@@ -86,7 +86,7 @@ class Uniqueness(_OfKeys):
 
 @register("unique_value_ratio")
 class UniqueValueRatio(_OfKeys):
-    """Values seen once / distinct values.
+    """The share of the distinct values that occur only once.
 
     Example: {rule: unique_value_ratio, column: customer, min: 0.5}
     """
@@ -168,7 +168,7 @@ class DistinctValues(_OnValueSets):
     @property
     def members(self) -> list[tuple[Any, ...]]:
         listed = [value for value in self.contains or self.exactly or () if value is not None]
-        return list(dict.fromkeys(as_tuples(listed, len(self.columns) + bool(self.for_each))))
+        return list(dict.fromkeys(as_tuples(listed, self._column_count)))
 
     @model_validator(mode="after")
     def _one_list(self) -> Self:

@@ -35,7 +35,7 @@ class WithValues(Rule):
     @property
     def members(self) -> list[tuple[Any, ...]]:
         present = [value for value in self.values if value is not None]
-        return [m for m in as_tuples(present, len(self.columns) + bool(self.for_each)) if None not in m]
+        return [m for m in as_tuples(present, self._column_count) if None not in m]
 
     @model_validator(mode="after")
     def _has_members(self) -> Self:
@@ -89,13 +89,13 @@ class InRange(Range, RowRule):
     """
 
     min: ValueBound = default(None)  # type: ignore[assignment]
-    """Inclusive."""
+    """An inclusive bound."""
     max: ValueBound = default(None)  # type: ignore[assignment]
-    """Inclusive."""
+    """An inclusive bound."""
     gt: ValueBound = default(None)  # type: ignore[assignment]
-    """Exclusive."""
+    """An exclusive bound."""
     lt: ValueBound = default(None)  # type: ignore[assignment]
-    """Exclusive."""
+    """An exclusive bound."""
 
     @model_validator(mode="after")
     def _has_bounds(self) -> Self:
@@ -112,15 +112,15 @@ class InRange(Range, RowRule):
 
 @register("length")
 class Length(RowRule):
-    """The text has so many code points, or the array so many elements.
+    """The length is within bounds: a text's in code points, or an array's in elements.
 
     Example: {rule: length, column: country, min: 2, max: 2}
     """
 
     min: OptionalCount = default(None)
-    """Inclusive."""
+    """An inclusive bound."""
     max: OptionalCount = default(None)
-    """Inclusive."""
+    """An inclusive bound."""
 
     @model_validator(mode="after")
     def _has_bounds(self) -> Self:

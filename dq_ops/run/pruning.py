@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 
 from dq_ops.backends import Session, Source
-from dq_ops.rules.base import Rule
+from dq_ops.rules.base import Rule, is_ours
 from dq_ops.sql.bounds import EVERY_ROW, Bounds, any_of
 from dq_ops.sql.pruning import KnownValues, bounds_of_selection, bounds_of_suite
 from dq_ops.sql.table import DATA, Context, Schema, Table
@@ -90,7 +90,7 @@ def _may_read_freely(rule: Rule, ref: str) -> bool:
     """A query may read the refs that it names, and a user's own class of rule may read any."""
     if rule.kind() == "query":
         return ref.casefold() in getattr(rule, "sql", "").casefold().replace('""', '"')
-    return not type(rule).__module__.startswith("dq_ops.")
+    return not is_ours(rule)
 
 
 def _views(rule: Rule, context: Context, name: str) -> Iterator[Table]:

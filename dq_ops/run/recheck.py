@@ -14,7 +14,7 @@ from dq_ops.options import Options
 from dq_ops.reporters.views import Report
 from dq_ops.rules.across_rows import FunctionalDependency, Unique
 from dq_ops.rules.across_tables import EqualsRef
-from dq_ops.rules.base import Rule
+from dq_ops.rules.base import Rule, is_ours
 from dq_ops.rules.learned import LearnedRule
 from dq_ops.rules.row import RowRule
 from dq_ops.run.check import Check
@@ -152,13 +152,13 @@ def _doubt(check: Check, rule: RowRule, target: Loaded | None) -> tuple[str, Exp
     """Why a row may pass the rule only for being in a fragment, and the rows of which that is so."""
     table = _Watched(check.context, missing_values=rule.missing_values, where=rule.where, group_by=rule.group_by)
     test = rule.test(table)
-    is_ours = type(rule).__module__.startswith("dq_ops.")  # ours ask for totals only to choose a number's width
+    goes_by_totals = "totals" in table.took and not is_ours(rule)  # ours ask only to choose a number's width
     if isinstance(rule, LearnedRule) and rule.has_to_learn:
         why, doubtful = NEEDS_THE_LOAD, table.selected & rule.applies(*rule.read(table)).is_true()
     elif goes_by_key(rule) and not test.failing.elements and not _reads_other_rows(test.evaluated):
         upsert_key = check.suite.key if check.workspace.options.mode == "upsert" else ()
         return HAS_RIVAL, test.evaluated & _has_rival(rule, table, upsert_key, target)
-    elif _reads_other_rows(test.failing) or ("totals" in table.took and not is_ours):
+    elif _reads_other_rows(test.failing) or goes_by_totals:
         why, doubtful = NEEDS_THE_LOAD, test.evaluated
     elif "types" in table.took:
         why, doubtful = NEEDS_TYPES, test.evaluated

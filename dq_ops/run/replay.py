@@ -14,6 +14,7 @@ from dq_ops.backends.quarantine import Owner
 from dq_ops.lineage.emit import emit
 from dq_ops.model.errors import DataError, DataNotFoundError, SuiteError
 from dq_ops.model.report import Result, Status, Written
+from dq_ops.model.text import counted
 from dq_ops.options import Options
 from dq_ops.progress import announce, showing_progress
 from dq_ops.reporters.delivery import delivering
@@ -62,10 +63,6 @@ def replay(given_suite: SuiteLike, keywords: Mapping[str, Any]) -> Report:
         return delivery.send(report)
 
 
-def _counted(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
-
-
 def _result(name: str, status: Status, message: str, expected: str, **more: Any) -> Result:
     return Result(
         name=name, rule="replay", dimension="validity", status=status, message=message, expected=expected, **more
@@ -74,7 +71,7 @@ def _result(name: str, status: Status, message: str, expected: str, **more: Any)
 
 def _held(hold: Hold) -> Result:
     count = int(hold.rows.sum())
-    message = f"{_counted(count)} must stay, since {hold.why}"
+    message = f"{counted(count, 'row')} must stay, since {hold.why}"
     name = f"held_by_{hold.reason.removeprefix('dq_').removesuffix(':')}"
     return _result(name, "fail", message, "no row to be held back", severity="warn", value=count)
 
@@ -152,7 +149,7 @@ class _Replay:
         rechecked, held = self._move_those_that_pass(stored)
         results = list(map(_held, holds.merged(held)))
         if rechecked is None or not rechecked.blocked:
-            message = f"{self.moved:,} of {_counted(count)} moved"
+            message = f"{self.moved:,} of {counted(count, 'row')} moved"
             results.append(_result("replay", "pass", message, "", value=self.moved))
         return self._report(rechecked, results, count)
 
@@ -222,7 +219,8 @@ class _Replay:
                 )
             self.notes.append("rows were edited after a stopped replay marked them; if it loaded them, that stands")
         self._move(stored, stored, mark)
-        self.notes.append(f"a replay that was stopped had begun to move {_counted(len(rows))}, and is now finished")
+        begun = counted(len(rows), "row")
+        self.notes.append(f"a replay that was stopped had begun to move {begun}, and is now finished")
 
     def _list(self, check: Check, report: Report) -> Report:
         self.failing_to.keep_clear_of(check.workspace, Targets(self.good, self.bad))

@@ -13,11 +13,13 @@ from dq_ops.incremental.store import Listing, States
 from dq_ops.model.errors import SuiteError
 from dq_ops.model.past import Past
 from dq_ops.model.settings import TableSettings
+from dq_ops.model.text import counted
 from dq_ops.reporters.views import Report
 from dq_ops.rules.row import RowTest
 from dq_ops.run import measure as measuring
 from dq_ops.run.bad_rows import BadRows
 from dq_ops.run.check import Check
+from dq_ops.run.superseding import UNNAMED
 from dq_ops.run.workspace import Workspace
 from dq_ops.sql.expr import Expr, standing_for
 from dq_ops.sql.facts import Facts, Pending
@@ -86,7 +88,7 @@ class WholeTable:
 
     def annotate(self, report: Report, check: Check) -> Report:
         count = len(self.listing)
-        notes = [f"judged together with the stored states of {count:,} other partition{'s' * (count != 1)}"]
+        notes = [f"judged together with the stored states of {counted(count, 'other partition')}"]
         if check.bad_row_count is None:
             notes.append(f"the bad rows are not counted: {check.bad_rows_outcome}")
         return report.model_copy(
@@ -106,7 +108,7 @@ class WholeTable:
 
 
 def _given_name(settings: TableSettings) -> str | None:
-    if isinstance(settings, Suite) and settings.name != Suite.model_fields["name"].default:
+    if isinstance(settings, Suite) and settings.name != UNNAMED:
         return settings.name
     return None
 

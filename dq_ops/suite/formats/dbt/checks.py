@@ -14,6 +14,7 @@ from dq_ops.suite.formats.sql import parsed
 
 Rule = dict[str, Any]
 Bounds = Mapping[str, Number | str]
+Limits = Callable[[Arguments], Bounds]
 # With these, a condition is NULL only if one of its columns is.
 NULL_ONLY_FROM_COLUMNS = (
     exp.Column, exp.Identifier, exp.Literal, exp.Boolean, exp.Paren, exp.Predicate, exp.Connector, exp.Not, exp.Neg,
@@ -125,6 +126,18 @@ def bounds(arguments: Arguments, strict: bool) -> Bounds:
     if not found:
         raise NotImportedError("it has neither `min_value` nor `max_value`")
     return found
+
+
+def between(arguments: Arguments) -> Bounds:
+    return bounds(arguments, arguments.flag("strictly"))
+
+
+def value_as(key: str) -> Limits:
+    def limits(arguments: Arguments) -> Bounds:
+        arguments.ignore("quote_values")  # where a macro takes it, it never uses it
+        return {key: arguments.number("value")}
+
+    return limits
 
 
 def are_numbers(limits: Bounds) -> bool:

@@ -11,6 +11,7 @@ from dq_ops.suite.formats.dbt.fragments import ref_name, term
 from dq_ops.suite.formats.dbt.jinja import Relation, resolved
 from dq_ops.suite.formats.drafts import NotImportedError
 from dq_ops.suite.formats.format import Equivalent
+from dq_ops.suite.formats.quoting import column_sql
 from dq_ops.suite.formats.sql import written
 from dq_ops.suite.formats.type_names import family_of
 
@@ -46,7 +47,7 @@ def constraint(converter: Converter, table: str, place: str, given: Mapping[str,
             return
         columns = [column] if column else [_column(converter, name) for name in given["columns"]]
         # In SQL, a key with a missing part breaks no constraint.
-        whole = " AND ".join(f"{term(_quoted(name), None).sql} IS NOT NULL" for name in columns)
+        whole = " AND ".join(f"{column_sql(name)} IS NOT NULL" for name in columns)
         where = whole if len(columns) > 1 and kind in ("unique", "foreign_key") else None
         if kind == "foreign_key":
             rules.append({"rule": kind, "columns": columns, "where": where, **_parent(converter, given)})
@@ -54,10 +55,6 @@ def constraint(converter: Converter, table: str, place: str, given: Mapping[str,
             rules.extend({"rule": rule, "columns": columns, "where": where} for rule in CONSTRAINTS[kind])
         else:
             raise NotImportedError(f"no rule of ours stands for a constraint of the type {kind}")
-
-
-def _quoted(name: str) -> str:
-    return f'"{name}"'
 
 
 def _column(converter: Converter, given: str) -> str:

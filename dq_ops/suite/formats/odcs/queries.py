@@ -4,13 +4,13 @@ import re
 
 from sqlglot import exp
 
+from dq_ops.sql.table import DATA
 from dq_ops.suite.formats import sql
 from dq_ops.suite.formats.drafts import NotImportedError
 from dq_ops.suite.formats.odcs.contract import Contract, Part
 from dq_ops.suite.formats.odcs.scope import Given, Scope
 from dq_ops.suite.formats.odcs.thresholds import Threshold, threshold_of
 
-DATA = "data"
 # By the type of server. The others hold files or messages, whose SQL is read as DuckDB's.
 DIALECTS = {
     "athena": "athena", "bigquery": "bigquery", "clickhouse": "clickhouse", "databricks": "databricks",

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from dq_ops.sql.table import DATA
 from dq_ops.suite.formats.drafts import NotImportedError
 from dq_ops.suite.formats.odcs import standard
 from dq_ops.suite.formats.odcs.contract import Part
-from dq_ops.suite.formats.odcs.queries import DATA
 from dq_ops.suite.formats.odcs.scope import Scope, all_present
 
 RELATIONSHIP = "RelationshipBase"
