@@ -10,7 +10,7 @@ APT = $(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update -qq && DEBIAN
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test test-plain test-spark test-airflow test-servers test-dagster-duckdb test-trino test-quick quick-first quick-second test-oldest
-.PHONY: demo demo-ui lint format docs generated bench accuracy services
+.PHONY: demo demo-ui lint format docs docs-serve generated bench accuracy services
 
 demo: .venv/demo.stamp
 	$(BIN)/python example_dags/demo.py
@@ -19,7 +19,7 @@ demo-ui: .venv/demo.stamp
 	$(BIN)/python example_dags/demo_ui.py
 
 # Each test is in one of five jobs. Three run at a time, so that neither of two cores idles while a job waits for a server.
-test: lint services build/fakesnow
+test: lint docs services build/fakesnow
 	$(MAKE) --jobs 3 --output-sync test-plain test-spark test-airflow test-servers test-dagster-duckdb
 
 test-plain:
@@ -79,13 +79,22 @@ format: .venv/dev.stamp
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-docs: generated
+# The site is made from a copy, which has the changelog too. A broken link or anchor fails it.
+docs: .venv/docs.stamp
+	rm -rf build/manual && mkdir -p build/manual && cp -R docs build/manual/pages
+	sed 's|](docs/|](|g' CHANGELOG.md > build/manual/pages/changelog.md
+	cp zensical.toml build/manual
+	$(BIN)/zensical build --strict --config-file build/manual/zensical.toml
+
+# Browsers let a page search only if it comes from a server.
+docs-serve: docs
+	$(BIN)/python -m http.server --bind 127.0.0.1 --directory build/manual/site 8000
 
 # What is written from the source, and kept in the repository.
 generated: .venv/dev.stamp
 	$(BIN)/python scripts/keywords.py | $(BIN)/ruff format --stdin-filename dq_ops/keywords.py > dq_ops/keywords.py.new
 	mv dq_ops/keywords.py.new dq_ops/keywords.py
-	$(BIN)/dq-ops rules --markdown > docs/reference/rules.md
+	$(BIN)/python scripts/reference.py
 	$(BIN)/python scripts/migrating.py
 
 bench: .venv/bench.stamp services
@@ -113,9 +122,13 @@ $(BIN)/uv:
 	$(INSTALL) --editable '.[airflow,dagster]' --group demo
 	touch $@
 
+.venv/docs.stamp: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --group docs
+	touch $@
+
 .venv/dev.stamp: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) --editable '.[spark,airflow,dagster,postgres]' --group dev
-	touch $@ .venv/demo.stamp
+	touch $@ .venv/demo.stamp .venv/docs.stamp
 
 .venv/bench.stamp: .venv/dev.stamp
 	$(INSTALL) --group bench

@@ -15,7 +15,19 @@ from dq_ops.integration import Keyword
 
 
 class CheckingOperator(SuiteOperator):
-    """docs/reference/airflow.md describes each argument."""
+    """Names the data and the suite. It takes exactly one of `data`, `table` and `query`.
+
+    Args:
+        suite: A path, a URL, a mapping, rules or a `Suite`. A relative path starts at the DAG file's folder.
+        data: A path, folder, glob, URL or `ObjectStoragePath`; an upstream task's output; or a function that returns
+            one of these or a frame. The function gets the context keys that it names, such as `ds`.
+        table: A table in the database of `conn_id`.
+        query: A SELECT in the database of `conn_id`, in its own dialect.
+        conn_id: The Connection of the `table` or the `query`. With `data`, it serves each URL that names none.
+        history_conn_id: A PostgreSQL or SQLite Connection, in place of `history`.
+        spark_conn_id: A Spark Connect Connection, in place of `spark`. Either one implies `engine="spark"`.
+        waivers_variable: The Variable that holds waivers; by default `dq_waivers.DAG_ID.TASK_ID`.
+    """
 
     run_keywords: ClassVar[Mapping[str, Keyword]] = CHECKING
     template_fields: Sequence[str] = (

@@ -34,5 +34,6 @@ class _DataQualityDecoratedOperator(DecoratedOperator, DataQualityOperator):
 
 
 def data_quality(python_callable: Callable[..., Any] | None = None, **kwargs: Any) -> TaskDecorator:
-    """Takes the arguments of DataQualityOperator, less those that name the data."""
+    """Checks what the function returns. It takes the arguments of `DataQualityOperator`, except those that name the
+    data."""
     return task_decorator_factory(python_callable, decorated_operator_class=_DataQualityDecoratedOperator, **kwargs)

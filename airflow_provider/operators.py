@@ -59,7 +59,12 @@ class DataQualityOperator(AskingOperator):
 
 
 class DataQualityBranchOperator(DataQualityOperator, BranchMixIn):
-    """Follows `if_passed` or `if_blocked`. It fails only if the data could not be checked."""
+    """Follows one of two branches by the verdict. It fails only if the data could not be checked.
+
+    Args:
+        if_passed: The tasks or task groups, directly downstream, to run if the data may load.
+        if_blocked: Those to run if it is blocked.
+    """
 
     inherits_from_skipmixin = True
 
@@ -101,7 +106,12 @@ class DataQualityBranchOperator(DataQualityOperator, BranchMixIn):
 
 
 class DataQualityReplayOperator(SuiteOperator):
-    """Checks a partition's quarantined rows again, and moves those that now pass to `good_to`."""
+    """Checks a partition's quarantined rows again, and moves those that now pass to `good_to`.
+
+    Args:
+        suite: As for `DataQualityOperator`.
+        conn_id: The Connection for each URL that names none.
+    """
 
     run_keywords: ClassVar = REPLAYING
     template_fields: Sequence[str] = (*SuiteOperator.template_fields, *templated(REPLAYING))
@@ -123,7 +133,14 @@ class DataQualityReplayOperator(SuiteOperator):
 
 
 class DataQualityReportOperator(ReportingOperator):
-    """Gates on the report that a job wrote elsewhere. The job must check with this DAG run's id as its `run_id`."""
+    """Gates on the report that a job wrote elsewhere. It fails if that is blocked, missing or from another run.
+
+    Args:
+        report: The path or URL of the report's JSON.
+        conn_id: The Connection of its storage.
+        run_id: The `run_id` with which the job must have checked; by default this DAG run's.
+        partition: If it is given, the report's partition must be the same.
+    """
 
     template_fields: Sequence[str] = ("report", "conn_id", "run_id", "partition", *ReportingOperator.template_fields)
 

@@ -21,6 +21,16 @@ SUMMARY = "dq_summary"
 
 
 class ReportingOperator(BaseOperator):
+    """Tells of a report: in the log, in XCom and to whoever is to be alerted.
+
+    Args:
+        report_url: The web address at which a browser finds the saved report.
+        log_samples: Also log samples of the failing rows, which are cell values.
+        alert_to: SMTP or webhook URLs, or reporters, to tell when the gate ends blocked.
+        alert_conn_id: The same as SMTP, Slack webhook or HTTP Connections: one, a list, or a mapping by owner.
+        alert_emails: Who gets the mail of an SMTP Connection.
+    """
+
     template_fields: Sequence[str] = ("report_url",)
     operator_extra_links = (ReportLink(),)
     ui_color = "#d7ecd9"

@@ -24,7 +24,13 @@ LAST_SEEN = "dq_last_seen"
 
 
 class DataQualitySensor(CheckingOperator, BaseSensorOperator):
-    """Waits while the data is absent, changing, unmarked or failing a rule. A rule that cannot run fails it at once."""
+    """Waits while the data is absent, changing, unmarked or failing a rule. A rule that cannot run fails it at once.
+
+    Args:
+        marker: A file that must be there first: a name in the data's folder, such as `_SUCCESS`, or a path or URL.
+        stable_for: How long the files must stay unchanged, as a duration or in seconds. `data` must be a path.
+        deferrable: Wait in the triggerer, which must see the same storage. By default, as Airflow is configured.
+    """
 
     template_fields: Sequence[str] = (*CheckingOperator.template_fields, "marker", "stable_for")
 

@@ -23,11 +23,14 @@ def build_asset_checks(
     op_options: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> dg.AssetChecksDefinition:
-    """An asset check for each rule, all in one step. A failed `error` rule stops what is downstream.
+    """Checks a stored asset, in one step with an asset check for each rule. A failure stops what is downstream.
 
-    The asset's IO manager loads the value, unless `data` is a path, a dq.SqlTable or a function of the context that
-    gives one. `prefix` goes before each check's name, `samples` puts failing rows into its metadata, and `op_options`
-    are keywords for `multi_asset_check`. The other keywords are those of `dq.check` and `dq.publish`.
+    It also takes the gate's keywords of `@checked_asset`, except `good_rows_only`.
+
+    Args:
+        asset: A definition, an `AssetSpec` or a key. For one of a multi-asset, pass `assets.get_asset_spec(key)`.
+        data: The path, `dq.SqlTable` or `dq.SqlQuery` to check. By default the asset's IO manager loads the value.
+        op_options: Keywords for Dagster's `multi_asset_check`.
     """
     if "good_rows_only" in options:
         raise SuiteError("the value is stored already, so `good_rows_only` needs @checked_asset")

@@ -6,9 +6,9 @@ from dagster import AutomationCondition
 
 
 def no_dep_blocked() -> AutomationCondition[Any]:
-    """Every blocking check has passed on every upstream partition, or is about to run first in the same run.
+    """A condition that holds while every blocking check has passed on every upstream partition, or is about to run.
 
-    Dagster's all_deps_blocking_checks_passed is content with one good partition among several that feed an asset.
+    Dagster's own `all_deps_blocking_checks_passed` is content with one good partition among several.
     """
     cleared = AutomationCondition.check_passed() | AutomationCondition.will_be_requested()
     blocked = AutomationCondition.any_checks_match(~cleared, blocking_only=True)
@@ -16,5 +16,5 @@ def no_dep_blocked() -> AutomationCondition[Any]:
 
 
 def eager_unless_blocked() -> AutomationCondition[Any]:
-    """`AutomationCondition.eager()`, which waits for as long as anything upstream is blocked or not yet checked."""
+    """Like `AutomationCondition.eager()`, but it waits while anything upstream is blocked or not yet checked."""
     return AutomationCondition.eager() & no_dep_blocked()

@@ -30,9 +30,22 @@ def checked_asset(
 ) -> Decorator:
     """Like `@asset`, but a blocked value is never stored, so the last good one stays.
 
-    With `good_rows_only`, a value that may load is stored without its bad rows. A function that returns nothing names
-    what it wrote in `data`. `prefix` and `samples` are as in `build_asset_checks`. The other keywords are those of
-    `@asset`, `dq.check` and `dq.publish`.
+    It also takes the keywords of `@asset`, except `check_specs`, and those of `dq.check` and `dq.publish`.
+
+    Args:
+        suite: A `dq.Suite`, rules or a path. It is read when the definitions load, so import your own rules first.
+        good_rows_only: Store a value that may load without its bad rows. Otherwise the IO manager gets every row.
+        data: The path, `dq.SqlTable` or `dq.SqlQuery` to check, for an asset that writes for itself and returns
+            nothing.
+        prefix: Goes before each check's name, so that two suites can share an asset.
+        samples: Put a few failing rows, and any breakdown, into each check's metadata. Otherwise no cell value
+            reaches Dagster's event log.
+
+    Keyword Args:
+        refs: By name: an asset, an `AssetSpec` or an `AssetKey`, which becomes a dependency; or any data. A string
+            is a path.
+        connection_resource: The key of a resource that has a database's URL or engine.
+        history_resource: The key of a `DataQualityHistory(url=...)` resource, in place of `history`.
     """
     options = _take_options(keywords)
     options |= {"good_rows_only": good_rows_only, "data": data, "prefix": prefix, "samples": samples}
@@ -63,8 +76,12 @@ def checked_multi_asset(
 ) -> Decorator:
     """Like `@multi_asset`, but nothing is stored or published unless every asset that has a suite passes.
 
-    `suites` and `per_asset` go by an asset's key, as in "shop/orders", or by its name in `outs`. The keywords of
-    `@checked_asset` apply to every suite; `per_asset` has those of one asset.
+    It also takes the keywords of `@multi_asset`, and those of `@checked_asset`, which then apply to every suite.
+
+    Args:
+        suites: The suite of each asset, by its key, as in `shop/orders`, or by its name in `outs`.
+        per_asset: The keywords of single assets, by the same names. `data`, `dataset`, `good_to`, `bad_to` and
+            `states` go here, or are a function that reads `context.asset_key`.
     """
     shared = _take_options(keywords)
     if not suites:

@@ -1,4 +1,4 @@
-"""The functions that users call. docs/reference/data.md describes the keywords that they share."""
+"""The functions that users call. docs/reference/api.md lists the keywords that they share."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Unpack
@@ -34,16 +34,17 @@ Settings = TableSettings | Mapping[str, Any] | None
 
 
 def check(data: Any, suite: SuiteLike, **keywords: Unpack[CheckKeywords]) -> Report:
-    """Judge a frame, an address, a SqlTable or a SqlQuery. Bad data gives a blocked report; unreadable data raises."""
+    """Check data against a suite. Bad data gives a blocked report, and data that cannot be read raises."""
     return run("check", data, suite, keywords).report
 
 
 def split(
     data: Any, suite: SuiteLike, bad_to: Any = None, overwrite: bool = False, **keywords: Unpack[SplitKeywords]
 ) -> tuple[Any, Any, Report]:
-    """The good rows, the bad rows and the report. `bad` has the column dq_failed_rules, and is written to `bad_to`.
+    """Give the good rows, the bad rows and the report, whether or not the report is blocked.
 
-    It raises BlockedError if a row rule could not run, since no row can then be called good.
+    The bad rows have the column `dq_failed_rules`. If a blocking row rule could not run, no row can be called good,
+    and this raises `BlockedError`.
     """
     finished = run("split", data, suite, {**keywords, "bad_to": bad_to, "overwrite": overwrite})
     if finished.frames is None:
@@ -59,10 +60,10 @@ def publish(
     overwrite: bool = False,
     **keywords: Unpack[PublishKeywords],
 ) -> Report:
-    """Check, write the bad rows, and unless the run is blocked make the good rows appear all at once.
+    """Check the data, write its bad rows and, unless the run is blocked, make its good rows appear all at once.
 
-    A target is a file, a folder, a URL, a SqlTable or a SparkTable. A rerun replaces its own partition; `overwrite`
-    lets it also replace a file or a table that holds other rows, or an earlier load that had no partition.
+    A rerun replaces its own partition. With `overwrite` it may also replace a file or a table that holds other rows,
+    or an earlier load that had no partition.
     """
     if good_to is None and bad_to is None:
         raise SuiteError("publish needs `good_to` or `bad_to`")
@@ -72,10 +73,10 @@ def publish(
 
 
 def replay(suite: SuiteLike, *, good_to: Any, bad_from: Any = None, **keywords: Unpack[ReplayKeywords]) -> Report:
-    """Check a `partition`'s quarantined rows again, and move those that now pass to `good_to`, beside its other rows.
+    """Check a `partition`'s quarantined rows again, and move those that now pass to `good_to`.
 
-    `bad_from` is by default the quarantine beside `good_to`. The other rows stay there, with fresh reasons. The report
-    is blocked, and nothing moves, if a rule on rows cannot run or if the load itself was blocked.
+    The others stay, with fresh reasons. If a row rule cannot run, or the load itself was blocked, nothing moves and
+    the report is blocked.
     """
     return replaying.replay(suite, {**keywords, "good_to": good_to, "bad_from": bad_from})
 
@@ -83,10 +84,10 @@ def replay(suite: SuiteLike, *, good_to: Any, bad_from: Any = None, **keywords: 
 def failing_rows(
     data: Any, suite: SuiteLike, rules: Iterable[str] | str | None = None, **keywords: Unpack[FailingRowsKeywords]
 ) -> Any:
-    """Every row that fails a row rule, or one of those named in `rules`, warnings too. It is a frame as `split` gives.
+    """Give a frame of every row that fails a row rule, warnings included. `rules` narrows that to the rules named.
 
-    Beside its values as written, a row has dq_failed_rules, and if it is from a file, dq_file and dq_line. It raises
-    RuleError if one of those rules could not run.
+    Each row has its values as written and `dq_failed_rules`; one from a file also has `dq_file` and `dq_line`. If one
+    of the rules cannot run, this raises `RuleError`.
     """
     suite = as_suite(suite)
     options = Options.parse(keywords, "failing_rows")
@@ -105,10 +106,10 @@ def foreach_batch(
     overwrite: bool = False,
     **keywords: Unpack[PublishKeywords],
 ) -> Callable[[Any, int], None]:
-    """A function for Spark's `foreachBatch` that publishes each batch, and stops the stream at one that is blocked.
+    """Give a function for Spark's `foreachBatch` that publishes each batch, and stops the stream at a blocked one.
 
-    Each batch is a partition named for the stream and the batch, so a replay replaces its own rows. The stream is
-    known by the id in its checkpoint; under Spark Connect, which hides that, name it with `stream`.
+    Each batch is a partition, so a repeated batch replaces its own rows. The stream is known by the id in its
+    checkpoint. Spark Connect hides that id, so there name it with `stream`.
     """
     suite = as_suite(suite)
     if Options.parse(keywords, "publish").partition is not None:
@@ -126,7 +127,7 @@ def foreach_batch(
 
 
 def store_state(data: Any, suite: SuiteLike, **keywords: Unpack[StoreStateKeywords]) -> None:
-    """Store the state of a `partition` that is already loaded under `states`, with no verdict."""
+    """Store the state of a `partition` that is already loaded, under `states`. It gives no verdict."""
     suite = as_suite(suite)
     options = Options.parse(keywords, "store_state")
     with showing_progress(), Workspace(data, suite, options) as workspace:
@@ -142,7 +143,10 @@ def measure(
     settings: Settings = None,
     **keywords: Unpack[MeasureKeywords],
 ) -> dict[str, Any]:
-    """Metrics by name, with no verdict. `settings` is a Suite, or those of its keys that say how to read a table."""
+    """Give the value of each metric rule by its name, with no verdict.
+
+    `settings` is a `Suite`, or those of its keys that say how to read a table.
+    """
     listed: Iterable[Any] = [metrics] if isinstance(metrics, Rule | Mapping) else metrics
     options = Options.parse(keywords, "measure")
     if options.states is None and (options.partition or options.dataset):
@@ -154,13 +158,13 @@ def measure(
 
 
 def snapshot(data: Any, column: str, settings: Settings = None, **keywords: Unpack[MeasureKeywords]) -> dict[str, Any]:
-    """A column's distribution as plain JSON, for the `snapshot` of a `distribution` rule."""
+    """Give a column's distribution as plain JSON, for the `snapshot` of a `distribution` rule."""
     (taken,) = measure(data, SnapshotOf(columns=(column,)), settings, **keywords).values()
     return dict(taken)
 
 
 def flatten(data: Any, paths: Sequence[str], **keywords: Unpack[SuggestKeywords]) -> Any:
-    """A frame with a column for each path and a row for each array element: what rules on those paths count."""
+    """Give the rows that rules on nested paths count: a column for each path, and a row for each array element."""
     paths = [paths] if isinstance(paths, str) else list(paths)
     with Workspace(data, TableSettings(), Options.parse(keywords, "suggest")) as workspace:
         workspace.open()

@@ -138,7 +138,7 @@ def as_waivers(
 class Options:
     refs: Mapping[str, Any] = keyword(
         as_mapping,
-        "The other tables that rules name.",
+        "The other tables that rules name, by that name.",
         verbs=(*REPORTING, "failing_rows", "store_state", "measure", "scan"),
         shape="pairs",
         metavar="NAME=DATA",
@@ -146,16 +146,23 @@ class Options:
     )
     params: Mapping[str, Any] = keyword(
         as_mapping,
-        "The value of each :name in SQL, and of each param in a bound.",
+        "The value of each `:name` in SQL, and of each param in a bound.",
         verbs=(*ALL, "replay"),
         shape="pairs",
         metavar="NAME=VALUE",
     )
-    now: datetime | None = keyword(as_moment, "In place of the clock.", verbs=(*ALL, "replay"), metavar="TIME")
-    engine: str | None = keyword(as_text, "pandas or spark; by default, the one that holds the data.", verbs=ALL)
-    spark: Any = keyword(as_given, "The session for the engine spark.", verbs=ALL, shape="object")
+    now: datetime | None = keyword(
+        as_moment, "The time that rules take as now; by default, the clock.", verbs=(*ALL, "replay"), metavar="TIME"
+    )
+    engine: str | None = keyword(as_text, "`pandas` or `spark`; by default, the one that holds the data.", verbs=ALL)
+    spark: Any = keyword(
+        as_given, "The Spark session; by default the active one, or else a new local one.", verbs=ALL, shape="object"
+    )
     timeout: timedelta | None = keyword(
-        as_timeout, "For each query in a database.", verbs=(*ALL, "replay"), metavar="DURATION"
+        as_timeout,
+        "The longest that a query in a database may take: a duration, or seconds.",
+        verbs=(*ALL, "replay"),
+        metavar="DURATION",
     )
     max_fetched_rows: int | None = keyword(
         as_row_count,
@@ -166,31 +173,37 @@ class Options:
 
     partition: str | None = keyword(
         as_text,
-        "Labels the run, for the history, waivers and publishing.",
+        "Labels the run, for the history, waivers and publishing. It selects no rows.",
         verbs=(*REPORTING, "store_state", "measure"),
     )
     dataset: str | None = keyword(
         as_name,
-        "The data's name in reports and in lineage.",
+        "The data's name in reports and lineage; by default its address, or else the suite's name.",
         verbs=(*REPORTING, "store_state", "measure", "profile", "scan"),
     )
-    run_id: str | None = keyword(as_text, "By default a new UUID.", verbs=REPORTING)
+    run_id: str | None = keyword(as_text, "The run's id; by default a new UUID.", verbs=REPORTING)
     waivers: "list[Waiver]" = keyword(as_waivers, "Failures that somebody has accepted.", shape="records")
     history: Any = keyword(
-        as_given, "An SQLite file or a PostgreSQL URL.", verbs=(*RUNS, "store_state"), metavar="URL", is_secret=True
+        as_given,
+        "Where runs are recorded: an SQLite file or a PostgreSQL URL.",
+        verbs=(*RUNS, "store_state"),
+        metavar="URL",
+        is_secret=True,
     )
     states: Any = keyword(
         as_given,
-        "Judge the whole table, from these stored states.",
+        "A folder or URL of earlier partitions' states, with which the whole table is judged.",
         verbs=("check", "store_state", "measure"),
         metavar="URL",
         names="file",
     )
 
     good_to: Any = keyword(
-        as_given, "Publish the good rows, unless blocked.", verbs=LOADING, metavar="TARGET", names="data"
+        as_given, "Where the good rows go, unless the run is blocked.", verbs=LOADING, metavar="TARGET", names="data"
     )
-    bad_to: Any = keyword(as_given, "Write the bad rows.", verbs=("split", "publish"), metavar="TARGET", names="data")
+    bad_to: Any = keyword(
+        as_given, "Where the bad rows go.", verbs=("split", "publish"), metavar="TARGET", names="data"
+    )
     bad_from: Any = keyword(
         as_given,
         "The quarantine; by default, the one beside the target.",
@@ -202,21 +215,27 @@ class Options:
         as_flag, "Replace a target that holds other rows.", verbs=("split", "publish"), shape="flag"
     )
 
-    mode: Mode = keyword(as_mode, "How the good rows load: replace, append or upsert.", verbs=LOADING)
+    mode: Mode = keyword(
+        as_mode, "How the good rows load: `replace` (the default), `append` or `upsert`.", verbs=LOADING
+    )
     partition_column: str | None = keyword(
         as_text, "The column that holds each row's partition.", verbs=LOADING, metavar="COLUMN"
     )
     new_columns: bool = keyword(as_flag, "Add columns that the target's table lacks.", verbs=LOADING, shape="flag")
     report_to: list[Any] = keyword(
         as_report_targets,
-        "Save the report, in the format of the suffix.",
+        "Where to save the report, in the format that the suffix names.",
         verbs=(*REPORTING, "profile", "scan"),
         shape="list",
         metavar="URL",
         names="file",
     )
     failing_to: Any = keyword(
-        as_given, "List every failing row, as .xlsx, .csv or .parquet.", verbs=REPORTING, metavar="URL", names="file"
+        as_given,
+        "Where to list every failing row, as .xlsx, .csv or .parquet.",
+        verbs=REPORTING,
+        metavar="URL",
+        names="file",
     )
     report_url: str | None = keyword(
         as_text, "The saved report's web address, for alerts.", verbs=REPORTING, metavar="URL"
@@ -230,7 +249,7 @@ class Options:
         is_secret=True,
     )
     lineage: bool | Job = keyword(
-        as_job, "False to send none, or the job to report as.", verbs=REPORTING, shape="object"
+        as_job, "False to send no lineage, or the `Job` to report as.", verbs=REPORTING, shape="object"
     )
 
     @classmethod

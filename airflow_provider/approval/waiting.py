@@ -20,7 +20,14 @@ if TYPE_CHECKING:
 
 
 class AskingOperator(CheckingOperator):
-    """A subclass's `judge` takes its keywords through `with_approval`, and calls `ask_if_wanted` on its report."""
+    """A subclass's `judge` takes its keywords through `with_approval`, and calls `ask_if_wanted` on its report.
+
+    Args:
+        on_blocked: `"fail"`, or `"ask"` to wait for a person's approval.
+        approvers: Who may answer: users' ids, or mappings such as `{"id": "7", "name": "ana"}`. The id is the user
+            name with the simple auth manager, and a number with FAB. By default, anyone whom Airflow lets answer.
+        approval_timeout: How long to wait for the answer, or `None` to wait without end.
+    """
 
     _approval: Approval | None = None
 

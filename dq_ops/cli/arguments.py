@@ -29,14 +29,14 @@ class Format(StrEnum):
     json = "json"
 
 
-def _flag(name: str, how: Keyword) -> str:
+def flag_for(name: str, how: Keyword) -> str:
     """One of several pairs is named in the singular: --ref, --param."""
     return "--" + (name.removesuffix("s") if how.shape == "pairs" else name).replace("_", "-")
 
 
 def _parameter(name: str, how: Keyword) -> inspect.Parameter:
     variable = f"DQ_OPS_{name.upper()}" if how.is_secret else None  # to keep it out of the list of processes
-    option = Option(_flag(name, how), metavar=how.metavar, help=how.help, envvar=variable)
+    option = Option(flag_for(name, how), metavar=how.metavar, help=how.help, envvar=variable)
     default = False if how.shape == "flag" else None
     annotated: Any = Annotated
     annotation = annotated[SHAPES[how.shape], option]
@@ -75,7 +75,7 @@ def located(
     found = {}
     for name, given in keywords.items():
         how = keywords_of(*verbs)[name]
-        value: Any = pairs(_flag(name, how), given) if how.shape == "pairs" else given
+        value: Any = pairs(flag_for(name, how), given) if how.shape == "pairs" else given
         if how.names == "data" and how.shape == "pairs":
             value = {key: locate(address, connection) for key, address in value.items()}
         elif how.names == "data" and value:

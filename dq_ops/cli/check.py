@@ -24,18 +24,18 @@ class ReportFormat(StrEnum):
 @with_keywords_of("check", "publish")
 def check(
     data: Data,
-    suite: Annotated[str, Option("--suite", "-s", metavar="FILE")],
+    suite: Annotated[str, Option("--suite", "-s", metavar="FILE", help="The suite's file.")],
     table: TableName = None,
     query: QueryText = None,
     format: ReportFormat = ReportFormat.console,
     samples: Annotated[bool, Option(help="Show a few failing rows.")] = True,
     waive: Annotated[list[str] | None, Option(metavar="RULE=REASON", help="Let a failed rule pass this run.")] = None,
-    waived_by: Annotated[str | None, Option(metavar="NAME", help="By default your login.")] = None,
+    waived_by: Annotated[str | None, Option(metavar="NAME", help="Who waives; by default your login.")] = None,
     waived_until: Annotated[str | None, Option(metavar="TIME", help="When the waivers expire.")] = None,
     waived_up_to: Annotated[
         list[str] | None, Option(metavar="RULE=LIMIT", help="The worst failure that its waiver lets pass.")
     ] = None,
-    new_level: Annotated[bool, Option("--new-level", help="Let the waived run enter baselines.")] = False,
+    new_level: Annotated[bool, Option("--new-level", help="Take the waived run as the new normal.")] = False,
     load_rows: Annotated[bool, Option("--load-rows", help="Load the rows that only waived rules made bad.")] = False,
     plugin: Plugins = None,
     **given: Any,

@@ -15,7 +15,7 @@ class Standard(StrEnum):
 
 def export(
     suite: Annotated[str, Argument(metavar="SUITE")],
-    to: Annotated[Standard, Option(help="odcs is the Open Data Contract Standard.")],
+    to: Annotated[Standard, Option(metavar="odcs", help="The Open Data Contract Standard, which is the only format.")],
     plugin: Plugins = None,
 ) -> None:
     """Print a suite as a data contract."""

@@ -15,7 +15,7 @@ from dq_ops.integration import printable
 def import_(
     path: Annotated[str, Argument(metavar="FILE_OR_PROJECT")],
     output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where the suites go.")],
-    dialect: Annotated[str | None, Option(help="That of the SQL in the checks, such as snowflake.")] = None,
+    dialect: Annotated[str | None, Option(help="The dialect of the checks' SQL, such as snowflake.")] = None,
     force: Annotated[bool, Option("--force", help="Overwrite suites that are in the folder.")] = False,
     format: Format = Format.console,
 ) -> None:

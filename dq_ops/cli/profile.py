@@ -61,7 +61,9 @@ def profile(
 @with_keywords_of("suggest")
 def suggest(
     data: Data,
-    output: Annotated[str | None, Option("--output", "-o", metavar="FILE", help="In place of standard output.")] = None,
+    output: Annotated[
+        str | None, Option("--output", "-o", metavar="FILE", help="Write it here, not to stdout.")
+    ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file if there is one.")] = False,
     name: Annotated[str | None, Option(help="The suite's name; by default that of the file or the table.")] = None,
     batch_rows: Annotated[int | None, Option(metavar="ROWS", min=1, help="The smallest batch to be checked.")] = None,
@@ -69,8 +71,10 @@ def suggest(
     query: QueryText = None,
     settings: Settings = None,
     sensitive: Sensitive = None,
-    not_sensitive: Annotated[list[str] | None, Option(metavar="COLUMN", help="It only looks personal.")] = None,
-    history: Annotated[str | None, Option(metavar="URL", help="Suggest a volume and a freshness from it.")] = None,
+    not_sensitive: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A column that only looks personal.")
+    ] = None,
+    history: Annotated[str | None, Option(metavar="URL", help="Suggest volume and freshness rules from it.")] = None,
     dataset: Annotated[str | None, Option(help="The data's name in the history.")] = None,
     sample: SampleRows = None,
     plugin: Plugins = None,

@@ -12,7 +12,7 @@ from dq_ops.cli.check import EXIT_CODES, ReportFormat
 
 @with_keywords_of("replay")
 def replay(
-    suite: Annotated[str, Option("--suite", "-s", metavar="FILE")],
+    suite: Annotated[str, Option("--suite", "-s", metavar="FILE", help="The suite's file.")],
     format: ReportFormat = ReportFormat.console,
     samples: Annotated[bool, Option(help="Show a few failing rows.")] = True,
     plugin: Plugins = None,

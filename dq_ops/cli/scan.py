@@ -30,12 +30,16 @@ def scan(
         str | None, Option("--suite", "-s", metavar="FILE", help="More rules, or how to read the table.")
     ] = None,
     ranges: Annotated[
-        list[str] | None, Option("--range", metavar="COLUMN=MIN..MAX", help="Either end may be left out.")
+        list[str] | None, Option("--range", metavar="COLUMN=MIN..MAX", help="A column's bounds; one is enough.")
     ] = None,
-    missing_threshold: Annotated[float, Option(metavar="SHARE", help="With less missing, that is a problem.")] = 0.01,
+    missing_threshold: Annotated[
+        float, Option(metavar="SHARE", help="Flag missing values where they are rarer than this.")
+    ] = 0.01,
     two_pass: Annotated[bool, Option(help="Look for suspect values and combinations.")] = True,
     skip: Annotated[list[str] | None, Option(metavar="ISSUE", help="An issue not to look for.")] = None,
-    min_score: Annotated[float | None, Option(metavar="SHARE", min=0, max=1, help="Exit 1 below it.")] = None,
+    min_score: Annotated[
+        float | None, Option(metavar="SHARE", min=0, max=1, help="Exit 1 if the score is lower.")
+    ] = None,
     sensitive: Sensitive = None,
     samples: Annotated[bool, Option(help="Show a few flagged values.")] = True,
     format: Format = Format.console,

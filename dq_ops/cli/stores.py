@@ -12,8 +12,8 @@ from dq_ops.integration import printable
 
 def history(
     url: Annotated[str, Argument(help="An SQLite file or a PostgreSQL URL.")],
-    suite: Annotated[str | None, Option(metavar="NAME")] = None,
-    dataset: Annotated[str | None, Option(metavar="NAME")] = None,
+    suite: Annotated[str | None, Option(metavar="NAME", help="Only this suite.")] = None,
+    dataset: Annotated[str | None, Option(metavar="NAME", help="Only this dataset.")] = None,
     rule: Annotated[str | None, Option(metavar="NAME", help="List this result of each run.")] = None,
     limit: Annotated[int, Option(min=1, help="How many of the latest runs.")] = 30,
     format: Format = Format.console,
@@ -42,8 +42,8 @@ def history(
 
 def waivers(
     url: Annotated[str, Argument(help="A history: an SQLite file or a PostgreSQL URL.")],
-    suite: Annotated[str | None, Option(metavar="NAME")] = None,
-    dataset: Annotated[str | None, Option(metavar="NAME")] = None,
+    suite: Annotated[str | None, Option(metavar="NAME", help="Only this suite.")] = None,
+    dataset: Annotated[str | None, Option(metavar="NAME", help="Only this dataset.")] = None,
     limit: Annotated[int | None, Option(min=1, help="Only so many of the latest.")] = None,
     format: Format = Format.console,
 ) -> None:

@@ -13,7 +13,10 @@ from dq_ops.integration import printable, without_secrets
 
 
 def validate(suites: Annotated[list[str], Argument(metavar="FILE_OR_FOLDER...")], plugin: Plugins = None) -> None:
-    """Check suite files, or all those in a folder, without any data."""
+    """Check suite files without any data.
+
+    A folder stands for every YAML file in it, at any depth, that is not hidden. One with no rules is valid as a base.
+    """
     from dq_ops.integration.tools import lint, suite_files
 
     load_plugins(plugin)

@@ -66,6 +66,7 @@ def _texts_under(keys: Collection[str], value: object, key: str = "") -> Iterato
 
 class ColumnType(Strict):
     type: Annotated[ReadableType | Literal["text"], Keyword]
+    """What the column's text holds."""
     format: TimeFormat | None = None
     """A strptime format, for dates and timestamps that are not ISO 8601."""
 
@@ -80,27 +81,32 @@ class CsvOptions(Strict):
     """How to read CSV files and workbooks. What is not set is found from the file."""
 
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
-    """One character, or comma, semicolon, tab or pipe."""
+    """One character, or `comma`, `semicolon`, `tab` or `pipe`. By default it is the one in a first line such as
+    `sep=;`, or whichever of those four splits the header and the first 200 rows alike."""
     quote: Annotated[str, AfterValidator(_quote)] | None = None
-    """The character around a field, or `none` if quotes are text like any other."""
+    """The character around a field, or `none` if quotes are plain text. By default it is the double quote."""
     escape: Annotated[str, AfterValidator(_quote)] | None = None
-    """The character before a quote inside a field, such as Spark's backslash. Without it, such quotes are doubled."""
+    """The character before a quote inside a field, such as Spark's backslash. By default such a quote is doubled."""
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    """Any encoding that Python knows; by default UTF-8. It applies to JSON too. A byte order mark overrules it."""
     skip_rows: int | None = Field(default=None, ge=0)
-    """Lines above the header."""
+    """How many lines stand above the header. By default a title is passed over."""
     skip_footer: int | None = Field(default=None, ge=0)
-    """Lines below the last row, not counting blank ones at the very end."""
+    """How many lines stand below the last row, not counting blank ones at the very end."""
     header: StrictBool | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
-    """For a file without a header: its column names, or `false` for column_1, column_2 and so on.
-    `true` accepts a header that looks like data."""
+    """For a file without a header, give its column names, or `false` for `column_1`, `column_2` and so on. `true`
+    accepts a header that looks like data."""
     decimal: Literal[".", ","] | None = None
+    """The decimal mark, `.` or `,`."""
     thousands: Literal[".", ",", " ", "'", "\xa0", "\u202f"] | None = None
+    """The mark between thousands: `.`, `,`, `'`, a space or a no-break space. It is never guessed."""
     blank_rows: Annotated[Literal["skip", "keep"], Keyword] | None = None
-    """Whether rows with no value are spacing, or rows of missing values."""
+    """Whether a row with no value is left out, or is a row of missing values. By default an empty line is left out,
+    unless the table has one column, and a line of bare delimiters is kept."""
     sheet: str | None = None
     """The sheet to read, in a workbook that has several."""
     final_newline: StrictBool = False
-    """Require a line end after the last row, which tells a whole file from one that was cut."""
+    """Require a line end after the last row. Without it, a file that was cut inside its last field looks whole."""
 
     @property
     def headerless(self) -> bool:
@@ -117,7 +123,7 @@ class CsvOptions(Strict):
 
 class TableSettings(Strict):
     key: Listed[str] = default(())
-    """Columns that identify a row in samples."""
+    """Columns that identify a row in samples and in an upsert, and that settle ties in ordered rules."""
     where: str | None = None
     """SQL that selects the rows to check."""
     missing_values: Listed[Value] = default(())
@@ -131,16 +137,17 @@ class TableSettings(Strict):
     columns: Parsed[dict[str, ColumnType], Mapping[str, ColumnType | Mapping[str, Any]]] = default(
         Field(default_factory=dict)
     )
-    """What text columns hold. A value that does not read as its type makes its row bad."""
+    """The type that each text column holds, by the column's name."""
     accept_row_security: Listed[str] = default(())
-    """Tables of which it is enough to see, and to replace, only the rows that their policies show to this role."""
+    """Tables with row-level security, in which it is enough to check and replace the rows that this role can see."""
     format: Annotated[FileFormat, Keyword] | None = None
-    """For files whose names do not say."""
+    """The format of files whose names do not say."""
     csv: Parsed[CsvOptions, CsvOptions | Mapping[str, Any]] = default(Field(default_factory=CsvOptions))
+    """How to read the data's CSV files and workbooks."""
     ref_csv: Parsed[dict[str, CsvOptions], Mapping[str, CsvOptions | Mapping[str, Any]]] = default(
         Field(default_factory=dict)
     )
-    """The same for each ref that needs it."""
+    """The same as `csv`, for each ref by its name."""
     params: Parsed[dict[str, Default], Mapping[str, Any]] = default(Field(default_factory=dict))
     """Defaults for `{param: name}` in bounds and `:name` in SQL, which the run's `params` replace."""
 

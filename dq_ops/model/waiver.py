@@ -35,32 +35,39 @@ Flag = Annotated[StrictBool, Field(exclude_if=is_unset)]
 
 
 class Waiver(Strict):
-    """Leaves a result `fail`, records who and why, and unblocks it. A rule that could not run is never waived."""
+    """Lets one failed rule pass. Its result stays `fail`, and records who and why. A rule that could not run is never
+    waived."""
 
     rule: Said
     """The name of a result, or of the `for_each` rule that gave it."""
     partition: Said | Dimensions | None = None
-    """Without one, it is for whichever run it is passed to. In Dagster it may name some dimensions of the partition."""
+    """The one partition that it covers. Without it, the waiver covers whichever run it is passed to. In Dagster it may
+    be a mapping of some of the partition's dimensions."""
     reason: Said
+    """Why the failure is acceptable."""
     by: Said
+    """Who says so."""
     expires: Parsed[Expiry | None, date | str | None] = default(None)
-    """By the clock; UTC unless it has an offset."""
+    """When it stops applying, by the clock. It is in UTC unless it has an offset."""
     up_to: Parsed[Limit | None, Ordinal | str | None] = default(Field(default=None, exclude_if=is_unset))
-    """The failure that was approved: a row rule's `failed`, or a metric's `value`. Anything worse blocks."""
+    """The failure that you approve: a row rule's `failed`, or a metric's `value`. Anything worse blocks, as does a
+    metric that misses on the other side. With `group_by`, it is for the worst group."""
     out_of: Count | None = Field(default=None, exclude_if=is_unset)
-    """The `evaluated` that went with `up_to`. A larger share of failing rows blocks too."""
+    """The row rule's `evaluated` that went with `up_to`. A larger share of failing rows then blocks too."""
     groups: Count | None = Field(default=None, exclude_if=is_unset)
-    """The `failed_groups` that was approved. More of them block."""
+    """With `group_by`, how many groups may fail."""
     empty_groups: Count | None = Field(default=None, exclude_if=is_unset)
-    """How many of those groups may be absent or have no value, which `up_to` cannot speak for."""
+    """With `up_to` or `groups`, how many groups may be absent or have no value. By default none may."""
     causes: dict[str, Count] | None = Field(default=None, exclude_if=is_unset)
-    """For `bad_rate`, the `failed` of each rule that made rows bad. Another such rule, or more rows, block."""
+    """For `bad_rate`, how many rows each rule made bad, as in `{"not_null_email": 12}`. Another rule, or more rows,
+    block."""
     finding: str | None = Field(default=None, exclude_if=is_unset)
     """The `message` that was approved, for a failure that no number describes. Any other blocks."""
     new_level: Flag = False
-    """Let the run enter baselines. Otherwise it is a one-off, and stays out."""
+    """Take this run as the new normal in the history. Otherwise it is a one-off, and later runs are not compared with
+    it."""
     load_rows: Flag = False
-    """The rows that only this rule made bad are good. Otherwise they go to quarantine."""
+    """Load the rows that only this rule made bad. Otherwise they go to quarantine."""
 
     @model_validator(mode="after")
     def _bad_rate_is_a_share(self) -> Self:

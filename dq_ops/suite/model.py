@@ -85,23 +85,28 @@ class _Budget(Strict):
 
 
 class Suite(TableSettings):
+    """A list of rules about one table, with the settings by which the table is read."""
+
     name: str = Field(default="suite", min_length=1)
+    """The name in reports and in the history. A suite in a file takes the file's name if it has none."""
     description: str | None = None
+    """What the suite is for."""
     owner: str | None = Field(default=None, min_length=1)
     """Who answers for a failure."""
     runbook: str | None = Field(default=None, min_length=1)
-    """What to do about one, as an address or in words."""
+    """What to do about a failure, as an address or in words."""
     rules: Parsed[tuple[BoundedRule, ...], GivenRules] = default(())
+    """At least one rule, counting those of the suites that it extends."""
     allow_empty: StrictBool = False
-    """Pass an empty table, skipping all but the count, schema and reconciling rules."""
+    """Let an empty table pass. Only the count, schema and reconciling rules then run."""
     max_bad_rate: OptionalShare = default(None)
     """The share of rows that may be bad. It decides for the row rules that have no threshold of their own."""
     unselected: Annotated[Literal["drop", "keep"], Keyword] | None = None
     """What `split` and `publish` do with the rows outside `where`, which are not checked."""
     breakdown: Parsed[Literal["auto"] | OneOrMore[str], str | Iterable[str]] = default(())
-    """The columns by which to say where a row rule's failures gather, or `auto` for those of few values."""
+    """Columns by which a report shows where a row rule fails most, or `auto` to use those that have few values."""
     metadata: Parsed[dict[str, Value], Mapping[str, Value]] = default(Field(default_factory=dict))
-    """Copied into the report: a dataset id, a lifecycle stage, a cost centre."""
+    """Your own labels, such as a dataset id or a cost centre. They are copied into the report."""
     _notes: _Notes = PrivateAttr(default_factory=_Notes)
     _lineage: _Lineage = PrivateAttr(default_factory=_Lineage)
 

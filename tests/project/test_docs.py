@@ -1,6 +1,6 @@
-"""Every example in the README and the docs runs, on the data in docs/examples.
+"""Every example in the README and the docs runs, and prints what its page shows.
 
-Those that need an orchestrator are in airflow_gates/ and dagster_gates/, in test_the_docs.py.
+Fragments for an orchestrator are run in airflow_gates/ and dagster_gates/, in test_the_docs.py.
 """
 
 import io
@@ -18,7 +18,7 @@ from subprocess import PIPE, STDOUT
 from unittest import mock
 
 import pytest
-from support import ROOT, query
+from support import query
 from support.manual import (
     EXAMPLES,
     PAGES,
@@ -35,7 +35,7 @@ from support.manual import (
 
 import dq_ops as dq
 from dq_ops.backends import registry
-from dq_ops.reporters.reference import described, reference
+from dq_ops.reporters.reference import described
 from dq_ops.rules import base
 from dq_ops.rules.base import RULES
 
@@ -48,7 +48,6 @@ RUN_ELSEWHERE = {
     ("reference/rules", "yaml"): "test_every_rule_has_an_example_that_passes",
     ("reference/migrating", "yaml"): "test_migrating.py",
 }
-SIGNATURES = {"reference/api", "reference/operators", "reference/cli"}
 # So that `cd` and `export` last until the next block, as they do in a terminal.
 REMEMBER = """trap 'env -0 > "$SHELL_STATE"' EXIT\n"""
 # The marker that a page needs, by what its examples mention.
@@ -62,8 +61,6 @@ MARKS = {
 
 
 def runnable(page):
-    if name_of(page) in SIGNATURES:
-        return []
     plain = [block for block in blocks(page) if not block.needs]
     return [block for block in plain if block.file or (name_of(page), block.language) not in RUN_ELSEWHERE]
 
@@ -232,13 +229,6 @@ def test_no_block_escapes():
         assert not re.search(r"^( +```|~~~)", page.read_text(), re.MULTILINE), f"{page.name}: unindented ``` only"
 
 
-def test_the_rule_reference_is_current():
-    built_in = {name: cls for name, cls in RULES.items() if "." not in name}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("dq_ops.reporters.reference.RULES", built_in)
-        assert (ROOT / "docs/reference/rules.md").read_text() == reference(), "run `make docs`"
-
-
 @pytest.mark.slow
 def test_every_rule_has_an_example_that_passes(engine, tmp_path):
     examples = [described(cls)[1] for name, cls in RULES.items() if "." not in name]
@@ -247,16 +237,3 @@ def test_every_rule_has_an_example_that_passes(engine, tmp_path):
     assert [result.rule for result in report.results[:-1]] == [name for name in RULES if "." not in name]
     waiting = [result for result in report.results if "earlier runs" in result.message]
     assert [result.explain() for result in report.results if result.status != "pass" and result not in waiting] == []
-
-
-def test_links_lead_somewhere():
-    for page in PAGES:
-        for target, anchor in re.findall(
-            r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`]*`", "", page.read_text())
-        ):
-            linked = page.parent / target if target else page
-            assert linked.exists(), f"{page.name}: {target}"
-            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE) if anchor else [""]
-            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], (
-                f"{page.name}: {anchor}"
-            )

@@ -80,7 +80,7 @@ MISTAKES = [
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("programs")
     for page in PAGES:
-        if stands_alone(page) or page.stem in ("api", "operators"):  # scripts with no annotations, and signatures
+        if stands_alone(page):  # scripts and tests, with no annotations
             continue
         plain = [block for block in blocks(page) if not block.needs and not block.file]
         if examples := [block.text for block in plain if block.language == "python"]:

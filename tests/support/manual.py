@@ -30,6 +30,7 @@ COMMANDS_LEFT_OUT = {
     "make ": ".ci/run makes `test` and `demo` itself, and the benchmarks take minutes",
     "git clone": "there is no network",
     "airflow standalone": "it serves until it is stopped; the tests of the pages in Airflow start the same server",
+    "airflow api-server": "it serves until it is stopped too",
     "dagster dev": "it serves until it is stopped; the example project's tests load the same definitions",
     "dagster_project/demo.py": "the example project's tests run it",
 }
