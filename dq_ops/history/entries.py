@@ -154,19 +154,20 @@ class Entries:
 
     def trends(self, report: ReportData, names: Sequence[str], limit: int) -> dict[str, list[Point]]:
         """These results in the `limit` partitions before the report's, blocked or not, the oldest first."""
-        partition, found = report.partition or report.now.isoformat(), defaultdict(list)
+        partition = report.partition or report.now.isoformat()
+        found = defaultdict(list)
         series = self._latest(limit, suite=report.suite, dataset=self._series_of(report))
         with self.store.transaction() as connection:
             if self.pipelines is not None and self.store.version != 1:
                 series = series.where(~has_origin(runs, ~among(self.pipelines)))
-            run, result = series.where(runs.c.sort_key < sort_key(partition)).subquery().c, results.c
+            run = series.where(runs.c.sort_key < sort_key(partition)).subquery().c
+            result = results.c
             bounds = (result.expected_low.label("low"), result.expected_high.label("high"))
             is_warning = result.status.in_(["fail", "error"]) & (result.waived | (result.severity == "warn"))
             status = sa.case((is_warning, "warn"), else_=result.status).label("status")
             query = sa.select(result.name, run.partition, status, result.value, *bounds)
-            for row in connection.execute(
-                query.where(result.run == run.id, result.name.in_(names)).order_by(run.sort_key)
-            ):
+            query = query.where(result.run == run.id, result.name.in_(names)).order_by(run.sort_key)
+            for row in connection.execute(query):
                 found[row.name].append(Point(**row._mapping))
         return dict(found)
 

@@ -63,10 +63,17 @@ class Timeline:
     def notes(self) -> Iterator[str]:
         if not self.recalled:
             return
-        if other := self.history.another_dataset(self.suite, self.dataset):
-            yield f"the history knows this suite on {other}, not on {self.dataset}; if they are one, pass `dataset`"
+        other = self.history.another_dataset(self.suite, self.dataset)
+        if other:
+            yield (
+                f"the history has runs of this suite on {other}, but none on {self.dataset}; "
+                "if both are the same data, pass `dataset` to give them one name"
+            )
         if self.dataset != self.finder.own:
-            yield f"its past is that of {self.dataset}; if those are not one series, pass `dataset`"
+            yield f"this run is compared with earlier runs of {self.dataset}; if those are other data, pass `dataset`"
         last = None if self.at else self.history.report(self.suite, self.dataset)
         if last is not None and sort_key(str(last.partition)) > sort_key(self.partition):
-            yield f"this partition sorts before {last.partition}, so it is taken for a backfill; ISO dates sort rightly"
+            yield (
+                f"this partition sorts before {last.partition}, so it is taken for a backfill; "
+                "if it is not one, name partitions so that they sort in order, as 2026-01-31 does"
+            )

@@ -8,7 +8,7 @@ from typing import Any
 from dq_ops.backends.engine import Engine
 from dq_ops.incremental.columns import alike, to_column
 from dq_ops.incremental.merging import SKETCHES
-from dq_ops.incremental.names import Catalogue
+from dq_ops.incremental.names import PartFinder
 from dq_ops.incremental.parts import Part
 from dq_ops.incremental.rewriter import key_type
 from dq_ops.incremental.state import State
@@ -20,10 +20,10 @@ from dq_ops.sql.relations import Grouped
 
 
 class Collector:
-    def __init__(self, engine: Engine, catalogue: Catalogue, state: State) -> None:
+    def __init__(self, engine: Engine, finder: PartFinder, state: State) -> None:
         self.engine = engine
-        self.catalogue = catalogue
-        self.inspector = catalogue.inspector
+        self.finder = finder
+        self.inspector = finder.inspector
         self.state = state
         self.asked: dict[Part, None] = {}
         self.errors: dict[Part, RuleError] = {}
@@ -33,7 +33,7 @@ class Collector:
         fused: defaultdict[Grouped | Part, list[Part]] = defaultdict(list)
         for part in parts:
             self.asked[part] = None
-            if self.catalogue.typed.of_part(part) not in self.state.places and part not in self.errors:
+            if self.finder.typed.of_part(part) not in self.state.places and part not in self.errors:
                 fused[part if part.value.op in SKETCHES else part.rows].append(part)
         size = self.engine.dialect.most_columns
         for group in fused.values():
@@ -54,7 +54,8 @@ class Collector:
                 for part in parts:
                     self._collect([part])
             return
-        names, width = map(self.catalogue.names, parts), len(rows.keys)
+        names = map(self.finder.names, parts)
+        width = len(rows.keys)
         self.state.add(columns[:width], list(zip(names, columns[width:], strict=True)))
 
     def _fetch(self, rows: Grouped, values: Sequence[Expr]) -> list[Sequence[Any]]:

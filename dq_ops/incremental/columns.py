@@ -49,9 +49,14 @@ def to_column(values: Sequence[Any], type: Type) -> pa.Array:
     try:
         if pa.types.is_decimal(target):
             return pa.array([None if value is None else Decimal(str(value)) for value in values], target)
-        plain = float if pa.types.is_floating(target) else int if target == pa.int64() else None
-        column = pa.array([None if value is None else plain(value) for value in values] if plain else values, target)
-        if not (plain is int or type == FLOAT32) or alike(column.to_pylist(), type) == list(values):
+        is_integer = target == pa.int64()
+        converted = values
+        if is_integer or pa.types.is_floating(target):
+            convert = int if is_integer else float
+            converted = [None if value is None else convert(value) for value in values]
+        column = pa.array(converted, target)
+        may_be_rounded = is_integer or type == FLOAT32
+        if not may_be_rounded or alike(column.to_pylist(), type) == list(values):
             return column
     except (pa.ArrowException, OverflowError, TypeError, ValueError):  # its text quotes the value
         pass

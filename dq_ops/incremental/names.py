@@ -146,7 +146,7 @@ class Place:
     """The column of each of the part's keys."""
 
 
-class Catalogue:
+class PartFinder:
     """Finds the parts of one source in states."""
 
     def __init__(self, inspector: Inspector, meanings: Meanings, earlier: Sequence[State] = ()) -> None:

@@ -12,7 +12,7 @@ from dq_ops.backends.engine import Engine
 from dq_ops.backends.local.engine import LocalEngine
 from dq_ops.incremental.collector import Collector
 from dq_ops.incremental.columns import conformed, conformed_key
-from dq_ops.incremental.names import Catalogue, Place
+from dq_ops.incremental.names import PartFinder, Place
 from dq_ops.incremental.parts import Inspector, Part
 from dq_ops.incremental.rewriter import IS_OWN, Rewriter, Summary
 from dq_ops.incremental.state import State
@@ -49,13 +49,15 @@ class MergingPlanner(Planner):
     ) -> None:
         """The `others` are merged. The `earlier` ones, which include any that `own` replaces, say what parts mean."""
         super().__init__(engine, context.facts)
-        self.merger, self.own, self.others = merger, own, others
-        catalogue = Catalogue(Inspector(context, Input(DATA)), context.facts.meanings, earlier)
-        self.collectors = {Input(DATA): Collector(engine, catalogue, own)}
+        self.merger = merger
+        self.own = own
+        self.others = others
+        finder = PartFinder(Inspector(context, Input(DATA)), context.facts.meanings, earlier)
+        self.collectors = {Input(DATA): Collector(engine, finder, own)}
         # A ref is summarised afresh in each run, so earlier partitions are judged against it as it is now.
         for ref in context.schemas.keys() - {DATA}:
-            catalogue = Catalogue(Inspector(context, Input(ref)), Meanings())
-            self.collectors[Input(ref)] = Collector(engine, catalogue, State(ref))
+            finder = PartFinder(Inspector(context, Input(ref)), Meanings())
+            self.collectors[Input(ref)] = Collector(engine, finder, State(ref))
         self.is_complete = False
         """Whether every task could run on this partition alone."""
         self._merged: Sequence[State] = ()
@@ -75,14 +77,15 @@ class MergingPlanner(Planner):
             done |= before
             super().run(tasks, done)
         collector = self.collectors[Input(DATA)]
-        self.own.meanings = collector.catalogue.meanings_of(collector.asked)
+        self.own.meanings = collector.finder.meanings_of(collector.asked)
 
     def _collector(self, rows: Relation) -> Collector:
         return self.collectors[base(rows)]  # type: ignore[index]
 
     def _is_direct(self, need: Need) -> bool:
         """Whether the engine answers it as it stands: it is about a ref, or a sample of what a row settles alone."""
-        if not isinstance(source := base(need.relation), Input):
+        source = base(need.relation)
+        if not isinstance(source, Input):
             return False
         is_local = self._collector(source).inspector.is_local
         return source.name != DATA or (isinstance(need, Rows) and is_local(need.condition))
@@ -94,7 +97,8 @@ class MergingPlanner(Planner):
         rewritten = self._prepare(rewriter, [need for need in needs if need not in direct])
         merged = _answers(self.merger, rewritten.values())
         for need, over_states in rewritten.items():
-            self.facts.known[need] = found = merged[over_states]
+            found = merged[over_states]
+            self.facts.known[need] = found
             if isinstance(need, Rows) and isinstance(base(need.relation), Input):
                 assert isinstance(over_states, Rows)
                 direct |= self._sample(need, rewriter.summaries[Grouped(need.relation, ())], over_states.values, found)
@@ -113,7 +117,8 @@ class MergingPlanner(Planner):
 
     def _prepare(self, rewriter: Rewriter, needs: Sequence[Need]) -> dict[Need, Need]:
         """The needs over summaries that are ready to be read. Those that cannot be answered get their error."""
-        rewritten, reads = {}, {}
+        rewritten = {}
+        reads = {}
         for need in needs:
             try:
                 rewritten[need] = rewriter.need(need)
@@ -139,7 +144,7 @@ class MergingPlanner(Planner):
         """What each state has of these parts, under the summary's column names."""
         collector = self._collector(summary.rows.parent)
         states = [collector.state, *(self._merged if collector.state is self.own else ())]
-        places = {part: collector.catalogue.find(part, states) for part in parts}
+        places = {part: collector.finder.find(part, states) for part in parts}
         lacking = defaultdict(list)
         for number, state in enumerate(states):
             found: dict[tuple[int, Grouped], dict[str, Any]] = {}
@@ -176,7 +181,8 @@ def _key_columns(summary: Summary, part: Part, table: pa.Table, place: Place) ->
 
 def _lacking(partitions: Sequence[str]) -> RuleError:
     more = f" and {len(partitions) - MOST_NAMED:,} more" if len(partitions) > MOST_NAMED else ""
+    named = ", ".join(map(repr, partitions[:MOST_NAMED]))
     return RuleError(
-        f"there is no state for it of partition {', '.join(map(repr, partitions[:MOST_NAMED]))}{more}; "
-        "after a change to the suite, its params or a column's type, store each again with dq.store_state"
+        f"the stored states lack what this rule needs, for partition {named}{more}; "
+        "after a change to the suite, its params or a column's type, store those partitions again with dq.store_state"
     )

@@ -61,7 +61,8 @@ class Rewriter:
                 return Total(summary.source, self._over_groups(summary, need.value))
             condition, count, keys = self._deferred(summary, need.condition)
             return Rows(summary.source, IS_OWN & count.is_present() & condition, (*map(summary.key, keys),), need.limit)
-        rows, convert = self._relation(need.relation), partial(self._expr, relation=need.relation)
+        rows = self._relation(need.relation)
+        convert = partial(self._expr, relation=need.relation)
         if isinstance(need, Total):
             return Total(rows, convert(need.value))
         rank = None if need.rank is None else convert(need.rank)
@@ -159,7 +160,8 @@ class Rewriter:
 
         A partition counts its rows by whatever the value needs of them, and the rest is worked out after merging.
         """
-        is_local, keys = summary.inspector.is_local, {}
+        is_local = summary.inspector.is_local
+        keys = {}
 
         @cache
         def convert(part: Expr) -> Expr:

@@ -72,7 +72,8 @@ class State:
     def from_json(cls, text: bytes, partition: str, address: str) -> "State":
         try:
             stored = json.loads(text)
-            if (version := int(stored["format_version"])) != FORMAT_VERSION:
+            version = int(stored["format_version"])
+            if version != FORMAT_VERSION:
                 raise DataError(f"{address} has format {version}, and this dq-ops reads format {FORMAT_VERSION}")
             content = stored["content"]
             if stored["checksum"] == _checksum(content) and content["partition"] == partition:
@@ -93,7 +94,8 @@ def _checksum(content: object) -> str:
 
 
 def _packed(table: pa.Table) -> str:
-    sink, options = pa.BufferOutputStream(), pa.ipc.IpcWriteOptions(compression="zstd" if len(table) > 1 else None)
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression="zstd" if len(table) > 1 else None)
     with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
         writer.write_table(table)
     return base64.b64encode(sink.getvalue()).decode()

@@ -51,7 +51,8 @@ class States:
                 name, _, kind = entry["name"].rpartition("/")[2].rpartition(".")
                 if entry["name"] == self._folder and entry["size"] and entry["type"] == "file":
                     raise DataError(f"{self._name} is a file, and `states` is a folder")
-                if kind in (STATE, MARKER) and (partition := unquote(name)) != without:
+                partition = unquote(name)
+                if kind in (STATE, MARKER) and partition != without:
                     found[partition] = entry if kind == STATE else found.get(partition)
         return found
 
@@ -63,7 +64,8 @@ class States:
     def load(self, listing: Listing) -> list[State]:
         def one(partition: str) -> State:
             address = f"{self._name}/{self._path(partition).rpartition('/')[2]}"
-            if (text := self._read(partition)) is None:
+            text = self._read(partition)
+            if text is None:
                 raise DataError(f"{address} is missing; store the state of partition {partition!r} again, or drop it")
             return State.from_json(text, partition, address)
 

@@ -14,7 +14,8 @@ LOGGERS = ("openlineage.client", "httpx")
 
 def _hide_credentials(record: logging.LogRecord) -> bool:
     """The client logs its URL, password and all, and so do the errors that it quotes."""
-    safe = without_secrets(message := record.getMessage())
+    message = record.getMessage()
+    safe = without_secrets(message)
     if record.threadName == THREAD or safe != message:  # some transports send from threads of their own
         record.msg, record.args, record.exc_info = safe, None, None
     return True

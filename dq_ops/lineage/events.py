@@ -34,7 +34,8 @@ def _parent_from_environment() -> Job | None:
 
 def _run_facets(report: ReportData, job: Job, namespace: str, ended: bool) -> dict[str, RunFacet]:
     facets: dict[str, RunFacet] = {}
-    if (parent := job.parent or _parent_from_environment()) and parent.run_id:
+    parent = job.parent or _parent_from_environment()
+    if parent and parent.run_id:
         its_job = parent_run.Job(parent.namespace or namespace, parent.name)
         facets["parent"] = parent_run.ParentRunFacet(
             parent_run.Run(_as_uuid(parent.run_id)), its_job, producer=PRODUCER
@@ -49,7 +50,8 @@ def _run_facets(report: ReportData, job: Job, namespace: str, ended: bool) -> di
 
 
 def events(report: ReportData, job: Job) -> list[RunEvent]:
-    namespace, run_id = job.namespace or default_namespace(), _as_uuid(job.run_id or str(uuid.uuid4()))
+    namespace = job.namespace or default_namespace()
+    run_id = _as_uuid(job.run_id or str(uuid.uuid4()))
     read = inputs(report.model_copy(update={"refs": {**job.refs, **report.refs}}), namespace)
 
     def event(state: RunState, at: datetime) -> RunEvent:

@@ -39,7 +39,8 @@ class Past(Protocol):
 
 def _as_time(text: str) -> datetime | None:
     """2026-01, 2026-01-31, 20260131, an ISO timestamp, Dagster's 2026-01-31-06:00, or a written date."""
-    if re.match(r"\d{4}-?\d\d-?\d\d(?!\d)", text := re.sub(r"^\d{4}-\d\d$", r"\g<0>-01", text)):
+    text = re.sub(r"^\d{4}-\d\d$", r"\g<0>-01", text)  # a month stands for its first day
+    if re.match(r"\d{4}-?\d\d-?\d\d(?!\d)", text):
         with suppress(ValueError):
             moment = datetime.fromisoformat(text)
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

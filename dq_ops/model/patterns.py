@@ -82,11 +82,16 @@ class Syntax:
         repeats *= max(most or least, 1)
         if repeats > MOST_REPEATS:
             raise ValueError(f"a count above {MOST_REPEATS} does not work on every engine; use the `length` rule")
-        unit, head = self.write(inner, flags, repeats), ""
-        unit = unit if len(inner) == 1 and inner[0][0].name in ONE_CHARACTER else f"(?:{unit})"
+        unit = self.write(inner, flags, repeats)
+        is_one_character = len(inner) == 1 and inner[0][0].name in ONE_CHARACTER
+        if not is_one_character:
+            unit = f"(?:{unit})"
+        head = ""
         while (most or least) > REPEATS_AT_ONCE:
             head += f"{unit}{{{min(least, REPEATS_AT_ONCE)},{REPEATS_AT_ONCE}}}"
-            least, most = max(least - REPEATS_AT_ONCE, 0), most and most - REPEATS_AT_ONCE
+            least = max(least - REPEATS_AT_ONCE, 0)
+            if most:
+                most -= REPEATS_AT_ONCE
         return f"{head}{unit}{{{least},{'' if most is None else most}}}"
 
 

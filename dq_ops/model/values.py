@@ -53,7 +53,8 @@ def parse_number(text: str) -> Numeric | None:
         return None
     if re.fullmatch(r" *[+-]?[0-9]{1,100} *", text):
         return int(text)
-    if not math.isfinite(near := float(text)):
+    near = float(text)
+    if not math.isfinite(near):
         return None
     return near if not near or Decimal(repr(near)) == Decimal(text) else Decimal(text)
 
@@ -120,7 +121,8 @@ def as_scalar(value: object) -> Scalar | None:
 
 
 def as_duration(value: object) -> timedelta:
-    if isinstance(value := native(value), timedelta):
+    value = native(value)
+    if isinstance(value, timedelta):
         return value
     text = str(value).strip().lower()
     part = r"(\d+(?:\.\d+)?) *([wdhms]) *"

@@ -97,7 +97,7 @@ def _with_first(failures: Sequence[Result], report: Report) -> Report:
     return report.model_copy(update={"results": sorted(report.results, key=lambda result: result.name not in own)})
 
 
-def tell(given: Sequence[Recipient], report: Report, gate: Gate | None, warn: Warn = log.error) -> bool:
+def send_alerts(given: Sequence[Recipient], report: Report, gate: Gate | None, warn: Warn = log.error) -> bool:
     """Says whether all who must hear of it now have. Only what was delivered is remembered.
 
     It never raises, and one reporter's outage does not stop the next.
@@ -106,7 +106,8 @@ def tell(given: Sequence[Recipient], report: Report, gate: Gate | None, warn: Wa
     if not reporters:
         return True
     shown = report.without_cells()
-    memory, told = None, {}
+    memory = None
+    told = {}
     with only_warning(warn, NO_MEMORY):
         if gate is not None:
             opened = gate.alert_log(report)
@@ -149,4 +150,4 @@ def alert(
     if history is not None and origin is not None:
         gate = Gate(history, (origin.pipeline, origin.step, origin.map_index), origin.is_partitioned)
     shown = report.model_copy(update={"link": link, "next_step": next_step})
-    return tell(given, shown, gate, warn)
+    return send_alerts(given, shown, gate, warn)

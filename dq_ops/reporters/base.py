@@ -32,7 +32,8 @@ class ConsoleReporter(Reporter):
     samples: bool = False
 
     def send(self, report: Report) -> None:
-        (report if self.samples else report.without_cells()).show(self.format)
+        shown = report if self.samples else report.without_cells()
+        shown.show(self.format)
 
 
 @dataclass(frozen=True)
@@ -44,5 +45,7 @@ class LogReporter(Reporter):
     def send(self, report: Report) -> None:
         log = logging.getLogger(self.logger)
         for result, fields in zip(report.results, log_records(report), strict=True):
-            level = logging.ERROR if result.blocks else logging.WARNING if result.problem else logging.INFO
+            level = logging.WARNING if result.problem else logging.INFO
+            if result.blocks:
+                level = logging.ERROR
             log.log(level, "%s", json.dumps(fields), extra={"dq": fields})

@@ -19,7 +19,8 @@ class Trend:
     """A number in each run, over the range that was expected of it. `points` has at least one value."""
 
     def __init__(self, points: Sequence[Point], is_rate: bool = False) -> None:
-        self.points, self.say = points, percent if is_rate else figure
+        self.points = points
+        self.say = percent if is_rate else figure
         ends = [end for point in points for end in (point.value, point.low, point.high) if end is not None]
         self.low, self.high = (min(max(end, 0), 1) if is_rate else end for end in (min(ends), max(ends)))
         self.step = 100 / len(points)

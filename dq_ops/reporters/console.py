@@ -39,10 +39,16 @@ def _text(text: object, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
+def _cell(value: object) -> Text:
+    if isinstance(value, int | float):
+        return _text(f"{value:,.10g}")
+    return _text("" if value is None else value)
+
+
 def _table(header: Iterable[str], rows: Iterable[Sequence[object]]) -> Table:
     table = Table(*(Column(_text(name), overflow="fold") for name in header), box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*(_text(f"{c:,.10g}" if isinstance(c, int | float) else "" if c is None else c) for c in row))
+        table.add_row(*map(_cell, row))
     return table
 
 
@@ -100,8 +106,10 @@ def profile(profile: "ProfileData") -> Iterator[RenderableType]:
     yield _table(("column", "type", "missing", "distinct", "range", "values"), map(row, profile.columns))
     relations = [f"{label}: {said}" for label, said in words.relations(profile)]
     yield from map(_text, relations[:MOST_RELATIONS])
-    yield from [Text(f"and {len(relations) - MOST_RELATIONS:,} more", "dim")] if relations[MOST_RELATIONS:] else []
-    yield from [_text(words.sampling(profile), "dim")] if profile.estimated else []
+    if len(relations) > MOST_RELATIONS:
+        yield Text(f"and {len(relations) - MOST_RELATIONS:,} more", "dim")
+    if profile.estimated:
+        yield _text(words.sampling(profile), "dim")
 
 
 def scan(scan: "ScanData") -> Iterator[RenderableType]:
@@ -143,5 +151,7 @@ def print_table(frame: Any) -> None:
 
 
 def as_text(shown: object) -> str:
-    Console(file=(text := StringIO()), width=LOG_WIDTH, color_system=None, force_jupyter=False).print(_lines(shown))
+    text = StringIO()
+    console = Console(file=text, width=LOG_WIDTH, color_system=None, force_jupyter=False)
+    console.print(_lines(shown))
     return text.getvalue()

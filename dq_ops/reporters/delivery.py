@@ -14,7 +14,7 @@ from dq_ops.model.errors import DataChangedError, SuiteError
 from dq_ops.model.report import Result
 from dq_ops.model.text import printable
 from dq_ops.options import Options, saved_to
-from dq_ops.reporters.alerting import Gate, reason, tell
+from dq_ops.reporters.alerting import Gate, reason, send_alerts
 from dq_ops.reporters.base import Reporter
 from dq_ops.reporters.formats import format_of
 from dq_ops.reporters.links import link_to
@@ -91,7 +91,8 @@ class Delivery:
                 saved.append(target)
             except Exception as error:
                 errors.append(error)
-        self.link = link_to(saved, self.options.report_url) if saved or not saved_to(self.targets) else None
+        all_failed = bool(saved_to(self.targets)) and not saved
+        self.link = None if all_failed else link_to(saved, self.options.report_url)
         for reporter in (target for target in self.targets if isinstance(target, Reporter)):
             try:
                 reporter.send(report.model_copy(update={"link": self.link}))
@@ -101,7 +102,8 @@ class Delivery:
 
     def send(self, report: Report) -> Report:
         """A target's error is raised once the others have the report, but never in place of a blocked verdict."""
-        self.report, errors = report, self._try_each(report, saved_to(self.targets))
+        errors = self._try_each(report, saved_to(self.targets))
+        self.report = report
         if errors and not report.blocked:
             raise errors[0]
         return _noting(report, errors)
@@ -139,7 +141,7 @@ def delivering(
         for target in delivery.targets:
             _refuse_unless_usable(target)
     except SuiteError as error:
-        tell(reporters, unchecked(reason(error), data, suite, options), gate())
+        send_alerts(reporters, unchecked(reason(error), data, suite, options), gate())
         raise
     try:
         yield delivery
@@ -156,4 +158,4 @@ def delivering(
         raise
     finally:
         if delivery.report is not None and reporters:
-            tell(reporters, delivery.report.model_copy(update={"link": delivery.link}), gate())
+            send_alerts(reporters, delivery.report.model_copy(update={"link": delivery.link}), gate())

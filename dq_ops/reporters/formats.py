@@ -26,10 +26,12 @@ EXPORTS = ("markdown", "junit", "csv", "log")
 
 def format_of(url: object) -> str:
     """JSON if there is no suffix. A name that ends in a run's id or a time has none, whatever dots it holds."""
-    if (name := without_secrets(url)).endswith("/"):
+    name = without_secrets(url)
+    if name.endswith("/"):
         raise SuiteError(f"{name} is a folder; name a file in it, such as report.html")
     found = re.search(r"\.([a-z]{2,8})$", name, re.IGNORECASE)
-    if (suffix := found[1].lower() if found else "json") not in SUFFIXES:
+    suffix = found[1].lower() if found else "json"
+    if suffix not in SUFFIXES:
         raise SuiteError(f"{name}: a report cannot be saved as .{suffix}; use one of .{', .'.join(SUFFIXES)}")
     return SUFFIXES[suffix]
 

@@ -80,12 +80,18 @@ def _anchor(name: str) -> str:
     return "dq-" + hashlib.sha256(printable(name).encode()).hexdigest()[:10]
 
 
+def _shown(value: object) -> str:
+    if isinstance(value, Markup):
+        return value
+    return "" if value is None else printable(value)
+
+
 @cache
 def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("dq_ops.reporters"),
         autoescape=True,
-        finalize=lambda value: value if isinstance(value, Markup) else "" if value is None else printable(value),
+        finalize=_shown,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

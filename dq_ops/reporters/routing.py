@@ -57,7 +57,7 @@ def reporters_of(given: Sequence[Recipient]) -> list[Reporter]:
     return found
 
 
-def _told_of(result: Result, report: Report, given: Sequence[Recipient]) -> list[Reporter]:
+def _reporters_for(result: Result, report: Report, given: Sequence[Recipient]) -> list[Reporter]:
     always = [each for each in given if not isinstance(each, Route)]
     routes = [each for each in given if isinstance(each, Route)]
     for owner in filter(None, (result.owner, report.owner, ANY_OTHER)):
@@ -70,4 +70,4 @@ def _told_of(result: Result, report: Report, given: Sequence[Recipient]) -> list
 def failures_for(reporter: Reporter, report: Report, given: Sequence[Recipient]) -> list[Result]:
     """What blocks the run, and is this reporter's concern."""
     blocking = [result for result in report.results if result.blocks]
-    return [result for result in [*blocking, *report.causes()] if reporter in _told_of(result, report, given)]
+    return [result for result in [*blocking, *report.causes()] if reporter in _reporters_for(result, report, given)]

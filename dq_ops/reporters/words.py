@@ -37,11 +37,9 @@ def moment(given: object) -> str:
 
 def point(value: object) -> str:
     """A value of a column, briefly. It has no separators, since it may be a year or a code."""
-    return (
-        str(value)
-        if isinstance(value, int)
-        else moment(figure(value).replace(",", "") if isinstance(value, float) else value)
-    )
+    if isinstance(value, float):
+        return figure(value).replace(",", "")
+    return moment(value)
 
 
 def cell(value: object) -> str:
@@ -77,7 +75,9 @@ def distinct(samples: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def group_outcome(group: FailedGroup) -> str:
     if group.evaluated:
         return f"{group.failed:,} of {group.evaluated:,} failed"
-    return "absent" if group.absent else "no value" if group.value is None else show(group.value)
+    if group.absent:
+        return "absent"
+    return "no value" if group.value is None else show(group.value)
 
 
 def _segment_value(value: object) -> str:
@@ -108,9 +108,12 @@ def web_address(runbook: str | None) -> str | None:
 def findings(result: Result) -> Iterator[tuple[str, str]]:
     """Observed against expected, each with its label."""
     yield "could not run" if result.status == "error" else "observed", result.message
-    yield from [("expected", result.expected)] if result.expected else []
-    yield from [("purpose", " ".join(result.description.split()))] if result.description else []
-    yield from [("waiver", str(result.waived))] if result.waived else []
+    if result.expected:
+        yield "expected", result.expected
+    if result.description:
+        yield "purpose", " ".join(result.description.split())
+    if result.waived:
+        yield "waiver", str(result.waived)
     yield from result.contacts()
 
 
@@ -142,7 +145,8 @@ def span(low: object, high: object) -> str:
 
 def column_facts(column: "ColumnProfile") -> Iterator[tuple[str, str]]:
     """Those that it lacks are empty."""
-    spellings = ", ".join(column.missing_spellings.keys() - {"(null)"} and column.missing_spellings)
+    are_only_nulls = column.missing_spellings.keys() <= {"(null)"}
+    spellings = "" if are_only_nulls else ", ".join(column.missing_spellings)
     missing = f"{column.missing:,} ({percent(column.missing_share)})" if column.missing else "none"
     yield "missing", missing + (f", as {spellings}" if spellings else "")
     yield "unreadable", figure(column.unreadable or None)

@@ -25,7 +25,7 @@ Offset = Parsed[Annotated[Duration | None, OrParam], timedelta | str | GivenPara
 
 @register("compare")
 class Compare(RowRule):
-    """One column against another.
+    """The column compares with `other` as `op` says.
 
     Example: {rule: compare, column: shipped, op: ">=", other: ordered}
     """
@@ -66,19 +66,20 @@ class Expression(RowRule):
     naming = ("sql",)
 
     sql: str
+    """The condition, in [our SQL](sql.md)."""
 
     def test(self, table: Table) -> RowTest:
         compiled = table.sql(self.sql)
-        holds, fault = compiled.result.value.shared(), compiled.result.fault.shared()
+        holds = compiled.result.value.shared()
+        fault = compiled.result.fault.shared()
         excused = holds.is_null() & any_of(column.missing for column in compiled.named) & ~fault
         return self.verdict(table, ~excused, holds & ~fault, compiled.named)
 
     def evaluate(self, table: Table) -> Outcome:
         outcome = super().evaluate(table)
         sides = [side for part in parts_of([self.test(table).failing]) if part.op == "=" for side in part.args]
-        if outcome.failed and any(
-            part.op in ("+", "-", "*", "/") and part.type.kind == "float" for part in parts_of(sides)
-        ):
+        calculations = (part for part in parts_of(sides) if part.op in ("+", "-", "*", "/"))
+        if outcome.failed and any(part.type.kind == "float" for part in calculations):
             return replace(outcome, message=f"{outcome.message}; {INEXACT}")
         return outcome
 

@@ -212,7 +212,7 @@ class Sequential(RowRule):
         table, step = column.table, self.step
         if isinstance(step, timedelta):
             value = column.instant if step % timedelta(days=1) else times.wall_clock(column.moment, table.zone)
-        elif (value := column.ordered).type.dated:
+        elif column.ordered.type.dated:
             raise RuleError(f"{column.name} holds dates, so `step` must be a duration, such as 1d")
         else:
             value = column.number

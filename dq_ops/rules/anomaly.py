@@ -247,7 +247,9 @@ class Anomaly(Rule):
         shown = most_telling_first[0]
         status = shown.status if verdict.passed else "fail"
         message = f"{verdict}; in one, {shown.message}"
-        outcome = replace(shown, status=status, message=message, groups=verdict.worst, failed_groups=verdict.wrong)
+        outcome = replace(
+            shown, status=status, message=message, groups=verdict.worst, failed_groups=verdict.failed_or_absent
+        )
         return outcome, {key: value for key, value in values.items() if value is not None}
 
     def _judge_each_group(self, table: Table, past: list[Memory], values: dict[str, Any]) -> dict[str, Outcome]:

@@ -18,7 +18,9 @@ OptionalBound = Parsed[Annotated[Bound | None, OrParam], Ordinal | str | GivenPa
 def bound_kind(bound: Ordinal | timedelta) -> str:
     if isinstance(bound, timedelta):
         return "duration"
-    return "timestamp" if isinstance(bound, date) else "time" if isinstance(bound, time) else "decimal"
+    if isinstance(bound, date):
+        return "timestamp"
+    return "time" if isinstance(bound, time) else "decimal"
 
 
 def _sortable(bound: Ordinal | timedelta) -> Any:
@@ -30,13 +32,13 @@ def _sortable(bound: Ordinal | timedelta) -> Any:
 
 class Range(Strict):
     min: OptionalBound = default(None)
-    """Inclusive."""
+    """An inclusive bound."""
     max: OptionalBound = default(None)
-    """Inclusive."""
+    """An inclusive bound."""
     gt: OptionalBound = default(None)
-    """Exclusive."""
+    """An exclusive bound."""
     lt: OptionalBound = default(None)
-    """Exclusive."""
+    """An exclusive bound."""
 
     def limits(self) -> list[tuple[Comparison, Ordinal]]:
         return [(op, bound) for key, op in OPERATORS.items() if (bound := getattr(self, key, None)) is not None]

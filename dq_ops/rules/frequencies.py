@@ -145,7 +145,8 @@ class _OnValueSets(MeasuredRule):
 
     def evaluate(self, table: Table) -> Outcome:
         counts = Frequencies(table, self.read(table))
-        table.facts.prefetch(counts.rows, unwanted := count_if(self.unwanted(counts)))
+        unwanted = count_if(self.unwanted(counts))
+        table.facts.prefetch(counts.rows, unwanted)
         outcome = super().evaluate(table)
         (count,) = table.facts.totals(counts.rows, unwanted)
         return replace(outcome, samples=samples(table, counts.rows, self.unwanted(counts), counts.columns, count))

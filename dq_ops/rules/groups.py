@@ -54,7 +54,8 @@ def is_member(columns: Sequence[Column], members: Sequence[tuple[Any, ...]]) -> 
 
 class Groups:
     def __init__(self, rule: Rule, table: Table, scope: Scope, *aggregates: Expr) -> None:
-        self.table, self.rows = table, scope.grouped(*aggregates)
+        self.table = table
+        self.rows = scope.grouped(*aggregates)
         self.of = self.rows.output
         self.exists = self.of(scope.size) > 0
         self.columns = [column.at(key) for column, key in zip(table.groups, self.rows.key_outputs, strict=True)]
@@ -81,7 +82,8 @@ class Groups:
         return replace(verdict, failed=len(bad), worst=([g for g in verdict.worst if g.absent] + bad)[:MOST_GROUPS])
 
     def _fetch(self, failing: Expr, badness: Expr, shown: Mapping[str, Expr], count: int) -> list[FailedGroup]:
-        width, values = len(self.columns), [*self.rows.key_outputs, *shown.values()]
+        width = len(self.columns)
+        values = [*self.rows.key_outputs, *shown.values()]
         rows = self.table.facts.rows(self.rows, failing, values, count, rank=badness) if count else []
         fields = (dict(zip(shown, map(plain, row[width:]), strict=True)) for row in rows)
         return [FailedGroup(group=self._label(row[:width]), **rest) for row, rest in zip(rows, fields, strict=True)]
@@ -102,7 +104,7 @@ class GroupVerdict:
         return not (self.failed or self.absent)
 
     @property
-    def wrong(self) -> int | None:
+    def failed_or_absent(self) -> int | None:
         return self.failed + self.absent or None
 
     def __str__(self) -> str:

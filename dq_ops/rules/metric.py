@@ -180,7 +180,7 @@ class MeasuredRule(Rule):
         first = next((group for group in worst if group.value is not None), None)
         message = f"{verdict}" + (f"; in the worst, {self.describe(first.value)}" if first else "")
         status: Status = "pass" if verdict.passed else "fail"
-        return Outcome(status, message, first and first.value, groups=worst, failed_groups=verdict.wrong)
+        return Outcome(status, message, first and first.value, groups=worst, failed_groups=verdict.failed_or_absent)
 
 
 def _unreadable(count: int) -> Outcome:
@@ -210,7 +210,9 @@ class MetricRule(Range, MeasuredRule):
     thresholds: ClassVar[frozenset[str]] = frozenset([*OPERATORS, "assertion"])
 
     equals: OptionalBound = default(None)
+    """The one value that passes."""
     not_equals: OptionalBound = default(None)
+    """A value that fails."""
     assertion: SkipJsonSchema[Annotated[Callable[[Any], Any], PlainSerializer(_function_name)] | None] = None
     """In Python: a function of the value that must return true."""
     on_empty: Annotated[Literal["skip", "fail"], Keyword] = "fail"

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from dq_ops.learning.placeholders import BLANK
 from dq_ops.model.settings import Keyword
+from dq_ops.model.text import counted
 from dq_ops.model.values import Ordinal
 from dq_ops.rules.base import register
 from dq_ops.rules.metric import MeasuredRule, Metric
@@ -91,7 +92,7 @@ class HasValues(MeasuredRule):
         return [(">", 0)]
 
     def describe(self, value: Any) -> str:
-        return f"it has {value:,} values"
+        return f"it has {counted(value, 'value')}"
 
     def expected(self) -> str:
         return "at least one value"

@@ -105,14 +105,17 @@ class RowRule(Rule):
         if self.min_pass_rate is not None:
             rate = self.min_pass_rate if isinstance(failed, Expr) else exact(self.min_pass_rate)
             return evaluated - failed < evaluated * rate
-        return failed < 0 if budgeted and self.max_failed is None else failed > (self.max_failed or 0)
+        if budgeted and self.max_failed is None:
+            return failed < 0  # never, as a boolean or as an expression: `max_bad_rate` gives the verdict
+        return failed > (self.max_failed or 0)
 
     def evaluate(self, table: Table) -> Outcome:
         test = self.tested(table)
         tally = self.tally(table, test)
         # The budget is of bad rows, so it cannot answer for a rule that counts anything else.
         budgeted = table.context.budgeted and self.severity == "error" and tally == RowRule.tally(self, table, test)
-        table.prefetch(bad := count_if(test.failing))
+        bad = count_if(test.failing)
+        table.prefetch(bad)
         shown_columns = [*table.identifiers, *test.columns]
         foresee_samples(table, table.rows, test.failing, shown_columns)
         if self.group_by:
@@ -125,7 +128,7 @@ class RowRule(Rule):
             )
             passed = verdict.passed
             detail = f"; {verdict}"
-            of_groups: dict[str, Any] = {"groups": verdict.worst, "failed_groups": verdict.wrong}
+            of_groups: dict[str, Any] = {"groups": verdict.worst, "failed_groups": verdict.failed_or_absent}
         else:
             evaluated, failed = table.facts.totals(tally.scope.rows, tally.evaluated, tally.failed)
             passed = not self._fails(evaluated, failed, budgeted)

@@ -62,7 +62,9 @@ class Schema(_OnColumns):
     characteristics = ("completeness", "consistency", "compliance")
 
     required: Listed[str] = default(())
+    """Columns that must be there."""
     forbidden: Listed[str] = default(())
+    """Columns that must not be there."""
     any_of: Listed[str] = default(())
     """At least one of these columns is there."""
     types: Parsed[dict[str, Families], Mapping[str, Family | Sequence[Family]]] = default(Field(default_factory=dict))
@@ -108,25 +110,29 @@ class Schema(_OnColumns):
             for number, name in enumerate(names, 1):
                 if name not in roots:
                     yield f"column {number} is unexpected" if may_be_cells else f"{name} is unexpected"
-        in_order = list(
-            dict.fromkeys(n for pattern in self.required or self.types for n in found[pattern] if n in names)
-        )
-        if self.ordered and in_order != sorted(in_order, key=names.index):
-            yield f"the order is {show_all(sorted(in_order, key=names.index))}"
-        typed = [
-            (table.column(n), families)
-            for pattern, families in self.types.items()
-            for n in found[pattern]
-            if names.count(n) < 2
-        ]
+        listed = (name for pattern in self.required or self.types for name in found[pattern] if name in names)
+        in_order = list(dict.fromkeys(listed))
+        as_they_come = sorted(in_order, key=names.index)
+        if self.ordered and in_order != as_they_come:
+            yield f"the order is {show_all(as_they_come)}"
+        yield from self._wrong_types(table, found)
+
+    def _wrong_types(self, table: Table, found: Mapping[str, Sequence[str]]) -> Iterator[str]:
+        """`found` has the columns that each pattern matches."""
+        names = list(table.schema.names)
+        typed = []
+        for pattern, families in self.types.items():
+            typed += [(table.column(name), families) for name in found[pattern] if names.count(name) < 2]
         misfits = [_fits_none(column, families) for column, families in typed]
         table.prefetch(*(table.count(misfit) for misfit in misfits if not misfit.is_literal and not misfit.elements))
         for (column, families), misfit in zip(typed, misfits, strict=True):
             family = " or ".join(families)
             if misfit is TRUE:
                 yield f"{column.name} is {column.type.kind}, not {family}"
-            elif misfit is not FALSE and (count := table.totals(table.count(misfit))[0]):
-                yield f"{column.name} has {count:,} value{'s that are' if count > 1 else ' that is'} not {family}"
+            elif misfit is not FALSE:
+                (count,) = table.totals(table.count(misfit))
+                if count:
+                    yield f"{column.name} has {count:,} value{'s that are' if count > 1 else ' that is'} not {family}"
 
     def evaluate(self, table: Table) -> Outcome:
         problems = list(self._problems(table))

@@ -140,13 +140,12 @@ def _quantile(table: Table, column: Column, q: Numeric, approx: bool) -> Metric:
     value = metric.value
     if column.type == FLOAT32:
         return replace(metric, value=cast(value, FLOAT32))
+    if approx:
+        return metric
     # Between 0.1 and 0.2 lies 0.15, not 0.15000000000000002.
     short = Expr("float_floor", DOUBLE, value.only(abs(value) < 10**6) * 10**9 + 0.5) / 10**9
-    return (
-        metric
-        if approx
-        else replace(metric, value=case((abs(short - value) <= abs(value) * 1e-14, short), otherwise=value))
-    )
+    is_just_noise = abs(short - value) <= abs(value) * 1e-14
+    return replace(metric, value=case((is_just_noise, short), otherwise=value))
 
 
 @register("median")
@@ -157,7 +156,7 @@ class Median(MetricRule):
     """
 
     approx: StrictBool = False
-    """Use the engine's sketch, which needs little memory."""
+    """Estimate it, which needs little memory."""
 
     def metric(self, table: Table, column: Column) -> Metric:
         return _quantile(table, column, 0.5, self.approx)
@@ -173,8 +172,9 @@ class Quantile(MetricRule):
     naming = ("percentile",)
 
     q: Annotated[Number, Field(ge=0, le=1)]
+    """From 0 to 1."""
     approx: StrictBool = False
-    """Use the engine's sketch, which needs little memory."""
+    """Estimate it, which needs little memory."""
 
     @property
     def percentile(self) -> str:
@@ -248,6 +248,7 @@ class Aggregate(MetricRule):
     takes_dates = True
 
     sql: str
+    """The aggregate, in [our SQL](sql.md)."""
 
     def metric(self, table: Table) -> Metric:
         result = table.sql_aggregate(self.sql).result

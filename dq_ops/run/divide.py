@@ -17,8 +17,8 @@ from dq_ops.sql.table import DATA, find_name
 TOO_LONG = 0
 UNREADABLE = 1
 CAUSES = {
-    TOO_LONG: ", or its digits: an integer has 64 bits, a number about 15 digits, and a timestamp microseconds; ",
-    UNREADABLE: ": the value is unreadable as that type, and no rule set its row aside; correct the value, or ",
+    TOO_LONG: "has too many digits (an integer has 64 bits, a number about 15 digits, and a timestamp microseconds)",
+    UNREADABLE: "is unreadable as that type, and no rule set its row aside",
 }
 
 
@@ -42,8 +42,8 @@ def divide(check: Check, wants_good: bool) -> Divided:
     if change is not None and change != UNCHANGED:
         position, cause = divmod(change, len(CAUSES))
         raise DataError(
-            f"typing {names[position]!r} as `columns` says would lose a value of a good row{CAUSES[cause]}"
-            "declare the column as text to keep its values as they are"
+            f"{names[position]!r} cannot be given the type that `columns` declares, since a value in a good row "
+            f"{CAUSES[cause]}; correct the value, or declare the column as text to keep its values as they are"
         )
     return Divided(rows, notes)
 

@@ -68,7 +68,7 @@ class Rechecked:
 
 
 @dataclass(frozen=True, eq=False)
-class _Watched(Table):
+class _TracingTable(Table):
     """Notes what a rule's test takes from the rows as a whole, where the expressions do not show it."""
 
     took: set[str] = field(default_factory=set)
@@ -150,7 +150,7 @@ def _incomparable(check: Check) -> tuple[str, Expr]:
 
 def _doubt(check: Check, rule: RowRule, target: Loaded | None) -> tuple[str, Expr]:
     """Why a row may pass the rule only for being in a fragment, and the rows of which that is so."""
-    table = _Watched(check.context, missing_values=rule.missing_values, where=rule.where, group_by=rule.group_by)
+    table = _TracingTable(check.context, missing_values=rule.missing_values, where=rule.where, group_by=rule.group_by)
     test = rule.test(table)
     goes_by_totals = "totals" in table.took and not is_ours(rule)  # ours ask only to choose a number's width
     if isinstance(rule, LearnedRule) and rule.has_to_learn:

@@ -215,7 +215,8 @@ class _Replay:
             if again.report.blocked or any(cause.any() for cause in causes):
                 raise DataError(
                     f"{self.bad.name} has rows marked {mark} by a replay that was stopped. They were changed since, "
-                    "and do not pass. Correct them; or delete them if the target has them, and else take out the mark"
+                    "and do not pass. If the target already has them, delete them. Otherwise correct them, "
+                    "or take the mark out of their dq_failed_rules"
                 )
             self.notes.append("rows were edited after a stopped replay marked them; if it loaded them, that stands")
         self._move(stored, stored, mark)

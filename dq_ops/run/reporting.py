@@ -6,6 +6,7 @@ from typing import Any
 
 from dq_ops.model.errors import RuleError, did_you_mean
 from dq_ops.model.report import IN_PARTITION, Dimension, Result
+from dq_ops.model.text import counted
 from dq_ops.model.values import exact, plain, show
 from dq_ops.reporters.views import Report
 from dq_ops.rules.base import CHARACTERISTICS, Outcome
@@ -103,7 +104,7 @@ def _not_empty(check: Check) -> Outcome:
     count = check.row_count
     if count is None:
         return Outcome("error", f"the suite's `where`: {check.rows_outcome}")
-    message = f"it has {count:,} rows"
+    message = f"it has {counted(count, 'row')}"
     if count:
         return Outcome("pass", message, count)
     return Outcome("skip" if check.suite.allow_empty else "fail", message, count)

@@ -73,12 +73,13 @@ class Waivers:
             return "no waiver lets rows into another partition; load each partition by itself"
         if waiver.load_rows and result.name in self.check.key_rules:
             return "its waiver cannot have `load_rows`, since an upsert needs one row for each key"
-        has_expired = waiver.expires is not None and waiver.expires <= self.check.context.clock
-        if has_expired or waiver.partition not in (None, self.check.workspace.options.partition):
-            return "its waiver has expired, or is not for this partition"
+        if waiver.expires is not None and waiver.expires <= self.check.context.clock:
+            return f"its waiver expired at {waiver.expires.isoformat(timespec='seconds')}"
+        if waiver.partition not in (None, self.check.workspace.options.partition):
+            return f"its waiver is only for the partition {waiver.partition!r}"
         # The approved message may go on to say why an older waiver was not used.
         if waiver.finding is not None and not f"{waiver.finding}; ".startswith(f"{result.message}; "):
-            return "its waiver is for another `finding`"
+            return "its waiver was given for a different failure, which its `finding` quotes"
         observed = result.value if result.failed is None else result.failed
         if waiver.up_to is not None and not self._is_within(waiver, result, observed):
             share = f" of {waiver.out_of:,}" if waiver.out_of else ""
@@ -104,7 +105,9 @@ class Waivers:
                 self._is_within(waiver, result, value) for value in values
             )
             is_covered = result.failed is not None or are_all_within  # a row rule's `up_to` counts all groups' rows
-        return None if is_covered else f"its waiver is not for {result.failed_groups} `groups`"
+        if is_covered:
+            return None
+        return f"its waiver does not cover every failing group; to waive them, set `groups` to {result.failed_groups}"
 
     def _is_within(self, waiver: Waiver, result: Result, observed: float | str | None) -> bool:
         if observed is None or isinstance(observed, str) != isinstance(waiver.up_to, str):

@@ -27,7 +27,7 @@ from dq_ops.sql.relations import Relation
 from dq_ops.suite.model import Suite
 
 
-class CarefulFacts(Facts):
+class StoredFacts(Facts):
     merged = True
 
     def guess(self, relation: Relation, likely: dict[Expr, Any]) -> list[Any]:
@@ -77,7 +77,7 @@ class WholeTable:
         if not alone:
             states.refuse_other_tables(own, earlier)
 
-        workspace.context = replace(workspace.context, facts=CarefulFacts())
+        workspace.context = replace(workspace.context, facts=StoredFacts())
         scratch = workspace.scratch / "merging"
         scratch.mkdir()
         merger = LocalEngine(lambda: workspace.enter_context(duck.connect(scratch)), scratch)

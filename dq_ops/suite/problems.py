@@ -40,14 +40,20 @@ def explain(
     return "\n".join(lines[:MOST_SHOWN] + more)
 
 
+def _holds(data: Any, step: str | int) -> bool:
+    if isinstance(data, list | tuple):
+        return step in range(len(data))
+    return isinstance(data, Mapping) and step in data
+
+
 def _follow(location: Location, data: Any) -> tuple[Location, list[Any]]:
     """The part of Pydantic's location that is in the data, and the containers along it."""
     found: list[str | int] = []
     owners = []
     for step in location:
-        step = "column" if step == "columns" and isinstance(data, Mapping) and "column" in data else step
-        keys = data if isinstance(data, Mapping) else range(len(data)) if isinstance(data, list | tuple) else ()
-        if step not in keys:
+        if step == "columns" and _holds(data, "column"):
+            step = "column"
+        if not _holds(data, step):
             break
         found.append(step)
         owners.append(data)

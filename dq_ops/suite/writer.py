@@ -34,7 +34,8 @@ def _flow(value: Any) -> str:
 
 
 def _key(key: Any) -> str:
-    return f"{'? ' * (len(text := _flow(key)) > LONGEST_KEY)}{text}:"
+    text = _flow(key)
+    return f"? {text}:" if len(text) > LONGEST_KEY else f"{text}:"
 
 
 def _entry(key: str, value: Any, indent: str) -> Iterator[str]:
@@ -76,7 +77,8 @@ def _in_short(rule: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def _rule(rule: Mapping[str, Any]) -> list[str]:
     rule = _in_short(rule)
-    if len(line := f"  - {_flow(rule)}") <= WIDTH:
+    line = f"  - {_flow(rule)}"
+    if len(line) <= WIDTH:
         return [line]
     first, *rest = (line for key, value in rule.items() for line in _entry(key, value, "    "))
     return [f"  - {first.lstrip()}", *rest]

@@ -87,10 +87,12 @@ class Document:
             if not isinstance(key_node, ScalarNode):
                 raise self._refuse(key_node, "a key must be a word; put quotes around a value that holds { }")
             key = _scalar(key_node) if location[-1:] == ("expected",) else key_node.value
-            key = key.lower() if _has_our_keys(node, location) else key
+            if _has_our_keys(node, location):
+                key = key.lower()
             if key == "<<" and not key_node.style:
                 for parent in reversed(value.value if isinstance(value, SequenceNode) else [value]):
-                    if not isinstance(merged := self.build(parent, (*location, key)), dict):
+                    merged = self.build(parent, (*location, key))
+                    if not isinstance(merged, dict):
                         raise self._refuse(key_node, "<< takes a mapping")
                     inherited |= merged
             elif key in own:

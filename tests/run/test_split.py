@@ -58,9 +58,9 @@ def test_declared_columns_are_typed_in_good_and_raw_in_bad(name, engines):
 def test_typing_never_drops_a_value_outside_the_suites_where():
     suite = {"where": "id = 1", "columns": {"n": {"type": "integer"}}, "rules": [dq.NotNull(column="id")]}
     data = pd.DataFrame({"id": [1, 2], "n": ["1", "junk"]})
-    with pytest.raises(dq.DataError, match=r"typing 'n'.*is unreadable as that type"):
+    with pytest.raises(dq.DataError, match=r"'n' cannot be given the type.*is unreadable as that type"):
         dq.split(data, suite | {"unselected": "keep"})
-    with pytest.raises(dq.DataError, match=r"typing 'n'.*an integer has 64 bits"):
+    with pytest.raises(dq.DataError, match=r"'n' cannot be given the type.*an integer has 64 bits"):
         dq.split(data.assign(n=["1", str(2**63)]), suite | {"unselected": "keep"})
     assert dq.split(data, suite | {"unselected": "drop"})[0]["n"].tolist() == [1]
 
@@ -113,7 +113,7 @@ def test_typing_changes_no_value(name, engines, tmp_path):
         return dq.split(target, [dq.NotNull(column="v")])[0]["v"].tolist()
 
     for type, text in CHANGED_BY_TYPING[1::3] if name == "spark" else CHANGED_BY_TYPING:
-        with pytest.raises(dq.DataError, match="typing 'v'"):
+        with pytest.raises(dq.DataError, match="'v' cannot be given the type"):
             publish(type, [text])
     assert sorted(publish("number", KEPT_BY_TYPING)) == sorted(map(float, KEPT_BY_TYPING))
 

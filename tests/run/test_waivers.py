@@ -154,3 +154,17 @@ def test_a_drafted_waiver_of_bad_rate_is_for_the_rules_that_made_the_rows_bad(va
     assert draft["causes"] == {"r": 2}
     approved = draft | waiver("bad_rate", load_rows=load_rows)
     assert dq.check(pd.DataFrame({"x": values}), suite, waivers=[approved]).blocked == blocked
+
+
+@pytest.mark.parametrize(
+    ("terms", "why"),
+    [
+        ({"expires": "2020-01-31T06:00:00+00:00"}, "its waiver expired at 2020-01-31T06:00:00+00:00"),
+        ({"partition": "monday"}, "its waiver is only for the partition 'monday'"),
+    ],
+)
+def test_a_waiver_that_is_not_used_says_which_of_its_terms_is_not_met(terms, why):
+    rule = dq.InRange(name="r", column="x", min=0)
+    report = dq.check(frame(x=[-1]), [rule], partition="tuesday", waivers=[waiver(**terms)])
+    assert report.blocked
+    assert report["r"].message.endswith(why)

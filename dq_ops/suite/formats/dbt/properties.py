@@ -107,9 +107,8 @@ def _name_in_dbt(test: GenericTest, tested: Tested) -> str:
     for _, value in sorted(test.arguments.items()):
         if isinstance(value, dict):
             value = list(value.values())
-        words += [
-            re.sub(r"\W+", "_", str(word), flags=re.ASCII) for word in (value if isinstance(value, list) else [value])
-        ]
+        items = value if isinstance(value, list) else [value]
+        words += [re.sub(r"\W+", "_", str(item), flags=re.ASCII) for item in items]
     start = [package, "source" if tested.is_source else "", kind, tested.table.replace(".", "_")]
     return test.name or "_".join([*filter(None, start), "__".join(words)])
 
