@@ -33,6 +33,26 @@ def test_a_dataset_is_named_without_its_password(given, shown):
     assert shown in inbox.text
 
 
+@pytest.mark.parametrize("password", ["zqx", "zqx zqx", "zqx\nzqx", "zqx zqx@zqx zqx"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://u:{}@127.0.0.1:1/d",
+        "postgresql://u :{}@127.0.0.1:1/d",
+        "postgresql:///u:{}@127.0.0.1:1/d",
+        "postgresql://u@127.0.0.1:1/d?password={}",
+        "postgresql: //u:{}@127.0.0.1:1/d",
+        "postgresql//u:{}@127.0.0.1:1/d",
+        "mariadb:/u:{}@127.0.0.1:1/d",
+        "trino:u:{}@127.0.0.1:1/d",
+    ],
+)
+def test_the_error_for_a_malformed_url_holds_no_password(url, password):
+    with pytest.raises(dq.DqError) as raised:
+        dq.check(url.format(password), [dq.NotNull(column="id")])
+    assert "zqx" not in str(raised.value)
+
+
 @pytest.mark.parametrize("keyword", ["good_to", "bad_to", "states"])
 @pytest.mark.parametrize("given", ["host=127.0.0.1 user=u password=zqx dbname=d#t", "postgresql:/u:zqx@127.0.0.1/d#t"])
 def test_a_login_never_becomes_the_name_of_a_file(keyword, given, tmp_path, monkeypatch):
