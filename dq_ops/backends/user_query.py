@@ -78,6 +78,15 @@ def read_select(query: SqlQuery, kind: str, run_params: Mapping[str, Any]) -> Se
     return Select(texts, values)
 
 
+def with_backticks(sql: str) -> str:
+    """A query for SQLite, with backticks in place of the double quotes around each name."""
+    for token in reversed(_tokens(sql, "sqlite")):
+        if token.token_type == TokenType.IDENTIFIER and sql[token.start] == '"':
+            name = token.text.replace("`", "``")
+            sql = f"{sql[: token.start]} `{name}` {sql[token.end + 1 :]}"
+    return sql
+
+
 def _tokens(sql: str, kind: str) -> list[Token]:
     dialect = sqlglot.Dialect.get(SQLGLOT_NAMES.get(kind, kind))
     try:

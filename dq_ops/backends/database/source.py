@@ -35,13 +35,33 @@ MOST_FETCHED = 10_000_000
 MOST_ODD_TEXTS = 100
 
 
-def _query_relation(query: SqlQuery, database: Database, session: Session) -> Relation:
+def _bound(query: SqlQuery, database: Database, session: Session) -> tuple[str, list[Any]]:
+    """The query in brackets, and its values."""
     from dq_ops.backends.user_query import read_select  # SQLGlot is slow to import
 
     select = read_select(query, database.kind, session.options.params)
-    sql = f"({select.sql(lambda _: VALUE)})"
-    values = [database.as_param(value) for value in select.values]
+    return f"({select.sql(lambda _: VALUE)})", [database.as_param(value) for value in select.values]
+
+
+def _refuse_names_taken_for_text(query: SqlQuery, database: Database, session: Session) -> None:
+    """SQLite reads a "name" that no column has as text, so a mistyped one would pass `not_null`.
+
+    It never does so in backticks. Its own switch needs Python 3.12, and would also apply to the database's views.
+    """
+    from dq_ops.backends.user_query import with_backticks
+
+    sql, values = _bound(replace(query, sql=with_backticks(query.sql)), database, session)
+    try:
+        database.rows(f"SELECT 1 FROM {sql} t WHERE 1 = 0", values)
+    except DataError as error:
+        raise DataError(f"{error}; double quotes name a column, and text takes single quotes") from None
+
+
+def _query_relation(query: SqlQuery, database: Database, session: Session) -> Relation:
+    sql, values = _bound(query, database, session)
     columns = database.columns_of(sql, values)
+    if database.kind == "sqlite" and '"' in query.sql:
+        _refuse_names_taken_for_text(query, database, session)
     names = [column.name for column in columns]
     if len(set(names)) < len(names):
         raise DataError("two columns of the query have one name; give each its own with AS")

@@ -285,3 +285,19 @@ def test_the_command_line_takes_a_query_and_refs(url, tmp_path):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1, done.stderr
     assert [result["failed"] for result in json.loads(done.stdout)["results"][:2]] == [1, 1]
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+@pytest.mark.parametrize("sql", ['SELECT "statsu" AS x FROM orders', 'SELECT id AS x FROM orders WHERE "statsu" != 1'])
+def test_a_mistyped_name_in_double_quotes_is_not_read_as_text(url, sql, is_open):
+    with closing(sqlite3.connect(url.removeprefix("sqlite:///"))) as connection:
+        query = dq.SqlQuery(sql, connection if is_open else url)
+        with pytest.raises(dq.DataError, match="no such column: statsu; double quotes name a column"):
+            dq.check(query, HAS_X)
+
+
+def test_double_quotes_still_name_columns_and_a_view_keeps_its_own(stored):
+    url = stored(ORDERS + 'CREATE VIEW paid AS SELECT *, 1 AS "a`""b" FROM orders WHERE status = "paid";')
+    sql = """SELECT "the note" AS "x", p."a`""b" + 1 FROM "paid" p WHERE "id" > :id AND status != '"' -- "a" """
+    report = dq.check(dq.SqlQuery(sql, url, {"id": 1}), HAS_X)
+    assert (report.row_count, report.blocked) == (1, False)
