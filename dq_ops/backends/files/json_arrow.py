@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from dq_ops.backends.arrow import in_one_array, leaf_arrays, retyped
-from dq_ops.backends.files.json_blocks import Block, as_one_value, count_matches
+from dq_ops.backends.files.json_blocks import Block, count_matches
 from dq_ops.backends.files.json_records import LONG_DIGITS, LONG_FRACTION
 from dq_ops.backends.files.json_shapes import BEYOND_SIGNED, UNQUOTED, Kind, Shape
+from dq_ops.backends.files.text import as_one_value
 from dq_ops.backends.files.widening import widened
 
 MOST_CELLS = 2**21
@@ -67,7 +68,8 @@ class ArrowParser:
             return text
         keys = "|".join(rf"\Q{key}\E" for key in self._keys_to_quote)
         pattern = rf'([^\\]"(?:{keys})"\s*:\s*)({SCALAR})'
-        return bytes(pc.replace_substring_regex(as_one_value(text), pattern, r'\1"\2"')[0].as_py())
+        quoted = pc.replace_substring_regex(as_one_value(text, pa.large_binary()), pattern, r'\1"\2"')
+        return bytes(quoted[0].as_py())
 
     def _has_new_extremes(self, table: pa.Table, may_be_long: bool) -> bool:
         """A long integer, or an infinity, which some versions of Arrow make of a number that overflows."""

@@ -19,6 +19,7 @@ from dq_ops.backends.files.damage import damaged
 from dq_ops.backends.files.limits import LONGEST_RECORD, TOO_LARGE
 from dq_ops.backends.files.lines import LineCounter, Numbers, lines_down
 from dq_ops.backends.files.listing import File
+from dq_ops.backends.files.text import as_one_value
 from dq_ops.model.errors import DataError
 
 BLOCK = 2**20
@@ -65,12 +66,7 @@ class RecordLines:
 
 def count_matches(text: bytes, pattern: str) -> int:
     """Unlike Python's own patterns, Arrow's are quick and let other threads run."""
-    return int(pc.count_substring_regex(as_one_value(text), pattern)[0].as_py())
-
-
-def as_one_value(text: bytes) -> pa.Array:
-    offsets = pa.py_buffer(np.array([0, len(text)], np.int32))
-    return pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(text)])
+    return int(pc.count_substring_regex(as_one_value(text, pa.large_binary()), pattern)[0].as_py())
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,7 @@ from dq_ops.backends.files.listing import File, Listing
 from dq_ops.backends.files.origins import RunIndex
 from dq_ops.backends.files.packing import unpacked
 from dq_ops.backends.files.reader import FilePiece, Reader, Run
+from dq_ops.backends.pieced import PiecedSource
 from dq_ops.backends.source import Origins, ParquetFiles, Piece, Source, first_text
 from dq_ops.model.errors import DataError
 from dq_ops.model.settings import CsvOptions, FileFormat, TableSettings
@@ -33,7 +34,7 @@ from dq_ops.storage.stores import dataset_name
 MOST_NOTES = 20
 
 
-class FileSource(Source):
+class FileSource(PiecedSource):
     """What a reader finds in the files, and a column for each key of the folders named key=value."""
 
     skips_whole_files = False
@@ -64,11 +65,7 @@ class FileSource(Source):
         self.thousands = reader.thousands
 
     @classmethod
-    def open(cls, url: object, stated_format: FileFormat | None, options: CsvOptions, scratch: Path) -> Self:
-        return cls.of_listed(Listing(url), stated_format, options, scratch)
-
-    @classmethod
-    def of_listed(
+    def open(
         cls,
         listing: Listing,
         stated_format: FileFormat | None,
@@ -165,16 +162,6 @@ class FileSource(Source):
         with _explaining(self._url):
             return self._index.origins(positions)
 
-    def read(self) -> pa.RecordBatchReader:
-        return pa.RecordBatchReader.from_batches(self.schema, self._batches())
-
-    def _batches(self) -> Iterator[pa.RecordBatch]:
-        for piece in self.pieces():
-            table = piece.read(range(len(self.schema)))
-            if self.schema:
-                table = pa.table(list(map(_as_stored, table.columns, self.schema.types)), schema=self.schema)
-            yield from table.to_batches()
-
 
 class _WithPartitions(Piece):
     def __init__(
@@ -213,10 +200,6 @@ def _explaining(url: object) -> Iterator[None]:
         raise DataError(f"{without_secrets(url)}: {error.strerror or 'the file is damaged'}") from None
     except pa.ArrowException as error:
         raise DataError(f"{without_secrets(url)} cannot be read: {type(error).__name__}") from None
-
-
-def _as_stored(values: pa.ChunkedArray, type: pa.DataType) -> pa.ChunkedArray:
-    return values if values.type == type else values.cast(type)
 
 
 def _partition_column(runs: Sequence[Run], key: str) -> pa.Array:

@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import dq_ops as dq
+from dq_ops.backends.files.listing import Listing
 from dq_ops.backends.files.source import FileSource
 from dq_ops.model.settings import CsvOptions
 
@@ -77,7 +78,7 @@ def by_name(cases):
 @pytest.fixture
 def source(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("scratch")
-    return lambda path, **csv: FileSource.open(path, None, CsvOptions(**csv), scratch)
+    return lambda path, **csv: FileSource.open(Listing(path), None, CsvOptions(**csv), scratch)
 
 
 EUROPEAN = separated_by(";").replace("1.5", "1,5")

@@ -16,6 +16,7 @@ from support import write
 
 import dq_ops as dq
 from dq_ops.backends.files import csv_arrow, csv_file, csv_python, delimited, packing, xlsx
+from dq_ops.backends.files.listing import Listing
 from dq_ops.backends.files.source import FileSource
 from dq_ops.model.errors import DataChangedError
 from dq_ops.model.settings import CsvOptions
@@ -26,7 +27,7 @@ MANY = "id,v\n" + "".join(f"{number},x\n" for number in range(3000))
 
 
 def opened(path, **options):
-    return FileSource.open(path, None, CsvOptions(**options), Path.cwd())
+    return FileSource.open(Listing(path), None, CsvOptions(**options), Path.cwd())
 
 
 def rows_of(source):
