@@ -59,6 +59,13 @@ class ArrowSource(Source):
         self.row_count = len(table)
         self.loaded: dict[int, Array] = {}
 
+    @staticmethod
+    def fetched_from(source: Source, name: str) -> "ArrowSource":
+        """For an engine other than the one that holds the rows."""
+        held = ArrowSource(source.moved(name))
+        held.read_like(source)
+        return held
+
     def convert(self, position: int) -> Array:
         return self.table.column(position)
 

@@ -16,6 +16,7 @@ from dq_ops.backends.database.drivers import missing_dialect, missing_module
 from dq_ops.backends.database.mysql import MySql
 from dq_ops.backends.database.snowflake import Snowflake, open_snowflake
 from dq_ops.backends.database.sqlite import Sqlite, open_read_only
+from dq_ops.backends.database_urls import refuse_unescaped_password
 from dq_ops.model.errors import DataError, OutageError
 from dq_ops.model.sql_table import database_kind
 
@@ -28,8 +29,8 @@ def parsed_url(given: str | sqlalchemy.URL) -> sqlalchemy.URL:
         url = sqlalchemy.make_url(given.strip() if isinstance(given, str) else given)
     except (ArgumentError, ValueError):
         raise DataError(f"that is not a database URL; {USAGE}") from None
-    if url.get_backend_name() != "sqlite" and "@" in f"{url.host}{url.database}":
-        raise DataError("the URL's password has a special character; write @ as %40 and / as %2F")
+    if url.get_backend_name() != "sqlite":
+        refuse_unescaped_password(url.host, url.database)
     if url.drivername in ("mysql", "mariadb"):  # SQLAlchemy's own choice needs a compiler to install
         return url.set(drivername=f"{url.drivername}+pymysql")
     return url

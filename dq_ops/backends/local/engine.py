@@ -72,9 +72,7 @@ class LocalEngine(Engine):
 
     def attach(self, name: str, source: Source, frozen: bool = False) -> Source:
         if source.engine_name not in (None, self.dialect.name) and not isinstance(source, ArrowSource):
-            moved = ArrowSource(source.moved(name))
-            moved.read_like(source)
-            source = moved
+            source = ArrowSource.fetched_from(source, name)
         self._held[name] = HeldTable.of(source, self._shelf, frozen)
         self.tables[name] = f"held{next(self._numbers)}"
         return self._held[name].source

@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
+from dq_ops.backends.engine import REASONS
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.errors import PrivilegeError
 from dq_ops.backends.table_names import identifier, name_parts
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.model.values import show_all
 
+LONGEST_NAME = 63  # bytes; the server would cut a longer one short
 RESOLVE = """
 SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = to_regclass(%s)
 """
@@ -138,6 +140,10 @@ class TableColumn:
     def collated(self, value: str) -> str:
         """A value of its type, to be compared as the column's own are."""
         return f"({value} COLLATE {self.collation})" if self.collation else value
+
+    def as_reasons(self) -> "TableColumn":
+        """In its place, the column that lists the rules that a row fails."""
+        return replace(self, name=REASONS, declared="text[]", base="text", unsized="text", sized="text", is_array=True)
 
 
 def resolve(database: Database, table: str) -> TableName | None:

@@ -6,6 +6,7 @@ from typing import Any, cast
 import psycopg
 import sqlalchemy
 
+from dq_ops.backends.database_urls import refuse_unescaped_password
 from dq_ops.model.errors import DataError
 
 
@@ -30,8 +31,7 @@ def _engine(given: str | sqlalchemy.URL) -> sqlalchemy.Engine:
         url = sqlalchemy.make_url(given)
     except (sqlalchemy.exc.ArgumentError, ValueError):
         raise DataError("that is not a database URL; write postgresql://user:password@host:5432/database") from None
-    if "@" in (url.host or "") or "@" in (url.database or ""):
-        raise DataError("the URL's password has a special character; write @ as %40 and / as %2F")
+    refuse_unescaped_password(url.host, url.database)
     url = url.set(drivername="postgresql+psycopg")
     url = url.update_query_dict({"connect_timeout": "15", **url.query, "client_encoding": "utf8"})
     return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, connect_args={"prepare_threshold": None})

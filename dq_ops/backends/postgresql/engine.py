@@ -14,6 +14,7 @@ from dq_ops.backends.postgresql.errors import PrivilegeError
 from dq_ops.backends.postgresql.failures import Failures
 from dq_ops.backends.postgresql.selection import DatabaseDivision
 from dq_ops.backends.postgresql.source import TableSource
+from dq_ops.backends.sent_refs import SentRefs
 from dq_ops.backends.source import Source
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.sql.table import DATA
@@ -28,7 +29,7 @@ class PostgreSqlEngine(Engine):
     def __init__(self, database: Database) -> None:
         super().__init__()
         self.database = database
-        self._sent: dict[str, ArrowSource] = {}
+        self._refs = SentRefs(self._rows)
         self._numbers = count()
         self._in_place: dict[str, TableSource] = {}
 
@@ -45,10 +46,8 @@ class PostgreSqlEngine(Engine):
             elif not self.database.one_snapshot:
                 self._hold_still(source)
             return source
-        held = ArrowSource(source.moved(name))
-        held.read_like(source)
-        self.tables[name] = f"ref{len(self._sent)}"
-        self._sent[self.tables[name]] = held
+        held = ArrowSource.fetched_from(source, name)
+        self.tables[name] = self._refs.add(held)
         return held
 
     def _hold_still(self, source: TableSource) -> None:
@@ -63,13 +62,8 @@ class PostgreSqlEngine(Engine):
     def temporary(self, sql: str) -> str:
         """A copy of a query's rows, for a run that publishes: it is the same however often it is read."""
         table = self.database.temporary_name()
-        self.database.rows(f"CREATE TABLE {table} AS {self.with_refs(sql)}; ANALYZE {table}")
+        self.database.rows(f"CREATE TABLE {table} AS {self._refs.put_into(sql)}; ANALYZE {table}")
         return table
-
-    def with_refs(self, sql: str) -> str:
-        """A read-only transaction can create no table, so a ref from elsewhere travels inside the query."""
-        used = [f"{name} AS ({self._rows(source)})" for name, source in self._sent.items() if f"FROM {name} t" in sql]
-        return f"WITH {', '.join(used)} {sql}" if used else sql
 
     def _rows(self, source: ArrowSource) -> str:
         arrays = [
@@ -82,14 +76,14 @@ class PostgreSqlEngine(Engine):
         return f"SELECT * FROM unnest({', '.join(arrays)}) AS u({names})"
 
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
-        return self.database.rows(self.with_refs(sql))
+        return self.database.rows(self._refs.put_into(sql))
 
     def divide(self, marking: Marking) -> Division:
         if not marking.only_bad:
             return DatabaseDivision(self.database, self.temporary(marking.needed_sql), marking)
         table = self._in_place[DATA]
         table.require_every_column()
-        return OnlyFailures(Failures(table, self.with_refs(marking.needed_sql), marking))
+        return OnlyFailures(Failures(table, self._refs.put_into(marking.needed_sql), marking))
 
     def keep_few(self, sql: str, names: Sequence[str]) -> str | None:
         """In settings of the transaction, since it can create no table, and keys should not leave the server.

@@ -1,10 +1,8 @@
 """The failing rows of a check. Its transaction can create no table, but they cannot change within it."""
 
-from dataclasses import replace
-
 import pyarrow as pa
 
-from dq_ops.backends.engine import REASONS, Marking
+from dq_ops.backends.engine import Marking
 from dq_ops.backends.postgresql.fetching import fetch, fetch_in_batches
 from dq_ops.backends.postgresql.source import TableSource, portable_type
 from dq_ops.backends.source import Source, positional
@@ -17,7 +15,7 @@ class Failures(Source):
     def __init__(self, table: TableSource, marked: str, marking: Marking) -> None:
         self._database = table.database
         self.names = marking.bad_names
-        reasons = replace(table.columns[0], name=REASONS, base="text", unsized="text", sized="text", is_array=True)
+        reasons = table.columns[0].as_reasons()
         columns = [*(table.columns[position] for position in marking.kept_in_bad), reasons]
         self._columns = dict(enumerate(columns))
         selected = f"SELECT {', '.join(marking.bad_columns)} FROM ({marked}) AS marked"

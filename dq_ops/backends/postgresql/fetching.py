@@ -76,11 +76,7 @@ def fetch(
     for row in found:
         if row[-1] is not None:
             raise refusals[row[-1]]
-    arrays = [
-        _as_array([row[place] for row in found], column, type_of(position))
-        for place, (position, column) in enumerate(columns.items())
-    ]
-    return pa.table(arrays, names=[column.name for column in columns.values()])
+    return pa.table(_as_arrays(found, columns, type_of), names=[column.name for column in columns.values()])
 
 
 def fetch_in_batches(
@@ -93,10 +89,7 @@ def fetch_in_batches(
             described[position] = _as_text(column)
 
     def as_batch(found: Sequence[tuple[Any, ...]]) -> pa.RecordBatch:
-        arrays = [
-            _as_array([row[place] for row in found], column, type_of(position))
-            for place, (position, column) in enumerate(described.items())
-        ]
+        arrays = _as_arrays(found, described, type_of)
         return pa.record_batch(arrays, names=[column.name for column in described.values()])
 
     def batches() -> Iterator[pa.RecordBatch]:
@@ -155,6 +148,15 @@ def _unportable(column: TableColumn, value: str) -> list[tuple[str, str]]:
         else:
             found.append((test.format(value), what))
     return found
+
+
+def _as_arrays(
+    rows: Sequence[tuple[Any, ...]], columns: dict[int, TableColumn], type_of: Callable[[int], Type]
+) -> list[pa.Array]:
+    return [
+        _as_array([row[place] for row in rows], column, type_of(position))
+        for place, (position, column) in enumerate(columns.items())
+    ]
 
 
 def _as_array(cells: list[Any], column: TableColumn, type: Type) -> pa.Array:

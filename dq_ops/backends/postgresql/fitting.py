@@ -6,7 +6,7 @@ from typing import Self
 
 from dq_ops.backends.engine import REASONS
 from dq_ops.backends.postgresql.casts import NUMBERS, Cast, literal, printed
-from dq_ops.backends.postgresql.catalog import TableColumn, TableName, columns_of
+from dq_ops.backends.postgresql.catalog import LONGEST_NAME, TableColumn, TableName, columns_of
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.errors import PrivilegeError, RefusedRowsError
 from dq_ops.backends.postgresql.selection import Selection
@@ -15,8 +15,6 @@ from dq_ops.backends.target import PARTITION_COLUMN, Load
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.model.values import parse_number, show_all
 from dq_ops.sql.table import DATA, Context, find_name, matching
-
-LONGEST_NAME = 63
 
 
 def refuse_unfit_names(names: Sequence[str]) -> None:

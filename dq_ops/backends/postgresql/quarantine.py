@@ -2,17 +2,17 @@
 
 import hashlib
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 from dq_ops.backends.engine import REASONS
 from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.postgresql import catalog
 from dq_ops.backends.postgresql.casts import literal, printed
-from dq_ops.backends.postgresql.catalog import TableColumn, TableName
+from dq_ops.backends.postgresql.catalog import LONGEST_NAME, TableColumn, TableName
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.destination import Destination
-from dq_ops.backends.postgresql.fitting import LONGEST_NAME, Label
+from dq_ops.backends.postgresql.fitting import Label
 from dq_ops.backends.postgresql.selection import fetch_any, fingerprint_in
 from dq_ops.backends.quarantine import Owner, not_a_quarantine
 from dq_ops.backends.source import positional
@@ -153,7 +153,7 @@ class Quarantine:
         values = []
         for position, column in enumerate(columns):
             is_reasons = column.name.lower() == REASONS
-            described[position] = _as_reasons(column) if is_reasons else column
+            described[position] = column.as_reasons() if is_reasons else column
             values.append(_reasons_as_array(column) if is_reasons else column.sql)
         named = ", ".join(f"{value} AS {name}" for value, name in zip(values, positional(len(values)), strict=True))
         rows = f"(SELECT {named} FROM {self.rows})"
@@ -187,10 +187,6 @@ def changed_meanwhile(name: str) -> OutageError:
 
 def _array(names: list[str]) -> str:
     return f"CAST(ARRAY[{', '.join(map(literal, names))}] AS TEXT[])"
-
-
-def _as_reasons(column: TableColumn) -> TableColumn:
-    return replace(column, name=REASONS, declared="text[]", base="text", unsized="text", sized="text", is_array=True)
 
 
 def _reasons_as_array(column: TableColumn) -> str:

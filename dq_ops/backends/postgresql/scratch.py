@@ -7,12 +7,12 @@ from typing import Any
 
 import pyarrow as pa
 
+from dq_ops.backends.postgresql.catalog import LONGEST_NAME
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.scratch_schema import CannotStoreError, ScratchSchema, scratch_name
 from dq_ops.backends.table_names import identifier
 from dq_ops.model.sql_table import SqlTable
 
-LONGEST_NAME = 63  # bytes; the server would cut a longer one short
 TYPES = {
     pa.int8(): "SMALLINT",
     pa.int16(): "SMALLINT",

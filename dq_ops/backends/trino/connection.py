@@ -10,6 +10,7 @@ from trino.exceptions import TrinoAuthError
 from trino.sqlalchemy.dialect import TrinoDialect
 
 from dq_ops.backends import Login
+from dq_ops.backends.database_urls import refuse_unescaped_password
 from dq_ops.model.errors import DataError
 
 USAGE = "write trino://user@host:port/catalog/schema"
@@ -62,8 +63,7 @@ def _from_url(given: str | sqlalchemy.URL) -> Connection:
         _, options = TrinoDialect().create_connect_args(url)  # type: ignore[no-untyped-call]
     except (sqlalchemy.exc.ArgumentError, ValueError, TypeError):
         raise DataError(f"that is not a URL of Trino's; {USAGE}") from None
-    if "@" in (url.host or "") or "@" in (url.database or ""):
-        raise DataError("the URL's password has a special character; write @ as %40 and / as %2F")
+    refuse_unescaped_password(url.host, url.database)
     if not url.host:
         raise DataError(f"the URL has no host; {USAGE}")
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 from dq_ops.backends.arrow import portable_type
 from dq_ops.backends.engine import REASONS, Division, Engine, Marking, OnlyFailures
 from dq_ops.backends.in_memory import ArrowSource
+from dq_ops.backends.sent_refs import SentRefs
 from dq_ops.backends.source import Source
 from dq_ops.backends.trino.cluster import Cluster
 from dq_ops.backends.trino.columns import UnknownTypeError
@@ -25,7 +26,7 @@ class TrinoEngine(Engine):
         super().__init__()
         self.data = data
         self.cluster = data.cluster
-        self._sent: dict[str, ArrowSource] = {}
+        self._refs = SentRefs(_rows)
 
     def attach(self, name: str, source: Source, frozen: bool = False) -> Source:
         if isinstance(source, TrinoSource) and self._reaches(source):
@@ -33,10 +34,8 @@ class TrinoEngine(Engine):
                 self.cluster.hold(source.table)
             self.tables[name] = source.sql
             return source
-        held = ArrowSource(source.moved(name))
-        held.read_like(source)
-        self.tables[name] = f"dq_ops_ref{len(self._sent)}"
-        self._sent[self.tables[name]] = held
+        held = ArrowSource.fetched_from(source, name)
+        self.tables[name] = self._refs.add(held)
         return held
 
     def _reaches(self, source: TrinoSource) -> bool:
@@ -46,18 +45,13 @@ class TrinoEngine(Engine):
         same_user = source.cluster.connection.user == self.cluster.connection.user
         return source.table is not None and source.cluster.address == self.cluster.address and same_user
 
-    def _with_refs(self, sql: str) -> str:
-        """A check creates no table, so a ref from elsewhere travels inside the query."""
-        used = [f"{name} AS ({_rows(source)})" for name, source in self._sent.items() if f"FROM {name} t" in sql]
-        return f"WITH {', '.join(used)} {sql}" if used else sql
-
     def fetch(self, sql: str) -> list[tuple[Any, ...]]:
-        return self.cluster.rows(self._with_refs(sql))
+        return self.cluster.rows(self._refs.put_into(sql))
 
     def divide(self, marking: Marking) -> Division:
         """Only for the bad rows. Where the good ones are wanted too, all are fetched and checked in process."""
         fields = [*self.data.fields(marking.kept_in_bad), pa.field(REASONS, pa.list_(pa.string()))]
-        marked = self._with_refs(marking.needed_sql)
+        marked = self._refs.put_into(marking.needed_sql)
         return OnlyFailures(Failures(self.cluster, marked, marking.bad_columns, pa.schema(fields)))
 
 
