@@ -15,6 +15,8 @@ from dq_ops.sql import types
 from dq_ops.sql.types import Type
 
 Array: TypeAlias = pa.Array | pa.ChunkedArray
+WALL_CLOCK = pa.timestamp("us")
+INSTANT = pa.timestamp("us", "UTC")
 SIMPLE = [
     (is_.is_uint64, types.decimal(20, 0)),
     (is_.is_integer, types.INTEGER),
@@ -58,6 +60,11 @@ def portable_type(type: pa.DataType) -> Type:
     if is_list(type):
         return Type("array", item=portable_type(type.value_type))
     return next((portable for test, portable in SIMPLE if test(type)), Type("other"))
+
+
+def decimal_type(digits: int, scale: int) -> pa.DataType:
+    digits = max(digits, scale, 1)
+    return pa.decimal128(digits, scale) if digits <= types.MOST_DIGITS else pa.decimal256(digits, scale)
 
 
 def leaves(type: pa.DataType) -> Iterator[pa.DataType]:

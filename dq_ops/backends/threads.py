@@ -34,3 +34,11 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
             yield running.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def requested(request: Callable[[Item], Result], items: Iterable[Item], at_once: int) -> list[Result]:
+    """For work that waits on a store. With 1 `at_once` it is done in this thread, for a client that none may share."""
+    if at_once == 1:
+        return list(map(request, items))
+    with ThreadPoolExecutor(at_once) as pool:
+        return list(pool.map(request, items))

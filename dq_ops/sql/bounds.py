@@ -40,7 +40,8 @@ class AnyOf:
     parts: tuple["Bounds", ...]
 
 
-Bounds = Between | OneOf | IsNull | AllOf | AnyOf
+OnColumn = Between | OneOf | IsNull
+Bounds = OnColumn | AllOf | AnyOf
 EVERY_ROW = AllOf(())
 NO_ROW = AnyOf(())
 
@@ -70,7 +71,7 @@ def any_of(bounds: Iterable[Bounds]) -> Bounds:
     return next(iter(parts)) if len(parts) == 1 else AnyOf(tuple(parts))
 
 
-def rewritten(bounds: Bounds, change: Callable[[Between | OneOf | IsNull], Bounds]) -> Bounds:
+def rewritten(bounds: Bounds, change: Callable[[OnColumn], Bounds]) -> Bounds:
     """With each condition on a column changed. To drop one, change it to EVERY_ROW."""
     if isinstance(bounds, AllOf):
         return all_of(rewritten(part, change) for part in bounds.parts)

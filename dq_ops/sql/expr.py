@@ -12,9 +12,7 @@ from dq_ops.model.patterns import check_pattern
 from dq_ops.model.values import Scalar
 from dq_ops.sql import types
 from dq_ops.sql.primitives import AGGREGATES, LEAVES, LIFTED, Arithmetic, Comparison, Op
-from dq_ops.sql.types import BOOLEAN, DOUBLE, EPOCH, INTEGER, MOST_DIGITS, NULL, TEXT, Type
-
-MICROSECOND = timedelta(microseconds=1)
+from dq_ops.sql.types import BOOLEAN, DOUBLE, EPOCH, INTEGER, MICROSECOND, MOST_DIGITS, NULL, TEXT, Type
 
 
 class Expr:

@@ -34,7 +34,9 @@ COMPARISONS: dict[Comparison, Callable[[Any, Any], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-MIRRORED: dict[Comparison, Comparison] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+MIRRORED: dict[Comparison, Comparison] = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+"""With the operands changed over."""
+OPPOSITES: dict[Comparison, Comparison] = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 EXACT: dict[Arithmetic, Op] = {"+": "exact+", "-": "exact-", "*": "exact*", "%": "exact%"}
 SAFE_SCALE = 6  # Spark keeps this many decimals however wide a result is
 
@@ -93,7 +95,7 @@ def compare(left: Expr, op: Comparison, right: Expr) -> Expr:
     if any(side.is_literal and side.detail is None for side in (left, right)):
         return null(BOOLEAN)
     if left.is_literal and not right.is_literal:
-        return compare(right, MIRRORED.get(op, op), left)
+        return compare(right, MIRRORED[op], left)
     if right.is_literal and left.type.exact and right.type.exact:
         return _compare_to_bound(left, op, Fraction(right.detail))
     if right.is_literal and left.type.kind == "float" and right.type.numeric:

@@ -6,10 +6,10 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
-from dq_ops.sql.bounds import EVERY_ROW, AllOf, AnyOf, Between, Bounds, IsNull, OneOf, any_of, rewritten
+from dq_ops.sql.bounds import EVERY_ROW, AllOf, AnyOf, Between, Bounds, IsNull, OnColumn, OneOf, any_of, rewritten
+from dq_ops.sql.types import MOST_DIGITS
 
 MOST_LISTED = 1000  # Oracle takes no longer list
-MOST_DIGITS = 38
 NEAR_ZERO = 1e-30
 
 
@@ -19,7 +19,7 @@ def portable(bounds: Bounds, orders_text: Callable[[int], bool] = lambda column:
     Equal texts are equal in every collation. A range of text is kept only if the column `orders_text` by code point.
     """
 
-    def loosened(leaf: Between | OneOf | IsNull) -> Bounds:
+    def loosened(leaf: OnColumn) -> Bounds:
         if isinstance(leaf, OneOf):
             return _portable_members(leaf)
         if isinstance(leaf, IsNull):
@@ -119,7 +119,7 @@ class PlainSql:
                 return _joined(" OR ", [self._spelled(part) for part in parts]) if parts else "1 = 0"
         return self.leaf(bounds)
 
-    def leaf(self, bounds: Between | OneOf | IsNull) -> str:
+    def leaf(self, bounds: OnColumn) -> str:
         match bounds:
             case IsNull(column):
                 return f"{self.columns[column]} IS NULL"

@@ -18,7 +18,8 @@ from dq_ops.sql.bounds import EVERY_ROW, NO_ROW, Between, Bounds, IsNull, OneOf,
 from dq_ops.sql.expr import Expr, parts_of
 from dq_ops.sql.facts import Facts, Need, Pending, Total
 from dq_ops.sql.iso_text import IsoText, iso_texts_in
-from dq_ops.sql.primitives import LEAVES
+from dq_ops.sql.operators import MIRRORED, OPPOSITES
+from dq_ops.sql.primitives import LEAVES, Comparison
 from dq_ops.sql.table import Context, Table
 from dq_ops.sql.types import ANY_DECIMAL, DAY, FLOAT32, SECOND, Type, decode
 
@@ -31,8 +32,6 @@ READINGS = (
 # Engines have their own copies of the zones' rules. In none has a clock ever been this far from UTC.
 WIDEST_OFFSET = 16 * 3600 * SECOND
 LONGEST = {"week": 7 * DAY, "month": 31 * DAY, "quarter": 92 * DAY, "year": 366 * DAY}
-OPPOSITES = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
-MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 LARGEST_FLOAT32 = 3.4e38
 
 
@@ -279,9 +278,9 @@ class _Conditions:
             return EVERY_ROW if expr.detail is outcome else NO_ROW
         if expr.op in UNCHANGED:
             return self.gives(expr.args[0], outcome)
-        if expr.op in OPPOSITES:
-            return self._compared(expr.args[0], expr.op if outcome else OPPOSITES[expr.op], expr.args[1])
         match expr.op:
+            case "=" | "!=" | "<" | "<=" | ">" | ">=":
+                return self._compared(expr.args[0], expr.op if outcome else OPPOSITES[expr.op], expr.args[1])
             case "not":
                 return self.gives(expr.args[0], not outcome)
             case "and" | "or":
@@ -300,7 +299,7 @@ class _Conditions:
                 return self._within(expr, _Span(outcome, outcome))
         return EVERY_ROW
 
-    def _compared(self, left: Expr, op: str, right: Expr) -> Bounds:
+    def _compared(self, left: Expr, op: Comparison, right: Expr) -> Bounds:
         """For the comparison to be true."""
         bound = _constant(right)
         if bound is None:

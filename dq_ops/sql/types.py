@@ -19,6 +19,7 @@ Kind = Literal[
 EPOCH = datetime(1970, 1, 1)
 SECOND = 10**6
 DAY = 86_400 * SECOND
+MICROSECOND = timedelta(microseconds=1)
 HOUR = timedelta(hours=1)
 MOST_DIGITS = 38
 FAR_AWAY = 2**62  # stands for an infinite timestamp, with room for arithmetic

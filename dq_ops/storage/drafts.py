@@ -20,16 +20,16 @@ RENAMING_STORES = {"file", "sftp", "ftp", "smb", "hdfs", "webhdfs", "dbfs"}
 CONDITIONAL_STORES = {"s3", "gcs", "gs", "abfs", "memory"}  # they can refuse an upload to a name that is taken
 
 
-def _protocols(store: Any) -> set[str]:
+def protocols_of(store: Any) -> set[str]:
     return {store.protocol} if isinstance(store.protocol, str) else set(store.protocol)
 
 
 def can_rename(store: Any) -> bool:
-    return bool(_protocols(store) & RENAMING_STORES)
+    return bool(protocols_of(store) & RENAMING_STORES)
 
 
 def can_commit(store: Any) -> bool:
-    return can_rename(store) or bool(_protocols(store) & OBJECT_STORES)
+    return can_rename(store) or bool(protocols_of(store) & OBJECT_STORES)
 
 
 def _drafts_of(path: str) -> str:
@@ -125,11 +125,11 @@ class UploadedDraft(Draft):
         return
 
     def commit(self, only_if_new: bool = False) -> None:
-        is_conditional = only_if_new and _protocols(self.store) & CONDITIONAL_STORES
+        is_conditional = only_if_new and protocols_of(self.store) & CONDITIONAL_STORES
         self.store.put_file(str(self.local), self.path, **{"mode": "create"} if is_conditional else {})
 
     def commit_over(self, version: Mapping[str, Any]) -> None:
-        if "s3" not in _protocols(self.store):
+        if "s3" not in protocols_of(self.store):
             self.commit()
             return
         # In one request, since s3fs drops the condition from an upload in parts.
@@ -212,7 +212,7 @@ def copy_permissions(model: Path, path: Path) -> None:
 @contextmanager
 def drafted(store: Any, path: str, like: str | None = None) -> Iterator[Draft]:
     """Nothing is left of a draft that was not committed."""
-    protocols = _protocols(store)
+    protocols = protocols_of(store)
     kind: type[Draft] = RenamedDraft if can_rename(store) else UploadedDraft
     if "file" in protocols:
         kind = LocalDraft

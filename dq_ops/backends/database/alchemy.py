@@ -10,8 +10,9 @@ import sqlalchemy
 from sqlalchemy import types as sql_types
 from sqlalchemy.exc import SQLAlchemyError
 
+from dq_ops.backends.arrow import INSTANT, WALL_CLOCK, decimal_type
 from dq_ops.backends.database.database import Database
-from dq_ops.backends.database.relation import INSTANT, WALL_CLOCK, Column, Relation, decimal_type, typed
+from dq_ops.backends.database.relation import Column, Relation, typed
 from dq_ops.backends.table_names import name_parts
 
 # Standard SQL, and then as much of it as Oracle takes.

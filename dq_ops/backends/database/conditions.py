@@ -7,7 +7,7 @@ from typing import Any
 
 from dq_ops.backends.database.database import Database
 from dq_ops.backends.database.relation import VALUE, Column
-from dq_ops.sql.bounds import EVERY_ROW, Between, Bounds, IsNull, OneOf, any_of, rewritten
+from dq_ops.sql.bounds import EVERY_ROW, Between, Bounds, IsNull, OnColumn, OneOf, any_of, rewritten
 from dq_ops.sql.plain import PlainSql
 
 MOST_VALUES = 1000  # SQL Server binds about twice as many
@@ -33,7 +33,7 @@ class _Binding(PlainSql):
     def orders_text(self, column: int) -> bool:
         return self.database.orders_text
 
-    def leaf(self, bounds: Between | OneOf | IsNull) -> str:
+    def leaf(self, bounds: OnColumn) -> str:
         sql = super().leaf(bounds)
         stray = self.described[bounds.column].stray
         if stray is None:
@@ -50,7 +50,7 @@ def condition_for(bounds: Bounds, columns: Mapping[int, Column], database: Datab
     return Condition(sql, binding.values)
 
 
-def _loosened(leaf: Between | OneOf | IsNull, database: Database) -> Bounds:
+def _loosened(leaf: OnColumn, database: Database) -> Bounds:
     if isinstance(leaf, IsNull):
         return leaf
     values = leaf.values if isinstance(leaf, OneOf) else (leaf.low, leaf.high)

@@ -12,10 +12,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from dq_ops.backends.arrow import Array
+from dq_ops.backends.arrow import INSTANT, WALL_CLOCK, Array, decimal_type
 from dq_ops.backends.database.database import Database
 from dq_ops.backends.database.errors import driver_error, refused_login, timed_out
-from dq_ops.backends.database.relation import INSTANT, TIME, VALUE, WALL_CLOCK, Column, Relation, decimal_type, typed
+from dq_ops.backends.database.relation import TIME, VALUE, Column, Relation, typed
 from dq_ops.backends.database.values import plain_array
 from dq_ops.backends.table_names import name_parts
 from dq_ops.model.errors import DataError, DataNotFoundError, DqError, OutageError

@@ -8,8 +8,6 @@ import pyarrow as pa
 
 VALUE = "\0"
 """Stands for a bound value in SQL, until the driver's own placeholder is put there. No name or query holds it."""
-WALL_CLOCK = pa.timestamp("us")
-INSTANT = pa.timestamp("us", "UTC")
 TIME = pa.time64("us")
 
 
@@ -46,11 +44,6 @@ def typed(name: str, type: pa.DataType, **how: Any) -> Column:
     kinds = (pa.types.is_integer, pa.types.is_decimal, pa.types.is_date, pa.types.is_timestamp, pa.types.is_string)
     settings = {"known_type": type, "is_comparable": any(is_kind(type) for is_kind in kinds), **how}
     return Column(name, [type], **settings)
-
-
-def decimal_type(digits: int, scale: int) -> pa.DataType:
-    digits = max(digits, scale, 1)
-    return pa.decimal128(digits, scale) if digits <= 38 else pa.decimal256(digits, scale)
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types as is_
 
-from dq_ops.backends.arrow import Array, portable_type
-from dq_ops.backends.database.relation import INSTANT, TIME, WALL_CLOCK, Column, decimal_type
+from dq_ops.backends.arrow import INSTANT, WALL_CLOCK, Array, decimal_type, portable_type
+from dq_ops.backends.database.relation import TIME, Column
 from dq_ops.sql.types import DAY
 
 MIXED = pa.large_string()

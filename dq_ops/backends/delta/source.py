@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote
@@ -16,6 +15,7 @@ from dq_ops.backends.files.mirror import Mirror
 from dq_ops.backends.files.parquet_file import ParquetFile
 from dq_ops.backends.lake.partitions import Partition
 from dq_ops.backends.lake.source import LakeSource
+from dq_ops.backends.threads import requested
 from dq_ops.model.errors import DataError, DataNotFoundError
 from dq_ops.sql.bounds import Bounds
 from dq_ops.sql.types import TEXT
@@ -77,9 +77,8 @@ class DeltaSource(LakeSource[int]):
         )
 
     def _local_files(self) -> list[File]:
-        with ThreadPoolExecutor(MOST_DOWNLOADS) as pool:
-            each = pool.map if self.snapshot.location.store.async_impl else map
-            return list(each(self._local_file, self.files))
+        at_once = MOST_DOWNLOADS if self.snapshot.location.store.async_impl else 1
+        return requested(self._local_file, self.files, at_once)
 
     def _local_file(self, file: int) -> File:
         location = self.snapshot.location

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from deltalake import Schema
 
-from dq_ops.backends.arrow import leaves, portable_type
+from dq_ops.backends.arrow import WALL_CLOCK, leaves, portable_type
 from dq_ops.backends.delta.snapshot import Snapshot
 from dq_ops.backends.lake.rows import FittedRows
 from dq_ops.backends.lake.types import storable
@@ -21,7 +21,6 @@ from dq_ops.model.errors import DataError, OutageError
 from dq_ops.sql.types import TEXT
 
 GENERATED = b"delta.generationExpression"
-WALL_CLOCK = pa.timestamp("us")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import posixpath
 import re
 import uuid
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -14,6 +13,7 @@ from urllib.parse import unquote
 from dq_ops.backends.files.mirror import Mirror
 from dq_ops.backends.files.table_formats import possible_roots, refuse_any_managed
 from dq_ops.backends.files.walking import Walk, is_marker
+from dq_ops.backends.threads import requested
 from dq_ops.model.errors import DataNotFoundError
 from dq_ops.model.values import show_all
 from dq_ops.storage.secrets import without_secrets
@@ -120,9 +120,8 @@ class Listing:
         if places is None:
             places = range(len(self._paths))
         # Only the clients of object stores may be shared by threads.
-        with ThreadPoolExecutor(MOST_DOWNLOADS) as pool:
-            each = pool.map if self._walk.store.async_impl else map
-            return list(each(partial(self._local_file, scratch), places))
+        at_once = MOST_DOWNLOADS if self._walk.store.async_impl else 1
+        return requested(partial(self._local_file, scratch), places, at_once)
 
     def _local_file(self, scratch: Path, place: int) -> File:
         store = self._walk.store

@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import product
 from pathlib import PurePosixPath
 from typing import Any
 
+from dq_ops.backends.threads import requested
 from dq_ops.model.errors import DataError
 from dq_ops.storage.secrets import without_secrets
 from dq_ops.storage.stores import storage_errors
@@ -110,10 +110,10 @@ def refuse_any_managed(store: Any, paths: Iterable[str], name: str) -> None:
     folders = places.union(*(place.parents for place in places)) - {PurePosixPath(".")}
     candidates = list(product(sorted(folders), FORMATS))
     # Each look at an object store is a request or two. Other stores' clients may not be shared by threads.
-    with storage_errors(name), ThreadPoolExecutor(MOST_REQUESTS) as pool:
+    at_once = MOST_REQUESTS if store.async_impl else 1
+    with storage_errors(name):
         store.invalidate_cache()
-        each = pool.map if store.async_impl else map
-        answers = list(each(lambda candidate: has_log(store, *candidate), candidates))
+        answers = requested(lambda candidate: has_log(store, *candidate), candidates, at_once)
     for (folder, format), is_table in zip(candidates, answers, strict=True):
         if is_table:
             raise _refusal(name, format, str(folder))

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from dq_ops.model.errors import DataError
+from dq_ops.storage.drafts import protocols_of
 from dq_ops.storage.places import is_hidden
 
 # These list all that is below a folder in one request, and have neither links nor rights by folder.
@@ -45,7 +46,7 @@ class Walk:
         self.store = store
         self.root = root
         self._name = name
-        protocols = {store.protocol} if isinstance(store.protocol, str) else set(store.protocol)
+        protocols = protocols_of(store)
         self._is_local = "file" in protocols
         self._is_flat = bool(protocols & FLAT_STORES)
         self.files: set[str] = set()

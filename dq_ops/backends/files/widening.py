@@ -3,7 +3,7 @@
 import pyarrow as pa
 from pyarrow import types as is_
 
-from dq_ops.backends.arrow import converted, is_list, portable_type
+from dq_ops.backends.arrow import converted, decimal_type, is_list, portable_type
 
 UNITS = ["s", "ms", "us", "ns"]
 WIDEST = {"text": pa.large_string(), "binary": pa.large_binary(), "date": pa.date32()}
@@ -84,4 +84,4 @@ def _common_number(one: pa.DataType, other: pa.DataType) -> pa.DataType:
     digits = scale + max(type.digits - type.scale for type in exact)
     if digits > MOST_DIGITS:
         raise NoCommonTypeError
-    return pa.decimal128(digits, scale) if digits <= 38 else pa.decimal256(digits, scale)
+    return decimal_type(digits, scale)

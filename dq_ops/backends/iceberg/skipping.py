@@ -14,7 +14,15 @@ from pyiceberg.partitioning import PartitionField, PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.utils.datetime import date_to_days, datetime_to_micros
 
-from dq_ops.sql.bounds import EVERY_ROW, AllOf, AnyOf, Between, Bounds, IsNull, OneOf, all_of, any_of
+from dq_ops.sql.bounds import (
+    EVERY_ROW,
+    Between,
+    Bounds,
+    OnColumn,
+    OneOf,
+    all_of,
+    rewritten,
+)
 from dq_ops.sql.extents import Extent, may_meet
 
 # One value of these has one spelling, and so one hash and one truncation.
@@ -28,16 +36,15 @@ TRANSFORMED = (
 )
 COMPARED = (*TRANSFORMED, types.BooleanType, types.FloatType, types.DoubleType, types.DecimalType)
 UNREADABLE = (ValueError, OverflowError, struct.error)
-Condition = Between | OneOf | IsNull
 
 
 class Filter:
     def __init__(self, bounds: Bounds, schema: Schema, specs: Mapping[int, PartitionSpec]) -> None:
         self._schema = schema
         self._specs = specs
-        self._bounds = _rewritten(bounds, self._as_stored)
+        self._bounds = rewritten(bounds, self._as_stored)
         self._on_partitions = {
-            number: _rewritten(self._bounds, partial(self._on_partition, spec)) for number, spec in specs.items()
+            number: rewritten(self._bounds, partial(self._on_partition, spec)) for number, spec in specs.items()
         }
 
     def takes_manifest(self, manifest: ManifestFile) -> bool:
@@ -59,12 +66,12 @@ class Filter:
             return False
         return may_meet(self._bounds, lambda position: extent_in(file, self._schema.fields[position]))
 
-    def _as_stored(self, condition: Condition) -> Bounds:
+    def _as_stored(self, condition: OnColumn) -> Bounds:
         if not isinstance(self._schema.fields[condition.column].field_type, COMPARED):
             return EVERY_ROW
         return _converted(condition, as_stored)
 
-    def _on_partition(self, spec: PartitionSpec, condition: Condition) -> Bounds:
+    def _on_partition(self, spec: PartitionSpec, condition: OnColumn) -> Bounds:
         """The same condition, or a wider one, on the fields of a partition."""
         column = self._schema.fields[condition.column]
         return all_of(
@@ -74,7 +81,7 @@ class Filter:
         )
 
 
-def _transformed(condition: Condition, field: PartitionField, type: types.IcebergType) -> Bounds:
+def _transformed(condition: OnColumn, field: PartitionField, type: types.IcebergType) -> Bounds:
     transform = field.transform
     if isinstance(transform, transforms.IdentityTransform):
         return condition
@@ -94,15 +101,7 @@ def _transformed(condition: Condition, field: PartitionField, type: types.Iceber
         return EVERY_ROW
 
 
-def _rewritten(bounds: Bounds, change: Callable[[Condition], Bounds]) -> Bounds:
-    if isinstance(bounds, AllOf):
-        return all_of(_rewritten(part, change) for part in bounds.parts)
-    if isinstance(bounds, AnyOf):
-        return any_of(_rewritten(part, change) for part in bounds.parts)
-    return change(bounds)
-
-
-def _converted(condition: Condition, convert: Callable[[Any], Any]) -> Condition:
+def _converted(condition: OnColumn, convert: Callable[[Any], Any]) -> OnColumn:
     if isinstance(condition, OneOf):
         return OneOf(condition.column, tuple(map(convert, condition.values)))
     if isinstance(condition, Between):

@@ -1,7 +1,6 @@
 """One snapshot of a table, as its manifests describe it. A manifest is read only when its files may be wanted."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -19,6 +18,7 @@ from dq_ops.backends.iceberg.catalog import local_path
 from dq_ops.backends.iceberg.columns import ColumnsById, as_arrow
 from dq_ops.backends.iceberg.errors import iceberg_errors
 from dq_ops.backends.iceberg.skipping import Filter
+from dq_ops.backends.threads import requested
 from dq_ops.model.errors import DataError
 from dq_ops.sql.bounds import EVERY_ROW, Bounds
 
@@ -31,8 +31,6 @@ class Entry:
 
     file: DataFile
     manifest: str
-    added_by: int | None
-    """The id of a snapshot."""
     sequence: int
     deletes: frozenset[DataFile]
 
@@ -82,9 +80,11 @@ class Snapshot:
         return sorted(found, key=lambda entry: (entry.sequence, entry.file.file_path))
 
     def _fetch(self, manifests: Sequence[ManifestFile]) -> list[list[ManifestEntry]]:
-        with ThreadPoolExecutor(MOST_DOWNLOADS) as pool:
-            each = map if local_path(self.metadata.location, self.io) else pool.map
-            return list(each(lambda manifest: manifest.fetch_manifest_entry(self.io), manifests))
+        return requested(lambda manifest: manifest.fetch_manifest_entry(self.io), manifests, self.downloads_at_once)
+
+    @property
+    def downloads_at_once(self) -> int:
+        return 1 if local_path(self.metadata.location, self.io) else MOST_DOWNLOADS
 
     def _entry(self, manifest: ManifestFile, listed: ManifestEntry) -> Entry:
         file = listed.data_file
@@ -96,7 +96,7 @@ class Snapshot:
             if sequence < (other.sequence_number or 0) and (is_global or is_beside):
                 deletes.add(other.data_file)
                 break  # one is enough to refuse the file
-        return Entry(file, manifest.manifest_path, listed.snapshot_id, sequence, frozenset(deletes))
+        return Entry(file, manifest.manifest_path, sequence, frozenset(deletes))
 
     @cached_property
     def _deletes(self) -> list[ManifestEntry]:

@@ -3,7 +3,6 @@
 import os
 import uuid
 from collections.abc import Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +12,7 @@ import pyarrow as pa
 from pyiceberg.io import InputFile
 from pyiceberg.manifest import FileFormat
 
-from dq_ops.backends.files.listing import MOST_DOWNLOADS, File
+from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.mirror import BLOCK, SMALL, Mirror
 from dq_ops.backends.files.parquet_file import ParquetFile
 from dq_ops.backends.iceberg.catalog import Address, local_path
@@ -24,6 +23,7 @@ from dq_ops.backends.iceberg.snapshot import Entry, Snapshot
 from dq_ops.backends.lake.partitions import Partition
 from dq_ops.backends.lake.source import LakeSource
 from dq_ops.backends.session import Session
+from dq_ops.backends.threads import requested
 from dq_ops.model.errors import DataError, DataNotFoundError
 from dq_ops.sql.bounds import EVERY_ROW, Bounds, all_of
 from dq_ops.storage.places import place_of
@@ -100,9 +100,7 @@ class IcebergSource(LakeSource[Entry]):
         return lacks_a_file(self.snapshot.name)
 
     def _local_files(self) -> list[File]:
-        with ThreadPoolExecutor(MOST_DOWNLOADS) as pool:
-            each = map if local_path(self.snapshot.metadata.location, self.snapshot.io) else pool.map
-            return list(each(self._local_file, self.files))
+        return requested(self._local_file, self.files, self.snapshot.downloads_at_once)
 
     def _local_file(self, entry: Entry) -> File:
         table = self.snapshot.name

@@ -8,15 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.backends.arrow import cast_exactly, portable_type
+from dq_ops.backends.arrow import INSTANT, WALL_CLOCK, cast_exactly, portable_type
 from dq_ops.model.zones import zone_named
-from dq_ops.sql.types import EPOCH
+from dq_ops.sql.types import DAY, EPOCH, MICROSECOND, SECOND
 
-WALL_CLOCK = pa.timestamp("us")
-INSTANT = pa.timestamp("us", "UTC")
-MICROSECOND = timedelta(microseconds=1)
-SECOND = 1_000_000
-DAY = 86_400 * SECOND
 # Beyond the years that Python has, a zone keeps the offset that it has at that end.
 EARLIEST = (datetime.min - EPOCH) // MICROSECOND + 2 * DAY
 LATEST = (datetime.max - EPOCH) // MICROSECOND - 2 * DAY

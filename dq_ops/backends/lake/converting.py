@@ -6,19 +6,12 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dq_ops.backends.arrow import converted, portable_type
-from dq_ops.backends.lake.clocks import INSTANT, WALL_CLOCK, as_moments
+from dq_ops.backends.arrow import INSTANT, WALL_CLOCK, converted, portable_type
+from dq_ops.backends.lake.clocks import as_moments
+from dq_ops.backends.plain_text import CLOCK, FALSE, MOMENT, NO_EXPONENT, NOT_FINITE, OFFSET, TRUE, WHOLE
 from dq_ops.backends.target import Load, Spelling
 
-# A leading zero, or a plus before a whole number, makes a code.
-WHOLE = r"-?(0|[1-9]\d*)"
-NUMBER = rf"({WHOLE}|[+-]?(0|[1-9]\d*)\.\d*|[+-]?\.\d+)(e[+-]?\d{{1,3}})?"
-NOT_FINITE = r"[+-]?inf(inity)?|nan"
-CLOCK = r"([01]?\d|2[0-3]):\d\d(:[0-5]\d(\.\d{1,6}0*)?)?"
-OFFSET = r"(z|utc|[+-]\d\d(:?\d\d)?)"
-MOMENT = rf"\d{{4}}-\d\d?-\d\d?([t ]{CLOCK} *{OFFSET}?)?"
-TRUE = "true|t|yes|y|1"
-FALSE = "false|f|no|n|0"
+NUMBER = f"{NO_EXPONENT}(e[+-]?[0-9]{{1,3}})?"
 SURE_DIGITS = {pa.float32(): 6, pa.float64(): 15}
 """Any number with so many comes back from the type as it was."""
 

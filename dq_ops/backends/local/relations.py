@@ -11,6 +11,7 @@ from dq_ops.backends.in_memory import HeldFrame, Pick
 from dq_ops.backends.local.connection import is_outage
 from dq_ops.backends.source import BATCH, Source
 from dq_ops.backends.stream import StreamSource
+from dq_ops.backends.table_names import identifier
 from dq_ops.model.errors import DataError, OutageError
 
 # Arrow has no type that holds these unchanged.
@@ -25,8 +26,7 @@ def _select(relation: duckdb.DuckDBPyRelation, casts: Mapping[int, str]) -> duck
     values = []
     for position, name in enumerate(relation.columns):
         value = f"CAST(#{position + 1} AS {casts[position]})" if position in casts else f"#{position + 1}"
-        quoted = name.replace('"', '""')
-        values.append(f'{value} AS "{quoted}"')
+        values.append(f"{value} AS {identifier(name)}")
     return relation.project(", ".join(values))
 
 

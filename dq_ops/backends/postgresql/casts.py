@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from dq_ops.backends.plain_text import CLOCK, FALSE, MOMENT, NO_EXPONENT, NOT_FINITE, TRUE
 from dq_ops.backends.postgresql.catalog import TableColumn
 from dq_ops.backends.postgresql.dialect import PostgreSql
 
@@ -10,10 +11,7 @@ TEXTS = ("text", "varchar", "bpchar")
 FLOATS = ("float4", "float8")
 NUMBERS = ("int2", "int4", "int8", "numeric", "money", *FLOATS)
 
-# A leading zero, or a plus before a whole number, makes a code.
-NUMBER = r"(-?(0|[1-9][0-9]*)|[+-]?(0|[1-9][0-9]*)?[.][0-9]*)(e[+-]?[0-9]+)?|[+-]?inf(inity)?|nan"
-CLOCK = r"([01]?[0-9]|2[0-3]):[0-9]{2}(:[0-5][0-9]([.][0-9]{1,6}0*)?)?"
-MOMENT = rf"[0-9]{{4}}-[0-9]{{1,2}}-[0-9]{{1,2}}([t ]{CLOCK} *(z|utc|[+-][0-9]{{2}}(:?[0-9]{{2}})?)?)?"
+NUMBER = f"{NO_EXPONENT}(e[+-]?[0-9]+)?|{NOT_FINITE}"
 # Text that reads back in another spelling, such as 25.0 as 25.00, is changed unless it is listed here.
 # By base type: the spellings that have one meaning, and a type that holds all of that meaning.
 SPELLINGS = {
@@ -21,7 +19,7 @@ SPELLINGS = {
     **dict.fromkeys(("date", "timestamp", "timestamptz"), (MOMENT, "TIMESTAMPTZ")),
     "time": (CLOCK, "TIME"),
     "interval": (r"(?!.*[.][0-9]{7}).*[a-z:].*", "INTERVAL"),
-    "bool": ("true|false|t|f|yes|no|y|n|1|0", "BOOLEAN"),
+    "bool": (f"{TRUE}|{FALSE}", "BOOLEAN"),
     "uuid": ("[0-9a-f-]{36}", "UUID"),
 }
 literal = PostgreSql().string

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dq_ops.backends.postgresql.catalog import TableColumn
 from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.dialect import PostgreSql
-from dq_ops.sql.bounds import EVERY_ROW, Between, Bounds, IsNull, OneOf, rewritten
+from dq_ops.sql.bounds import EVERY_ROW, Bounds, OnColumn, OneOf, rewritten
 from dq_ops.sql.plain import PlainSql
 
 BY_CODE_POINT = ('"C"', '"POSIX"', "ucs_basic")
@@ -38,7 +38,7 @@ class PostgreSqlPlain(PlainSql):
         return described.collation in BY_CODE_POINT
 
 
-def _if_ascii(leaf: Between | OneOf | IsNull) -> Bounds:
+def _if_ascii(leaf: OnColumn) -> Bounds:
     if isinstance(leaf, OneOf) and not all(str(value).isascii() for value in leaf.values):
         return EVERY_ROW
     return leaf

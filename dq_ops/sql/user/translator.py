@@ -17,7 +17,7 @@ from dq_ops.model.values import as_scalar
 from dq_ops.sql import times
 from dq_ops.sql.column import Column, aligned, inferred_kind
 from dq_ops.sql.expr import FALSE, TRUE, Expr, Operand, all_of, any_of, case, lit
-from dq_ops.sql.operators import MIRRORED, calculate, cast, compare, unify
+from dq_ops.sql.operators import MIRRORED, OPPOSITES, calculate, cast, compare, unify
 from dq_ops.sql.primitives import Arithmetic, Comparison, Op
 from dq_ops.sql.table import Table, readable
 from dq_ops.sql.types import INTEGER, NULL, WALL_CLOCK
@@ -35,7 +35,6 @@ from dq_ops.sql.user.syntax import (
 )
 
 COMPARISONS: dict[str, Comparison] = {"eq": "=", "neq": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
-OPPOSITES: dict[Comparison, Comparison] = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 ARITHMETIC: dict[str, Arithmetic] = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%"}
 
 
@@ -453,7 +452,7 @@ class Translator(ABC):
     def _in_array(self, wanted: Column, op: Comparison, array: Column) -> Column:
         variable = Expr("variable", array.type.item or NULL, detail=0)
         item, sought = aligned([replace(self._derive(readable(variable)), declared=ColumnType(type="text")), wanted])
-        found = ~Expr("every", TRUE.type, array.value, variable, ~compare(item, MIRRORED.get(op, op), sought).is_true())
+        found = ~Expr("every", TRUE.type, array.value, variable, ~compare(item, MIRRORED[op], sought).is_true())
         fault = array.fault | self.unreadable(wanted, sought)
         return self._derive(found.only(~array.missing & ~wanted.missing), array, wanted, fault=fault)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dq_ops.backends.arrow import INSTANT, WALL_CLOCK
 from dq_ops.backends.local.kernels.arrays import (
     NoKernelError,
     arrow_type,
@@ -19,8 +20,6 @@ from dq_ops.backends.local.kernels.zones import shifted
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.types import DAY, DOUBLE, FAR_AWAY
 
-INSTANT = pa.timestamp("us", "UTC")
-WALL_CLOCK = pa.timestamp("us")
 CENTURIES = 1000 * 365 * DAY  # either side of 1970; further off, calendars differ
 UNITS = ("year", "quarter", "month", "day", "hour", "minute")
 SAFE_DIGITS = 15
