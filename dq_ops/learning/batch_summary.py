@@ -15,8 +15,9 @@ from dq_ops.learning import listed_values
 from dq_ops.learning.formats import format_in_engine
 from dq_ops.learning.stacking import TAG, as_text, each_of, substring
 from dq_ops.sql.aggregates import count_if, greatest, total, total_count
-from dq_ops.sql.column import LOOKS, Column
+from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr, case, concat
+from dq_ops.sql.kinds import LOOKS
 from dq_ops.sql.operators import cast, ln
 from dq_ops.sql.relations import Relation, filtered, grouped, stacked, window
 from dq_ops.sql.table import Table

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from dq_ops.learning.census import MOST, NEARLY_ALL, Census
 from dq_ops.learning.placeholders import real_values
 from dq_ops.learning.stacking import substring
-from dq_ops.sql.column import LOOKS
 from dq_ops.sql.expr import Expr, case
+from dq_ops.sql.kinds import LOOKS
 from dq_ops.sql.parsing import substitute
 
 LONGEST_FORMAT = 40

@@ -1,7 +1,9 @@
 """Whether a column is not there at all, which is the only thing that `optional` excuses."""
 
 from dq_ops.model.errors import RuleError
-from dq_ops.sql.table import STEP, Table, find_name, matching
+from dq_ops.sql.names import find_name, matching
+from dq_ops.sql.stored import STEP
+from dq_ops.sql.table import Table
 
 
 def is_absent(table: Table, name: str) -> bool:

@@ -17,12 +17,14 @@ from dq_ops.rules.metric import MeasuredRule, Metric
 from dq_ops.rules.row import RowRule
 from dq_ops.sql import times
 from dq_ops.sql.aggregates import count_if, greatest
-from dq_ops.sql.column import Column, aligned
+from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, Expr, all_of, any_of, lit
+from dq_ops.sql.kinds import aligned
+from dq_ops.sql.names import matching
 from dq_ops.sql.operators import is_finite
 from dq_ops.sql.primitives import Comparison
 from dq_ops.sql.relations import grouped, lookup, window
-from dq_ops.sql.table import Table, matching
+from dq_ops.sql.table import Table
 
 ALL_COLUMNS = ("*",)
 

@@ -17,10 +17,12 @@ from dq_ops.rules.groups import Scope
 from dq_ops.rules.row import RowRule, RowTest, Tally
 from dq_ops.rules.tolerance import Tolerance
 from dq_ops.sql.aggregates import count_if, greatest, total_count
-from dq_ops.sql.column import Column, aligned
+from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, TRUE, Expr, any_of, case, lit
+from dq_ops.sql.kinds import aligned
+from dq_ops.sql.names import find_name
 from dq_ops.sql.relations import Grouped, Statement, filtered, grouped, lookup, stacked
-from dq_ops.sql.table import Table, find_name
+from dq_ops.sql.table import Table
 
 Amount = Annotated[Number, Field(ge=0)]
 

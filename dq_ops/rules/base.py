@@ -21,8 +21,9 @@ from dq_ops.rules.absence import is_absent
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr
 from dq_ops.sql.meanings import Meaning
+from dq_ops.sql.names import is_wildcard, matching
 from dq_ops.sql.relations import ROW_POSITION, Input, Relation, base
-from dq_ops.sql.table import DATA, Context, Table, is_wildcard, matching
+from dq_ops.sql.table import DATA, Context, Table
 
 SAMPLES = 5
 SAMPLE_POSITION = "\0position"

@@ -12,7 +12,8 @@ from dq_ops.rules.base import Outcome, Rule, register
 from dq_ops.rules.metric import Metric, MetricRule
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, TRUE, Expr, all_of, lit
-from dq_ops.sql.table import Table, is_wildcard, matching
+from dq_ops.sql.names import is_wildcard, matching
+from dq_ops.sql.table import Table
 
 Family = Literal[
     "integer", "float", "decimal", "number", "boolean", "text", "binary", "date", "timestamp", "array", "struct", "map"

@@ -17,7 +17,7 @@ from dq_ops.run.keys import Match, keys_of, with_keys
 from dq_ops.run.quarantine import APPENDED_AGAIN, BLOCKED, MAYBE_OUTDATED, SUPERSEDED, BadTable, Quarantine, Rewrite
 from dq_ops.run.superseding import Fate, Upsert
 from dq_ops.run.target_rows import TargetRows
-from dq_ops.sql.table import find_name
+from dq_ops.sql.names import find_name
 
 MOST_HELD = 500_000  # rows of other partitions that are compared at once
 Labelled = tuple[str, BadTable]

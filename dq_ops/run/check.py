@@ -14,8 +14,9 @@ from dq_ops.run.modes import is_in_partition, key_rules
 from dq_ops.run.origins import tells_rows_apart
 from dq_ops.run.workspace import Workspace
 from dq_ops.sql.aggregates import count_if
+from dq_ops.sql.names import matching
 from dq_ops.sql.relations import Input
-from dq_ops.sql.table import DATA, Table, matching
+from dq_ops.sql.table import DATA, Table
 from dq_ops.suite.model import Suite
 
 # Not text, so that no rule can have the same name.

@@ -11,8 +11,9 @@ from dq_ops.run.tasks import ask
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.expr import TRUE, Expr, case, lit
 from dq_ops.sql.facts import EveryRow
+from dq_ops.sql.names import find_name
 from dq_ops.sql.relations import Input
-from dq_ops.sql.table import DATA, find_name
+from dq_ops.sql.table import DATA
 
 TOO_LONG = 0
 UNREADABLE = 1

@@ -21,7 +21,7 @@ from dq_ops.run.quarantine import (
 from dq_ops.run.recheck import Hold
 from dq_ops.run.superseding import shared_columns
 from dq_ops.run.target_rows import TargetRows
-from dq_ops.sql.table import find_name
+from dq_ops.sql.names import find_name
 
 # Rows with one of these marks are not even checked.
 WHY_MARKED = {

@@ -20,7 +20,8 @@ from dq_ops.run.target_rows import TargetRows
 from dq_ops.run.tasks import ask
 from dq_ops.run.workspace import Workspace
 from dq_ops.sql.expr import Expr, all_of, any_of
-from dq_ops.sql.table import Table, find_name
+from dq_ops.sql.names import find_name
+from dq_ops.sql.table import Table
 
 # For each kind of column in a target, the type to read text in.
 DECLARED_AS = {

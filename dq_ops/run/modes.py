@@ -8,7 +8,8 @@ from dq_ops.rules.across_rows import Unique
 from dq_ops.rules.base import Rule
 from dq_ops.rules.missing import NotNull
 from dq_ops.sql.expr import Expr
-from dq_ops.sql.table import Table, find_name
+from dq_ops.sql.names import find_name
+from dq_ops.sql.table import Table
 from dq_ops.suite.model import Suite
 
 

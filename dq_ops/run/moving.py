@@ -24,7 +24,7 @@ from dq_ops.run.divide import divide, foresee_typing
 from dq_ops.run.fragment import as_loaded, opened
 from dq_ops.run.quarantine import MOVING, BadTable, Mask, Quarantine
 from dq_ops.run.target_rows import TargetRows
-from dq_ops.sql.table import find_name
+from dq_ops.sql.names import find_name
 from dq_ops.suite.model import Suite
 
 

@@ -25,8 +25,9 @@ from dq_ops.run.reporting import report_of
 from dq_ops.run.tasks import run_tasks
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, TRUE, Expr, any_of, parts_of
+from dq_ops.sql.names import find_name
 from dq_ops.sql.relations import Input, asked_of_inputs
-from dq_ops.sql.table import DATA, Table, find_name
+from dq_ops.sql.table import DATA, Table
 from dq_ops.suite.model import Suite
 
 TARGET = "the target"

@@ -14,7 +14,7 @@ from dq_ops.backends.arrow import Array, portable_type
 from dq_ops.backends.in_memory import ArrowSource
 from dq_ops.backends.retyping import is_text, parsed, printed
 from dq_ops.run.target_rows import TargetRows
-from dq_ops.sql.table import find_name
+from dq_ops.sql.names import find_name
 from dq_ops.sql.types import FLOAT32
 
 BARE_UUID = "^([0-9a-f]{8})([0-9a-f]{4})([0-9a-f]{4})([0-9a-f]{4})([0-9a-f]{12})$"

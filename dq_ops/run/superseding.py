@@ -11,7 +11,7 @@ import numpy as np
 
 from dq_ops.run.keys import Match
 from dq_ops.run.quarantine import MAYBE_OUTDATED, OTHER_FORMAT, BadTable, Mask
-from dq_ops.sql.table import find_name
+from dq_ops.sql.names import find_name
 from dq_ops.suite.model import Suite
 
 UNNAMED = Suite.model_fields["name"].default

@@ -11,7 +11,7 @@ from dq_ops.backends import CsvOptions, Session, Source, Target, registry
 from dq_ops.model.errors import DataNotFoundError, RuleError
 from dq_ops.model.settings import TableSettings
 from dq_ops.options import Options
-from dq_ops.sql.table import find_name
+from dq_ops.sql.names import find_name
 from dq_ops.sql.types import Type
 
 AS_PUBLISHED = CsvOptions(delimiter=",", quote='"', encoding="utf-8", header=True, skip_rows=0, decimal=".")

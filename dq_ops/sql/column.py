@@ -1,8 +1,7 @@
 """A value of each row, and the ways to read it. All coercion lives here."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
@@ -10,26 +9,19 @@ from typing import TYPE_CHECKING
 
 from dq_ops.model.errors import RuleError
 from dq_ops.model.settings import ColumnType
-from dq_ops.model.values import PLAIN_NUMBER, Scalar, parse_number, parse_time, show
+from dq_ops.model.values import Scalar, parse_number, parse_time, show
 from dq_ops.sql import numerals, parsing, times
-from dq_ops.sql.aggregates import count_if, greatest, is_extreme, least
+from dq_ops.sql.aggregates import count_if, is_extreme, least
 from dq_ops.sql.expr import FALSE, Expr, any_of, case, coalesce, concat, lit, null, standing_for
+from dq_ops.sql.kinds import aligned, inferred_kind
 from dq_ops.sql.members import is_among
+from dq_ops.sql.number_types import number_type
 from dq_ops.sql.operators import cast, compare, is_finite
 from dq_ops.sql.primitives import Comparison
-from dq_ops.sql.types import ANY_DECIMAL, BOOLEAN, DATE, DOUBLE, INTEGER, MOST_DIGITS, NULL, TEXT, Type, decimal
+from dq_ops.sql.types import ANY_DECIMAL, BOOLEAN, DOUBLE, INTEGER, MOST_DIGITS, NULL, TEXT, Type, decimal
 
 if TYPE_CHECKING:
     from dq_ops.sql.table import Table
-
-USUAL_NUMBER = decimal(18, 6)
-WIDEST_EXACT = 32  # leaves room for a sum
-# Looser than what can be read, so that 31/01/2026 and 9:00 fail instead of sorting as text.
-LOOKS = {
-    "date": r" *(?:\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-]\d{4}|\d\d?/\d\d?/\d\d)(?:[T ].*)?",
-    "timestamp": r" *\d{4}-\d\d-\d\d[T ]\d.*",
-    "time": r" *\d\d?:\d\d.*",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,68 +164,26 @@ class Column:
             return lit(number)
         if not self.is_text or self.value.is_literal:
             raise self._refuse("a number")
-        type, has_exponents = (self.origin or self)._number_type(tight)
+        type, has_exponents = number_type(self.origin or self, tight)
         if not has_exponents:
-            return self._known_as("number", parsing.read_number(self._digits, type))
-        return self._known_as("number", self._read_once(lambda column: column._with_exponents(type)))
+            return self.known_as("number", parsing.read_number(self.plain_digits, type))
+        return self.known_as("number", self._read_once(lambda column: column._with_exponents(type)))
 
     def _with_exponents(self, type: Type) -> Expr:
-        digits = numerals.without_exponent(self._digits) if type.exact else self._digits
+        digits = numerals.without_exponent(self.plain_digits) if type.exact else self.plain_digits
         return parsing.read_number(digits, type)
 
-    def _known_as(self, what: str, reading: Expr) -> Expr:
+    def known_as(self, what: str, reading: Expr) -> Expr:
         """Say what this reading of the column is, for stored states."""
         return self.table.reading(reading, what, self.value, repr(self.declared))
 
     @property
-    def _digits(self) -> Expr:
+    def plain_digits(self) -> Expr:
+        """The text, with a decimal point and no marks for thousands."""
         source = (self.origin or self).table.schema
         digits = parsing.plain_notation(self.value, source.decimal, source.thousands)
         integral = self.declared is not None and self.declared.type == "integer"
         return digits.only(digits.matches(parsing.WHOLE_NUMBER)).shared() if integral else digits
-
-    def _number_type(self, tight: bool) -> tuple[Type, bool]:
-        """The narrowest type that holds every number in this text exactly, and whether some may have an exponent."""
-        if not self.value.per_row:
-            return DOUBLE, False
-        least = decimal(1, 0) if tight else USUAL_NUMBER
-        fits = parsing.fits(self._digits, least)
-        odd = self._digits.only(case((fits, False), otherwise=self._digits.matches(PLAIN_NUMBER))).shared()
-        if self.table.facts.merged:
-            whole, fraction = self._stored_digits(odd, tight)
-            has_exponents = whole > 0  # it is 0 if every number fits the least type
-        else:
-            whole, fraction, has_exponents = self._most_digits(odd, tight)
-        scale = max(fraction, least.scale)
-        digits = max(whole, least.digits - least.scale) + scale
-        if digits > WIDEST_EXACT:
-            return DOUBLE, has_exponents
-        if digits == INTEGER.digits:  # not all 19-digit integers fit 64 bits
-            digits += 1
-        return decimal(digits, scale), has_exponents
-
-    def _most_digits(self, numbers: Expr, tight: bool) -> tuple[int, int, bool]:
-        """Before the point and after it, and whether there are exponents. Only a column with some pays for them."""
-        has_exponent = numerals.has_exponent(numbers).shared()
-        whole, fraction = numerals.digit_counts(numbers.only(~has_exponent).shared())
-        likely = {greatest(whole): 12 if tight else 0, greatest(fraction): 6 if tight else 0, count_if(has_exponent): 0}
-        most_whole, most_fraction, exponents = (found or 0 for found in self.table.guess(likely))
-        if exponents:
-            whole, fraction = numerals.Numeral(numerals.scientific(self._digits)).digit_counts
-            more_whole, more_fraction = self.table.totals(greatest(whole), greatest(fraction))
-            most_whole = max(most_whole, more_whole or 0)
-            most_fraction = max(most_fraction, more_fraction or 0)
-        return most_whole, most_fraction, exponents > 0
-
-    def _stored_digits(self, numbers: Expr, tight: bool) -> tuple[int, int]:
-        """A state has one chance to be asked, so it allows for exponents from the start."""
-        whole, fraction = numerals.stored_digit_counts(numbers)
-        beyond = "beyond one digit" if tight else "beyond the usual"
-        most_whole, most_fraction = self.table.totals(
-            self._known_as(f"whole digits {beyond}", greatest(whole)),
-            self._known_as(f"decimals {beyond}", greatest(fraction)),
-        )
-        return most_whole or 0, most_fraction or 0
 
     @property
     def real(self) -> Expr:
@@ -241,8 +191,8 @@ class Column:
         if not self.is_text or self.value.is_literal:
             return cast(self.number, DOUBLE)
         if self.subquery and self.origin and self.has_extremes:  # their spread reads the number dozens of times
-            return self._read_once(lambda column: parsing.read_number(column._digits, DOUBLE))
-        return self._known_as("number", parsing.read_number(self._digits, DOUBLE))
+            return self._read_once(lambda column: parsing.read_number(column.plain_digits, DOUBLE))
+        return self.known_as("number", parsing.read_number(self.plain_digits, DOUBLE))
 
     @property
     def centred(self) -> Expr:
@@ -300,10 +250,10 @@ class Column:
         declared = self.declared or ColumnType(type="timestamp")
         if declared.type == "date":
             day = Expr("substring", TEXT, self._iso, 1, 10) if declared.format else self._iso
-            return self._known_as("date", parsing.read_date(day))
+            return self.known_as("date", parsing.read_date(day))
         local = times.instant(parsing.read_wall_clock(self._iso), self.table.zone)
         with_offset = parsing.read_instant(self._iso.only(local.is_null()).shared())
-        return self._known_as("instant", coalesce(local, with_offset).shared())
+        return self.known_as("instant", coalesce(local, with_offset).shared())
 
     @property
     def instant(self) -> Expr:
@@ -332,7 +282,7 @@ class Column:
             column = self
         match wanted.type:
             case "integer" if self.is_text:
-                return column._digits.is_present()
+                return column.plain_digits.is_present()
             case "integer" if self.type.numeric:
                 return (self.value % 1).eq(0).is_true()
             case "number" if self.is_text or self.type.numeric:
@@ -351,8 +301,9 @@ class Column:
     def kind(self) -> str:
         """What the values are, as far as that is known without looking at them."""
         if self.is_text and self.value.is_literal:
-            parsed = parse_number(self.value.detail)
-            return lit(parsed if parsed is not None else parse_time(self.value.detail) or "").type.kind
+            if (number := parse_number(self.value.detail)) is not None:
+                return lit(number).type.kind
+            return lit(parse_time(self.value.detail) or "").type.kind
         if self.declared and (self.is_text or self.declared.format):
             return {"number": "decimal", "json": "text"}.get(self.declared.type, self.declared.type)
         return self.type.kind
@@ -384,7 +335,9 @@ class Column:
         """Text members match text as written; others match whatever reads as them."""
         by_kind: defaultdict[str, list[Scalar]] = defaultdict(list)
         written = self.kind if self.kind in ("date", "timestamp") else "text"
-        for member in (member for member in members if member is not None):
+        for member in members:
+            if member is None:
+                continue
             if isinstance(member, str) and self.declared and self.declared.format:
                 with suppress(ValueError):
                     member = datetime.strptime(member, self.declared.format)
@@ -396,7 +349,7 @@ class Column:
         reading = self.as_kind(kind)
         found = is_among(reading, members, self.table.zone, lenient)
         if self.is_rounded(reading):
-            return numerals.is_among_as_written(self._digits, found, [str(member) for member in members])
+            return numerals.is_among_as_written(self.plain_digits, found, [str(member) for member in members])
         return found
 
     def is_rounded(self, reading: Expr) -> bool:
@@ -407,7 +360,7 @@ class Column:
         """The reading, for a join. Rather than be rounded, a number that the other's type cannot hold is NULL."""
         if not (self.is_rounded(reading) and other.type.exact and other.type != ANY_DECIMAL):
             return reading
-        numeral = numerals.Numeral(self._digits.only(reading.is_present()).shared())
+        numeral = numerals.Numeral(self.plain_digits.only(reading.is_present()).shared())
         return standing_for(reading, parsing.read_number(numeral.written_out, decimal(MOST_DIGITS, other.type.scale)))
 
     def _exact_text(self, reading: Expr) -> Expr | None:
@@ -415,7 +368,7 @@ class Column:
         if reading.is_literal:
             return None if reading.detail is None else lit(str(reading.detail))
         if self.is_text:
-            return self._digits
+            return self.plain_digits
         return Expr("cast", TEXT, reading) if reading.type.exact else None
 
     def _compare_readings(self, ours: Expr, op: Comparison, other: "Column", theirs: Expr) -> Expr:
@@ -441,48 +394,6 @@ class Column:
     @property
     def _bare(self) -> Expr:
         """A plain number without its trailing zeros."""
-        digits = self._digits
+        digits = self.plain_digits
         fraction, whole = digits.matches(r"-?(?:0|[1-9]\d*)\.\d+"), digits.matches(r"-?(?:0|[1-9]\d*)")
         return case((fraction, parsing.substitute(digits, r"\.?0*$", "")), (whole, digits))
-
-
-def inferred_kind(columns: Sequence[Column]) -> str:
-    """What most of the selected values in these text columns look like."""
-    kinds = set()
-    for column in (column.origin or column for column in columns):
-        if not column.value.per_row:
-            raise RuleError("cannot tell whether to read this text as numbers; cast it")
-        tests = {kind: column.value.matches(pattern) for kind, pattern in LOOKS.items()}
-        tests = {"any": ~column.missing, "decimal": column._digits.matches(PLAIN_NUMBER).shared(), **tests}
-        example = column.table.schema.example(column.name)
-        expected = [kind for kind, pattern in LOOKS.items() if re.fullmatch(pattern, example)] or ["decimal"]
-        likely = {column.table.count(test): int(kind in ("any", *expected)) for kind, test in tests.items()}
-        counts = dict(zip(tests, column.table.guess(likely) if len(likely) > 1 else [0] * len(tests), strict=True))
-        kind = max(("decimal", "date", "time"), key=counts.__getitem__)
-        # A tie goes to the typed reading, under which a bad value fails.
-        if counts["any"] and 2 * counts[kind] >= counts["any"]:
-            kinds.add("timestamp" if kind == "date" and counts["timestamp"] else kind)
-    inferred = _widest(kinds) or "text"
-    columns[0].table.depends_on("read as", [column.name for column in columns], inferred)
-    return inferred
-
-
-def _widest(kinds: Collection[str]) -> str | None:
-    order = ("time", "timestamp", "date", "float", "decimal", "integer", "duration", "boolean")
-    return next((kind for kind in order if kind in kinds), None)
-
-
-def aligned(columns: Sequence[Column], ordering: bool = False) -> list[Expr]:
-    """The columns read so that they compare: text is read as whatever the others are."""
-    texts = [column for column in columns if column.undeclared_text]
-    quoted = [column for column in columns if column.is_text and column.value.is_literal]
-    kind = _widest([column.kind for column in columns if column not in quoted])
-    if kind is None and ordering and texts:
-        kind = _widest([column.kind for column in quoted]) or inferred_kind(texts)
-    values = [column.as_kind(kind or "text") for column in columns]
-    types = {column.type for column in columns}
-    if len(types) > 1 and all(type.has_keys for type in types):  # a field that one side lacks is missing there
-        return [parsing.without_null_fields(value) for value in values]
-    if {value.type for value in values if value.type.dated} <= {DATE}:
-        return values
-    return [times.instant(value, columns[0].table.zone) if value.type.dated else value for value in values]

@@ -1,10 +1,8 @@
 """A table as one rule sees it: its columns by name, the rows that it selects, and the facts about them."""
 
-import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -14,12 +12,13 @@ from dq_ops.model.settings import TableSettings
 from dq_ops.model.values import Scalar
 from dq_ops.sql.aggregates import count_if
 from dq_ops.sql.column import Column
-from dq_ops.sql.expr import FALSE, TRUE, Expr, case, null
+from dq_ops.sql.expr import FALSE, TRUE, Expr, case
 from dq_ops.sql.facts import Facts
 from dq_ops.sql.meanings import Meaning
-from dq_ops.sql.primitives import Op
+from dq_ops.sql.names import find_name, folded_name, is_wildcard, matching
 from dq_ops.sql.relations import Input, Relation, filtered, grouped, lookup
-from dq_ops.sql.types import NULL, TEXT, Kind, Type
+from dq_ops.sql.stored import descend, possible_ends, readable
+from dq_ops.sql.types import Type
 
 if TYPE_CHECKING:
     from dq_ops.sql.user.expressions import Compiled
@@ -28,24 +27,6 @@ if TYPE_CHECKING:
 Built = TypeVar("Built")
 
 DATA = "data"
-STEP = re.compile(r"\[\*\]|\.")
-
-READERS: dict[Kind, Op] = {
-    "integer": "read_integer",
-    "decimal": "read_decimal",
-    "float": "read_float",
-    "boolean": "read_boolean",
-    "text": "read_text",
-    "binary": "read_binary",
-    "date": "read_date",
-    "time": "read_time",
-    "timestamp": "read_timestamp",
-    "duration": "read_duration",
-    "array": "read_array",
-    "struct": "read_struct",
-    "map": "read_map",
-    "other": "read_other",
-}
 
 
 class Schema(Protocol):
@@ -87,36 +68,6 @@ class Context:
         return [name for name in self.settings.sensitive if not (is_wildcard(name) or any(t.has(name) for t in tables))]
 
 
-def find_name(name: str, names: Sequence[str]) -> int | None:
-    """The exact name, or else the one that differs only in case or outer spaces."""
-    found = [position for position, other in enumerate(names) if other == name]
-    found = found or [position for position, other in enumerate(names) if _fold(other) == _fold(name)]
-    if len(found) > 1:
-        raise RuleError(f"{len(found)} columns are named {name!r}; rename all but one")
-    return found[0] if found else None
-
-
-def matching(pattern: str, names: Sequence[str]) -> list[str]:
-    """The names that fit a name with the wildcards * and ?."""
-    if pattern in names:
-        return [pattern]
-    return [name for name in names if fnmatchcase(_fold(name), _fold(pattern).replace("[", "[[]"))]
-
-
-def is_wildcard(name: str) -> bool:
-    return bool(re.search(r"[*?]", name.replace("[*]", "")))
-
-
-def _fold(name: str) -> str:
-    return name.strip().casefold()
-
-
-def readable(stored: Expr) -> Expr:
-    """A stored value in the form that expressions use."""
-    kind = "text" if stored.type == NULL else stored.type.kind
-    return Expr(READERS[kind], TEXT if kind in ("text", "other") else stored.type, stored)
-
-
 @dataclass(frozen=True, eq=False)
 class Table:
     """It remembers what it has compiled, guesses included, so each attempt at a rule needs a new one."""
@@ -134,9 +85,8 @@ class Table:
     def schema(self) -> Schema:
         if self.name not in self.context.schemas:
             hint = did_you_mean(self.name, set(self.context.schemas) - {DATA})
-            raise RuleError(
-                f"the ref {self.name!r} is not bound{hint or f'; pass it in refs, or as --ref {self.name}=PATH'}"
-            )
+            advice = hint or f"; pass it in refs, or as --ref {self.name}=PATH"
+            raise RuleError(f"the ref {self.name!r} is not bound{advice}")
         return self.context.schemas[self.name]
 
     @property
@@ -173,10 +123,12 @@ class Table:
                 facts.guessed |= known_then is not None
                 return built
 
-        guessed_before, facts.guessed = facts.guessed, False
+        guessed_before = facts.guessed
+        facts.guessed = False
         try:
             built = build()
-            self.context.built[key] = built, len(facts.known) if facts.guessed else None
+            known_then = len(facts.known) if facts.guessed else None
+            self.context.built[key] = built, known_then
         finally:
             facts.guessed |= guessed_before
         return built
@@ -200,10 +152,11 @@ class Table:
         return replace(self, name=name, where=where, group_by=group_by)
 
     def narrowed(self, where: str | None, missing_values: tuple[Scalar | None, ...] | None) -> "Table":
-        both = " AND ".join(f"({condition}\n)" for condition in (self.where, where) if condition) or None
-        return replace(
-            self, where=both, missing_values=self.missing_values if missing_values is None else missing_values
-        )
+        # The line break ends any comment in a condition.
+        conditions = [f"({condition}\n)" for condition in (self.where, where) if condition]
+        if missing_values is None:
+            missing_values = self.missing_values
+        return replace(self, where=" AND ".join(conditions) or None, missing_values=missing_values)
 
     @cached_property
     def in_suite(self) -> Expr:
@@ -333,10 +286,10 @@ class Table:
     def locate(self, name: str) -> tuple[Expr, list[str]]:
         """The stored value at a name or a path, and the names along the way."""
         names = self.schema.names
-        for end in [len(name), *reversed([step.start() for step in STEP.finditer(name)])]:
+        for end in possible_ends(name):
             if (position := find_name(name[:end], names)) is not None:
                 root = Expr("column", self.schema.type_of(position), detail=position)
-                return _descend(root, [names[position]], name[end:])
+                return descend(root, [names[position]], name[end:])
         place = "" if self.name == DATA else f" in {self.name}"
         raise RuleError(f"no column {name!r}{place}{did_you_mean(name, names)}")
 
@@ -356,7 +309,7 @@ class Table:
             return False
         here = ".".join(path)
         names = [*path, *(".".join(path[: end + 1]) for end in range(len(path))), *_inner_names(here, type)]
-        inside = any(_fold(secret).startswith(_fold(here) + ".") for secret in secrets)
+        inside = any(folded_name(secret).startswith(folded_name(here) + ".") for secret in secrets)
         return inside or any(matching(secret, names) for secret in secrets) or bool(self.context.unknown_sensitive)
 
 
@@ -371,28 +324,3 @@ class _WholeTable(Table):
     """The table before the suite's `where`, for reading that `where` itself."""
 
     in_suite = TRUE
-
-
-def _descend(value: Expr, path: list[str], rest: str) -> tuple[Expr, list[str]]:
-    if not rest:
-        return value, path
-    type, here = value.type, ".".join(path)
-    if type == NULL:  # nothing was ever stored here, so nothing is known of its shape
-        empty = Expr("element", NULL, null(Type("array", item=TEXT)))
-        return (empty if "[*]" in rest else value), path
-    if rest.startswith("[*]"):
-        if type.item is None:
-            raise RuleError(f"{here} is not an array, so [*] does not apply")
-        array = value if type.kind == "array" else Expr("map_values", Type("array", item=type.item), value)
-        return _descend(Expr("element", type.item, array), path, rest[3:])
-    ends = [len(rest), *reversed([step.start() for step in STEP.finditer(rest, 1)])]
-    if type.kind == "map" and type.item:
-        key = rest[1 : ends[-1]]
-        return _descend(Expr("map_get", type.item, value, key), [*path, key], rest[ends[-1] :])
-    names = [name for name, _ in type.fields]
-    for end in ends:
-        if (position := find_name(rest[1:end], names)) is not None:
-            member = Expr("field", type.fields[position][1], value, detail=names[position])
-            return _descend(member, [*path, names[position]], rest[end:])
-    hint = f"; write {here}[*]{rest}" if type.kind == "array" else did_you_mean(rest[1 : ends[-1]], names)
-    raise RuleError(f"{here} has no field {rest[1 : ends[-1]]!r}{hint}")

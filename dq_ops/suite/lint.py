@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from dq_ops.model.errors import RuleError, SuiteError
 from dq_ops.sql.user.syntax import parse
-from dq_ops.sql.user.translator import vet
+from dq_ops.sql.user.vetting import vet
 from dq_ops.storage.secrets import without_secrets
 from dq_ops.storage.stores import open_store, storage_errors
 from dq_ops.suite.contracts import SeveralTablesError

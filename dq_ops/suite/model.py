@@ -29,7 +29,7 @@ from dq_ops.rules.base import OWNERSHIP, Rule, rule_class
 from dq_ops.rules.metric import MetricRule
 from dq_ops.rules.row import OptionalShare
 from dq_ops.rules.values import ParsesAs
-from dq_ops.sql.table import is_wildcard
+from dq_ops.sql.names import is_wildcard
 from dq_ops.storage.secrets import without_secrets
 from dq_ops.suite.extends import Layer, Whole, keys_given, layer_in_python, layers_of, merged_keys
 from dq_ops.suite.problems import Location, ProblemAt, explain

@@ -13,7 +13,7 @@ from support import ROOT
 import dq_ops as dq
 from dq_ops.sql.user import functions, json_access
 from dq_ops.sql.user.syntax import function_name, parse
-from dq_ops.sql.user.translator import vet
+from dq_ops.sql.user.vetting import vet
 
 TABLE = pa.table(
     {

@@ -28,7 +28,7 @@ from dq_ops.model.errors import DataError, DataNotFoundError, RuleError
 from dq_ops.model.sql_table import InDatabase, SqlQuery
 from dq_ops.progress import announce
 from dq_ops.sql.bounds import Bounds
-from dq_ops.sql.table import is_wildcard, matching
+from dq_ops.sql.names import is_wildcard, matching
 from dq_ops.sql.types import Type
 
 MOST_FETCHED = 10_000_000

@@ -7,7 +7,7 @@ from typing import Any
 from dq_ops.backends.session import Session
 from dq_ops.model.errors import RuleError
 from dq_ops.rules.base import Rule
-from dq_ops.sql.table import is_wildcard, matching
+from dq_ops.sql.names import is_wildcard, matching
 
 # Keys whose text names no column, or one whose values are not read for that.
 SUITE_KEYS_UNREAD = {"rules", "name", "description", "metadata", "sensitive", "params"}

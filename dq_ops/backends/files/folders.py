@@ -17,7 +17,8 @@ from dq_ops.sql.expr import Expr
 from dq_ops.sql.extents import Extent, may_meet
 from dq_ops.sql.facts import Facts
 from dq_ops.sql.relations import Input
-from dq_ops.sql.table import DATA, readable
+from dq_ops.sql.stored import readable
+from dq_ops.sql.table import DATA
 
 Partition = Mapping[str, str | None]
 

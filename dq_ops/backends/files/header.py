@@ -12,7 +12,7 @@ from dq_ops.backends.files.limits import MOST_COLUMNS
 from dq_ops.backends.files.listing import File
 from dq_ops.model.settings import CsvOptions, TableSettings
 from dq_ops.model.values import show_all
-from dq_ops.sql.table import is_wildcard, matching
+from dq_ops.sql.names import is_wildcard, matching
 
 HEAD_ROWS = 200
 LONGEST_TITLE = 20

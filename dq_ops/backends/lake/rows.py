@@ -20,7 +20,7 @@ from dq_ops.backends.source import Source
 from dq_ops.backends.target import PARTITION_COLUMN, Load, refuse_going_by_label
 from dq_ops.model.errors import DataError
 from dq_ops.model.values import show_all
-from dq_ops.sql.table import matching
+from dq_ops.sql.names import matching
 
 Storable = Callable[[pa.DataType], pa.DataType | None]
 """A format's type for a leaf that is no list, struct, map or dictionary. None if it has none."""

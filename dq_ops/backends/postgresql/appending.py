@@ -14,7 +14,7 @@ from dq_ops.backends.postgresql.ledger import Ledger, Receipt, Voids
 from dq_ops.backends.target import Load, other_rows_appended
 from dq_ops.model.errors import DataError
 from dq_ops.model.report import Written
-from dq_ops.sql.table import find_name
+from dq_ops.sql.names import find_name
 
 
 def was_appended(destination: Destination, load: Load) -> bool:

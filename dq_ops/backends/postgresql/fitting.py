@@ -14,7 +14,8 @@ from dq_ops.backends.table_names import identifier
 from dq_ops.backends.target import PARTITION_COLUMN, Load
 from dq_ops.model.errors import DataError, RuleError
 from dq_ops.model.values import parse_number, show_all
-from dq_ops.sql.table import DATA, Context, find_name, matching
+from dq_ops.sql.names import find_name, matching
+from dq_ops.sql.table import DATA, Context
 
 
 def refuse_unfit_names(names: Sequence[str]) -> None:

@@ -13,7 +13,7 @@ from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.engine import stored_type
 from dq_ops.backends.postgresql.selection import Selection
 from dq_ops.model.errors import DataError
-from dq_ops.sql.table import find_name
+from dq_ops.sql.names import find_name
 from dq_ops.sql.types import TEXT, Type
 
 ESCAPED_NUL = re.compile(r"(?<!\\)(?:\\\\)*\\u0000")

@@ -9,7 +9,7 @@ from dq_ops.backends.postgresql.casts import printed_row
 from dq_ops.backends.postgresql.destination import EVERY_ROW, IS_AMONG, Destination
 from dq_ops.backends.postgresql.fitting import Label
 from dq_ops.backends.target import PARTITION_COLUMN, Load
-from dq_ops.sql.table import find_name, matching
+from dq_ops.sql.names import find_name, matching
 
 # Views and foreign tables have no xmin of their own, and a grant on some columns does not cover it.
 SHOWS_XMIN = f"""

@@ -8,32 +8,22 @@ from itertools import count
 from sqlglot import exp
 
 from dq_ops.model.errors import RuleError, did_you_mean
-from dq_ops.sql.column import Column, Subquery, aligned
-from dq_ops.sql.expr import FALSE, TRUE, Expr, all_of, coalesce, lit
+from dq_ops.sql.column import Column, Subquery
+from dq_ops.sql.expr import FALSE, TRUE, Expr, all_of, coalesce
+from dq_ops.sql.kinds import aligned
+from dq_ops.sql.names import find_name
 from dq_ops.sql.operators import compare, unify
-from dq_ops.sql.primitives import AGGREGATES, Comparison
+from dq_ops.sql.primitives import Comparison
 from dq_ops.sql.relations import Statement
-from dq_ops.sql.table import DATA, Table, find_name
-from dq_ops.sql.types import BOOLEAN, INTEGER, NULL, Type
+from dq_ops.sql.table import DATA, Table
+from dq_ops.sql.types import BOOLEAN, INTEGER, NULL
 from dq_ops.sql.user import functions
-from dq_ops.sql.user.syntax import arguments, expect_only, function_name, parse, path_of, unsupported
+from dq_ops.sql.user.fragments import listed, projection, sql
+from dq_ops.sql.user.syntax import arguments, expect_only, function_name, parse, unsupported
 from dq_ops.sql.user.translator import Translator
+from dq_ops.sql.user.windows import frame_clause, windowed
 
 JOINS = {"", "INNER", "CROSS", "LEFT", "RIGHT", "FULL", "LEFT OUTER", "RIGHT OUTER", "FULL OUTER"}
-
-
-def sql(*parts: Expr | str, type: Type = NULL) -> Expr:
-    """Our own SQL text around expressions."""
-    text = " ".join("{}" if isinstance(part, Expr) else part for part in parts)
-    return Expr("sql", type, *(part for part in parts if isinstance(part, Expr)), detail=text)
-
-
-def listed(items: Sequence[Expr]) -> Expr:
-    return sql(*[part for item in items for part in (",", item)][1:])
-
-
-def _projection(values: Sequence[Expr]) -> Expr:
-    return listed([sql(value, f"AS v{position}") for position, value in enumerate(values)])
 
 
 @dataclass(frozen=True)
@@ -102,7 +92,8 @@ class Query:
         if clause := node.args.get("with_"):
             expect_only(clause, "expressions")
             for cte in clause.expressions:
-                named = named | {cte.alias.casefold(): _renamed(self.select(cte.this, outer, named), cte)}
+                select = _renamed(self.select(cte.this, outer, named), cte)
+                named = named | {cte.alias.casefold(): select}
         if isinstance(node, exp.Subquery):
             expect_only(node, "this", "alias", "with_")
             return _renamed(self.select(node.this, outer, named), node)
@@ -110,6 +101,9 @@ class Query:
             return _Scope(self, outer, named).select(node)
         if not isinstance(node, exp.SetOperation):
             raise unsupported(node)
+        return self._set_operation(node, outer, named)
+
+    def _set_operation(self, node: exp.SetOperation, outer: "_Scope | None", named: dict[str, Select]) -> Select:
         expect_only(node, "this", "expression", "distinct", "with_")
         sides = [(self.select(side, outer, named), self.alias()) for side in (node.this, node.expression)]
         left, right = (side.seen_from(alias) for side, alias in sides)
@@ -118,7 +112,7 @@ class Query:
         scope = _Scope(self, outer, named)
         pairs = [unify(*scope.align(pair)) for pair in zip(left, right, strict=True)]
         first, second = (
-            sql("SELECT", _projection([pair[n] for pair in pairs]), "FROM (", side.statement, f") {alias}")
+            sql("SELECT", projection([pair[n] for pair in pairs]), "FROM (", side.statement, f") {alias}")
             for n, (side, alias) in enumerate(sides)
         )
         columns = [
@@ -179,7 +173,8 @@ class _Scope(Translator):
             return self.aliases[name.casefold()]
         if self.outer:
             return self.outer.column(path)
-        raise RuleError(f"no column {name!r}{did_you_mean(name, [n for table in self.tables for n in table.names])}")
+        known = [each for table in self.tables for each in table.names]
+        raise RuleError(f"no column {name!r}{did_you_mean(name, known)}")
 
     def _from(self, node: exp.Expr) -> _From:
         name, alias = node.alias_or_name.casefold(), self.query.alias()
@@ -191,8 +186,10 @@ class _Scope(Translator):
         if node.name.casefold() in self.named:
             return _from_select(self.query, name, alias, self.named[node.name.casefold()])
         bound = list(self.table.context.schemas)
-        source = node.name if (position := find_name(node.name, bound)) is None else bound[position]
-        return _from_table(self.query, name, alias, self.table if source == DATA else self.table.ref(source))
+        position = find_name(node.name, bound)
+        source = node.name if position is None else bound[position]
+        table = self.table if source == DATA else self.table.ref(source)
+        return _from_table(self.query, name, alias, table)
 
     def _join(self, node: exp.Join) -> Callable[[], Expr]:
         expect_only(node, "this", "side", "kind", "on", "using")
@@ -203,7 +200,9 @@ class _Scope(Translator):
         if node.args.get("on"):
             on &= self.condition(node.args["on"]).value
         for ours, theirs in shared:
-            either = replace(ours, value=coalesce(*aligned([ours, theirs]))) if node.side in ("RIGHT", "FULL") else ours
+            either = ours
+            if node.side in ("RIGHT", "FULL"):
+                either = replace(ours, value=coalesce(*aligned([ours, theirs])))
             self.merged[theirs.name.casefold()] = either
         if node.kind in ("SEMI", "ANTI"):
             self.tables.pop()
@@ -254,9 +253,9 @@ class _Scope(Translator):
         head, values = "SELECT DISTINCT" if distinct else "SELECT", [column.key for column in columns]
         columns = [replace(column, value=value) for column, value in zip(columns, values, strict=True)]
         if qualify is TRUE:
-            statement = sql(head, _projection(values), *source, "WHERE", where, *tail)
+            statement = sql(head, projection(values), *source, "WHERE", where, *tail)
         else:
-            inner = sql("SELECT", _projection([*values, qualify]), *source, "WHERE", where, *tail)
+            inner = sql("SELECT", projection([*values, qualify]), *source, "WHERE", where, *tail)
             kept = ", ".join(f"v{position}" for position in range(len(values)))
             statement = sql(head, kept, "FROM (", inner, f") {self.query.alias()} WHERE v{len(values)}")
         return Select(statement, columns, [not item.is_star for _, item in outputs])
@@ -288,7 +287,8 @@ class _Scope(Translator):
             return []
         expect_only(clause, "expressions", "all")
         keys = [self._positional(key, [column for column, _ in outputs]) for key in clause.expressions]
-        keys += [column for column, item in outputs if clause.args.get("all") and not item.find(exp.AggFunc)]
+        if clause.args.get("all"):
+            keys += [column for column, item in outputs if not item.find(exp.AggFunc)]
         varying = [key.key for key in keys if not key.value.is_literal]
         # A reading follows from its column and splits no group, but engines cannot know that.
         readings = [reading for key in varying for reading in self.query.readings.get(key, [])]
@@ -308,7 +308,7 @@ class _Scope(Translator):
         expect_only(node, "this", "partition_by", "order", "spec", "over")
         keys = [self.translate(key).key for key in node.args.get("partition_by") or []]
         partition: list[Expr | str] = ["PARTITION BY", listed(keys)] if keys else []
-        over = sql("OVER (", *partition, *self._order(node.args.get("order")), _frame(node.args.get("spec")), ")")
+        over = sql("OVER (", *partition, *self._order(node.args.get("order")), frame_clause(node.args.get("spec")), ")")
         name = function_name(node.this)
         if name in ("rownumber", "rank", "denserank"):
             call = {"rownumber": "row_number", "denserank": "dense_rank"}.get(name, name)
@@ -318,15 +318,14 @@ class _Scope(Translator):
             if len(steps) > 1 or not all(step.is_int for step in steps):
                 raise unsupported(node.this)
             column, distance = self.translate(first), int(steps[0].name) if steps else 1
-            return replace(
-                column, value=sql(f"{name}(", column.value, f", {distance})", over, type=column.type), fault=FALSE
-            )
+            value = sql(f"{name}(", column.value, f", {distance})", over, type=column.type)
+            return replace(column, value=value, fault=FALSE)
         if isinstance(node.this, exp.FirstValue | exp.LastValue | exp.IgnoreNulls | exp.RespectNulls):
             return self._end_of_frame(node.this, over)
         if name not in (*functions.AGGREGATES, "filter"):
             raise unsupported(node.this)
         column = self.translate(node.this)
-        return replace(column, value=_windowed(column.value, over))
+        return replace(column, value=windowed(column.value, over))
 
     def _end_of_frame(self, node: exp.Expr, over: Expr) -> Column:
         function = node if isinstance(node, exp.FirstValue | exp.LastValue) else node.this
@@ -376,19 +375,18 @@ class _Scope(Translator):
 
     def _on_subquery(self, node: exp.Subquery) -> Column:
         select = self._subquery(node)
-        return replace(
-            select.columns[0], value=sql("(", select.statement, ")", type=select.columns[0].type), fault=FALSE
-        )
+        (column,) = select.columns
+        return replace(column, value=sql("(", select.statement, ")", type=column.type), fault=FALSE)
 
     def _on_exists(self, node: exp.Exists) -> Column:
-        return self._derive(
-            sql("EXISTS (", self.query.select(node.this, self, self.named).statement, ")", type=BOOLEAN)
-        )
+        select = self.query.select(node.this, self, self.named)
+        return self._derive(sql("EXISTS (", select.statement, ")", type=BOOLEAN))
 
     def _on_in(self, node: exp.In) -> Column:
         if not node.args.get("query"):
             return super()._on_in(node)
-        values = list(map(self.translate, node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]))
+        sought = node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]
+        values = list(map(self.translate, sought))
         return self._in_subquery(values, "=", node.args["query"])
 
     def holds_for_any(self, value: Column, op: Comparison, members: exp.Expr) -> Column:
@@ -439,29 +437,3 @@ def _from_table(query: Query, name: str, alias: str, table: Table) -> _From:
         return sql("(", Expr("rows", NULL, detail=(table.selected_rows, tuple(outputs))), f") {alias}")
 
     return _From(name, table.schema.names, column, table.has, text)
-
-
-def _frame(spec: exp.Expr | None) -> str:
-    if spec is None:
-        return ""
-    expect_only(spec, "kind", "start", "start_side", "end", "end_side")
-    ends = [f"{spec.text(end)} {spec.text(f'{end}_side')}".strip().upper() or "CURRENT ROW" for end in ("start", "end")]
-    counted = all(end.split()[0] in ("UNBOUNDED", "CURRENT") or end.split()[0].isdecimal() for end in ends)
-    kind = spec.text("kind").upper()
-    has_distance = any(end[0].isdecimal() for end in ends)
-    is_portable = kind == "ROWS" or (kind == "RANGE" and not has_distance)
-    if not is_portable or not counted or any(path_of(part) for part in spec.iter_expressions()):
-        raise unsupported(spec)
-    return f"{kind} BETWEEN {ends[0]} AND {ends[1]}"
-
-
-def _windowed(value: Expr, over: Expr) -> Expr:
-    # A dialect may spell these two as more than one call.
-    if value.op == "corr":
-        x, y = (sql("NULLIF(stddev_pop(", each, ")", over, ", 0)") for each in value.args)
-        return sql("( covar_pop(", listed(value.args), ")", over, "/", x, "/", y, ")", type=value.type)
-    if value.op == "count_if":
-        return sql("count(", lit(1).only(value.args[0]), ")", over, type=value.type)
-    if value.op in AGGREGATES:
-        return sql(value, over, type=value.type)
-    return Expr(value.op, value.type, *(_windowed(arg, over) for arg in value.args), detail=value.detail)

@@ -1,4 +1,4 @@
-"""Parsing, and what can be refused without seeing the data."""
+"""Parsing, and the parts of SQLGlot's nodes."""
 
 from functools import lru_cache
 

@@ -15,11 +15,13 @@ from dq_ops.model.patterns import like_to_regex
 from dq_ops.model.settings import ColumnType
 from dq_ops.model.values import as_scalar
 from dq_ops.sql import times
-from dq_ops.sql.column import Column, aligned, inferred_kind
+from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, TRUE, Expr, Operand, all_of, any_of, case, lit
+from dq_ops.sql.kinds import aligned, inferred_kind
 from dq_ops.sql.operators import MIRRORED, OPPOSITES, calculate, cast, compare, unify
 from dq_ops.sql.primitives import Arithmetic, Comparison, Op
-from dq_ops.sql.table import Table, readable
+from dq_ops.sql.stored import readable
+from dq_ops.sql.table import Table
 from dq_ops.sql.types import INTEGER, NULL, WALL_CLOCK
 from dq_ops.sql.user import dates, functions, json_access
 from dq_ops.sql.user.casts import converted
@@ -108,19 +110,21 @@ class Translator(ABC):
     def _operands(
         self, node: exp.Expr, signature: str, nodes: Sequence[exp.Expr]
     ) -> tuple[list[Any], list[Column], Expr]:
-        if not sum(letter.islower() for letter in signature) <= len(nodes) <= len(signature):
+        required = sum(letter.islower() for letter in signature)
+        if not required <= len(nodes) <= len(signature):
             raise unsupported(node)
         values, columns, fault = [], [], FALSE
         for letter, operand in zip(signature.lower(), nodes, strict=False):
             column = self._derive(operand.name) if isinstance(operand, exp.Var) else self.translate(operand)
-            if letter == "c" and (not column.value.is_literal or column.value.detail is None):
-                raise RuleError(f"`{operand.sql(dialect='duckdb'):.40}` must be a constant here")
             columns.append(column)
-            if letter == "c":
+            if letter != "c":
+                reading = self._read(column, letter)
+                values.append(reading)
+                fault |= self.unreadable(column, reading)
+            elif column.value.is_literal and column.value.detail is not None:
                 values.append(column.value.detail)
             else:
-                values.append(self._read(column, letter))
-                fault |= self.unreadable(column, values[-1])
+                raise RuleError(f"`{operand.sql(dialect='duckdb'):.40}` must be a constant here")
         return values, columns, fault
 
     def _call(self, name: str, node: exp.Expr) -> Column:
@@ -294,7 +298,8 @@ class Translator(ABC):
         expect_only(node, "this", "expressions", "field")
         if isinstance(node.this, exp.Tuple):
             return self.translate(spelled_out(node))
-        return self._among(self.translate(node.this), "=", node.expressions or [node.args.get("field") or exp.null()])
+        members = node.expressions or [node.args.get("field") or exp.null()]
+        return self._among(self.translate(node.this), "=", members)
 
     def _among(self, value: Column, op: Comparison, nodes: Sequence[exp.Expr]) -> Column:
         members = []
@@ -307,7 +312,8 @@ class Translator(ABC):
 
     def _on_like(self, node: exp.Expr, escape: str = "") -> Column:
         (text, like), columns, fault = self._operands(node, "tc", arguments(node))
-        found = text.matches("(?i)" * (node.key == "ilike") + like_to_regex(str(like), escape))
+        flags = "(?i)" if node.key == "ilike" else ""
+        found = text.matches(flags + like_to_regex(str(like), escape))
         return self._derive(~found if node.args.get("negate") else found, *columns, fault=fault)
 
     _on_ilike = _on_like
@@ -324,7 +330,8 @@ class Translator(ABC):
         raise RuleError("NaN is a missing value here, so write IS NULL for isnan")
 
     def _on_trim(self, node: exp.Trim) -> Column:
-        return self._call({"LEADING": "ltrim", "TRAILING": "rtrim"}.get(node.text("position").upper(), "trim"), node)
+        side = node.text("position").upper()
+        return self._call({"LEADING": "ltrim", "TRAILING": "rtrim"}.get(side, "trim"), node)
 
     def _choose(self, branches: Sequence[tuple[Column, Column]], otherwise: Column) -> Column:
         whens = [when for when, _ in branches]
@@ -351,7 +358,8 @@ class Translator(ABC):
         return self._choose(branches, self.translate(node.args.get("default") or exp.null()))
 
     def _on_if(self, node: exp.If) -> Column:
-        return self._on_case(exp.Case(ifs=[node.copy()], default=(node.args.get("false") or exp.null()).copy()))
+        otherwise = node.args.get("false") or exp.null()
+        return self._on_case(exp.Case(ifs=[node.copy()], default=otherwise.copy()))
 
     def _on_coalesce(self, node: exp.Coalesce) -> Column:
         *firsts, last = map(self.translate, arguments(node))
@@ -387,8 +395,9 @@ class Translator(ABC):
         if isinstance(second, exp.Interval) and op in "+-":
             return self._shifted(self.translate(first), op, second)
         columns = [self.translate(first), self.translate(second)]
-        left, right = readings = [self._quantity(column, op) for column in columns]
-        if "timestamp" in (left.type.kind, right.type.kind) or "duration" in (left.type.kind, right.type.kind):
+        readings = [self._quantity(column, op) for column in columns]
+        left, right = readings
+        if any(side.type.kind in ("timestamp", "duration") for side in readings):
             left, right = (times.instant(side, self.table.zone) if side.type.dated else side for side in readings)
         result = calculate(left, op, right).shared()
         undefined = result.is_null() & left.is_present() & right.is_present()
@@ -409,11 +418,13 @@ class Translator(ABC):
 
     def _shifted(self, column: Column, op: Arithmetic, node: exp.Interval) -> Column:
         months, fixed, count = self._interval(node)
-        moment = reading = column.value if column.type.kind in ("time", "duration") else column.moment
+        reading = column.value if column.type.kind in ("time", "duration") else column.moment
+        moment = reading
         if months is not lit(0):
             wall = times.wall_clock(reading, self.table.zone)
             moment = Expr("add_months", WALL_CLOCK, wall, calculate(lit(0), op, months))
-        moment = times.instant(moment, self.table.zone) if moment.type.dated else moment
+        if moment.type.dated:
+            moment = times.instant(moment, self.table.zone)
         fault = count.fault | self.unreadable(column, reading)
         return self._derive(calculate(moment, op, fixed), column, count, fault=fault)
 
@@ -428,7 +439,9 @@ class Translator(ABC):
         if column.type == NULL:
             return column
         value = converted(column, node.to)
-        fault = self.unreadable(column, value) | (value.is_null() & ~column.missing) if node.key == "cast" else None
+        if node.key == "trycast":
+            return self._derive(value, column)
+        fault = self.unreadable(column, value) | (value.is_null() & ~column.missing)
         return self._derive(value, column, fault=fault)
 
     _on_trycast = _on_cast
@@ -451,29 +464,9 @@ class Translator(ABC):
 
     def _in_array(self, wanted: Column, op: Comparison, array: Column) -> Column:
         variable = Expr("variable", array.type.item or NULL, detail=0)
-        item, sought = aligned([replace(self._derive(readable(variable)), declared=ColumnType(type="text")), wanted])
-        found = ~Expr("every", TRUE.type, array.value, variable, ~compare(item, MIRRORED[op], sought).is_true())
+        each_item = replace(self._derive(readable(variable)), declared=ColumnType(type="text"))
+        item, sought = aligned([each_item, wanted])
+        is_match = compare(item, MIRRORED[op], sought).is_true()
+        found = ~Expr("every", TRUE.type, array.value, variable, ~is_match)
         fault = array.fault | self.unreadable(wanted, sought)
         return self._derive(found.only(~array.missing & ~wanted.missing), array, wanted, fault=fault)
-
-
-def _lists_members(node: exp.Expr) -> bool:
-    """Whether it is the list after ANY or ALL."""
-    if isinstance(node.parent, exp.Paren):
-        return _lists_members(node.parent)
-    return node.parent is not None and quantified(node.parent) is not None
-
-
-def vet(tree: exp.Expr, query: bool) -> None:
-    """Refuse what no data could make right. Translating refuses more, once it knows the columns."""
-    if query and not isinstance(tree, exp.Query):
-        raise RuleError("a query must be one SELECT")
-    known = {*functions.SCALARS, *functions.AGGREGATES, *(name[4:] for name in dir(Translator) if name[:4] == "_on_")}
-    known |= {*json_access.NAMES, "any", "all"}
-    known |= {"exists", "rownumber", "rank", "denserank", "lag", "lead", "firstvalue", "lastvalue"} if query else set()
-    for node in tree.walk():
-        if isinstance(node, exp.Array) and _lists_members(node):
-            continue
-        unknown = isinstance(node, exp.Func) and function_name(node) not in known
-        if unknown or (not query and isinstance(node, exp.Query | exp.Window | exp.DDL | exp.DML | exp.Command)):
-            raise unsupported(node)

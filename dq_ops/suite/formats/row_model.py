@@ -12,7 +12,7 @@ from pydantic import BaseModel, PydanticUndefinedAnnotation, PydanticUserError
 from pydantic_core import CoreConfig, SchemaValidator, core_schema
 
 from dq_ops.model.errors import SuiteError
-from dq_ops.sql.table import is_wildcard
+from dq_ops.sql.names import is_wildcard
 from dq_ops.suite.formats.drafts import Drafts, NotImportedError
 from dq_ops.suite.formats.row_secrets import holds_secret, revealed
 from dq_ops.suite.formats.row_values import LENGTHS, VALUE_TYPES, Node, Place, lengths

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from dq_ops.sql.table import is_wildcard
+from dq_ops.sql.names import is_wildcard
 from dq_ops.suite.formats.drafts import NotImportedError
 from dq_ops.suite.formats.great_expectations.expectation import Expectation, column_exists
 from dq_ops.suite.formats.great_expectations.values import Rules
