@@ -74,7 +74,8 @@ def in_one_type(first: Array, second: Array) -> tuple[Array, Array]:
         return first, pa.nulls(len(second), first.type)
     if first.null_count == len(first):
         return pa.nulls(len(first), second.type), second
-    ours, theirs = portable_type(first.type), portable_type(second.type)
+    ours = portable_type(first.type)
+    theirs = portable_type(second.type)
     if (ours.numeric and theirs.numeric) or (ours.kind, ours.zoned) == (theirs.kind, theirs.zoned):
         stored = cast_exactly(second, first.type)
         if stored is not None:

@@ -32,7 +32,8 @@ class Session(ExitStack):
 
     def __init__(self, data: object, settings: TableSettings, options: Options, hands_back: HandedBack = None) -> None:
         super().__init__()
-        self.data, self.settings = data, settings
+        self.data = data
+        self.settings = settings
         self.options = replace(options, params=settings.with_default_params(options.params))
         self.hands_back_rows = hands_back == "rows"
         """Whether the caller gets the good rows and the bad."""

@@ -122,7 +122,8 @@ class Source(ABC):
     def to_arrow(self, limit: int | None = None) -> pa.Table:
         """The rows, or at least the first `limit` of them."""
         rows = self.batches()
-        found, count = [], 0
+        found = []
+        count = 0
         for batch in rows:
             found.append(batch)
             count += len(batch)
@@ -177,10 +178,15 @@ class Source(ABC):
 
     def read_like(self, other: "Source") -> None:
         """Take over the name of the source that these rows came from, and its way of writing values."""
-        self.dataset, self.notes, self.hints = other.dataset, other.notes, other.hints
+        self.dataset = other.dataset
+        self.notes = other.notes
+        self.hints = other.hints
         self.version = other.version
-        self.header_in_doubt, self.omits_empty_columns = other.header_in_doubt, other.omits_empty_columns
-        self.all_text, self.decimal, self.thousands = other.all_text, other.decimal, other.thousands
+        self.header_in_doubt = other.header_in_doubt
+        self.omits_empty_columns = other.omits_empty_columns
+        self.all_text = other.all_text
+        self.decimal = other.decimal
+        self.thousands = other.thousands
 
 
 def first_text(column: pa.Array | pa.ChunkedArray) -> str:

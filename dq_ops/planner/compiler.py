@@ -52,7 +52,8 @@ class Compiler:
     """Builds a query from the top down, so that each relation computes only what is asked of it."""
 
     def __init__(self, dialect: Dialect, sources: Mapping[str, str], spell_python: SpellPython = _no_python) -> None:
-        self.dialect, self.sources = dialect, sources
+        self.dialect = dialect
+        self.sources = sources
         self._spell_python = spell_python
         self.kept: dict[Relation, From] = {}
         self.given: defaultdict[str, set[Expr]] = defaultdict(set)

@@ -47,16 +47,18 @@ class Queryable(Protocol):
 
 class Planner:
     def __init__(self, engine: Queryable, facts: Facts) -> None:
-        self.engine, self.facts = engine, facts
+        self.engine = engine
+        self.facts = facts
         self.compiler = Compiler(engine.dialect, engine.tables, engine.spell_python)
         self.passes = 0
 
     def run(self, tasks: Mapping[Key, Callable[[], Outcome]], done: dict[Key, Outcome | RuleError]) -> None:
         """Put in `done` what each task returns, or the RuleError that it raises."""
         for _ in range(MOST_ROUNDS):
-            for key in (key for key in tasks if key not in done):
-                with suppress(Pending):
-                    done[key] = self.facts.attempt(tasks[key])
+            for key, task in tasks.items():
+                if key not in done:
+                    with suppress(Pending):
+                        done[key] = self.facts.attempt(task)
             if all(key in done for key in tasks):
                 return
             self._answer_round()
@@ -112,7 +114,8 @@ class Planner:
                     self._keep(relation, list(demand.leaves))
 
     def _keep(self, relation: Relation, leaves: Sequence[Expr]) -> None:
-        compiler, names = self.compiler, [self.compiler.name(leaf) for leaf in leaves]
+        compiler = self.compiler
+        names = [self.compiler.name(leaf) for leaf in leaves]
         if isinstance(relation, Filtered) and (groups := repeated_keys(relation)):
             if groups not in compiler.kept:
                 groups = narrowed(groups, self.engine.suspects(groups, compiler))
@@ -157,6 +160,6 @@ class Planner:
                 return first
             found = early_rows(counts, self.compiler, self.engine.fetch)
         if rest := [need for need in needs if need not in found]:
-            way = rare_rows if are_rare(rest, counts) else top_rows
-            found |= zip(rest, way(rest, self.compiler, self.engine.fetch), strict=True)
+            find_rows = rare_rows if are_rare(rest, counts) else top_rows
+            found |= zip(rest, find_rows(rest, self.compiler, self.engine.fetch), strict=True)
         return [found[need] for need in needs]

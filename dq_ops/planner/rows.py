@@ -27,7 +27,8 @@ def first_rows(
     needs: Sequence[Rows], compiler: Compiler, stream: Callable[[str], Iterable[Any] | None]
 ) -> Found | None:
     """Read from the start, and stop as soon as every need is met."""
-    values, conditions = _values(needs), [need.condition for need in needs]
+    values = _values(needs)
+    conditions = [need.condition for need in needs]
     batches = stream(compiler.select(filtered(needs[0].relation, any_of(conditions)), [*values, *conditions]))
     if batches is None:
         return None
@@ -113,8 +114,10 @@ def top_rows(needs: Sequence[Rows], compiler: Compiler, fetch: Fetch) -> Found:
     order = [(case(*ranks), True)] if ranks else []
     order += [(value, False) for value in _tie_breakers(values)]
     place = window(Expr("row_number", INTEGER), [number], order or [(number, False)])
-    best = Filtered(Filtered(Exploded(candidates, number), number >= 0), place <= max(need.limit for need in needs))
+    numbered = Filtered(Exploded(candidates, number), number >= 0)
+    best = Filtered(numbered, place <= max(need.limit for need in needs))
+    fetched = fetch(compiler.select(best, [*values, number, place]))
     found: Found = [[] for _ in needs]
-    for *row, which, _ in sorted(fetch(compiler.select(best, [*values, number, place])), key=lambda row: row[-1]):
+    for *row, which, _ in sorted(fetched, key=lambda row: row[-1]):
         found[which].append(tuple(decode(row[values[value]], value.type) for value in needs[which].values))
     return [rows[: need.limit] for rows, need in zip(found, needs, strict=True)]

@@ -277,7 +277,8 @@ class Column:
 
     def reads_as(self, wanted: ColumnType) -> Expr:
         """Whether a value that is not missing is of this type."""
-        column, kind = replace(self, declared=wanted), self.type.kind
+        column = replace(self, declared=wanted)
+        kind = self.type.kind
         if wanted.format is None and self.declared and self.declared.type == wanted.type:
             column = self
         match wanted.type:
@@ -395,5 +396,6 @@ class Column:
     def _bare(self) -> Expr:
         """A plain number without its trailing zeros."""
         digits = self.plain_digits
-        fraction, whole = digits.matches(r"-?(?:0|[1-9]\d*)\.\d+"), digits.matches(r"-?(?:0|[1-9]\d*)")
+        fraction = digits.matches(r"-?(?:0|[1-9]\d*)\.\d+")
+        whole = digits.matches(r"-?(?:0|[1-9]\d*)")
         return case((fraction, parsing.substitute(digits, r"\.?0*$", "")), (whole, digits))

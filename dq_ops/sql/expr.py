@@ -300,4 +300,5 @@ def concat(*parts: Operand) -> Expr:
     return Expr("concat", TEXT, *parts)
 
 
-TRUE, FALSE = lit(True), lit(False)
+TRUE = lit(True)
+FALSE = lit(False)

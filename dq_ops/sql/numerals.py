@@ -77,7 +77,8 @@ class Numeral:
     @property
     def written_out(self) -> Expr:
         """In plain notation; NULL if no exact type could hold it."""
-        digits, point = self.digits, self.point
+        digits = self.digits
+        point = self.point
         unsigned = case(
             (digits.eq(""), "0"),
             (abs(point) > MOST_DIGITS, None),

@@ -111,7 +111,8 @@ def compare(left: Expr, op: Comparison, right: Expr) -> Expr:
 
 def _compare_to_bound(value: Expr, op: Comparison, bound: Fraction) -> Expr:
     """Move the bound onto the grid of the value's type, so that the value itself needs no cast."""
-    type, steps = value.type, bound * 10**value.type.scale
+    type = value.type
+    steps = bound * 10**value.type.scale
     if abs(steps) >= 10**type.digits or (steps.denominator > 1 and op in ("=", "!=")):
         return lit(COMPARISONS[op](0, bound)).only(value.is_present())
     if steps.denominator > 1:
@@ -147,7 +148,8 @@ def _exact_result(left: Type, op: Arithmetic, right: Type) -> Type | None:
     if ANY_DECIMAL in (left, right):
         return ANY_DECIMAL
     if op == "*":
-        digits, scale = left.digits + right.digits + 1, left.scale + right.scale
+        digits = left.digits + right.digits + 1
+        scale = left.scale + right.scale
     else:
         scale = max(left.scale, right.scale)
         digits = max(left.digits - left.scale, right.digits - right.scale) + scale + (op != "%")

@@ -44,11 +44,13 @@ def plain_notation(text: Expr, decimal: str, thousands: str | None) -> Expr:
         return text
     whole = rf"(?:\d*|\d{{1,3}}(?:{re.escape(thousands)}\d{{3}})+)" if thousands else r"\d*"
     in_place = text.matches(rf" *[+-]?{whole}(?:{re.escape(decimal)}\d*)?(?:[eE][+-]?\d+)? *")
-    return replace(replace(text, thousands, "") if thousands else text, decimal, ".").only(in_place).shared()
+    ungrouped = replace(text, thousands, "") if thousands else text
+    return replace(ungrouped, decimal, ".").only(in_place).shared()
 
 
 def fits(text: Expr, type: Type) -> Expr:
-    whole, fraction = rf"\d{{1,{type.digits - type.scale}}}", rf"\d{{1,{type.scale}}}" if type.scale else ""
+    whole = rf"\d{{1,{type.digits - type.scale}}}"
+    fraction = rf"\d{{1,{type.scale}}}" if type.scale else ""
     bare = rf"|\.{fraction}" if fraction else ""
     return text.matches(rf" *[+-]?(?:{whole}(?:\.(?:{fraction})?)?{bare}) *").shared()
 
@@ -73,9 +75,8 @@ def read_date(text: Expr) -> Expr:
 
 
 def read_time(text: Expr) -> Expr:
-    return Expr(
-        "parse_wall_clock", TIME, _canonical(concat("1970-01-01 ", trim(text)), f" {ISO_TIME}", f" {TIDY_TIME}")
-    )
+    on_a_day = concat("1970-01-01 ", trim(text))
+    return Expr("parse_wall_clock", TIME, _canonical(on_a_day, f" {ISO_TIME}", f" {TIDY_TIME}"))
 
 
 @lru_cache(maxsize=64)  # a `where` is compiled several times, and these are its longest part
@@ -97,7 +98,8 @@ def _canonical(text: Expr, time: str, tidy_time: str) -> Expr:
     is_tidy = text.matches(ISO_DATE + tidy_time).shared()  # as nearly all text is, and it then needs no more work
     odd = text.only(~is_tidy).shared()
     clean = trim(odd.only(odd.matches(f" *{ISO_DATE}{time} *"))).shared()
-    head, tail = Expr("substring", TEXT, clean, 1, 16), Expr("substring", TEXT, clean, 17, 99)
+    head = Expr("substring", TEXT, clean, 1, 16)
+    tail = Expr("substring", TEXT, clean, 17, 99)
     fraction = substitute(Expr("substring", TEXT, clean, 27, 99), r"^\d+", "")
     tidy = case(
         (is_tidy, text),
@@ -118,7 +120,9 @@ def to_iso(text: Expr, format: str) -> Expr:
     def part(name: str, default: str) -> Expr:
         return Expr("left_pad", TEXT, found[name], len(default), "0") if name in found else lit(default)
 
-    year, month, hour = part("Y", "1900"), part("m", "01"), part("H", "00")
+    year = part("Y", "1900")
+    month = part("m", "01")
+    hour = part("H", "00")
     if "y" in found:
         year = concat(case((found["y"] < "69", "20"), otherwise="19"), found["y"])
     for name in found.keys() & set("bB"):
@@ -134,7 +138,8 @@ def to_iso(text: Expr, format: str) -> Expr:
 
 def is_json(text: Expr) -> Expr:
     """Strict JSON, by reducing it to one token. PostgreSQL 15 cannot test a cast, and the others are lenient."""
-    string, value = "\x01", "\x02"
+    string = "\x01"
+    value = "\x02"
     either = f"[{string}{value}]"
     rest = substitute(text, r'\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})', "_")
     rest = substitute(rest, r'"[^"\\\x00-\x1f]*"', string)

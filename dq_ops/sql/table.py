@@ -257,7 +257,8 @@ class Table:
 
     def _column(self, name: str) -> Column:
         stored, path = self.locate(name)
-        written, settings = readable(stored), self.context.settings
+        written = readable(stored)
+        settings = self.context.settings
         column = Column(self, written, name, written, sensitive=self._is_sensitive(path, stored.type))
         tokens = settings.missing_values if self.missing_values is None else self.missing_values
         missing = FALSE if written.type.nested else column.is_in(tokens, lenient=True)

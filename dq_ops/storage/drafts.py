@@ -49,7 +49,8 @@ class Draft(ABC):
     local: Path
 
     def __init__(self, store: Any, path: str, like: str) -> None:
-        self.store, self.path = store, path
+        self.store = store
+        self.path = path
         self.like = like
         """The file whose permissions it takes, if there is one."""
 
@@ -165,7 +166,8 @@ class RenamedDraft(Draft):
     @contextmanager
     def turn(self) -> Iterator[None]:
         """A lock would outlive a killed holder. So it removes the file's other drafts, whose commits then fail."""
-        prefix, own_name = posixpath.basename(_drafts_of(self.path)), posixpath.basename(self._remote)
+        prefix = posixpath.basename(_drafts_of(self.path))
+        own_name = posixpath.basename(self._remote)
         folder = posixpath.dirname(self._remote)
         self.store.invalidate_cache()
         for name in map(posixpath.basename, self.store.ls(folder, detail=False)):

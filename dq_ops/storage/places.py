@@ -55,9 +55,8 @@ class StoredPath:
 
 def is_path(given: object) -> bool:
     """Text, or a path object of pathlib's or of fsspec's kind."""
-    return isinstance(given, str | os.PathLike | StoredPath) or (
-        hasattr(type(given), "fs") and hasattr(type(given), "path")
-    )
+    is_of_fsspec = hasattr(type(given), "fs") and hasattr(type(given), "path")
+    return is_of_fsspec or isinstance(given, str | os.PathLike | StoredPath)
 
 
 def is_hidden(relative: str) -> bool:

@@ -178,8 +178,10 @@ class MySql(Database):
         if not isinstance(code, int):
             return super().translated(error)
         if code in ONLY_NAMES:
-            kind = DataNotFoundError if code in NO_TABLE else DeniedError if code in DENIED else DataError
-            return kind(f"{self.kind} refused the query: {getattr(error, 'msg', error.args[-1])}")
+            message = f"{self.kind} refused the query: {getattr(error, 'msg', error.args[-1])}"
+            if code in NO_TABLE:
+                return DataNotFoundError(message)
+            return DeniedError(message) if code in DENIED else DataError(message)
         if code in (1045, 1698):
             return refused_login(self.kind)
         if code == IN_TRANSACTION:

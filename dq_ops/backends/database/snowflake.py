@@ -24,6 +24,7 @@ INVALID_NAME = 904
 SYNTAX = 1003
 CANCELLED = (604, 630)
 LOGINS = (390100, 390101, 390102, 390144, 251005, 251006)
+OUTAGES = ("HttpError", "TimeoutError", "UnavailableError", "GatewayError", "ServerError")
 
 
 def described_column(field: Any) -> Column:
@@ -118,9 +119,7 @@ class Snowflake(Database):
             return timed_out("snowflake")
         if code in LOGINS or "Incorrect username or password" in str(error):
             return refused_login("snowflake")
-        if type(error).__name__.endswith(
-            ("HttpError", "TimeoutError", "UnavailableError", "GatewayError", "ServerError")
-        ):
+        if type(error).__name__.endswith(OUTAGES):
             return OutageError(f"snowflake failed: {type(error).__name__}")
         return super().translated(error)
 

@@ -211,8 +211,9 @@ class TableSource(Unfetched):
             if column.refusal:
                 raise DataError(column.refusal)
         rows = self._fetch(range(len(self.names)))
-        for problem in filter(None, map(rows.problem_of, range(len(self.names)))):
-            raise DataError(problem)
+        for position in range(len(self.names)):
+            if problem := rows.problem_of(position):
+                raise DataError(problem)
         return rows
 
     def _refuse_hidden_columns(self) -> None:

@@ -51,7 +51,8 @@ class Claim:
         return others[-1] if others else None
 
     def on_single_file(self) -> None:
-        file, load = self.file, self.load
+        file = self.file
+        load = self.load
         if load.overwrite or not file.exists():
             return
         is_ours = file.label() == load.label if self.was_read else file.is_as_written_by(load.label)

@@ -28,10 +28,10 @@ class CsvReader(TextReader):
         else:
             first = CsvFile.open(files[0], options, scratch)
         self._texts = [first]
+        """Each later file is opened when its pieces are first asked for."""
         # Larger pieces are quicker, as long as there are enough of them for the threads.
         is_large = files[0].local.stat().st_size > MANY_PIECES * PIECE or unpacking is not None
         self._piece_size = 2 * PIECE if is_large else PIECE
-        """Each later file is opened when its pieces are first asked for."""
         self._chunks: defaultdict[int, list[Chunks]] = defaultdict(list)
         """By their size."""
         self.survey(first.file, first.top.header, first.top.layout.delimiter, options)
@@ -83,9 +83,8 @@ class CsvReader(TextReader):
             notes.append(f"lines left out at the end: {self._options.skip_footer:,}")
         notes += top.notes()
         found = sum(chunks.findings.values(), Findings())
-        if not top.is_plain or found != Findings(
-            empty_lines=found.empty_lines
-        ):  # empty lines alone are too usual to note
+        is_usual = found == Findings(empty_lines=found.empty_lines)  # empty lines alone are not worth a note
+        if not top.is_plain or not is_usual:
             notes += found.notes(top.header.line if top.has_title else None)
         return chunks.text.file.with_notes(*notes) if notes else chunks.text.file
 

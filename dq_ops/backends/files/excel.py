@@ -51,8 +51,9 @@ def _body(
         body = pa.table([pa.nulls(len(body), pa.string())] * width, positional(width))
         is_full[:] = False
     if header.line:
-        for repeat in rows.headers_among(suspects, body.columns, header.cells):
-            raise damaged(file, above + repeat + 1, rows.REPEATED_HEADER)
+        repeats = rows.headers_among(suspects, body.columns, header.cells)
+        if len(repeats):
+            raise damaged(file, above + repeats[0] + 1, rows.REPEATED_HEADER)
     left_out, findings = rows.sift(blank, is_empty, is_full, width, options)
     kept = rows.without(body, left_out)
 

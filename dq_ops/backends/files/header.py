@@ -87,9 +87,8 @@ def _columns(rows: Sequence[Row], width: int) -> list[_Column]:
         kinds: Counter[str] = Counter()
         for value in values:
             kinds[kind_of(value)] += counts[value]
-        found.append(
-            _Column(values, next((kind for kind, count in kinds.items() if 2 * count > kinds.total()), "text"))
-        )
+        majority = (kind for kind, count in kinds.items() if 2 * count > kinds.total())
+        found.append(_Column(values, next(majority, "text")))
     return found
 
 

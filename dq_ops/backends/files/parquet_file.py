@@ -57,9 +57,8 @@ class ParquetFile:
                     if column.int96_unit == "ns":
                         stored = opened.reader("ns").read_row_groups(groups, column.leaves, use_threads=False).column(0)
                     table = table.set_column(place, column.field, column.decoded(stored))
-            table.select([place for place, column in enumerate(columns) if column.must_be_validated]).validate(
-                full=True
-            )
+            unchecked = [place for place, column in enumerate(columns) if column.must_be_validated]
+            table.select(unchecked).validate(full=True)
         return table
 
     def has_dictionary(self, group: int, position: int) -> bool:

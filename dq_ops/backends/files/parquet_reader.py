@@ -40,9 +40,8 @@ class ParquetReader(Reader):
         self._scratch = scratch
         self.files = [part.file for part in table.parts]
         self.schema = table.schema
-        self.parses_whole_rows = sum(part.stored.metadata.num_rows for part in table.parts) < FEW_ROWS * len(
-            table.parts
-        )
+        row_count = sum(part.stored.metadata.num_rows for part in table.parts)
+        self.parses_whole_rows = row_count < FEW_ROWS * len(table.parts)
         if table.widened:
             widened = show_all(sorted(table.widened))
             self.notes = [f"the files disagree on the type of {widened}, so the widest is used"]

@@ -91,9 +91,8 @@ class _TypeFinder:
         has_int96 = any(description.physical_type == "INT96" for description in descriptions)
         unit = self._int96_unit(column) if has_int96 else "us"
         type = retyped(field.type, lambda leaf: self._leaf_type(leaf, unit))
-        return replace(
-            column, field=field.with_type(type), int96_unit=unit, is_corrected=has_int96 or type != field.type
-        )
+        is_corrected = has_int96 or type != field.type
+        return replace(column, field=field.with_type(type), int96_unit=unit, is_corrected=is_corrected)
 
     def _interval_type(self, column: Column) -> pa.DataType:
         self.has_read_values = True

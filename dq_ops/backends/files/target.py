@@ -256,7 +256,8 @@ class FileTarget(Target):
         if not self.is_csv:
             yield
             return
-        load, file = self.load, self.file
+        load = self.load
+        file = self.file
         if not self.is_folder:
             file.note_label(draft, load.label)
         if not load.is_quarantine:

@@ -36,7 +36,8 @@ class Writing:
 
     def as_parquet(self, wanted: pa.Schema | None, metadata: dict[bytes, bytes]) -> int:
         """`wanted` is the schema that the file must have, if it is to be read beside other files."""
-        given, hints = self.rows.schema, self.load.hints
+        given = self.rows.schema
+        hints = self.load.hints
         if wanted is None:
             # A column with no values has no type, and a file that says so cannot be read beside the next one.
             fields = [field.with_type(pa.large_string()) if field.type == pa.null() else field for field in given]

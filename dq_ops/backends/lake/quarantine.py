@@ -77,9 +77,8 @@ class _StoredRows(Source):
         with self._rows.batches() as reader:
             for batch in reader:
                 arrays = [column.values(given) for column, given in zip(self._columns, batch.columns, strict=True)]
-                whole = pa.record_batch(
-                    list(map(converted, arrays, self._schema.types)), names=self.names[: len(arrays)]
-                )
+                stored = list(map(converted, arrays, self._schema.types))
+                whole = pa.record_batch(stored, names=self.names[: len(stored)])
                 for start in range(0, len(whole), ROWS_IN_BATCH):
                     some = whole.slice(start, ROWS_IN_BATCH)
                     ours = [pa.repeat(pa.scalar(text, pa.string()), len(some)) for text in self._ours.values()]

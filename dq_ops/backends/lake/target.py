@@ -153,7 +153,8 @@ class LakeTarget(Target, Generic[Snapshot, Staged]):
         self._plan(staged, snapshot, fingerprint)  # for its refusals
         yield
         for attempt in range(1, MOST_ATTEMPTS + 1):
-            fitted_to, snapshot = snapshot, self._latest()
+            fitted_to = snapshot
+            snapshot = self._latest()
             if self._shape(snapshot) != self._shape(fitted_to):
                 staged = self._stage(rows, snapshot)
             try:

@@ -127,7 +127,8 @@ def _counts_by_piece(suspects: list[Suspects]) -> dict[HeldPiece, Any]:
     copies = np.bincount(groups, to_numpy(counts), different).astype(np.int64)[groups]
     by_piece = {}
     for piece, rows, _ in suspects:
-        own, copies = copies[: len(rows)], copies[len(rows) :]
+        own = copies[: len(rows)]
+        copies = copies[len(rows) :]
         by_piece[piece] = partial(_spread_out, piece.size or 0, rows[own > 1], own[own > 1])
     return by_piece
 

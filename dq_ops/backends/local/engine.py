@@ -146,9 +146,8 @@ class LocalEngine(Engine):
             name = f"python_{uuid.uuid4().hex}"  # several engines may share the connection
             takes = [self.connection.sqltype(self.dialect.type_name(arg.type)) for arg in call.args]
             create: Any = self.connection.create_function
-            create(
-                name, _of_arrays(call), takes, self.connection.sqltype("VARCHAR"), type="arrow", null_handling="special"
-            )
+            gives = self.connection.sqltype("VARCHAR")
+            create(name, _of_arrays(call), takes, gives, type="arrow", null_handling="special")
             self._functions[call] = name
         return f"{self._functions[call]}({', '.join(args)})"
 

@@ -59,7 +59,8 @@ class HeldPiece:
         if vector.is_constant:
             self.values[expr] = lambda: vector
         elif vector.codes and vector.values.type != pa.bool_():
-            places, values = self.shelf.put(vector.codes.narrowest()), self.shelf.put(vector.values)
+            places = self.shelf.put(vector.codes.narrowest())
+            values = self.shelf.put(vector.values)
             self.values[expr] = lambda: Vector.of(pc.take(values(), places(), boundscheck=False))
         else:
             shelved = self.shelf.put(vector.rows(self.size or 0))
@@ -205,6 +206,7 @@ def _evened(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         rows += len(batch)
         if 2 * rows >= BATCH:
             yield pa.Table.from_batches(waiting)
-            waiting, rows = [], 0
+            waiting = []
+            rows = 0
     if rows:
         yield pa.Table.from_batches(waiting)

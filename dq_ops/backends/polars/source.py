@@ -50,8 +50,10 @@ def open_frame(given: pl.DataFrame | pl.LazyFrame, is_handed_back: bool) -> Sour
 
 class PolarsSource(HeldFrame):
     def __init__(self, frame: pl.DataFrame, is_lazy: bool) -> None:
-        self.frame, self.is_lazy = frame, is_lazy
-        self.names, self.row_count = frame.columns, frame.height
+        self.frame = frame
+        self.is_lazy = is_lazy
+        self.names = frame.columns
+        self.row_count = frame.height
         self.loaded = {}
 
     def convert(self, position: int) -> Array:

@@ -131,7 +131,8 @@ class PostgreSql(Dialect):
         if expr.type.exact:
             return self.fill("parse", expr, text)
         # A cast out of range aborts the query, where the other engines give infinity or zero.
-        size, real = f"abs(CAST({text} AS NUMERIC))", f"CAST({text} AS DOUBLE PRECISION)"
+        size = f"abs(CAST({text} AS NUMERIC))"
+        real = f"CAST({text} AS DOUBLE PRECISION)"
         return (
             f"CASE WHEN {text} !~ '[eE]' AND length({text}) < 300 THEN {real} "
             f"WHEN {text} ~ '[eE]-0*[1-9][0-9]{{3}}' THEN 0 WHEN {text} ~ '[eE][+]?0*[1-9][0-9]{{3}}' THEN NULL "

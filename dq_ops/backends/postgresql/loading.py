@@ -9,12 +9,18 @@ from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.destination import EVERY_ROW, Destination, Incoming
 from dq_ops.backends.postgresql.fitting import Fitting, Label, refuse_unfit_names
 from dq_ops.backends.postgresql.ledger import Ledger
-from dq_ops.backends.postgresql.quarantine import NOTHING_SEEN, Quarantine, Seen, changed_meanwhile, keep_as_private
+from dq_ops.backends.postgresql.old_rows import OldRows
+from dq_ops.backends.postgresql.quarantine import (
+    NOTHING_READ,
+    Quarantine,
+    RowsAsRead,
+    changed_meanwhile,
+    keep_as_private,
+)
 from dq_ops.backends.postgresql.replacing import replace_rows
 from dq_ops.backends.postgresql.selection import Selection
 from dq_ops.backends.postgresql.upload import upload
 from dq_ops.backends.postgresql.upserting import Upsert
-from dq_ops.backends.postgresql.witness import Witness
 from dq_ops.backends.source import Source
 from dq_ops.backends.table_names import identifier
 from dq_ops.backends.target import PARTITION_COLUMN, Load, earlier_load, refuse_going_by_label
@@ -30,9 +36,9 @@ class Loading:
     context: Context
     beside: TableName | None
     """Of a quarantine that the user did not name: the table of the good rows."""
-    seen: Seen | None
+    seen: RowsAsRead | None
     """Of a quarantine whose partition was read."""
-    start: Witness | None
+    start: OldRows | None
     """Of a replace of good rows: the partition when the run began."""
 
     @property
@@ -94,7 +100,7 @@ class Loading:
     def _claim_quarantine(self) -> None:
         partition = Quarantine.of(self.destination, self.load.label)
         if partition is None:
-            if self.seen not in (None, NOTHING_SEEN):
+            if self.seen not in (None, NOTHING_READ):
                 raise changed_meanwhile(self.destination.name)
             return
         partition.claim(self.load.owner)

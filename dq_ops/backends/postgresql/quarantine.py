@@ -54,14 +54,14 @@ def keep_as_private(database: Database, new: TableName, good: TableName) -> None
 
 
 @dataclass(frozen=True)
-class Seen:
+class RowsAsRead:
     """What a partition held when it was read."""
 
     columns: list[TableColumn]
     fingerprint: str
 
 
-NOTHING_SEEN = Seen([], "no rows")
+NOTHING_READ = RowsAsRead([], "no rows")
 
 
 class Quarantine:
@@ -146,9 +146,11 @@ class Quarantine:
         (lacked,) = self.database.rows(f"SELECT {', '.join(tests)} FROM {self.rows}")
         return [column for column, is_lacked in zip(columns, lacked, strict=True) if not is_lacked]
 
-    def read(self) -> tuple[ArrowSource, Seen]:
+    def read(self) -> tuple[ArrowSource, RowsAsRead]:
         columns = self._own_columns()
-        seen = Seen(columns, self._fingerprint(columns))  # first, so that a change during the fetch is noticed later
+        seen = RowsAsRead(
+            columns, self._fingerprint(columns)
+        )  # first, so that a change during the fetch is noticed later
         described = {}
         values = []
         for position, column in enumerate(columns):
@@ -161,9 +163,9 @@ class Quarantine:
         source.dataset = self.destination.name
         return source, seen
 
-    def refuse_change(self, seen: Seen) -> None:
+    def refuse_change(self, seen: RowsAsRead) -> None:
         """Nor can anyone change the rows from now on."""
-        if seen != NOTHING_SEEN:
+        if seen != NOTHING_READ:
             self.destination.keep_writers_out()
         if self._fingerprint(seen.columns) != seen.fingerprint:
             raise changed_meanwhile(self.destination.name)

@@ -11,7 +11,7 @@ from dq_ops.backends.postgresql.destination import (
     other_rows_deleted,
     values_changed,
 )
-from dq_ops.backends.postgresql.witness import Witness
+from dq_ops.backends.postgresql.old_rows import OldRows
 from dq_ops.backends.target import changed_by_another_writer
 from dq_ops.model.errors import DataError
 from dq_ops.model.report import Written
@@ -23,7 +23,7 @@ WHERE contype = 'f' AND confdeltype IN ('c', 'n', 'd') AND confrelid {IS_AMONG}
 """
 
 
-def replace_rows(destination: Destination, rows: Incoming, ours: str, start: Witness | None) -> Written:
+def replace_rows(destination: Destination, rows: Incoming, ours: str, start: OldRows | None) -> Written:
     """`ours` is the condition that selects the partition. With `start`, it removes only the rows that this saw."""
     removed = _delete(destination, ours, start)
     added = destination.insert(rows)
@@ -33,8 +33,8 @@ def replace_rows(destination: Destination, rows: Incoming, ours: str, start: Wit
     return Written(added=added, removed=removed)
 
 
-def _delete(destination: Destination, ours: str, start: Witness | None) -> int:
-    old = (start or Witness()).again(destination, ours)
+def _delete(destination: Destination, ours: str, start: OldRows | None) -> int:
+    old = (start or OldRows()).again(destination, ours)
     if not old.count:  # a first load needs no DELETE privilege
         return 0
     if start is not None and old != start:

@@ -12,9 +12,9 @@ from dq_ops.backends.postgresql.database import Database
 from dq_ops.backends.postgresql.destination import Destination
 from dq_ops.backends.postgresql.errors import LockTimeoutError, RefusedRowsError
 from dq_ops.backends.postgresql.loading import Loading
-from dq_ops.backends.postgresql.quarantine import NOTHING_SEEN, Quarantine, Seen, labels, quarantine_name
+from dq_ops.backends.postgresql.old_rows import OldRows
+from dq_ops.backends.postgresql.quarantine import NOTHING_READ, Quarantine, RowsAsRead, labels, quarantine_name
 from dq_ops.backends.postgresql.transactions import target_transaction
-from dq_ops.backends.postgresql.witness import Witness
 from dq_ops.backends.quarantine import Owner
 from dq_ops.backends.session import Session
 from dq_ops.backends.source import Source
@@ -47,8 +47,8 @@ class TableTarget(Target):
         self.table = table
         self.name = name
         self._places = places
-        self._seen: Seen | None = None
-        self._start: Witness | None = None
+        self._seen: RowsAsRead | None = None
+        self._start: OldRows | None = None
 
     @classmethod
     def open(cls, given: SqlTable, load: Load, session: Session) -> Self:
@@ -61,13 +61,13 @@ class TableTarget(Target):
         return target
 
     def _note_start(self, database: Database) -> None:
-        self._start = Witness()
+        self._start = OldRows()
         # What cannot be read now is refused by the load, in its own words. Undoing gives up the lock on the table,
         # which would hold up another run's ALTER TABLE until this run came to wait for that one.
         with suppress(DataError, RuleError), database.savepoint(undone=True):
             self._prepare(database)
             names = self.session.context.schemas[DATA].names
-            self._start = Witness.of(Destination(database, self.table, self.name), self.load, names)
+            self._start = OldRows.of(Destination(database, self.table, self.name), self.load, names)
 
     def places(self) -> frozenset[str]:
         return self._places
@@ -90,7 +90,7 @@ class TableTarget(Target):
             return labels(destination)
 
     def partition_rows(self) -> Source | None:
-        self._seen = NOTHING_SEEN
+        self._seen = NOTHING_READ
         with self._reading() as destination:
             partition = Quarantine.of(destination, self.load.label)
             if partition is None or not partition.has_rows():

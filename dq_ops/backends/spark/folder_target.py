@@ -180,7 +180,8 @@ class SparkFolderTarget(Target):
         with spark_errors():
             stored = self._stored(rows.schema)
             if self.is_csv:
-                stored, rows = _without_empty_text(stored), _without_empty_text(rows)
+                stored = _without_empty_text(stored)
+                rows = _without_empty_text(rows)
         if fingerprint_of(stored) != fingerprint_of(rows):
             raise other_rows_appended(self.name, self.load)
 

@@ -22,9 +22,8 @@ def default_session() -> SparkSession:
         "spark.sql.shuffle.partitions": "16",
     }
     try:
-        return (
-            SparkSession.getActiveSession() or SparkSession.builder.appName("dq-ops").config(map=settings).getOrCreate()
-        )
+        active = SparkSession.getActiveSession()
+        return active or SparkSession.builder.appName("dq-ops").config(map=settings).getOrCreate()
     except PySparkException as error:
         raise OutageError(f"Spark did not start ({error.getCondition()}); is Java 17 or later installed?") from None
 

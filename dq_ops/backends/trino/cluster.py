@@ -117,7 +117,8 @@ class Cluster:
 
     def _end(self) -> None:
         """If this fails, Trino drops them by itself within minutes."""
-        running, own = self._running, self._own
+        running = self._running
+        own = self._own
         self._running = set()
         self._own = None
         with suppress(DqError), trino_errors():

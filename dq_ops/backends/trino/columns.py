@@ -105,9 +105,11 @@ def _leaf(name: str, sizes: list[int]) -> tuple[pa.DataType, str]:
     if name == "decimal":
         return pa.decimal128(*sizes), AS_STORED
     if name == "time":
-        type, most_digits = pa.time64("us"), 6
+        type = pa.time64("us")
+        most_digits = 6
     elif name in ("timestamp", "timestamp with time zone"):
-        type, most_digits = pa.timestamp("us" if sizes[0] <= 6 else "ns", None if name == "timestamp" else "UTC"), 9
+        type = pa.timestamp("us" if sizes[0] <= 6 else "ns", None if name == "timestamp" else "UTC")
+        most_digits = 9
     else:
         raise UnknownTypeError(name)
     if sizes[0] <= most_digits:

@@ -144,7 +144,8 @@ def _date_diff(end: Expr, start: Expr, unit: str) -> Expr:
 
 def interval(count: Expr | str, unit: str = "") -> tuple[Expr, Expr]:
     """The months and the fixed time in `INTERVAL '1 day 2 hours'` or `INTERVAL (n) DAY`."""
-    months, fixed = lit(0), lit(timedelta())
+    months = lit(0)
+    fixed = lit(timedelta())
     parts: list[tuple[Any, str]] = [(count, unit)]
     if isinstance(count, str):
         part = r" *([+-]?\d+) *([a-zA-Z]+) *"

@@ -121,9 +121,8 @@ def _regexp_extract(text: Expr, pattern: str, group: int = 0) -> Expr:
 
 
 def _joined(separator: Expr, *parts: Expr) -> Expr:
-    return _substring(
-        concat(*(coalesce(concat(separator, part), "") for part in parts)).shared(), separator.length() + 1
-    )
+    after_separators = [coalesce(concat(separator, part), "") for part in parts]
+    return _substring(concat(*after_separators).shared(), separator.length() + 1)
 
 
 def _timezone(zone: str, moment: Expr) -> Expr:

@@ -131,7 +131,9 @@ def _renamed(select: Select, node: exp.Expr) -> Select:
 class _Scope(Translator):
     def __init__(self, query: Query, outer: "_Scope | None", named: dict[str, Select]) -> None:
         super().__init__(query.table)
-        self.query, self.outer, self.named = query, outer, named
+        self.query = query
+        self.outer = outer
+        self.named = named
         self.tables: list[_From] = []
         self.merged: dict[str, Column] = {}  # the columns of USING
         self.aliases: dict[str, Column] = {}
@@ -177,7 +179,8 @@ class _Scope(Translator):
         raise RuleError(f"no column {name!r}{did_you_mean(name, known)}")
 
     def _from(self, node: exp.Expr) -> _From:
-        name, alias = node.alias_or_name.casefold(), self.query.alias()
+        name = node.alias_or_name.casefold()
+        alias = self.query.alias()
         if isinstance(node, exp.Subquery):
             return _from_select(self.query, name, alias, self.query.select(node, self.outer, self.named))
         if not isinstance(node, exp.Table) or not isinstance(node.this, exp.Identifier) or node.alias_column_names:
@@ -193,7 +196,8 @@ class _Scope(Translator):
 
     def _join(self, node: exp.Join) -> Callable[[], Expr]:
         expect_only(node, "this", "side", "kind", "on", "using")
-        table, kind = self._from(node.this), f"{node.side} {node.kind}".strip()
+        table = self._from(node.this)
+        kind = f"{node.side} {node.kind}".strip()
         shared = [(self.column([name.name]), table.column(name.name)) for name in node.args.get("using") or []]
         self.tables.append(table)
         on = all_of(self.compare(ours, "=", theirs).value for ours, theirs in shared)
@@ -238,7 +242,8 @@ class _Scope(Translator):
         where = self._filter(node.args.get("where"))
         outputs = list(self._outputs(node))
         columns = [column for column, _ in outputs]
-        having, qualify = self._filter(node.args.get("having")), self._filter(node.args.get("qualify"))
+        having = self._filter(node.args.get("having"))
+        qualify = self._filter(node.args.get("qualify"))
         limit = self._limit(node, columns, qualify)  # before the grouping, which must know of every reading
         tail = self._group(node.args.get("group"), outputs)
         if having is not TRUE:
@@ -250,7 +255,8 @@ class _Scope(Translator):
         where = all_of([where, *(test for test in joined if test.type == BOOLEAN)])
         source: list[Expr | str] = ["FROM", self.tables[0].text()] if self.tables else []
         source += [join for join in joined if join.type != BOOLEAN]
-        head, values = "SELECT DISTINCT" if distinct else "SELECT", [column.key for column in columns]
+        head = "SELECT DISTINCT" if distinct else "SELECT"
+        values = [column.key for column in columns]
         columns = [replace(column, value=value) for column, value in zip(columns, values, strict=True)]
         if qualify is TRUE:
             statement = sql(head, projection(values), *source, "WHERE", where, *tail)
@@ -317,7 +323,8 @@ class _Scope(Translator):
             first, *steps = arguments(node.this)
             if len(steps) > 1 or not all(step.is_int for step in steps):
                 raise unsupported(node.this)
-            column, distance = self.translate(first), int(steps[0].name) if steps else 1
+            column = self.translate(first)
+            distance = int(steps[0].name) if steps else 1
             value = sql(f"{name}(", column.value, f", {distance})", over, type=column.type)
             return replace(column, value=value, fault=FALSE)
         if isinstance(node.this, exp.FirstValue | exp.LastValue | exp.IgnoreNulls | exp.RespectNulls):
@@ -395,7 +402,8 @@ class _Scope(Translator):
         return super().holds_for_any(value, op, members)
 
     def _in_subquery(self, values: Sequence[Column], op: Comparison, query: exp.Expr) -> Column:
-        select, alias = self.query.select(query, self, self.named), self.query.alias()
+        select = self.query.select(query, self, self.named)
+        alias = self.query.alias()
         if len(values) != len(select.columns):
             raise RuleError(f"the subquery must have {len(values)} column{'s' * (len(values) > 1)}")
         ordering = op not in ("=", "!=")

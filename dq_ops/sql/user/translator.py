@@ -113,7 +113,9 @@ class Translator(ABC):
         required = sum(letter.islower() for letter in signature)
         if not required <= len(nodes) <= len(signature):
             raise unsupported(node)
-        values, columns, fault = [], [], FALSE
+        values = []
+        columns = []
+        fault = FALSE
         for letter, operand in zip(signature.lower(), nodes, strict=False):
             column = self._derive(operand.name) if isinstance(operand, exp.Var) else self.translate(operand)
             columns.append(column)
@@ -138,9 +140,11 @@ class Translator(ABC):
         return self._derive(result, *columns, fault=fault)
 
     def _aggregate(self, node: exp.Expr, within: Column) -> Column:
-        name, nodes = function_name(node), arguments(node)
+        name = function_name(node)
+        nodes = arguments(node)
         if name == "count" and nodes and isinstance(nodes[0], exp.Distinct):
-            name, nodes = "count_distinct", nodes[0].expressions
+            name = "count_distinct"
+            nodes = nodes[0].expressions
         elif name == "count" and (not nodes or isinstance(nodes[0], exp.Star)):
             nodes = [exp.true()]
         if any(operand.find(exp.AggFunc) for operand in nodes) and not node.find_ancestor(exp.Window):
@@ -216,7 +220,8 @@ class Translator(ABC):
 
     def _on_and(self, node: exp.Connector) -> Column:
         """A fault does not count where another operand settles the answer, so `b = 0 OR a / b > 1` is a guard."""
-        parts, conjunction = [self.condition(part) for part in node.flatten()], node.key == "and"
+        parts = [self.condition(part) for part in node.flatten()]
+        conjunction = node.key == "and"
         settled = any_of((~part.value if conjunction else part.value).is_true() & ~part.fault for part in parts)
         value = (all_of if conjunction else any_of)(part.value for part in parts)
         return self._derive(value, *parts, fault=any_of(part.fault for part in parts) & ~settled)
@@ -251,11 +256,13 @@ class Translator(ABC):
     def _on_between(self, node: exp.Between) -> Column:
         expect_only(node, "this", "low", "high")
         value, low, high = map(self.translate, arguments(node))
-        above, below = self.compare(value, ">=", low), self.compare(value, "<=", high)
+        above = self.compare(value, ">=", low)
+        below = self.compare(value, "<=", high)
         return self._derive(above.value & below.value, above, below)
 
     def _on_nullsafeeq(self, node: exp.Binary) -> Column:
-        left, right = self.translate(node.this), self.translate(node.expression)
+        left = self.translate(node.this)
+        right = self.translate(node.expression)
         equal = self.compare(left, "=", right)
         same = equal.value.is_true() | (left.missing & right.missing)
         return self._derive(same if node.key == "nullsafeeq" else ~same, equal)

@@ -17,7 +17,7 @@ from support.scratch_database import BUDGET, emptied_database
 
 import dq_ops as dq
 from dq_ops.backends.postgresql.database import Database
-from dq_ops.backends.postgresql.witness import Witness
+from dq_ops.backends.postgresql.old_rows import OldRows
 
 KILLS = int(os.environ.get("DQ_TEST_KILLS", "3"))
 SUITE = BUDGET | {"key": ["id"]}
@@ -155,8 +155,8 @@ def test_a_replace_never_removes_what_another_writer_committed_during_the_check(
 
 def test_a_replace_spares_a_row_that_comes_just_before_its_delete(db, monkeypatch):
     publish(db, "replace", [(1, 1)])
-    delete = Witness.of_deleted
-    monkeypatch.setattr(Witness, "of_deleted", lambda *args: db("INSERT INTO t VALUES (9, 9, 'p')") or delete(*args))
+    delete = OldRows.of_deleted
+    monkeypatch.setattr(OldRows, "of_deleted", lambda *args: db("INSERT INTO t VALUES (9, 9, 'p')") or delete(*args))
     with pytest.raises(dq.OutageError, match="another writer changed this partition"):
         publish(db, "replace", [(2, 2)])
     assert stored(db) == [(1, 1), (9, 9)]

@@ -71,7 +71,8 @@ def ends_of(values: pa.Array) -> tuple[Any, Any]:
     """The least value and the greatest. On doubles, NumPy takes a tenth of Arrow's time."""
     if values.type == pa.float64() and len(values) and not values.null_count:
         numbers = values.to_numpy()
-        least, greatest = float(numbers.min()), float(numbers.max())
+        least = float(numbers.min())
+        greatest = float(numbers.max())
         if least <= greatest:  # there is no NaN
             return least, greatest
     ends = pc.min_max(values)
@@ -90,7 +91,8 @@ def unscaled(decimals: Any) -> Any:
     if decimals.null_count:
         decimals = decimals.fill_null(0)
     words = np.frombuffer(decimals.buffers()[1], np.int64, 2 * len(decimals), 16 * decimals.offset)
-    low, high = words[0::2], words[1::2]
+    low = words[0::2]
+    high = words[1::2]
     if (high != low >> 63).any():
         raise NoKernelError
     return low
@@ -108,5 +110,6 @@ def text_parts(texts: pa.Array) -> tuple[Any, pa.Buffer]:
     """Where each text starts and the last one ends, counted from 0, and their bytes."""
     _, offsets, content = texts.buffers()
     starts = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
-    first, end = int(starts[0]), int(starts[-1])
+    first = int(starts[0])
+    end = int(starts[-1])
     return starts - first, content.slice(first, end - first) if content else pa.py_buffer(b"")

@@ -33,14 +33,16 @@ def _by_row(key: Vector, of_values: Any) -> Any:
 
 def groups_of(keys: Sequence[Vector], size: int) -> tuple[Any, int]:
     """The number of each row's group, and a count that all those numbers are below. A number may have no row."""
-    groups, count = np.zeros(size, np.int32), 1
+    groups = np.zeros(size, np.int32)
+    count = 1
     for key in keys:
         if key.is_constant:
             continue
         numbers, different = _numbered(key.values)
         numbers = _by_row(key, numbers)
         if count == 1:
-            groups, count = numbers, different
+            groups = numbers
+            count = different
         else:
             groups, count = _numbered(pa.array(groups.astype(np.int64) * different + numbers))
     return groups, count
@@ -56,7 +58,8 @@ def _mix(hashes: Any) -> Any:
 def _text_hashes(texts: pa.Array) -> Any:
     """A word of every text at a time. Words past a text's end add nothing, so its neighbours do not matter."""
     offsets, content = text_parts(texts)
-    starts, lengths = offsets[:-1], np.diff(offsets)
+    starts = offsets[:-1]
+    lengths = np.diff(offsets)
     padded = np.zeros(len(content) + HASHED_BYTES + WORD, np.uint8)
     padded[: len(content)] = np.frombuffer(content, np.uint8)
     hashes = lengths.astype(np.uint64)

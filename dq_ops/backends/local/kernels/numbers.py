@@ -103,13 +103,15 @@ def decimals_as_doubles(decimals: pa.Array) -> pa.Array:
     return missing_as(pa.array(unscaled(decimals) / 10.0**scale), decimals)
 
 
+def _is_printed_plainly(type: pa.DataType) -> bool:
+    return bool(pa.types.is_decimal(type) and type.scale <= MOST_PLAIN_DECIMALS and type.scale < type.precision)
+
+
 def _cast(expr: Expr, values: pa.Array) -> pa.Array:
-    source, target = values.type, arrow_type(expr.type)
+    source = values.type
+    target = arrow_type(expr.type)
     if target == TEXT:
-        is_plain_decimal = pa.types.is_decimal(source) and source.scale <= min(
-            MOST_PLAIN_DECIMALS, source.precision - 1
-        )
-        if source in (pa.int64(), pa.bool_(), TEXT) or is_plain_decimal:
+        if source in (pa.int64(), pa.bool_(), TEXT) or _is_printed_plainly(source):
             return values.cast(TEXT)
     elif target == pa.float64():
         if pa.types.is_decimal(source):

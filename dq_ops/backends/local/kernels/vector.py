@@ -60,7 +60,8 @@ class Vector:
 
     @classmethod
     def of_dictionary(cls, encoded: pa.DictionaryArray) -> "Vector":
-        values, places = encoded.dictionary, encoded.indices
+        values = encoded.dictionary
+        places = encoded.indices
         if 2 * len(values) > len(encoded):
             return cls.of(values.take(places))
         if places.null_count:  # NULL is a value like any other, so that tests for it need no row either
@@ -107,7 +108,8 @@ class Vector:
             encoded = Vector.of_dictionary(pc.dictionary_encode(self.values))
             if encoded.codes:
                 self._by_row = self.values
-                self.values, self.codes = encoded.values, encoded.codes
+                self.values = encoded.values
+                self.codes = encoded.codes
 
 
 ALWAYS = Vector.constant(True, pa.bool_())

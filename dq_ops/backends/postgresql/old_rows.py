@@ -20,7 +20,7 @@ DIGEST = "SELECT count(*), coalesce(sum(hashtextextended(mark, 0)), 0) FROM {}"
 
 
 @dataclass(frozen=True)
-class Witness:
+class OldRows:
     mark: str = "text ''"
     """The SQL of a text that changes when a row does."""
     count: int = 0
