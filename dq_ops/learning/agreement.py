@@ -1,7 +1,8 @@
 """Which columns of a sample should be the same in all the rows about one thing, though many rows disagree.
 
 Agreement far above chance is not enough: a player mostly stays with one team. The disagreement must also look like
-error, by coming from some sources more than from others, or by being scattered over values that seldom recur.
+error, by coming from some sources more than from others, or by being scattered over values that seldom recur. And
+without a column of sources, most of a row must be about the thing: a customer's orders are no reports on the customer.
 """
 
 import math
@@ -11,13 +12,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dq_ops.learning.dependence import FEWEST_OF_KEY, Dependence
+from dq_ops.learning.dependence import FEWEST_OF_KEY, LARGE_KEY, Dependence
 from dq_ops.learning.dependence_search import Candidate
 from dq_ops.learning.sampled import Array
 
-FEWEST_THINGS = 10
-MOST_REPORTS = 60
+FEWEST_THINGS, MOST_REPORTS = 5, 100
 """A value in more rows than this, on average, is a category and names no thing."""
+FEWEST_UNSOURCED, MOST_UNSOURCED = 10, 60
+"""The same, where no column names the source of a row."""
 WEAKEST = 0.12
 MOST_DISSENT = 0.65
 
@@ -109,35 +111,62 @@ def _is_scattered(found: Dependence, vote: Vote) -> bool:
     return found.strength >= 0.2 and found.is_spread and seldom_agree
 
 
+def _is_misreported(candidate: Candidate, vote: Vote, has_bad_sources: bool) -> bool:
+    """Where each source reports each thing once, though no source stands out in this column."""
+    found = candidate.dependence
+    if found.holds:
+        has_few_reports = found.rows < LARGE_KEY * found.keys  # too few for an exception to be rare
+        return bool(vote.gaps) or (found.exceptions > 0 and (has_bad_sources or has_few_reports))
+    if found.strength >= 0.6 and has_bad_sources:
+        return True
+    if vote.dissenting_pairs < 10:
+        has_one_truth = found.strength >= 0.45
+    else:
+        # Where a thing truly has a few values, those who lose the vote agree as often as any.
+        has_one_truth = vote.agreeing_dissent <= min(0.45, 0.7 * found.agreeing / found.rows)
+    is_far_above_chance = found.strength >= 0.6 or (found.strength >= 0.25 and _times_chance(candidate) >= 3)
+    return is_far_above_chance and found.is_spread and has_one_truth
+
+
 def _votes_of_key(
-    columns: Sequence[Array], candidates: list[Candidate], labels: Collection[int]
+    columns: Sequence[Array], candidates: list[Candidate], labels: Collection[int], width: int
 ) -> Iterator[Candidate]:
     key = columns[candidates[0].key]
     crossed = [place for place, other in enumerate(columns) if _is_crossed(key, other)]
     sources = [columns[place] for place in crossed if place in labels]
     if crossed and not sources:
         return  # a thing in each year, whose values may change
+    things = max(each.dependence.keys for each in candidates)
+    if not sources and (things < FEWEST_UNSOURCED or len(key) > MOST_UNSOURCED * (key.max() + 1)):
+        return
 
     votes = {candidate: take_vote(key, columns[candidate.value]) for candidate in candidates}
     by_source = [each for each, vote in votes.items() if any(_gathers_by(source, vote) for source in sources)]
     exact = [each for each in candidates if each.dependence.strength >= 0.98]
     is_mostly_repeated = len(exact) >= max(2, len(columns) / 3)
-    if not (candidates[0].key in labels or by_source or is_mostly_repeated):
+    is_named = candidates[0].key in labels
+    if not (is_named or by_source or is_mostly_repeated):
         return  # rows with the same weight or price are not about one thing
-    has_bad_sources = any(map(_is_far_above_chance, by_source))
+    scattered = [each for each, vote in votes.items() if _is_scattered(each.dependence, vote)]
+    is_often_wrong = bool(sources) and is_named and sum(_times_chance(each) >= 10 for each in scattered) >= 2
+    has_bad_sources = is_often_wrong or any(map(_is_far_above_chance, by_source))
+    agreeing = sum(map(_is_far_above_chance, candidates))
+    is_one_thing = bool(sources) or agreeing >= min(0.75 * (width - 1), width - 2)
     for candidate, vote in votes.items():
         found = candidate.dependence
         if candidate in by_source:
             is_error = has_bad_sources or is_mostly_repeated
-        elif found.holds and vote.gaps:
-            is_error = found.is_noisy or not found.exceptions or is_mostly_repeated
+        elif sources and (is_named or has_bad_sources) and _is_misreported(candidate, vote, has_bad_sources):
+            is_error = True
         elif found.holds:
-            is_error = found.exceptions > 0 and has_bad_sources
+            is_error = bool(vote.gaps) and (found.is_noisy or not found.exceptions or is_mostly_repeated)
+        elif not is_one_thing:
+            is_error = False
         elif is_mostly_repeated:
-            is_error = _is_scattered(found, vote) and _times_chance(candidate) >= 1.8
+            is_error = candidate in scattered and _times_chance(candidate) >= 1.8
         else:
             has_many_reports = found.rows >= 4.5 * found.keys  # in fewer, any dissent looks scattered
-            is_error = has_many_reports and _is_scattered(found, vote) and _times_chance(candidate) >= 10
+            is_error = has_many_reports and candidate in scattered and _times_chance(candidate) >= 10
         if is_error:
             yield candidate
 
@@ -150,10 +179,13 @@ def _coverage(key: Array) -> float:
     return float(counts[counts >= FEWEST_OF_KEY].sum() / len(key))
 
 
-def find_votes(columns: Sequence[Array], candidates: Sequence[Candidate], labels: Collection[int]) -> list[Candidate]:
+def find_votes(
+    columns: Sequence[Array], candidates: Sequence[Candidate], labels: Collection[int], width: int
+) -> list[Candidate]:
     """The pairs in which the key's commonest value is likely the right one.
 
     `labels` are the columns whose values name something, such as a thing or a source, and measure nothing.
+    `width` counts the table's columns, with those that are too varied to be in the sample.
     Of the keys that could settle a column, the one that tells most about the whole table is taken.
     """
     by_key = defaultdict(list)
@@ -173,7 +205,7 @@ def find_votes(columns: Sequence[Array], candidates: Sequence[Candidate], labels
     for key in keys:
         if key in settled:
             continue  # it is only a property of a thing
-        for candidate in _votes_of_key(columns, by_key[key], labels):
+        for candidate in _votes_of_key(columns, by_key[key], labels, width):
             if candidate.value not in settled:
                 votes[candidate.value] = candidate
         settled |= {key, *votes, *(each.value for each in by_key[key] if each.dependence.holds)}

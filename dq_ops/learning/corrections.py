@@ -36,4 +36,6 @@ def bare_number(column: Column) -> Expr:
     if notation.thousands or notation.decimal != ".":
         return null(TEXT)
     has_decimal_comma = column.text.matches(r"-?\d+,(?:\d\d?|\d{4,})")
-    return coalesce(part_of(column, QUANTITY), case((has_decimal_comma, replace(column.text, ",", "."))))
+    is_ambiguous = column.text.matches(r" *-?\d+,\d{3} *")
+    digits = replace(part_of(column, QUANTITY), ",", "").only(~is_ambiguous)
+    return coalesce(digits, case((has_decimal_comma, replace(column.text, ",", "."))))

@@ -146,14 +146,18 @@ class PairCounts:
         is_placeholder = self.last.matches(PLACEHOLDER).is_true() if self.column.is_text else FALSE
         return self.count.only(self.usable & ~is_placeholder)
 
-    def is_outvoted(self) -> Expr:
-        """Whether more rows of the key have some other value, or this row has none though many do."""
+    def margin(self) -> Expr:
+        """For a row that is outvoted, the share of its key's votes that the commonest value has; else NULL.
+
+        A row is outvoted if more rows of its key have some other value, or if it has none though many do.
+        """
         most = window(Expr("max", INTEGER, self._votes), self.keys)
         votes = window(Expr("exact_sum", INTEGER, self._votes), self.keys)
         rows = window(Expr("exact_sum", INTEGER, self.count), self.keys)
         is_gap = self._votes.is_null() & (votes * 3 >= rows)
         is_suspect = ((self._votes < most).is_true() | is_gap) & (most >= 2)
-        return lookup(self.rows, self.values, count_if(), having=is_suspect).is_present()
+        losers = grouped(filtered(self.rows, is_suspect), [*self.keys, self.last])
+        return lookup(losers, self.values, greatest(most / votes))
 
     def usual_value(self) -> Expr:
         """Of the row's key, as text. NULL if two values tie."""

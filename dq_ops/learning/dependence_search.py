@@ -1,11 +1,12 @@
 """Which columns of a sample determine which."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from dq_ops.learning.census import FEWEST_VALUES
+from dq_ops.learning.census import FEWEST_VALUES, MOST
 from dq_ops.learning.dependence import FEWEST_OF_KEY, LARGE_KEY, WEAKEST, Dependence
 from dq_ops.learning.sampled import Array
 
@@ -44,6 +45,63 @@ def find_dependences(
             found = dependence_in_sample(codes, columns[value], weights)
             if found.rows >= FEWEST_VALUES:
                 yield Candidate(key, value, found)
+
+
+class Exceptions:
+    """Of a candidate, the rows that lack their key's commonest value. They may be true, and no errors."""
+
+    def __init__(self, columns: Sequence[Array], weights: Array, candidate: Candidate) -> None:
+        self.columns = columns
+        self.candidate = candidate
+        self.usable = (columns[candidate.key] >= 0) & (columns[candidate.value] >= 0)
+        self.key = columns[candidate.key][self.usable].astype(np.int64)
+        self.value = columns[candidate.value][self.usable]
+        self.weights = weights[self.usable]
+
+    @cached_property
+    def _pair_counts(self) -> Array:
+        """For each row, how many have its key and its value."""
+        _, pair_of_row = np.unique(self.key * (self.value.max() + 1) + self.value, return_inverse=True)
+        return np.bincount(pair_of_row, self.weights)[pair_of_row]
+
+    @cached_property
+    def _rows(self) -> Array:
+        """The weights, with 0 for what is no exception."""
+        usual = np.zeros(self.key.max() + 1)
+        np.maximum.at(usual, self.key, self._pair_counts)
+        return np.where(self._pair_counts < usual[self.key], self.weights, 0)
+
+    def are_subdivisions(self) -> bool:
+        """Whether most recur, and always with one key, as a state's lesser cities do."""
+        if not self.candidate.dependence.is_noisy:
+            return False
+        value_counts = np.bincount(self.value, self.weights)[self.value]
+        is_own = (self._pair_counts > 1) & (self._pair_counts >= 0.9 * value_counts)
+        return bool(self._rows[is_own].sum() >= MOST * self._rows.sum())
+
+    def second_key(self) -> int | None:
+        """A column that accounts for them, as the country does where a product's price is in another currency.
+
+        Most are then in rows with certain of its values, nearly all such rows are exceptions, and they agree.
+        """
+        total = self.candidate.dependence.exceptions
+        if total < FEWEST_VALUES / 2 or 2 * self._rows[self._pair_counts > 1].sum() < total:
+            return None
+        if len(np.unique(self.key[self._rows > 0])) < 4:
+            return None  # a few rows have much in common by chance
+        fitting = []
+        for place, column in enumerate(self.columns):
+            other = column[self.usable] + 1
+            rows = np.bincount(other, self.weights)
+            gathered = np.bincount(other, self._rows)
+            is_telling = (gathered >= 0.9 * rows) & (rows >= LARGE_KEY)
+            if place in self.candidate[:2] or gathered[is_telling].sum() < MOST * total:
+                continue
+            _, both = np.unique(self.key * len(rows) + other, return_inverse=True)
+            found = dependence_in_sample(both, self.value, self.weights)
+            if found.rows >= self.weights.sum() / 2 and found.exceptions <= total / 2:
+                fitting.append((len(rows), place))
+        return min(fitting)[1] if fitting else None
 
 
 def _worth_trying(key: Array, cells: Array, mixed: Array, chances: Array) -> list[int]:

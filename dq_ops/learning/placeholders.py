@@ -6,10 +6,12 @@ from dq_ops.learning.census import MOST, Census
 
 BLANK = r"[\s\x85\xa0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000\ufeff]*"
 PLACEHOLDER = (
-    rf"{BLANK}|\s*(?:[-?.*_/#\u2013\u2014]+|\\N|(?i:#?n[/.]a\.?|[<(\[]?(?:null|nan|undefined|blank|empty)[>)\]]?"
+    rf"{BLANK}|\s*(?:[-?.*_/#\u2013\u2014]+|\\N|(?i:#?n[/.]a\.?|[<({{\[]?(?:null|nan|undefined|blank|empty)[>)}}\]]?"
     r"|<na>|nat|tb[adc]|x{3,12}|#(?:value|ref|div/0|num|null)!|#name\?))\s*"
 )
-DOUBTFUL_WORD = r"\s*(?i:na|none|nil|unknown|unk|missing|not (?:available|applicable|known|specified)|no data)\s*"
+DOUBTFUL_WORD = (
+    r"\s*(?i:na|none|nil|unknown|unk|missing|not (?:available|applicable|known|specified|provided|given)|no data)\s*"
+)
 
 
 def find_placeholders(census: Census) -> list[str]:

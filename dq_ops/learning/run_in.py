@@ -37,6 +37,11 @@ def find_run_ins(census: Census, neighbour: Census | None) -> dict[str, str]:
     return found if census.share(found) <= 1 - MOST else {}
 
 
+def ends_after(starts: dict[str, str]) -> dict[str, str]:
+    """For each value that `find_run_ins` gave, the part that belongs to the neighbour."""
+    return {text: _separators.sub("", text[len(start) :], count=1) for text, start in starts.items()}
+
+
 def start_before(text: Expr, neighbour: Expr) -> Expr:
     """In the engine, the text without the neighbour's value at its end; NULL if it does not end in that."""
     length = Expr("-", INTEGER, text.length(), neighbour.length())

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from statistics import median
 
 from dq_ops.learning.batch_summary import SYMPTOMS
-from dq_ops.learning.census import ESTABLISHED, LONGEST, MOST, NEARLY_ALL, Census, is_one_of
+from dq_ops.learning.census import ESTABLISHED, FEWEST_VALUES, LONGEST, MOST, NEARLY_ALL, Census, is_one_of
 from dq_ops.learning.corrections import listed_correction, part_of
 from dq_ops.learning.formats import find_formats, format_in_engine
 from dq_ops.learning.histograms import Span
@@ -18,7 +19,7 @@ from dq_ops.learning.outliers import FEW, fences
 from dq_ops.learning.placeholders import DOUBTFUL_WORD, PLACEHOLDER, real_values
 from dq_ops.learning.quantities import AROUND_A_CLOCK, CLOCK, are_clock_times
 from dq_ops.learning.signs import Shown, Sign
-from dq_ops.learning.typos import find_respellings, find_typos, slip_finder
+from dq_ops.learning.typos import find_mangled, find_respellings, find_typos, slip_finder
 from dq_ops.model.values import PLAIN_NUMBER
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, Expr, any_of
@@ -26,11 +27,13 @@ from dq_ops.sql.members import is_among
 from dq_ops.sql.parsing import substitute, trim
 
 MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+HALF_A_DATE = rf"\d\d?(?:-|\. ?){MONTH}|{MONTH}-\d\d"
 SHEET_DATE = (
-    rf"\d\d?-{MONTH}(?:-\d\d|-\d{{4}})?|{MONTH}-\d\d"
+    rf"{HALF_A_DATE}|\d\d?-{MONTH}-(?:\d\d|\d{{4}})"
     r"|(?:[0-3]?\d/[0-3]?\d/(?:19|20)?\d\d|(?:19|20)\d\d-[01]\d-[0-3]\d)(?: 0?0:00(?::00)?)?"
 )
 DATE_LIKE = rf"{SHEET_DATE}|\d+[./-]\d+[./-]\d+.*|.*{MONTH}.*\d.*|\d+.{MONTH}.*"
+FILLER = r"\W*(?:(?:0\W*){5,}|(?:9\W*){5,})"
 KINDS_OF_CHARACTER = {
     **{letter: letter + letter.upper() for letter in string.ascii_lowercase},
     "9": string.digits,
@@ -76,7 +79,15 @@ class TextSigns:
         found = self.census.counts.keys() - self.values.counts.keys()
         if len(found) == 1 and self._is_one_more_category(*found):
             found = set()
-        return self._if_rare(PLACEHOLDER, most=0.9) | is_one_of(self.column, found)
+        return self._if_rare(PLACEHOLDER, most=0.9) | is_one_of(self.column, {*found, *self._fillers()})
+
+    def _fillers(self) -> list[str]:
+        """Such as `000-000-0000`, where it recurs among codes that seldom do."""
+        counts = self.values.counts
+        if len(counts) < FEWEST_VALUES:
+            return []
+        usual = median(counts.values())
+        return [text for text in self.values.matching(FILLER) if counts[text] >= 3 * usual]
 
     def _is_one_more_category(self, word: str) -> bool:
         """As `UNKNOWN` is among categories that are written as it is."""
@@ -92,7 +103,9 @@ class TextSigns:
         return self._if_rare(f"(?s).*(?:{spaces}).*") | self._if_rare(f"[^/]*(?:{garbled})(?s:.*)")
 
     def type(self) -> Expr:
-        """A number among words."""
+        """A number among words, or words among times of day."""
+        if are_clock_times(self.census):
+            return self._if_rare(r"\D+")
         numbers = self.values.matching(PLAIN_NUMBER)
         words = self.values.matching(r"\D{2,}")  # single letters mix with digits in codes: A, R and 4
         if self.values.share([*numbers, *words]) < NEARLY_ALL:
@@ -107,9 +120,14 @@ class TextSigns:
 
     def date(self) -> Expr:
         """A date among values that are none, as a spreadsheet makes of `1-2` or `MAR1`."""
-        if self.values.share_matching(SHEET_DATE) and self.values.share_matching(DATE_LIKE) > 1 - MOST:
-            return FALSE
-        return self._if_rare(SHEET_DATE)
+        if not self.values.share_matching(SHEET_DATE) or self.values.share_matching(DATE_LIKE) <= 1 - MOST:
+            return self._if_rare(SHEET_DATE)
+        # A spreadsheet may take most of a column of scores or ranges. What it left shows what they were.
+        taken = self.values.share_matching(HALF_A_DATE)
+        left = self.values.share_matching(r"\d+[-/]\d+")
+        if left >= 0.1 and taken + left >= 0.9:
+            return self.column.text.matches(HALF_A_DATE)
+        return FALSE
 
     def time(self) -> Expr:
         """More than a time of day, among such times."""
@@ -121,7 +139,8 @@ class TextSigns:
     def misspelt(self) -> dict[str, str]:
         """Each with the value that was likely meant."""
         respelt = find_respellings(self.values)
-        return respelt | find_typos({text: count for text, count in self.values.counts.items() if text not in respelt})
+        counts = {text: count for text, count in self.values.counts.items() if text not in respelt}
+        return respelt | find_mangled(counts) | find_typos(counts)
 
     def spelling(self) -> Expr:
         counts = self.values.counts

@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterable, Mapping
 from statistics import median
 
 from dq_ops.learning.census import Census
+from dq_ops.learning.letters import has_odd_letters, may_be_another_word
 
 COMMON = 3
 """A text in fewer rows has no typos."""
 END = 4
 RARER = 12  # times, than the value that it is a typo of
+FEW_SLIPS = 5
+MOST_COMPARED = 20_000
 _SEPARATORS = re.compile(r"(?<=\w)[ ._/-]+(?=[^\W\d])|(?<=[^\W\d])[ ._/-]+(?=\w)")
 
 
@@ -101,6 +104,8 @@ def find_typos(counts: Mapping[str, int]) -> dict[str, str]:
         """Codes are near each other by design, as are `Type I` and `Type II`, so they must be far rarer."""
         if text[1:] == other[1:] and len(text) < 8:
             return False  # fingers seldom miss the first letter, while Gambia and Zambia are both real
+        if len(meant) <= FEW_SLIPS and may_be_another_word(text, other):
+            return False
         if len(other) >= shortest and _long_words(text) != _long_words(other) and not re.search(r"\d", other):
             return True
         if is_crowded or has_long_tail or _letters(text) == _letters(other) or len(other) < 2:
@@ -108,6 +113,23 @@ def find_typos(counts: Mapping[str, int]) -> dict[str, str]:
         return counts[other] >= (100 if counts[text] <= 2 else 500) * counts[text]
 
     return {text: others[0] for text, others in meant.items() if any(is_typo(text, other) for other in others)}
+
+
+def find_mangled(counts: Mapping[str, int]) -> dict[str, str]:
+    """Rare texts that are a common one with a few letters replaced, by some that no word would have there."""
+    common = defaultdict(list)
+    for text, count in counts.items():
+        if count >= RARER and len(text) >= 8:
+            common[len(text)].append(text)
+    rare = [text for text in counts if len(text) in common]
+    if sum(len(common[len(text)]) for text in rare) > MOST_COMPARED:
+        return {}
+    meant: dict[str, str] = {}
+    for text in rare:
+        for other in common[len(text)]:
+            if counts[other] >= RARER * counts[text] and has_odd_letters(text, other):
+                meant.setdefault(text, other)
+    return meant
 
 
 def _without_real_values(meant: dict[str, str], counts: Mapping[str, int]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from dq_ops.learning.dependence import PairCounts
 from dq_ops.learning.histograms import spans_of
 from dq_ops.learning.number_signs import number_signs, quantity_signs
 from dq_ops.learning.quantities import find_quantities
-from dq_ops.learning.run_in import find_run_ins, start_before
+from dq_ops.learning.run_in import ends_after, find_run_ins, start_before
 from dq_ops.learning.signs import REASONS, Shown, Sign
 from dq_ops.learning.stacking import as_text
 from dq_ops.learning.text_signs import TextSigns
@@ -43,7 +43,7 @@ class NotSuspect(LearnedRule):
     """Values that are never suspect. For several columns, each is a list."""
     ignore: Listed[Annotated[Sign, Keyword]] = default(())
     """Signs not to look for, in one column."""
-    method: Annotated[Literal["dependence", "vote", "run_in"], Keyword] = "dependence"
+    method: Annotated[Literal["dependence", "vote", "run_in", "moved"], Keyword] = "dependence"
     """How [several columns](scanning.md#suspect-combinations) are judged."""
 
     @model_validator(mode="after")
@@ -54,13 +54,13 @@ class NotSuspect(LearnedRule):
             raise ValueError("`ignore` is for one column")
         if self.method == "vote" and width < 2:
             raise ValueError("`method: vote` needs a key and a value in `columns`")
-        if self.method == "run_in" and width != 2:
-            raise ValueError("`method: run_in` needs two `columns`: the neighbour, and then the one to judge")
+        if self.method in ("run_in", "moved") and width != 2:
+            raise ValueError(f"`method: {self.method}` needs two `columns`: the neighbour, and then the one to judge")
         return self
 
     def applies(self, *columns: Column) -> Expr:
         """A blank is for the rules on missing values."""
-        if self.method == "vote":
+        if self.method in ("vote", "moved"):
             columns = columns[:-1]
         elif self.method == "run_in":
             columns = columns[1:]
@@ -74,6 +74,8 @@ class NotSuspect(LearnedRule):
             self._learn_vote(found, columns)
         elif self.method == "run_in":
             self._learn_run_ins(found, *columns)
+        elif self.method == "moved":
+            self._learn_moves(found, *columns)
         else:
             self._learn_dependence(found, columns)
         allowed = is_member(columns, as_tuples(self.allow, len(columns))) if self.allow else FALSE
@@ -124,28 +126,44 @@ class NotSuspect(LearnedRule):
         table = columns[0].table
         self.require_values(*table.totals(table.count(self.applies(*columns))))
         pairs = PairCounts(columns)
-        is_outvoted = pairs.is_outvoted()
+        margin = pairs.margin()
+        is_outvoted = margin.is_present()
         is_given = is_not_blank(columns[-1]).is_true()
         usual = pairs.usual_value()
-        found.add(f"differs from the usual one for this {self._keys}", 0.85, is_outvoted & is_given, usual)
+        differs = is_outvoted & is_given
+        is_clear = (margin > MOST).is_true()
+        found.add(f"differs from most rows of this {self._keys}", 0.9, differs & is_clear, usual)
+        found.add(f"differs from the commonest one for this {self._keys}", 0.65, differs & ~is_clear, usual)
         found.add(f"is missing, though other rows of this {self._keys} have one", 0.85, is_outvoted & ~is_given, usual)
 
     def _learn_run_ins(self, found: Convention, neighbour: Column, column: Column) -> None:
+        starts, start, is_moved = self._run_ins(neighbour, column)
+        likely = coalesce(start, listed_correction(column, starts))
+        found.add(f"has the value of {neighbour.name} run into it", 0.85, start.is_present() | is_moved, likely)
+
+    def _learn_moves(self, found: Convention, holder: Column, column: Column) -> None:
+        starts, _, is_moved = self._run_ins(column, holder)
+        likely = listed_correction(holder, ends_after(starts))
+        found.add(f"is missing, and {holder.name} ends in such a value", 0.85, is_moved, likely)
+
+    def _run_ins(self, neighbour: Column, column: Column) -> tuple[dict[str, str], Expr, Expr]:
+        """The values that may hold the neighbour's, with their starts; the start of a cell that repeats its
+        neighbour; and whether a cell has taken its neighbour's value and left it empty."""
         if not column.is_text:
             raise NothingLearnedError(f"{column.name} holds {column.type.kind} values, and no text")
         starts = find_run_ins(self.sufficient_census(column), self.census(neighbour) if neighbour.is_text else None)
         start = start_before(column.text, as_text(neighbour)).shared()
         is_listed = is_one_of(column, starts)
-        is_moved = is_listed & neighbour.missing
+        is_empty = ~is_not_blank(neighbour).is_true()
+        is_moved = is_listed & is_empty
         is_run_in = start.is_present() | is_moved
         table = column.table
-        conditions = (~column.missing, is_run_in, is_listed, is_listed & is_run_in, neighbour.missing & ~is_listed)
-        rows, run_ins, listed, confirmed, missing = table.totals(*map(table.count, conditions))
+        conditions = (~column.missing, is_run_in, is_listed, is_listed & is_run_in, is_empty & ~is_listed)
+        rows, run_ins, listed, confirmed, empty = table.totals(*map(table.count, conditions))
         # If the neighbour is often missing anyway, its absence shows nothing.
-        if 2 * confirmed < listed or max(run_ins, missing) > (1 - MOST) * rows:
+        if 2 * confirmed < listed or max(run_ins, empty) > (1 - MOST) * rows:
             raise NothingLearnedError(f"nothing shows that {neighbour.name} has run into {column.name}")
-        likely = coalesce(start, listed_correction(column, starts))
-        found.add(f"has the value of {neighbour.name} run into it", 0.85, is_run_in, likely)
+        return starts, start, is_moved
 
     @property
     def _keys(self) -> str:
@@ -154,4 +172,6 @@ class NotSuspect(LearnedRule):
     def requirement(self) -> str:
         if self.method == "run_in":
             return f"a value that does not end in that of {self.columns[0]}"
+        if self.method == "moved":
+            return f"a value here, and not at the end of {self.columns[0]}"
         return f"the usual {self.columns[-1]} for its {self._keys}" if self._keys else "a value like the others"

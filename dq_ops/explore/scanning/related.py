@@ -2,18 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from dq_ops.explore.scanning.survey import SurveyedColumn
-from dq_ops.learning.agreement import FEWEST_THINGS, MOST_REPORTS, find_votes, take_vote
+from dq_ops.explore.scanning.survey import SurveyedColumn, neighbours
+from dq_ops.learning.agreement import (
+    FEWEST_THINGS,
+    FEWEST_UNSOURCED,
+    MOST_REPORTS,
+    MOST_UNSOURCED,
+    find_votes,
+    take_vote,
+)
 from dq_ops.learning.census import MOST_VALUES, Census, hash_fraction, take_censuses
 from dq_ops.learning.column_types import magnitude
 from dq_ops.learning.data_classes import name_words
 from dq_ops.learning.dependence import FEWEST_OF_KEY
-from dq_ops.learning.dependence_search import Candidate, find_dependences
+from dq_ops.learning.dependence_search import Candidate, Exceptions, find_dependences
 from dq_ops.learning.histograms import spans_of
 from dq_ops.learning.identifiers import is_named_as_identifier
 from dq_ops.learning.placeholders import find_placeholders
@@ -29,6 +35,9 @@ WIDTH = 60
 FEW_SPANS = 100
 MOST_COLUMNS = 150  # every pair of them is tried
 SOURCE = r"\b(?:source|src|feed|provider|vendor|site|supplier|system)\b"
+PERIOD = r"\b(?:year|season|quarter|month|week|day|date|period|term|wave|round)$"
+PERIODS = r"(?:(?:19|20)\d\d[-/ ]?[QHW]?\d{1,4}|(?:FY|[QH]\d|[A-Z][a-z]{2,8})[-/ ](?:19|20)\d\d)"
+"""By name or by value. A thing may change from one to the next, so they are no sources."""
 
 
 class Sample(NamedTuple):
@@ -39,6 +48,8 @@ class Sample(NamedTuple):
     is_whole: bool
     keys: frozenset[int] = frozenset()
     """The places of the columns that repeat enough to determine another."""
+    width: int = 0
+    """How many of the table's columns say something of a row: not those that are constant, or that number the rows."""
 
 
 def _repeats_enough(found: SurveyedColumn) -> bool:
@@ -52,10 +63,13 @@ def _repeats_enough(found: SurveyedColumn) -> bool:
     return column.type.kind in ("integer", "boolean", "date", "timestamp")
 
 
-def _may_name_things(found: SurveyedColumn) -> bool:
-    """Whether it may be a key that has a few rows for each thing."""
-    distinct = found.distinct or 0
-    return distinct >= FEWEST_THINGS and FEWEST_OF_KEY * distinct <= found.present <= MOST_REPORTS * distinct
+def _things(surveyed: Sequence[SurveyedColumn]) -> list[SurveyedColumn]:
+    """The columns that may be a key with a few rows for each thing."""
+    has_sources = any(re.search(SOURCE, name_words(found.name)) for found in surveyed)
+    fewest = FEWEST_THINGS if has_sources else FEWEST_UNSOURCED
+    most = MOST_REPORTS if has_sources else MOST_UNSOURCED
+    varied = [(found, found.distinct) for found in surveyed if found.distinct and found.distinct >= fewest]
+    return [found for found, distinct in varied if FEWEST_OF_KEY * distinct <= found.present <= most * distinct]
 
 
 def _may_be_disputed(found: SurveyedColumn) -> bool:
@@ -66,6 +80,8 @@ def _may_be_disputed(found: SurveyedColumn) -> bool:
 
 
 def _is_label(found: SurveyedColumn) -> bool:
+    if re.search(PERIOD, name_words(found.name)) or (found.is_words and found.census.share_matching(PERIODS) > 0.9):
+        return False
     return found.is_words or is_named_as_identifier(found.name) or bool(re.search(SOURCE, name_words(found.name)))
 
 
@@ -76,7 +92,7 @@ def _is_spread(found: SurveyedColumn) -> bool:
 
 def _thinning(surveyed: Sequence[SurveyedColumn]) -> Expr | None:
     """Some rows of a long table, by a hash of one column, which costs far less than one of each row."""
-    things = [found for found in surveyed if _may_name_things(found) and _is_spread(found)]
+    things = list(filter(_is_spread, _things(surveyed)))
     if things and things[0].rows > MOST_VALUES:
         # All the rows of some things, or they could not be compared.
         key = max(things, key=lambda found: (is_named_as_identifier(found.name), found.is_words, found.distinct))
@@ -90,7 +106,7 @@ def _thinning(surveyed: Sequence[SurveyedColumn]) -> Expr | None:
 
 
 def sample_rows(table: Table, surveyed: Sequence[SurveyedColumn]) -> Sample:
-    has_things = any(_may_name_things(found) and found.type in ("text", "integer") for found in surveyed)
+    has_things = any(found.type in ("text", "integer") for found in _things(surveyed))
     kept = [found for found in surveyed if _repeats_enough(found) or (has_things and _may_be_disputed(found))]
     kept = kept[:MOST_COLUMNS]
     if len(kept) < 2:
@@ -102,7 +118,8 @@ def sample_rows(table: Table, surveyed: Sequence[SurveyedColumn]) -> Sample:
     thinning = _thinning(surveyed)
     (rows,) = take_censuses(table, [concat(*pieces)], longest=(WIDTH + 1) * len(kept), only=thinning)
     keys = frozenset(place for place, found in enumerate(kept) if _repeats_enough(found))
-    return Sample(kept, rows, rows.complete and thinning is None, keys)
+    width = sum(found.distinct != 1 and found.present > 0 and found.repeats is None for found in surveyed)
+    return Sample(kept, rows, rows.complete and thinning is None, keys, width)
 
 
 def _codes(columns: Sequence[SurveyedColumn], sample: Census) -> list[Array]:
@@ -160,26 +177,48 @@ def find_pairs(sample: Sample) -> list[NotSuspect]:
     votes = []
     if weights.sum() <= 5 * MOST_VALUES:  # more rows in so few combinations are about categories, and not things
         labels = [place for place, found in enumerate(columns) if _is_label(found)]
-        votes = find_votes([np.repeat(column, weights) for column in codes], candidates, labels)
+        votes = find_votes([np.repeat(column, weights) for column in codes], candidates, labels, sample.width)
     disputed = {vote.value for vote in votes}
-    undisputed = [each for each in candidates if disputed.isdisjoint((each.key, each.value))]
+    unreliable = {vote.value for vote in votes if vote.dependence.strength < 0.85}
+    undisputed = [each for each in candidates if each.key not in unreliable and each.value not in disputed]
 
     # Of two columns that determine each other only one can be blamed: the one that fits worse, or else the later.
-    pairs = {(vote.key, vote.value): "vote" for vote in votes}
-    for key, value, _ in _best_keys(undisputed, codes, weights, sample.is_whole):
-        if (value, key) not in pairs or not _blame_the_same_rows(codes[value], codes[key], weights.clip(max=100)):
-            pairs[key, value] = "dependence"
-    return [_rule(columns[key], columns[value], method) for (key, value), method in pairs.items()]
+    pairs = dict.fromkeys(votes, "vote")
+    taken = {(vote.key, vote.value) for vote in votes}
+    for candidate in _best_keys(undisputed, codes, weights, sample.is_whole):
+        key, value, _ = candidate
+        if (value, key) not in taken or not _blame_the_same_rows(codes[value], codes[key], weights.clip(max=100)):
+            pairs[candidate] = "dependence"
+            taken.add((key, value))
+
+    rules = []
+    for candidate, method in pairs.items():
+        places = [candidate.key, candidate.value]
+        exceptions = Exceptions(codes, weights, candidate)
+        second_key = exceptions.second_key()
+        if second_key is not None:
+            places.insert(1, second_key)
+        elif method == "dependence" and exceptions.are_subdivisions():
+            continue
+        rules.append(_rule([columns[place] for place in places], method))
+    return rules
 
 
 def find_neighbours(surveyed: Sequence[SurveyedColumn]) -> list[NotSuspect]:
-    """For the columns into which the next one may have run."""
-    pairs = pairwise(surveyed)
-    return [_rule(neighbour, found, "run_in") for found, neighbour in pairs if found.may_have_run_ins(neighbour)]
+    """For the columns into which a neighbour may have run, and for that neighbour if it was left empty."""
+    rules = []
+    for place, other in neighbours(surveyed):
+        found = surveyed[place]
+        neighbour = surveyed[other]
+        if found.may_have_run_ins(neighbour):
+            rules.append(_rule([neighbour, found], "run_in"))
+            if neighbour.has_gaps:
+                rules.append(_rule([found, neighbour], "moved"))
+    return rules
 
 
-def _rule(key: SurveyedColumn, value: SurveyedColumn, method: str) -> NotSuspect:
-    keys: dict[str, object] = {"columns": (key.name, value.name)}
+def _rule(columns: Sequence[SurveyedColumn], method: str) -> NotSuspect:
+    keys: dict[str, object] = {"columns": tuple(found.name for found in columns)}
     if method != "dependence":
         keys["method"] = method
     return NotSuspect.model_validate(keys)

@@ -36,6 +36,7 @@ from dq_ops.sql.types import INTEGER
 FEWEST_TYPED = 5
 """With fewer values, a column is not held to the type or the class that they have."""
 MOST_BLANKS = 5
+NEAR = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,10 @@ class SurveyedColumn:
     @property
     def present(self) -> int:
         return self.rows - self.missing
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self.missing or self.census.matching(BLANK))
 
     @cached_property
     def reads_as(self) -> ColumnType | None:
@@ -141,6 +146,14 @@ class SurveyedColumn:
             yield Format(columns=(self.name,), formats=None if self.sensitive else tuple(formats))
 
 
+def neighbours(columns: Sequence[SurveyedColumn]) -> Iterator[tuple[int, int]]:
+    """The place of each column, with that of the next, and of each other near it whose text may have moved into it."""
+    for place in range(len(columns)):
+        for other in range(max(place - NEAR, 0), min(place + NEAR + 1, len(columns))):
+            if other == place + 1 or (other != place and columns[other].is_words and columns[other].has_gaps):
+                yield place, other
+
+
 def _may_be_whole(column: Column) -> bool:
     return column.type.kind in ("integer", "float")  # pandas keeps integers as floats when one is missing
 
@@ -221,10 +234,9 @@ def survey(workspace: Workspace) -> SurveyedTable:
     readable, notes = _readable_columns(Table(context))
     columns = ask(workspace, lambda: _survey_columns(Table(context), readable))
     (rows,) = ask(workspace, lambda: Table(context).totals(count_if()))
-    for place in reversed(range(len(columns) - 1)):
-        found, neighbour = columns[place : place + 2]
-        if neighbour.sensitive and found.may_have_run_ins(neighbour):
-            columns[place] = replace(found, has_personal_run_ins=True)
+    for place, other in reversed(list(neighbours(columns))):
+        if columns[other].sensitive and columns[place].may_have_run_ins(columns[other]):
+            columns[place] = replace(columns[place], has_personal_run_ins=True)
     personal = [found.name for found in columns if found.sensitive and not found.column.sensitive]
     settings = context.settings.model_copy(update={"sensitive": (*context.settings.sensitive, *personal)})
     return SurveyedTable(workspace, replace(context, settings=settings), rows, columns, notes)
