@@ -11,6 +11,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from dq_ops.model.overview import STATES, OverviewData
+from dq_ops.model.past import is_clock_reading
 from dq_ops.model.report import ReportData, Result
 from dq_ops.model.text import counted, printable
 from dq_ops.reporters import words
@@ -82,10 +83,11 @@ def report(report: ReportData) -> Iterator[RenderableType]:
 
 
 def overview(overview: OverviewData) -> Iterator[RenderableType]:
-    rows = [
-        (each.suite, each.dataset, STATES[each.state], each.partition, each.owner, len(each.waivers) or None)
-        for each in overview.datasets
-    ]
+    rows = []
+    for each in overview.datasets:
+        is_unpartitioned = each.partition is None or is_clock_reading(each.partition)
+        partition = None if is_unpartitioned else each.partition
+        rows.append((each.suite, each.dataset, STATES[each.state], partition, each.owner, len(each.waivers) or None))
     yield _table(("suite", "dataset", "state", "partition", "owner", "open waivers"), rows)
 
 

@@ -110,7 +110,7 @@ def findings(result: Result) -> Iterator[tuple[str, str]]:
     yield "could not run" if result.status == "error" else "observed", result.message
     if result.expected:
         yield "expected", result.expected
-    if result.description:
+    if result.description and not result.expected.startswith(result.description):  # as for a user's own rule
         yield "purpose", " ".join(result.description.split())
     if result.waived:
         yield "waiver", str(result.waived)

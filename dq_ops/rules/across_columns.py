@@ -1,5 +1,6 @@
 """Rules on several values of one row."""
 
+import re
 from dataclasses import replace
 from datetime import timedelta
 from typing import Annotated, Literal, Self
@@ -16,6 +17,7 @@ from dq_ops.sql.expr import Expr, all_of, any_of, lit, parts_of
 from dq_ops.sql.table import Table
 
 INEXACT = "these numbers are floating point, in which 3 * 7.1 is not 21.3, so round both sides of ="
+ROUNDED_OR_DEFAULTED = re.compile(r"\b(round|coalesce)\s*\(", re.IGNORECASE)
 OP_NAMES = {"=": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 Operator = Annotated[
     Literal["=", "!=", "<", "<=", ">", ">="], BeforeValidator(lambda op: {"==": "=", "<>": "!="}.get(str(op), op))
@@ -52,6 +54,11 @@ class Compare(RowRule):
         return f"{''.join(self.columns)} {self.op} {self.other}"
 
 
+def _equates_float_arithmetic(condition: Expr) -> bool:
+    sides = [side for part in parts_of([condition]) if part.op == "=" for side in part.args]
+    return any(part.op in ("+", "-", "*", "/") and part.type.kind == "float" for part in parts_of(sides))
+
+
 @register("expression")
 class Expression(RowRule):
     """An SQL condition holds. It may use aggregates, which are over the selected rows of the table or the group.
@@ -77,9 +84,8 @@ class Expression(RowRule):
 
     def evaluate(self, table: Table) -> Outcome:
         outcome = super().evaluate(table)
-        sides = [side for part in parts_of([self.test(table).failing]) if part.op == "=" for side in part.args]
-        calculations = (part for part in parts_of(sides) if part.op in ("+", "-", "*", "/"))
-        if outcome.failed and any(part.type.kind == "float" for part in calculations):
+        may_need_rounding = outcome.failed and not ROUNDED_OR_DEFAULTED.search(self.sql)
+        if may_need_rounding and _equates_float_arithmetic(self.test(table).failing):
             return replace(outcome, message=f"{outcome.message}; {INEXACT}")
         return outcome
 

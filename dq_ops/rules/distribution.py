@@ -19,8 +19,9 @@ from dq_ops.rules.base import Outcome, register
 from dq_ops.rules.groups import Scope
 from dq_ops.rules.metric import Metric, MetricRule
 from dq_ops.sql.aggregates import count_if, greatest, total
-from dq_ops.sql.column import Column, aligned
+from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, Expr, case, coalesce, lit
+from dq_ops.sql.kinds import aligned
 from dq_ops.sql.operators import cast, ln
 from dq_ops.sql.relations import Exploded, Grouped, Relation, grouped, lookup, stacked, window
 from dq_ops.sql.table import Table
@@ -111,10 +112,13 @@ class Distribution(MetricRule):
     )
     """The share or the count of each value."""
     ref: str | None = None
+    """The name of the other table, as the run's `refs` give it."""
     ref_column: str | None = None
-    """By default the same name."""
+    """The column in the ref; by default the same name."""
     ref_where: str | None = None
+    """SQL that selects the ref's rows."""
     bins: Annotated[StrictInt, Field(ge=2)] = 10
+    """Into how many bins numbers fall."""
 
     snapshot: Parsed[
         Annotated[Snapshot, BeforeValidator(_saved, json_schema_input_type=str | dict[str, Any])] | None,
@@ -124,6 +128,7 @@ class Distribution(MetricRule):
     window: Annotated[StrictInt, Field(ge=1, le=1000)] = 7
     """How many earlier runs make up the reference."""
     min_history: Annotated[StrictInt, Field(ge=1)] = 1
+    """With fewer earlier runs, the rule is skipped."""
 
     @model_validator(mode="after")
     def _one_reference(self) -> Self:

@@ -16,7 +16,7 @@ from dq_ops.model.fields import default
 from dq_ops.model.report import Dimension, Status
 from dq_ops.model.settings import Keyword
 from dq_ops.model.values import Ordinal, exact, plain, show
-from dq_ops.rules.base import Outcome, Rule
+from dq_ops.rules.base import Outcome, Rule, is_ours
 from dq_ops.rules.bounds import OPERATORS, OptionalBound, Range
 from dq_ops.rules.groups import Groups, Scope
 from dq_ops.sql import times
@@ -82,7 +82,8 @@ class MeasuredRule(Rule):
         raise NotImplementedError
 
     def describe(self, value: Any) -> str:
-        return f"{self.kind().replace('_', ' ')} is {show(value)}"
+        subject = self.kind().replace("_", " ") if is_ours(self) else self.kind()
+        return f"{subject} is {_without_padding(value)}"
 
     def accepts(self, value: Any, type: Type, zone: str) -> bool:
         return value is not None and all(
@@ -181,6 +182,14 @@ class MeasuredRule(Rule):
         message = f"{verdict}" + (f"; in the worst, {self.describe(first.value)}" if first else "")
         status: Status = "pass" if verdict.passed else "fail"
         return Outcome(status, message, first and first.value, groups=worst, failed_groups=verdict.failed_or_absent)
+
+
+def _without_padding(value: Any) -> str:
+    """An engine's decimal has as many places as its type, as in 1.500000."""
+    if not isinstance(value, Decimal):
+        return show(value)
+    digits = f"{value:f}"
+    return digits.rstrip("0").removesuffix(".") if "." in digits else digits
 
 
 def _unreadable(count: int) -> Outcome:

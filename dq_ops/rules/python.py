@@ -30,6 +30,11 @@ class PythonRule(RowRule):
             raise RuleError(message or "the function failed, though not when it was called again")
         return verdict.eq(GOOD)
 
+    def requirement(self) -> str:
+        """The rule's `description`, or else the first paragraph of the function's docstring."""
+        summary = inspect.cleandoc(type(self).function.__doc__ or "").partition("\n\n")[0]
+        return self.description or " ".join(summary.split()).removesuffix(".") or self.kind()
+
 
 def python_rule(name: str) -> Callable[[Callable[..., Any]], type[PythonRule]]:
     """Make a row rule of a function that takes an Arrow array for each column, and gives a boolean for each row."""

@@ -14,8 +14,9 @@ from dq_ops.rules.base import register, rule_class
 from dq_ops.rules.groups import Scope
 from dq_ops.rules.metric import MeasuredRule, Metric, MetricRule, finish
 from dq_ops.sql.aggregates import count_if, greatest
-from dq_ops.sql.column import Column, aligned
+from dq_ops.sql.column import Column
 from dq_ops.sql.expr import Expr, case, coalesce, lit, null
+from dq_ops.sql.kinds import aligned
 from dq_ops.sql.relations import stacked
 from dq_ops.sql.table import Table
 from dq_ops.sql.types import INTEGER, TEXT
@@ -38,7 +39,9 @@ class AgainstRef(MeasuredRule):
     naming: ClassVar[tuple[str, ...]] = ("ref",)
 
     ref: str
+    """The name of the other table, as the run's `refs` give it."""
     ref_where: str | None = None
+    """SQL that selects the ref's rows."""
 
     def sides(self, table: Table, ref: Table) -> list[tuple[Table, Metric]]:
         raise NotImplementedError
@@ -116,7 +119,7 @@ def _of_nothing(aggregate: Expr) -> Expr:
 
 @register("reconcile")
 class Reconcile(AgainstRef, MetricRule):
-    """A metric of the data against the same of a ref. Dividing by zero fails.
+    """Compares a metric of the data with the same metric of a ref. A division by zero fails the rule.
 
     Example: {rule: reconcile, ref: source, metric: {rule: sum, column: total}, as: percent, min: -1, max: 1}
     """
@@ -129,9 +132,9 @@ class Reconcile(AgainstRef, MetricRule):
     of: Parsed[BareMetric, GivenMetric] = Field(alias="metric")
     """A metric rule without bounds."""
     ref_metric: Parsed[BareMetric | None, GivenMetric | None] = default(None)
-    """By default the same."""
+    """The metric of the ref; by default the same."""
     as_: Annotated[Literal["ratio", "difference", "percent"], Keyword, Field(alias="as")] = "ratio"
-    """data / ref, data - ref, or 100 (data - ref) / |ref|."""
+    """What the bounds apply to: data / ref, data - ref, or that difference in percent of the ref's size."""
 
     @property
     def metric_name(self) -> str:

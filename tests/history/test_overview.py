@@ -257,3 +257,12 @@ def test_the_page_has_the_worst_first_and_can_be_searched(tmp_path):
         assert search("OPS passed") == ["passed a"]
         assert search("known sales") == ["blocked z", "warned b"]
         assert browser.each("#found") == ["2 of 5"] and browser.heard("Log.entryAdded") == []
+
+
+def test_the_console_shows_no_partition_for_a_run_that_had_none(tmp_path):
+    history = tmp_path / "history.db"
+    report = dq.check(pd.DataFrame({"x": [1]}), [dq.NotNull(column="x")], history=history, dataset="plain")
+    dq.check(pd.DataFrame({"x": [1]}), [dq.NotNull(column="x")], history=history, dataset="daily", partition="monday")
+    shown = dq.History(history).overview().render("console")
+    assert "monday" in shown
+    assert report.partition not in shown
