@@ -53,6 +53,7 @@ class Freshness(MeasuredRule):
     default_dimension = "timeliness"
 
     max_age: Allowance
+    """A duration, such as `6h` or `2d`."""
 
     def metric(self, table: Table, column: Column) -> Metric:
         return _age(table, column)
@@ -77,8 +78,9 @@ class Latency(AgainstRef):
     default_dimension = "timeliness"
 
     ref_column: str | None = None
-    """By default the same name."""
+    """The column in the ref; by default the same name."""
     max_lag: Allowance
+    """A duration, such as `6h` or `2d`."""
 
     def sides(self, table: Table, ref: Table) -> list[tuple[Table, Metric]]:
         names = self.columns[0], self.ref_column or self.columns[0]

@@ -128,6 +128,7 @@ class JsonSchema(RowRule):
     """
 
     definition: Annotated[dict[str, Any], AfterValidator(_supported)] = Field(alias="schema", min_length=1)
+    """The JSON Schema."""
 
     def good(self, column: Column) -> Expr:
         text = column.text

@@ -202,7 +202,7 @@ class Format(LearnedRule):
     formats: Parsed[Formats | None, str | Iterable[str] | None] = default(None)
     """The formats that pass. By default, the few that nearly all values of a column of codes have."""
     invalid: Parsed[Formats | None, str | Iterable[str] | None] = default(None)
-    """Or those that fail."""
+    """The formats that fail, in place of `formats`."""
 
     @model_validator(mode="after")
     def _one_list(self) -> Self:
@@ -275,6 +275,7 @@ class ConsistentMissing(LearnedRule):
     placeholders: Listed[str] = default(())
     """More spellings of missing, besides those that it knows."""
     min_values: Count = 1
+    """It learns nothing from fewer values."""
 
     def learn(self, column: Column) -> Convention:
         if not (column.is_text or self.placeholders):

@@ -42,6 +42,7 @@ class Matches(RowRule):
     pattern: Patterns
     """One pattern or a list."""
     require: Require = "any"
+    """How many of several patterns must fit."""
     partial: StrictBool = False
     """Accept a match anywhere in the value."""
 
@@ -79,6 +80,7 @@ class Like(RowRule):
     pattern: Likes
     """One pattern or a list."""
     require: Require = "any"
+    """How many of several patterns must fit."""
 
     def good(self, column: Column) -> Expr:
         return COMBINE[self.require](column.text.matches(_like_as_regex(pattern)) for pattern in self.pattern)

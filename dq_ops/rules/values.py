@@ -183,6 +183,7 @@ class ZScore(RowRule):
     default_dimension = "accuracy"
 
     max: Parsed[Annotated[Number, Field(gt=0), OrParam], Numeric | GivenParam]
+    """How many standard deviations."""
     population: StrictBool = False
     """Divide the variance by n, not n - 1."""
 

@@ -88,6 +88,8 @@ def blocks(*pages):
             if language == "text" and not fence["file"] and previous:
                 previous.output, previous = text, None
                 continue
+            if language == "text" and not fence["file"] and "```" not in whole[: fence.start()]:
+                continue  # nothing has run yet, so it is a diagram
             if language == "sh":
                 lines = text.splitlines(keepends=True)
                 text = "".join(line for line in lines if not any(command in line for command in COMMANDS_LEFT_OUT))
