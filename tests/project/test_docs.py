@@ -22,6 +22,7 @@ from support import query
 from support.manual import (
     EXAMPLES,
     PAGES,
+    WEB_HOST,
     blocks,
     copy_files,
     empty_database,
@@ -89,7 +90,7 @@ class Reader:
             assert hasattr(self, block.language), f"{block}: give it a title, or put it after what prints it"
             printed = getattr(self, block.language)(text) or ""
         if block.output:
-            assert shows(printed, block.output), f"{block} printed:\n{printed}"
+            assert shows(printed, WEB_HOST.sub(self.site.url, block.output)), f"{block} printed:\n{printed}"
 
     def sh(self, text):
         self.site.posts.clear()

@@ -24,6 +24,7 @@ from support import ROOT, to_postgres
 EXAMPLES = ROOT / "docs/examples"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 DAY = "2013-02-08"
+WEB_HOST = re.compile(r"https?://[^/\s\"']+")
 FENCE = re.compile(r'^```(?P<language>\w*)(?: title="(?P<file>[^"]+)")?[^\n]*\n(?P<text>.*?)^```', re.S | re.M)
 COMMANDS_LEFT_OUT = {
     "pip install": "it would change the environment; test_install.py installs the wheel",
@@ -61,7 +62,7 @@ class Block:
 
     def pointed_at(self, site):
         """Its text, with every server on our own site, a body for each function, and waivers that last."""
-        text = re.sub(r"https?://[^/\s\"']+", site, self.text)
+        text = WEB_HOST.sub(site, self.text)
         text = re.sub(r"(smtps?://(?:[^@/?]*@)?)[^/?\s\"']+", rf"\g<1>{site.removeprefix('http://')}", text)
         assert set(re.findall(r"(\w+)://", text)) <= {"duckdb", "http", "s3", "smtp", "smtps", "sqlite"}, (
             f"{self} names a server that has no stand-in"
