@@ -67,9 +67,12 @@ class ColumnSummary(BaseModel):
     spread: float | None = None
     traits: dict[str, int] = {}
     tallies: dict[str, dict[str, int]] = {}
-    """`values`, `initials` and `formats` by a short hash; `sizes` and `lengths` by their power of two; `decimals`."""
+    """`values`, `initials` and `formats` by a short hash; `sizes` and `lengths` by their power of two; `decimals`;
+    `years`."""
     stand_ins: int | None = None
     """Among the listed values. Unknown in a sensitive column, and in a summary that has no `twins` and `decimals`."""
+    debris: int = 0
+    """Among the listed values, if `stand_ins` is known."""
     twins: list[str] = []
     """The hashes of the values that are nearly another."""
 
@@ -131,9 +134,12 @@ def _summary(column: Column, members: Sequence[_Member]) -> ColumnSummary:
 def _inspect(summary: ColumnSummary, listed: Mapping[str, int]) -> None:
     summary.stand_ins = listed_values.stand_ins(listed)
     if summary.kind == "text":
+        summary.debris = listed_values.debris(listed)
         summary.twins = sorted(map(_hashed, listed_values.twins(listed)))
     if summary.mostly(NUMBERS):
         summary.tallies["decimals"] = listed_values.decimals(listed)
+    if summary.mostly(DATES):
+        summary.tallies["years"] = listed_values.years(listed)
 
 
 def _hashed(text: str) -> str:

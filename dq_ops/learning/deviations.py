@@ -116,24 +116,24 @@ class Comparison:
         worst = [max(family, key=lambda each: each.excess, default=None) for family in families]
         return sorted((each for each in worst if each and each.excess > 1), key=lambda each: -each.excess)
 
-    def _usually(self, test: Callable[[ColumnSummary], bool]) -> bool:
+    def usually(self, test: Callable[[ColumnSummary], bool]) -> bool:
         return 2 * sum(map(test, self.filled)) > len(self.filled)
 
     @cached_property
     def numeric(self) -> bool:
-        return self._usually(lambda column: column.mostly(NUMBERS))
+        return self.usually(lambda column: column.mostly(NUMBERS))
 
     @cached_property
     def calendar(self) -> bool:
         """Dates, their parts, and a changing number that labels the whole batch."""
         words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", self.name)}
-        named = bool(words & CALENDAR) and self._usually(lambda column: column.distinct <= 31)
-        return self._is_label or named or self._usually(lambda column: column.mostly(DATES))
+        named = bool(words & CALENDAR) and self.usually(lambda column: column.distinct <= 31)
+        return self._is_label or named or self.usually(lambda column: column.mostly(DATES))
 
     @property
     def _is_label(self) -> bool:
         """A number that stays the same for many rows and then gives way to the next, perhaps within a batch."""
-        if not self.numeric or self.now.column.distinct > 2 or not self._usually(lambda column: column.distinct == 1):
+        if not self.numeric or self.now.column.distinct > 2 or not self.usually(lambda column: column.distinct == 1):
             return False
         sole = {key for column in self.filled if column.distinct == 1 for key in column.tallies.get("values", {})}
         return len(sole) > 1
@@ -179,12 +179,12 @@ class Comparison:
                 members[tally].update(counts.keys())
         return members
 
-    def _batches_with(self, tally: str) -> Counter[str]:
+    def batches_with(self, tally: str) -> Counter[str]:
         return self._members[tally]
 
     def _closed(self, tally: str) -> bool:
         """Whether the members are a fixed list, going by how few of them came in just one batch."""
-        return sum(count == 1 for count in self._batches_with(tally).values()) < CLOSED * len(self.filled)
+        return sum(count == 1 for count in self.batches_with(tally).values()) < CLOSED * len(self.filled)
 
     def _share(
         self, statistic: str, limit: float, count_rows: Counting, rising: bool = False, clumps: bool = False
@@ -256,7 +256,7 @@ class Comparison:
 
     def _novelty(self, tally: str) -> Iterator[Deviation]:
         """Each batch is held against all the other earlier ones, which tells how much is new as a rule."""
-        batches_with = self._batches_with(tally)
+        batches_with = self.batches_with(tally)
 
         def new(batch: ColumnInBatch) -> list[int]:
             own = 0 if batch is self.now else 1
@@ -285,10 +285,10 @@ class Comparison:
 
     def _tails(self, tally: str) -> Iterator[Deviation]:
         """The share of values beyond each power of two."""
-        known = {_edge_of(key) for key in self._batches_with(tally)}
+        known = {_edge_of(key) for key in self.batches_with(tally)}
         if not known or self.numeric != (tally == "sizes"):
             return
-        places = {key: _edge_of(key) for key in (*self._batches_with(tally), *self.now.column.tallies.get(tally, {}))}
+        places = {key: _edge_of(key) for key in (*self.batches_with(tally), *self.now.column.tallies.get(tally, {}))}
         noun = "numbers" if tally == "sizes" else "lengths"
         moves = self.calendar or self._counts_up
         step = 2**SENSITIVE_POWERS if self.sensitive else 2

@@ -43,14 +43,19 @@ DAMAGE = Sign("damage", 6.5)
 OTHER_TYPE = Sign("damage", 5.5)
 MISSING = Sign("missing", 5.5)
 WRITING = Sign("writing", 2.5)
+SECOND_FORMAT = Sign("writing", 5.0)
 NEW_LENGTH = Sign("size", 1.5)
 FAR_LENGTH = Sign("size", 4.0)
 FAR_NUMBER = Sign("size", 1.5)
 VERY_FAR_NUMBER = Sign("size", 2.5)
 LARGE_NUMBER = Sign("size", 4.0)
 HUGE_NUMBER = Sign("size", 6.0)
+FIRST_NEGATIVE = Sign("size", 5.0)
+FIRST_ZERO = Sign("size", 5.5)
+FAR_YEAR = Sign("size", 6.0)
 NEW_VALUE = Sign("value", 1.0)
 TWIN = Sign("value", 6.0)
+TWIN_AMONG_MANY = Sign("value", 3.0)
 
 
 class Sighting(NamedTuple):
@@ -89,6 +94,24 @@ def _is_above(powers: int, member: str, known: Collection[str], column: ColumnSu
     if member == "0" or not sizes:
         return False
     return int(member[1:]) - max(sizes) >= powers
+
+
+def _is_first_negative(member: str, known: Collection[str], column: ColumnSummary) -> bool:
+    return member[0] == "-" and not any(other[0] == "-" for other in known)
+
+
+def _is_stray_zero(member: str, known: Collection[str], column: ColumnSummary) -> bool:
+    """Where all numbers were 4 or more, 0 is a default. A count that came near it may well reach it."""
+    return member == "0" and all(other[0] == "+" and int(other[1:]) >= 2 for other in known)
+
+
+def _is_far_year(member: str, known: Collection[str], column: ColumnSummary) -> bool:
+    """Further from the known ones than they are from each other, and than a year or two that were skipped."""
+    years = [int(year) for year in known]
+    if not years:
+        return False
+    room = max(max(years) - min(years), 2)
+    return not min(years) - room <= int(member) <= max(years) + room
 
 
 def _scaled(cells: int, batch: ColumnInBatch) -> float:
@@ -155,11 +178,14 @@ class Novelties:
                 yield from self._with(DAMAGE, trait)
         inspected = self._inspected(MOST_LISTED)
         yield from self._counted(DAMAGE, "stand-ins for a value", lambda column: column.stand_ins or 0, inspected)
+        yield from self._counted(DAMAGE, "values with a program's debris", lambda column: column.debris, inspected)
         yield from self._new(DAMAGE, "numbers with more decimals", "decimals", inspected, _is_finer)
 
     def _writing(self) -> Iterator[Sighting]:
-        yield from self._new(WRITING, "new formats", "formats", self._filled)
-        if self._now.column.kind == "number":
+        is_number = self._now.column.kind == "number"
+        has_one_format = not is_number and len(self.comparison.batches_with("formats")) == 1
+        yield from self._new(SECOND_FORMAT if has_one_format else WRITING, "new formats", "formats", self._filled)
+        if is_number:
             return
         for trait in TRAITS:
             if trait not in SYMPTOMS and trait != UNLIKELY_PAIRS:
@@ -171,6 +197,11 @@ class Novelties:
         yield from self._new(FAR_LENGTH, "values far longer or shorter", "lengths", self._filled, partial(_is_far, 2))
         if not comparison.numeric and not comparison.calendar:
             yield from self._new(NEW_LENGTH, "values of a new length", "lengths", self._filled)
+        yield from self._new(FAR_YEAR, "dates of a distant year", "years", self._filled, _is_far_year)
+        if "sizes" not in self._now.column.tallies:
+            return
+        yield from self._new(FIRST_NEGATIVE, "negative numbers", "sizes", self._filled, _is_first_negative)
+        yield from self._new(FIRST_ZERO, "zeros", "sizes", self._filled, _is_stray_zero)
         if comparison.calendar and self._are_days():
             return
         # A column that was sensitive, or has become so, was counted in other steps.
@@ -195,7 +226,11 @@ class Novelties:
             yield from self._new(NEW_VALUE, "new initials", "initials", self._filled)
         if self._now.column.twins:
             paired = self._inspected(MOST_PAIRED)
-            yield from self._new(TWIN, "new values that are nearly another", "values", paired, _is_twin)
+            # Among names or free text, two may well be alike.
+            is_varied = comparison.usually(lambda column: column.distinct > 0.75 * column.present)
+            yield from self._new(
+                TWIN_AMONG_MANY if is_varied else TWIN, "new values that are nearly another", "values", paired, _is_twin
+            )
 
     def _with(self, sign: Sign, trait: str) -> Iterator[Sighting]:
         return self._counted(sign, trait, lambda column: column.traits.get(trait, 0), self._filled)
@@ -219,6 +254,8 @@ class Novelties:
             counts = column.tallies.get(tally, {})
             return sum(counts[member] for member in counts if member not in known and is_odd(member, known, column))
 
+        if tally not in self._now.column.tallies:
+            return
         past = [batch for batch in past if batch.column.tallies.get(tally)]
         members = [batch.column.tallies[tally] for batch in past]
         cells = count(self._now.column, set().union(*members))

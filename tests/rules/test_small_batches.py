@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+from datetime import date, timedelta
 from pathlib import Path
 from random import Random
 
@@ -69,6 +70,11 @@ def history(learned, tmp_path):
         ("city", "N/A", "blank or placeholder values"),
         ("city", "17", "numbers"),
         ("city", "Canarybille", "new values that are nearly another"),
+        ("city", "Lima\u200b", "values with a program's debris"),
+        ("city", "[object Object]", "values with a program's debris"),
+        ("items", 0.0, "zeros"),
+        ("items", -45.0, "negative numbers"),
+        ("items", 999.0, "stand-ins for a value"),
         ("items", -999.0, "stand-ins for a value"),
         ("items", 45000.0, "numbers of a new size"),
         ("items", 32.18, "numbers with more decimals"),
@@ -78,6 +84,34 @@ def test_one_cell_of_a_kind_never_seen_fails(history, column, cell, statistic):
     result = check(with_cells(parcels(12), **{column: cell}), history, 12)
     assert (result.status, result.value) == ("fail", 1)
     assert f"{column}: {statistic} 5%, usually 0%" in result.message
+
+
+def posts(number):
+    """With ids, addresses, dates and free text, which are new in every batch. The year turns in the last."""
+    random = Random(number)
+    ids = range(1000 + 20 * number, 1020 + 20 * number)
+    words = ["rain", "train", "late", "gate", "the", "again", "today"]
+    return {
+        "url": [f"https://example.org/posts/{each}" for each in ids],
+        "day": [str(date(2025, 12, 20) + timedelta(number))] * 20,
+        "text": [" ".join(random.choices(words, k=random.randint(4, 7))) for _ in ids],
+        "shared": random.choices(["yes", "no"], k=20),
+    }
+
+
+def test_dirt_among_ids_dates_and_free_text(tmp_path):
+    history = str(tmp_path / "history.db")
+    assert [check(posts(number), history, number).status for number in range(13)] == ["skip"] * 8 + ["pass"] * 5
+    for column, cell in [
+        ("day", "1970-01-01"),
+        ("day", "2026-13-01"),
+        ("day", "01/02/2026"),
+        ("text", "late again&nbsp;today the train"),
+        ("url", "https://example.org/posts/"),
+        ("shared", "np"),
+    ]:
+        result = check(with_cells(posts(13), **{column: cell}), history, 13)
+        assert (result.status, f" {column}: " in result.message) == ("fail", True), cell
 
 
 def test_the_same_cell_passes_in_a_column_that_was_not_always_clean(history):
