@@ -97,7 +97,7 @@ def blocking_part(suite: dq.Suite, column: str | None = None) -> dq.Suite:
         rules = [
             rule
             for rule in rules
-            if rule.kind() == "schema" or column in rule.checked_columns or f'"{column}"' in getattr(rule, "sql", "")
+            if rule.kind() == "schema" or column in rule.checked_columns or rule.name == f"usual_values_{column}"
         ]
     return suite.model_copy(update={"rules": rules})
 

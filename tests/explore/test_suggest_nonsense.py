@@ -1,5 +1,6 @@
 """A column that is wholly unlike its past blocks, by rules that its owner could have written."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -77,15 +78,77 @@ def test_the_rules_are_those_that_a_person_would_write(suite):
     assert not rules_on(suite, "term", "in_range")
     assert [(rule.min, rule.max) for rule in rules_on(suite, "paid_percent", "in_range")] == [(0, 100)]
     assert rules_on(suite, "verified_income", "in_set")
-    assert "sql" not in suite.to_yaml()
-
-
-def test_a_private_category_gives_the_same_suite_whatever_its_values(suite):
-    """So no dictionary of guesses can be tried against the suite."""
     assert set(suite.sensitive) == {"gender", "income"}
-    data = loans(0)[["gender"]]
-    other = data.replace({"Female": "Positive result", "Male": "No"})
-    assert dq.suggest(data).to_yaml() == dq.suggest(other).to_yaml()
+    assert "count_if" not in suite.to_yaml()
+
+
+def answers(words, seed=0, rows=600):
+    """So lopsided that a batch may have one answer only, and counting the different ones tells nothing."""
+    return np.random.default_rng(seed).choice(words, rows, p=[0.95, 0.05])
+
+
+@pytest.mark.parametrize("words", [["Banana", "Banana"], ["Apple", "Pear"]])
+def test_a_private_category_blocks_other_words_without_naming_its_own(words, engine):
+    suite = dq.suggest(pd.DataFrame({"diagnosis": answers(["Negative", "Positive"])}))
+    assert not re.search("Negative|Positive|[0-9a-f]{6}", suite.to_yaml())
+
+    def blocked(words):
+        return dq.check(engine.load({"diagnosis": answers(words, 1, 30).tolist()}), suite).blocked
+
+    assert not blocked(["Negative", "Unclear"])
+    assert blocked(words)
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "other"),
+    [
+        ("customer", ["Anna", "Bo"], ["Carla", "Ed"]),
+        ("password", ["swordfish", "abc"], ["letmein", "pw"]),
+        ("gender", ["Female", "Female"], ["Male", "Male"]),
+    ],
+)
+def test_people_secrets_and_constants_give_the_same_suite_whatever_their_values(name, words, other):
+    """So no dictionary of guesses can be tried against the suite."""
+    ours, theirs = (dq.suggest(pd.DataFrame({name: answers(each)})).to_yaml() for each in (words, other))
+    assert ours == theirs
+
+
+def test_a_private_category_may_be_nested_oddly_named_or_empty():
+    words = answers(["Negative", "Positive"])
+    sparse = np.where(np.arange(600) % 12, None, words)
+    data = pd.DataFrame({'the "race"': words, "The Sex": sparse, "who": [{"gender id'd": word} for word in words]})
+    suite = dq.suggest(data)
+    assert suite.to_yaml().count("md5") == 3
+    assert not dq.check(data.assign(**{"The Sex": np.nan}), suite).blocked
+
+
+def test_a_private_flag_keeps_its_range():
+    data = pd.DataFrame({"low_income": [0, 1, 0] * 100})
+    suite = dq.suggest(data)
+    assert suite.sensitive == ("low_income",)
+    assert dq.check(data + 2, suite).blocked
+
+
+@pytest.mark.parametrize(
+    ("name", "past", "later"),
+    [
+        ("issued", ["Jan-2018", "Feb-2018"], "Nov-2019"),
+        ("weekday", ["Monday", "Monday"], "Saturday"),
+        ("season", ["Winter2025", "Spring2026"], "Fall2026"),
+    ],
+)
+def test_a_label_that_moves_on_must_stay_of_its_sort(name, past, later):
+    suite = dq.suggest(pd.DataFrame({name: past * 100}))
+    assert not dq.check(pd.DataFrame({name: [later] * 50}), suite).blocked
+    assert dq.check(pd.DataFrame({name: ["Banana"] * 50}), suite).blocked
+
+
+def test_no_band_reaches_beyond_a_percentage():
+    data = pd.DataFrame({"paid_percent": np.random.default_rng(0).normal(99, 5, 1000).clip(0, 100)})
+    assert {getattr(rule, "max", None) for rule in dq.suggest(data).known_rules if rule.kind() != "uniqueness"} == {
+        None,
+        100,
+    }
 
 
 def test_outliers_set_no_bound():

@@ -81,6 +81,17 @@ class Batches:
         late = labels[np.concatenate([[], *self.parts[cut:]]).astype(int)]
         return bool((np.setdiff1d(late, early) >= 0).any())
 
+    def commonest_early(self, values: SampledColumn, most: int, fewest: int) -> Array:
+        """Marks the `most` commonest of the distinct values, if each is in at least the `fewest` rows.
+
+        They are chosen from the earlier rows, so that values which give way to new ones fail on the later.
+        """
+        early = values.codes[self.order[: len(self.order) * 3 // 4]]
+        counts = np.bincount(early + 1, minlength=len(values.counts) + 1)[1:]
+        marked = np.zeros(len(counts), bool)
+        marked[np.argsort(-counts, kind="stable")[:most]] = True
+        return marked & (counts >= fewest)
+
     def comes_and_goes(self, values: SampledColumn) -> bool:
         """Whether each part has only a value or two of its own, as with the name of a month, a file or a release."""
         if not self.parts:
@@ -197,6 +208,12 @@ def written(number: float) -> str:
     if 1000 <= abs(number) < 1e15:
         return f"{number:,.0f}"
     return f"{number:.4g}"
+
+
+def between(low: float, high: float) -> str:
+    if written(low) == written(high):
+        return f"always {written(low)}"
+    return f"from {written(low)} to {written(high)}"
 
 
 def percent(share: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dq_ops.explore.suggesting.batches import Batches, Suggestion, Z, suggestion, trend, written
+from dq_ops.explore.suggesting.batches import ENOUGH, Batches, Suggestion, Z, between, suggestion, trend, written
 from dq_ops.explore.suggesting.last_resort import mostly, on_empty
 from dq_ops.explore.suggesting.rounding import coarsely, rounded
 from dq_ops.learning.sampled import Array, SampledColumn
@@ -40,6 +40,8 @@ def magnitude(values: SampledColumn, ordered: Array, room: float, steady: bool) 
     A `steady` column keeps clear of zero, too.
     """
     low, high = np.quantile(ordered, [0.01, 0.99], method="nearest")
+    if steady and low > 0 and len(ordered) >= ENOUGH:  # a median is far steadier than the tails
+        low, high = np.quantile(ordered, [0.1, 0.9], method="nearest")
     size = max(-low, high) or max(-ordered[0], ordered[-1]) or 1
     most = coarsely(size * room, up=True)
     if steady and low > 0:
@@ -59,8 +61,11 @@ def wandering(values: SampledColumn, batches: Batches) -> tuple[bool, bool]:
     return abs(trend(medians)) >= 0.8, bool(np.abs(medians).min() > 5 * np.ptp(medians))
 
 
-def typical(values: SampledColumn, numbers: Array, batches: Batches) -> Iterator[Suggestion]:
-    """A band for the steadiest quantile that keeps clear of zero. Other units, signs or columns fall outside it."""
+def typical(values: SampledColumn, numbers: Array, batches: Batches, ceiling: float) -> Iterator[Suggestion]:
+    """A band for the steadiest quantile that keeps clear of zero. Other units, signs or columns fall outside it.
+
+    `ceiling` is the top of the column's scale, such as 100 for a percentage.
+    """
     parts = batches.each(values.numbers)
     if len(parts) < 3:
         return
@@ -84,7 +89,7 @@ def typical(values: SampledColumn, numbers: Array, batches: Batches) -> Iterator
         room = max(1.3, ratios[best])
         low, high = float(lows[best]), float(highs[best])
         least, most = (low / room, high * room) if low > 0 else (low * room, high / room)
-        seen = f"from {written(in_parts[:, best].min())} to {written(in_parts[:, best].max())} in {batches}"
+        seen = f"{between(in_parts[:, best].min(), in_parts[:, best].max())} in {batches}"
         yield suggestion(
             "quantile" if best else "median",
             f"{seen}; outside the band, suspect its units or sign",
@@ -92,7 +97,7 @@ def typical(values: SampledColumn, numbers: Array, batches: Batches) -> Iterator
             column=values.name,
             q=float(QUANTILES[best]) if best else None,
             min=None if one_sided and low > 0 else rounded(least, up=False, span=abs(least) / 5),
-            max=None if one_sided and low < 0 else rounded(most, up=True, span=abs(most) / 5),
+            max=None if one_sided and low < 0 else min(rounded(most, up=True, span=abs(most) / 5), ceiling),
         )
         if not one_sided:
             return

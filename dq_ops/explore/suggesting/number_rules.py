@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dq_ops.explore.suggesting.batches import ENOUGH, Batches, Suggestion, suggestion, written
+from dq_ops.explore.suggesting.batches import ENOUGH, Batches, Suggestion, between, suggestion
 from dq_ops.explore.suggesting.last_resort import FEWEST_VALUES, may_change, variety
 from dq_ops.explore.suggesting.number_levels import magnitude, may_turn_negative, median_within, typical, wandering
 from dq_ops.explore.suggesting.rounding import rounded
@@ -28,7 +28,8 @@ MOVING = (
     r"|^(?:store|shop|branch|product|customer|user|order|invoice|ticket|batch|run)$"
 )
 """Names of what counts on, or numbers things of which there will be more. One batch cannot show that."""
-TIMES = [(1970, 2100), (197001, 210012), (19700101, 21001231), *((10**n, 22 * 10 ** (n - 1)) for n in (9, 12, 15, 18))]
+YEARS = (1970, 2100)
+TIMES = [YEARS, (197001, 210012), (19700101, 21001231), *((10**n, 22 * 10 ** (n - 1)) for n in (9, 12, 15, 18))]
 """Years, months and days as digits, and the time since 1970 in seconds to nanoseconds."""
 COUNTERS = ("quarter|qtr", "month", "week", "day")
 PERCENTAGE = r"\b(?:pct|perc|percent|percentage|percentile)\b"
@@ -96,7 +97,7 @@ class Numbers:
         if named:
             yield from self._as_named(*named)
         elif _counts_on(values, self.ordered):
-            yield from self._unpinned("free to count on", COUNTER_ROOM, varies=False)
+            yield from self._counting_on()
         elif self.high - self.low <= abs(self.high) * 1e-12:  # as far as doubles can tell
             yield from self._unpinned("constant so far", TREND_ROOM)
         elif self.batches.moves(values):
@@ -160,8 +161,24 @@ class Numbers:
         if varies:
             yield from variety(values, self.batches)
 
+    def _counting_on(self) -> Iterator[Suggestion]:
+        """Where each row has a time of its own, as with a year of birth, a batch's level moves only slowly."""
+        values = self.values
+        is_each_its_own = MOST_LEVELS < len(values.counts) < values.present / 5 and not self.batches.moves(values)
+        if is_each_its_own and _time_range(values, self.ordered) == YEARS:
+            yield from self._median("it seems to be a year, so only its era is held", 1900, 2200)
+        elif is_each_its_own and re.search(r"\b(?:since|tenure)\b", values.words):
+            yield from self._unpinned("free to count on", TREND_ROOM)
+        else:
+            yield from self._unpinned("free to count on", COUNTER_ROOM, varies=False)
+
     def _private(self) -> Iterator[Suggestion]:
         """Under `ENOUGH` values, or with few different ones, even a magnitude says much about each."""
+        if self.enough and (self.low, self.high, self.values.type) == (0, 1, "integer"):
+            yield self._within("a flag, which says nothing of who has it set", 0, 1, sure=_is_often_set(self.values))
+            if not (self.clean and _is_often_set(self.values)):
+                yield from self._median("some values may lie outside the range, but not most", 0, 1)
+            return
         hides_each = self.enough and not self.values.is_secret_category
         if not hides_each or _counts_on(self.values, self.ordered):
             yield from self._unpinned("sensitive", TREND_ROOM)
@@ -173,11 +190,11 @@ class Numbers:
         values = self.values
         usual, low, high = self._without_outliers()
         has_outliers = (low, high) != (self.low, self.high)
-        seen = f"from {written(low)} to {written(high)}"
+        seen = between(low, high)
         limits = _limits(values, usual, low, high)
         if limits:
             least, most, why = limits
-            sure = self.enough and (most > 1 or len(values.counts) > 2 or values.counts.min() >= 0.05 * values.present)
+            sure = self.enough and (most > 1 or len(values.counts) > 2 or _is_often_set(values))
             evidence = f"{seen}, {why}"
         else:
             least, most = _bounds(values, usual, low, high)
@@ -190,7 +207,7 @@ class Numbers:
 
         bands = []
         if self.enough and self.dense and self.clean and not (limits and values.type == "integer" and most <= 10):
-            bands = list(typical(values, self.ordered, self.batches))
+            bands = list(typical(values, self.ordered, self.batches, most if limits else math.inf))
         yield from bands
         is_banded = any(len(getattr(band.rule, "limits", tuple)()) == 2 for band in bands)
         if in_range.rule.severity == "warn" and not is_banded:
@@ -246,6 +263,11 @@ def _limits(values: SampledColumn, ordered: Array, low: float, high: float) -> t
     return None
 
 
+def _is_often_set(flag: SampledColumn) -> bool:
+    """A rare 1 may be a count that has yet to reach 2."""
+    return bool(flag.counts.min() >= 0.05 * flag.present)
+
+
 def _counts_on(values: SampledColumn, numbers: Array) -> bool:
     return bool(_time_range(values, numbers) or re.search(MOVING, values.words))
 
@@ -271,7 +293,8 @@ def _bounds(values: SampledColumn, ordered: Array, low: float, high: float) -> t
         most = min(most, 0)
     if low >= 0 and 0.9 < high <= 1:
         most = min(most, 1)
-    return rounded(least, up=False, span=high - low), rounded(most, up=True, span=high - low)
+    span = most - least
+    return rounded(least, up=False, span=span), rounded(most, up=True, span=span)
 
 
 def _has_calendar(values: SampledColumn) -> bool:

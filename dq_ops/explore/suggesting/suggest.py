@@ -25,7 +25,7 @@ from dq_ops.run.workspace import Workspace
 from dq_ops.sql.table import is_wildcard
 from dq_ops.suite.model import Suite
 
-GATHERED = ("not_null", "has_values", "parses_as", "not_constant", "in_range")
+GATHERED = ("not_null", "has_values", "parses_as", "not_constant", "in_range", "median")
 
 
 @showing_progress()

@@ -20,6 +20,8 @@ from dq_ops.learning.sampled import SampledColumn
 
 MOST_DEPENDENCIES = 3
 ALIKE_IN_SIZE = 20
+NEARLY_ALWAYS = 0.95
+"""A weaker order is mostly two unrelated numbers, of which one happens to be the larger."""
 
 
 def distinguishing_columns(columns: Sequence[SampledColumn]) -> tuple[list[SampledColumn], bool]:
@@ -97,7 +99,7 @@ def _order_rule(lesser: SampledColumn, greater: SampledColumn, dense: bool, batc
     if share == 1 and (lesser.dated or has_ties):
         evidence = f"so in all {rows} that have both"
         return suggestion("compare", evidence, column=lesser.name, op="<=", other=greater.name)
-    if not (lesser.numeric and dense and share > 0.85):
+    if not (lesser.numeric and dense and share > NEARLY_ALWAYS):
         return None
     least = batches.least_share(np.where(known, gap >= 0, np.nan))
     if least <= 0.5:

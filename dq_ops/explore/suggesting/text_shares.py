@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from dq_ops.explore.suggesting.batches import ENOUGH, Batches, Suggestion, percent, suggestion
+from dq_ops.explore.suggesting.fingerprints import usual_fingerprints
 from dq_ops.explore.suggesting.last_resort import FEWEST_VALUES, always_varies, may_change, mostly, on_empty, variety
 from dq_ops.explore.suggesting.patterns import alphabet, layout_pattern
 from dq_ops.explore.suggesting.text_rules import LONGEST_LISTED, MOST_LISTED, are_dated
@@ -18,8 +19,13 @@ from dq_ops.learning.sampled import Array, SampledColumn, matches
 
 LEAST_SHARE, LEAST_SHAPED = 0.05, 0.2
 MOST_FORMATS = 3
+MOST_LABELS = 500
 LONGEST_SHAPE = 40
 EXAMPLES = 300
+LABELS = {
+    "names a month": r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}(\W*[0-9]+)?",
+    "names a day of the week": "(?i)(mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}",
+}
 PLAIN_ALPHABETS = ("[A-Z _-]", "[a-z _-]", "[A-Za-z _-]", "[ -/:-~]", "[ -~]", "(?s:.)")
 PLAIN_LENGTHS = ("{1,30}", "{1,100}", "+")
 """All that is said of a private category. So many lists of words fit each that a guess cannot be confirmed."""
@@ -29,12 +35,19 @@ def text_shares(values: SampledColumn, batches: Batches, blocking: Collection[st
     """`blocking` has the kinds of the rules that the column already has."""
     if "in_set" in blocking or values.present < FEWEST_VALUES:
         return
-    if values.is_secret_category:
-        yield from _private_category(values, batches)
-        return
-    common = _common_values(values, batches)
+    common = usual_fingerprints(values, batches) if values.sensitive else _common_values(values, batches)
     if common:
         yield common
+    if values.is_secret_category:
+        if not common:
+            yield from _plain_shape(values, "it is sensitive, so only its alphabet and a generous length are held")
+        yield from _private_count(values, batches)
+        return
+    if common:
+        return
+    label = _dated_label(values)
+    if label:
+        yield label
         return
     examples = _examples(values)
     # A pattern for several formats is only an alphabet.
@@ -52,16 +65,10 @@ def json_share(values: SampledColumn) -> Iterator[Suggestion]:
 
 
 def _common_values(values: SampledColumn, batches: Batches) -> Suggestion | None:
-    """They are chosen from the earlier rows, so that values which give way to new ones fail on the later."""
-    if values.sensitive or values.is_identifier or may_change(values):
+    if values.is_identifier or may_change(values):
         return None
-    early = values.codes[batches.order[: len(batches.order) * 3 // 4]]
-    counts = np.bincount(early + 1, minlength=len(values.counts) + 1)[1:]
-    commonest = np.argsort(-counts, kind="stable")[:MOST_LISTED]
-    commonest = commonest[counts[commonest] >= ESTABLISHED]
-    commonest = commonest[np.asarray(pc.utf8_length(values.distinct.take(commonest))) <= LONGEST_LISTED]
-    is_listed = np.zeros(len(counts), bool)
-    is_listed[commonest] = True
+    is_listed = batches.commonest_early(values, MOST_LISTED, ESTABLISHED)
+    is_listed &= np.asarray(pc.utf8_length(values.distinct)) <= LONGEST_LISTED
     listed = values.distinct.filter(is_listed)
     if not len(listed) or are_dated(listed):
         return None
@@ -74,9 +81,17 @@ def _common_values(values: SampledColumn, batches: Batches) -> Suggestion | None
     return suggestion("value_share", evidence, proven=True, column=values.name, **keys)
 
 
-def _private_category(values: SampledColumn, batches: Batches) -> Iterator[Suggestion]:
-    """Every value passes the pattern, so that no result tells one row from another."""
-    yield from _plain_shape(values, "it is sensitive, so only its alphabet and a generous length are held")
+def _dated_label(values: SampledColumn) -> Suggestion | None:
+    """`Mar-2018` gives way to values that no list foresees, but they are of the same sort."""
+    if values.sensitive or len(values.counts) > MOST_LABELS:
+        return None
+    for sort, pattern in LABELS.items():
+        if matches(values.distinct, pattern).all():
+            return mostly(values, "matches", f"its values give way to new ones, but each {sort}", pattern=pattern)
+    return None
+
+
+def _private_count(values: SampledColumn, batches: Batches) -> Iterator[Suggestion]:
     least = 2 if always_varies(values, batches) else None
     most = None
     if values.present >= ENOUGH and values.counts.min() > 1 and not batches.is_new_late(values.codes):
@@ -87,6 +102,7 @@ def _private_category(values: SampledColumn, batches: Batches) -> Iterator[Sugge
 
 
 def _plain_shape(values: SampledColumn, evidence: str) -> Iterator[Suggestion]:
+    """Every value passes the pattern, so that no result tells one row from another."""
     letters = next(each for each in PLAIN_ALPHABETS if matches(values.distinct, each + "*").all())
     longest = pc.max(pc.utf8_length(values.distinct)).as_py()
     length = PLAIN_LENGTHS[(longest > 25) + (longest > 80)]
@@ -154,7 +170,10 @@ def _usual_alphabet(examples: Counter[str]) -> list[str]:
     usual = [mark for mark, count in marks.items() if count >= 0.02 * EXAMPLES and " " <= mark <= "~"]
     if not usual:
         return []
-    if len(examples) < ESTABLISHED and "9" in usual:  # a version or a date, which will grow
+    if marks["9"] == EXAMPLES and len(usual) > 1 and len(examples) < MOST_LISTED:
+        # A version or a period, which will grow. Its alphabet alone would let any word pass.
+        return [f"{alphabet(usual)}*[0-9]{alphabet(usual)}*"]
+    if len(examples) < ESTABLISHED and "9" in usual:
         return [alphabet(usual) + "+"]
     return [f"{alphabet(usual)}{{{shortest},{longest if longest < LONGEST else ''}}}"]
 
