@@ -15,7 +15,7 @@ _CURRENCY = "(?:[$€£¥]|USD|EUR|GBP)"
 _UNIT = r"(?:[%$€£¥]|[°µμ]?[A-Za-z][A-Za-z./]*[²³]?)"
 QUANTITY = rf" *{_CURRENCY}? ?({AMOUNT})(?: ?{_UNIT}(?: [A-Za-z][A-Za-z.-]*){{0,3}})? *"
 """A number, which is the group, with or without a unit and a few words."""
-CLOCK = r"\d\d?:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?"
+CLOCK = r"\d\d?:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?: ?(?:[ap]\.?m|[AP]\.?[Mm])\.?|[ap])?"
 AROUND_A_CLOCK = rf"(?:(?:[^:]|\D:)*[^\d:])?({CLOCK})(?:[^\d:].*)?"
 """The group is the first time of day, since a second is mostly an offset or a delay."""
 FEWEST_NUMBERS = 5

@@ -198,8 +198,8 @@ def test_heights_in_other_units():
         ([f"{n}.5" for n in range(40)] + ["7,5", "$8.5"], {"7,5": "7.5", "$8.5": "8.5"}),
         ([*map(str, range(40)), "$1,250", "1,250"], {"$1,250": "1250", "1,250": None}),
         (
-            [f"09:{n}" for n in range(10, 50)] + ["09:15 (+00:12)", "due: 09:20", "noon"],
-            {"09:15 (+00:12)": "09:15", "due: 09:20": "09:20", "noon": None},
+            [f"09:{n}" for n in range(10, 50)] + ["09:15 (+00:12)", "due: 09:20", "9:37pMar 14", "noon"],
+            {"09:15 (+00:12)": "09:15", "due: 09:20": "09:20", "9:37pMar 14": "9:37p", "noon": None},
         ),
         (["0-1", "2-0", "0-0"] * 10 + ["1-Feb", "2-Mar"] * 30, {"1-Feb": None, "2-Mar": None}),
         (["public day school"] * 60 + ["public day schqql"], {"public day schqql": "public day school"}),
@@ -268,6 +268,11 @@ def test_a_value_that_moved_into_a_later_column(empty, tmp_path):
         secret = dq.scan(frame, {"sensitive": column})
         assert set(corrections(secret).values()) == {None}
         assert "Phoenix" not in secret.to_json() + secret.render("html") + secret.cells().to_csv()
+
+
+def test_an_ending_that_an_earlier_column_shares_by_chance():
+    frame = pd.DataFrame({"size": ["A"] * 150 + ["small"] * 49 + [None], "line": [f"line {n}" for n in "ABCD" * 50]})
+    assert corrections(dq.scan(frame)) == {(199, "size"): None}
 
 
 def test_a_sensitive_value_that_ran_into_another_column_is_masked():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dq_ops.explore.scanning.survey import SurveyedColumn, neighbours
+from dq_ops.explore.scanning.survey import SurveyedColumn, SurveyedTable
 from dq_ops.learning.agreement import (
     FEWEST_THINGS,
     FEWEST_UNSOURCED,
@@ -81,6 +81,8 @@ def _may_be_disputed(found: SurveyedColumn) -> bool:
 
 def _is_label(found: SurveyedColumn) -> bool:
     if re.search(PERIOD, name_words(found.name)) or (found.is_words and found.census.share_matching(PERIODS) > 0.9):
+        return False
+    if found.quantities:
         return False
     return found.is_words or is_named_as_identifier(found.name) or bool(re.search(SOURCE, name_words(found.name)))
 
@@ -204,16 +206,15 @@ def find_pairs(sample: Sample) -> list[NotSuspect]:
     return rules
 
 
-def find_neighbours(surveyed: Sequence[SurveyedColumn]) -> list[NotSuspect]:
+def find_neighbours(surveyed: SurveyedTable) -> list[NotSuspect]:
     """For the columns into which a neighbour may have run, and for that neighbour if it was left empty."""
     rules = []
-    for place, other in neighbours(surveyed):
-        found = surveyed[place]
-        neighbour = surveyed[other]
-        if found.may_have_run_ins(neighbour):
-            rules.append(_rule([neighbour, found], "run_in"))
-            if neighbour.has_gaps:
-                rules.append(_rule([found, neighbour], "moved"))
+    for place, other in surveyed.run_ins:
+        found = surveyed.columns[place]
+        neighbour = surveyed.columns[other]
+        rules.append(_rule([neighbour, found], "run_in"))
+        if neighbour.gaps:
+            rules.append(_rule([found, neighbour], "moved"))
     return rules
 
 

@@ -60,8 +60,8 @@ class SurveyedColumn:
         return self.rows - self.missing
 
     @property
-    def has_gaps(self) -> bool:
-        return bool(self.missing or self.census.matching(BLANK))
+    def gaps(self) -> int:
+        return self.missing + sum(self.census.counts[text] for text in self.census.matching(BLANK))
 
     @cached_property
     def reads_as(self) -> ColumnType | None:
@@ -89,12 +89,14 @@ class SurveyedColumn:
         texts = pa.array(sorted(self.census.counts), pa.string()) if self.is_words else None
         return self.has_personal_run_ins or is_sensitive(self.column, self.data_class, texts)
 
-    def may_have_run_ins(self, neighbour: "SurveyedColumn") -> bool:
+    def run_ins(self, neighbour: "SurveyedColumn") -> int:
+        """How many of its cells may end in a value of the neighbour."""
         if not self.is_words or self.census.is_prose:
-            return False
-        if neighbour.column.is_text:
-            return bool(find_run_ins(self.census, neighbour.census))
-        return neighbour.column.type.numeric and bool(find_run_ins(self.census, None))
+            return 0
+        if not (neighbour.column.is_text or neighbour.column.type.numeric):
+            return 0
+        found = find_run_ins(self.census, neighbour.census if neighbour.column.is_text else None)
+        return sum(self.census.counts[text] for text in found)
 
     @property
     def repeats(self) -> int | None:
@@ -146,12 +148,23 @@ class SurveyedColumn:
             yield Format(columns=(self.name,), formats=None if self.sensitive else tuple(formats))
 
 
-def neighbours(columns: Sequence[SurveyedColumn]) -> Iterator[tuple[int, int]]:
-    """The place of each column, with that of the next, and of each other near it whose text may have moved into it."""
-    for place in range(len(columns)):
+def run_in_pairs(columns: Sequence[SurveyedColumn]) -> list[tuple[int, int]]:
+    """The place of each column that may hold a neighbour's values, with that of the neighbour.
+
+    Unless that is the next column, it must have the gaps that those values left.
+    """
+    pairs = []
+    for place, found in enumerate(columns):
         for other in range(max(place - NEAR, 0), min(place + NEAR + 1, len(columns))):
-            if other == place + 1 or (other != place and columns[other].is_words and columns[other].has_gaps):
-                yield place, other
+            neighbour = columns[other]
+            if other == place + 1:
+                is_likely = found.run_ins(neighbour) > 0
+            else:
+                gaps = neighbour.gaps if other != place and neighbour.is_words else 0
+                is_likely = gaps > 0 and 0 < found.run_ins(neighbour) <= 2 * gaps
+            if is_likely:
+                pairs.append((place, other))
+    return pairs
 
 
 def _may_be_whole(column: Column) -> bool:
@@ -204,6 +217,7 @@ class SurveyedTable:
     rows: int
     columns: list[SurveyedColumn]
     notes: list[str]
+    run_ins: list[tuple[int, int]]
 
     @property
     def table(self) -> Table:
@@ -234,9 +248,10 @@ def survey(workspace: Workspace) -> SurveyedTable:
     readable, notes = _readable_columns(Table(context))
     columns = ask(workspace, lambda: _survey_columns(Table(context), readable))
     (rows,) = ask(workspace, lambda: Table(context).totals(count_if()))
-    for place, other in reversed(list(neighbours(columns))):
-        if columns[other].sensitive and columns[place].may_have_run_ins(columns[other]):
+    run_ins = run_in_pairs(columns)
+    for place, other in reversed(run_ins):
+        if columns[other].sensitive:
             columns[place] = replace(columns[place], has_personal_run_ins=True)
     personal = [found.name for found in columns if found.sensitive and not found.column.sensitive]
     settings = context.settings.model_copy(update={"sensitive": (*context.settings.sensitive, *personal)})
-    return SurveyedTable(workspace, replace(context, settings=settings), rows, columns, notes)
+    return SurveyedTable(workspace, replace(context, settings=settings), rows, columns, notes, run_ins)
