@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 from dq_ops import DataError
 from dq_ops.cli.arguments import Format
-from dq_ops.integration import printable
+from dq_ops.integration import counted, printable
 
 TALLIES = {
     "agrees": "agree",
@@ -45,7 +45,7 @@ def conformance(
         typer.echo(json.dumps([asdict(result) for result in results], indent=2))
     else:
         tally = ", ".join(f"{counts[verdict]} {words}" for verdict, words in TALLIES.items() if counts[verdict])
-        typer.echo(f"\nOf {len(results)} cases, {tally}.")
+        typer.echo(f"\nOf {counted(len(results), 'case')}, {tally}.")
     if counts["differs"]:
         raise typer.Exit(1)
     if counts["not stored"] == len(results):

@@ -5,7 +5,7 @@ This module is light enough for parsing a DAG. Those below it are for the time w
 
 from dq_ops.model.origin import Origin
 from dq_ops.model.retries import without_useless_retries
-from dq_ops.model.text import printable, prose
+from dq_ops.model.text import counted, printable, prose
 from dq_ops.options import Keyword, Options, Verb, keywords_of, listed, saved_to
 from dq_ops.progress import listening
 from dq_ops.reporters.links import is_on_the_web, link_to
@@ -21,6 +21,7 @@ __all__ = [
     "Options",
     "Origin",
     "Verb",
+    "counted",
     "is_on_the_web",
     "is_path",
     "keywords_of",
