@@ -90,6 +90,24 @@ def _gathers_by(source: Array, vote: Vote) -> bool:
     return bool(chi_square >= max(3 * seen.sum() + 10, 0.02 * rows.sum()))
 
 
+def _blames_the_same_sources(source: Array, vote: Vote, others: Sequence[Vote]) -> bool:
+    """Whether those dissent most that do in the other columns. Fewer rows show this than that some stand out."""
+    has_source = source >= 0
+    size = int(source.max()) + 1
+    reports = np.zeros(size)
+    dissent = np.zeros(size)
+    for other in others:
+        rows = other.counted & has_source
+        reports += np.bincount(source[rows], minlength=size)
+        dissent += np.bincount(source[rows], other.dissenting[rows], size)
+    rows = vote.counted & has_source
+    expected = (dissent / reports.clip(min=1))[source[rows]]
+    if not rows.any() or np.ptp(expected) < 0.1 or not vote.dissenting[rows].std():
+        return False
+    correlation = np.corrcoef(expected, vote.dissenting[rows])[0, 1]
+    return bool(correlation >= max(3.3 / math.sqrt(rows.sum()), 0.15))
+
+
 def _times_chance(candidate: Candidate) -> float:
     found = candidate.dependence
     return found.agreeing / found.rows / found.chance
@@ -142,6 +160,10 @@ def _votes_of_key(
 
     votes = {candidate: take_vote(key, columns[candidate.value]) for candidate in candidates}
     by_source = [each for each, vote in votes.items() if any(_gathers_by(source, vote) for source in sources)]
+    for candidate in [each for each in candidates if each not in by_source and not each.dependence.holds]:
+        others = [vote for each, vote in votes.items() if each != candidate and _is_far_above_chance(each)]
+        if any(_blames_the_same_sources(source, votes[candidate], others) for source in sources):
+            by_source.append(candidate)
     exact = [each for each in candidates if each.dependence.strength >= 0.98]
     is_mostly_repeated = len(exact) >= max(2, len(columns) / 3)
     is_named = candidates[0].key in labels

@@ -64,6 +64,18 @@ def test_sources_that_disagree_are_outvoted(name, engines):
     assert corrections(dq.scan(engines(name).load(table))) == outvoted(table)
 
 
+def test_the_bad_sources_of_one_column_settle_another():
+    rng = random.Random(1)
+    table = reports()
+    years = []
+    for source, product in zip(table["source"], table["product"], strict=True):
+        is_wrong = rng.random() < 0.25 + 0.4 * SOURCES[source]
+        years.append(1990 + int(product[-2:]) + is_wrong * rng.choice([-1, 1]))
+    found = corrections(dq.scan(pd.DataFrame(table | {"printed": years})))
+    wanted = outvoted(table | {"price": years})
+    assert {row for row, column in found if column == "printed"} == {row for row, _ in wanted}
+
+
 def test_scattered_dissent_needs_no_column_for_the_source():
     table = reports()
     del table["source"]
