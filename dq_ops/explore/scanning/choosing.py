@@ -128,7 +128,7 @@ class Chooser:
         if len(rules) > MOST_PAIRS:
             self._notes.append(f"of {len(rules)} related pairs of columns, the {MOST_PAIRS} least regular were checked")
             rules = rules[:MOST_PAIRS]
-        rules += filter(self._is_wanted, related.find_neighbours(self.surveyed.columns)[:MOST_PAIRS])
+        rules += filter(self._is_wanted, related.find_neighbours(self.surveyed)[:MOST_PAIRS])
 
         def is_confirmed(rule: NotSuspect) -> bool:
             """By the whole table."""
