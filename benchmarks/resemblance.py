@@ -20,7 +20,7 @@ LEARNING, JUDGED = 8, 64
 SMALL = 20
 RULE = dq.ResemblesHistory(name="resembles")
 # A false alarm is waived, as its owner would do, so every clean batch enters the history.
-WAIVER = dq.Waiver(rule="resembles", reason="a clean batch", by="the benchmark")
+WAIVER = dq.Waiver(rule="resembles", reason="a clean batch", by="the benchmark", new_level=True)
 
 
 class Source(NamedTuple):
