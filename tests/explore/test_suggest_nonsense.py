@@ -143,6 +143,15 @@ def test_a_label_that_moves_on_must_stay_of_its_sort(name, past, later):
     assert dq.check(pd.DataFrame({name: ["Banana"] * 50}), suite).blocked
 
 
+def test_a_default_within_a_wide_range_blocks():
+    draw = np.random.default_rng(0)
+    limits = np.where(draw.random(3000) < 0.3, 0, draw.lognormal(10, 1.3, 3000))
+    suite = dq.suggest(pd.DataFrame({"limit": limits}), batch_rows=30)
+    assert not dq.check(pd.DataFrame({"limit": limits[:30]}), suite).blocked
+    assert "not_constant" in {rule.kind() for rule in suite.known_rules}
+    assert dq.check(pd.DataFrame({"limit": [999_999] * 30}), suite).blocked
+
+
 def test_no_band_reaches_beyond_a_percentage():
     data = pd.DataFrame({"paid_percent": np.random.default_rng(0).normal(99, 5, 1000).clip(0, 100)})
     assert {getattr(rule, "max", None) for rule in dq.suggest(data).known_rules if rule.kind() != "uniqueness"} == {

@@ -216,7 +216,9 @@ class Numbers:
             elif low >= 0 and not may_turn_negative(values):
                 least = max(least, 0)
             yield from self._median("some values may lie outside the range, but not most", least, most)
-        if not bands and least <= 0 and (usual == 0).mean() < 0.01:
+        # A default of 0 lies within the range, and so may one of 999999 if that is wide.
+        admits_zero = not bands and least <= 0 and (usual == 0).mean() < 0.01
+        if admits_zero or (not is_banded and len(values.counts) > ENOUGH):
             yield from variety(values, self.batches)
 
     def _without_outliers(self) -> tuple[Array, float, float]:
