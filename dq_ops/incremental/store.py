@@ -10,7 +10,7 @@ from dq_ops.incremental.state import State
 from dq_ops.model.errors import DataError, DataNotFoundError, OutageError
 from dq_ops.model.past import sort_key
 from dq_ops.storage.secrets import without_secrets
-from dq_ops.storage.stores import open_store, put_whole, storage_errors
+from dq_ops.storage.stores import open_store, put_whole, refuse_unknown_prefix, storage_errors
 
 STATE, MARKER = "state", "stored"
 READERS = 8
@@ -22,6 +22,7 @@ class States:
     """The stored states of one table's partitions. Each has a marker beside it, so that its loss is noticed."""
 
     def __init__(self, url: Any) -> None:
+        refuse_unknown_prefix(url)
         self._url, self._name = url, without_secrets(url).rstrip("/")
         self._files, folder = open_store(url)
         self._folder = folder.rstrip("/")

@@ -1,6 +1,7 @@
 """Paths and URLs, through fsspec."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -8,6 +9,9 @@ from typing import Any
 from dq_ops.model.errors import DataError, DataNotFoundError, DqError, OutageError, SuiteError
 from dq_ops.storage.drafts import can_rename, drafted
 from dq_ops.storage.secrets import without_secrets
+
+PREFIX = re.compile(r"(?!file:|local:)([A-Za-z][A-Za-z0-9+]+):(?!//|:)[^/]*")
+"""The first step of a path that starts as an address does. One letter is a drive, and `::` chains fsspec's stores."""
 
 
 def open_store(url: object, options: Mapping[str, Any] | None = None) -> tuple[Any, str]:
@@ -32,6 +36,19 @@ def _refuse_login(address: str) -> None:
         raise SuiteError(
             f"{shown} looks like a login and not a path; write a table as postgresql://host/database#table"
         )
+
+
+def refuse_unknown_prefix(url: object) -> None:
+    """Before a write. A mistyped address must not become a local folder, in which nobody would look for the rows."""
+    address = str(url)
+    found = PREFIX.match(address)
+    if found is None or hasattr(url, "fs") or os.path.lexists(found[0]):
+        return
+    _refuse_login(address)
+    raise SuiteError(
+        f"{without_secrets(address)} starts with `{found[1]}:`, which no installed backend takes. A table starts with "
+        "delta: or iceberg:, and a URL has two slashes, as in s3://bucket. For a local folder, give its absolute path"
+    )
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from dq_ops.backends.target import QUARANTINE
 from dq_ops.model.errors import DataError, DqError, SuiteError
 from dq_ops.storage.places import DELTA_PREFIX, DeltaFolder, StoredPath, is_path, place_of
 from dq_ops.storage.secrets import without_secrets
-from dq_ops.storage.stores import dataset_name, is_local, open_store, storage_errors
+from dq_ops.storage.stores import dataset_name, is_local, open_store, refuse_unknown_prefix, storage_errors
 
 LOCAL = ("", "file", "local")
 LOOKED_AT = (*LOCAL, "s3", "gs", "gcs", "az", "abfs")
@@ -149,6 +149,7 @@ def _named(address: object) -> Location:
     if not str(address).strip():
         raise SuiteError(f"{DELTA_PREFIX} needs the table's folder after it, as in {DELTA_PREFIX}lake/orders")
     _refuse_scheme(address)
+    refuse_unknown_prefix(address)
     return _at(address)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
@@ -26,10 +27,11 @@ from dq_ops.model.errors import DataError, OutageError, SuiteError
 from dq_ops.model.report import Written
 from dq_ops.storage.drafts import Draft, can_commit, copy_permissions, drafted
 from dq_ops.storage.places import Folder, StoredPath, place_of
-from dq_ops.storage.stores import dataset_name, is_local, open_store, storage_errors
+from dq_ops.storage.stores import dataset_name, is_local, open_store, refuse_unknown_prefix, storage_errors
 
 LONGEST_NAME = 255
 OTHER_FORMATS = (".json", ".jsonl", ".ndjson", ".tsv", ".txt", ".gz", ".bz2", ".xz", ".zip", ".xlsx", ".avro", ".orc")
+DATABASE_FILE = re.compile(r"\.(db|duckdb|sqlite3?)(#[^/]*)?$", re.IGNORECASE)
 NO_FINGERPRINT = ""
 
 
@@ -52,6 +54,7 @@ class FileTarget(Target):
 
     @classmethod
     def open(cls, url: object, load: Load) -> Self:
+        refuse_unknown_prefix(url)
         name = dataset_name(url)
         with storage_errors(url):
             store, path = open_store(url)
@@ -59,6 +62,11 @@ class FileTarget(Target):
             suffix = Path(path).suffix.lower()
             if suffix in OTHER_FORMATS:
                 raise DataError(f"{name}: a target is Parquet or CSV")
+            if DATABASE_FILE.search(str(url)) and not store.isdir(path):
+                raise DataError(
+                    f"{name}: of the databases, only PostgreSQL can be published to. "
+                    "For a folder of Parquet files, end the name with a slash"
+                )
             if not can_commit(store):
                 raise DataError(f"{name}: this kind of store cannot make a file appear all at once; publish elsewhere")
             refuse_managed(store, path, name)
