@@ -65,7 +65,7 @@ def _texts_under(keys: Collection[str], value: object, key: str = "") -> Iterato
 
 
 class ColumnType(Strict):
-    type: Annotated[ReadableType | Literal["text"], Keyword]
+    type: Annotated[Literal[ReadableType, "text"], Keyword]
     """What the column's text holds."""
     format: TimeFormat | None = None
     """A strptime format, for dates and timestamps that are not ISO 8601."""
@@ -133,7 +133,7 @@ class TableSettings(Strict):
     timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
     """The zone of timestamps that have none."""
     sensitive: Listed[str] = default(())
-    """Columns, paths or wildcards whose values are masked everywhere."""
+    """Columns, paths or wildcards whose values are masked in reports. Published and quarantined rows keep them."""
     columns: Parsed[dict[str, ColumnType], Mapping[str, ColumnType | Mapping[str, Any]]] = default(
         Field(default_factory=dict)
     )

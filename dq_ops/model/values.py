@@ -85,6 +85,8 @@ def as_number(value: object) -> Numeric:
         return number
     if isinstance(number, Real) and not isinstance(number, bool) and math.isfinite(number):
         return float(number)
+    if isinstance(value, str) and value.endswith("%"):
+        raise ValueError(f"{show(value)} is not a number; write a share from 0 to 1, such as 0.05 for 5%")
     raise ValueError(f"{show(value)} is not a number; write plain digits, with a point for decimals")
 
 

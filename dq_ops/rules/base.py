@@ -327,5 +327,6 @@ def rule_class(name: object) -> type[Rule]:
         for point in entry_points(group="dq_ops.rules", name=key):
             register(key)(point.load())
     if key not in RULES:
-        raise ValueError(f"unknown rule {name!r}{did_you_mean(name, RULES) or '; `dq-ops rules` lists them'}")
+        remedy = "; `dq-ops rules` lists them. For a rule of your own, import its module first (--plugin)"
+        raise ValueError(f"unknown rule {name!r}{did_you_mean(name, RULES) or remedy}")
     return RULES[key]

@@ -1,5 +1,6 @@
 """A suite of rules."""
 
+import difflib
 import hashlib
 import os
 import re
@@ -37,6 +38,8 @@ from dq_ops.suite.writer import write
 
 IN_PART = {"in part": True}
 """The context in which one layer is validated, which need have no rules."""
+SLIP_LIKENESS = 0.85
+"""`min_row` is this like `min_rows`, and `max_rows` is not."""
 
 
 def as_rule(given: Any) -> Rule:
@@ -268,7 +271,23 @@ def as_part(layer: Layer) -> Suite:
 
 
 def _whole(layers: Sequence[Layer]) -> Whole:
-    return Whole(layers, [as_part(layer) for layer in layers])
+    parts = [as_part(layer) for layer in layers]
+    _refuse_misspelt_params(layers, parts)
+    return Whole(layers, parts)
+
+
+def _refuse_misspelt_params(layers: Sequence[Layer], parts: Sequence[Suite]) -> None:
+    """The base's default would hide the slip, and the table would be held to the wrong bound."""
+    used = {name for part in parts for name in part.used_params()}
+    inherited: set[str] = set()
+    for layer, part in zip(layers, parts, strict=True):
+        unchanged = {name.casefold(): name for name in (inherited & used) - part.params.keys()}
+        for name in sorted(part.params.keys() - used - inherited):
+            meant = difflib.get_close_matches(name.casefold(), unchanged, n=1, cutoff=SLIP_LIKENESS)
+            if meant:
+                place = layer.place(("params", name))
+                raise SuiteError(f"{place}: no rule uses the param {name!r}; did you mean {unchanged[meant[0]]!r}?")
+        inherited |= part.params.keys()
 
 
 SuiteLike = Suite | str | os.PathLike[str] | Mapping[str, Any] | Rule | GivenRules

@@ -13,6 +13,13 @@ from dq_ops.rules.base import rule_class
 
 Location = tuple[str | int, ...]
 MOST_SHOWN = 10
+OUR_TYPES = {
+    **dict.fromkeys(("str", "string", "varchar"), "text"),
+    **dict.fromkeys(("int", "bigint", "long"), "integer"),
+    **dict.fromkeys(("decimal", "double", "float", "numeric"), "number"),
+    **dict.fromkeys(("datetime", "timestamptz"), "timestamp"),
+}
+"""By the names that other tools give them. The nearest in spelling can be wrong, as `date` is for `datetime`."""
 
 
 class ProblemAt(ValueError):
@@ -86,8 +93,13 @@ def _message(detail: ErrorDetails, location: Location, keys: list[str]) -> str:
             return subject + str(detail["ctx"]["error"])
         case "literal_error":
             choices = str(detail["ctx"]["expected"])
-            hint = did_you_mean(detail["input"], choices.replace(" or ", ", ").replace("'", "").split(", "))
+            meant = OUR_TYPES.get(str(detail["input"]), detail["input"])
+            hint = did_you_mean(meant, choices.replace(" or ", ", ").replace("'", "").split(", "))
             return f"{subject}expected {choices}{hint}"
+        case "model_type" if detail["ctx"]["class_name"] == ColumnType.__name__:
+            return f"{subject}write a mapping, as in {{type: number}}"
+        case "model_type":
+            return f"{subject}expected a mapping"
         case "bool_type":
             return f"{subject}write true or false"
         case "tuple_type":

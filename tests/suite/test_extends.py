@@ -229,3 +229,18 @@ def test_a_base_does_not_replace_the_rule_of_another_by_accident():
     assert len(dq.as_suite({"extends": [first, {**first, "key": "a"}]}).rules) == 1
     descendant = dq.as_suite({"extends": {"extends": first, "key": "a"}, **second})
     assert dq.Suite(extends=descendant).rules == tuple(second["rules"])
+
+
+BOUNDED = {"params": {"min_rows": 1}, "rules": [{"rule": "row_count", "min": {"param": "min_rows"}}]}
+
+
+@pytest.mark.parametrize("slip", ["min_row", "min_rwos", "MIN_ROWS"])
+def test_a_misspelt_param_does_not_leave_the_default_of_the_base(slip):
+    with pytest.raises(dq.SuiteError, match=f"no rule uses the param '{slip}'; did you mean 'min_rows'"):
+        dq.check(pd.DataFrame({"id": [1]}), {"extends": [BOUNDED], "params": {slip: 300}})
+
+
+def test_a_base_may_have_a_param_that_only_later_suites_use():
+    middle = dq.Suite(extends=[BOUNDED], params={"max_rows": 1})
+    suite = dq.Suite(extends=[middle], rules=[dq.RowCount(name="cap", max=dq.Param("max_rows"))])
+    assert dq.check(pd.DataFrame({"id": [1, 2]}), suite)["cap"].status == "fail"

@@ -98,8 +98,14 @@ def test_a_doubtful_rule(load, line, message):
         ("rules:\n  - rule: in_range\n    column: x\n    min: one\n", "line 4: `min`"),
         ("rules: &all [*all]\n", "nested at most"),
         ("rules: " + "[" * 2000, "nested"),
+        (HEAD + "columns: {x: number}\n", "line 4: `x`: write a mapping, as in {type: number}"),
+        (HEAD + "columns: {x: {type: datetime}}\n", "line 4: .*did you mean 'timestamp'"),
+        (HEAD + "columns: {x: {type: string}}\n", "line 4: .*did you mean 'text'"),
+        (HEAD + "csv: semicolon\n", "line 4: `csv`: expected a mapping"),
+        (HEAD + "max_bad_rate: 5%\n", "line 4: .*0.05 for 5%"),
+        (HEAD + "  - {rule: acme.barcode, column: x}\n", "line 4: .*import its module first"),
     ],
-    ids=range(16),
+    ids=range(22),
 )
 def test_a_doubtful_file(load, text, message):
     with pytest.raises(dq.SuiteError, match=message):
