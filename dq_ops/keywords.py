@@ -74,7 +74,7 @@ class ReplayKeywords(TypedDict, total=False):
     mode: str | None
     """How the good rows load: `replace` (the default), `append` or `upsert`."""
     partition_column: str | int | None
-    """The column that holds each row's partition."""
+    """The column that equals the partition in every row."""
     new_columns: bool | None
     """Add columns that the target's table lacks."""
     report_to: Any
@@ -117,6 +117,6 @@ class PublishKeywords(SplitKeywords, total=False):
     mode: str | None
     """How the good rows load: `replace` (the default), `append` or `upsert`."""
     partition_column: str | int | None
-    """The column that holds each row's partition."""
+    """The column that equals the partition in every row."""
     new_columns: bool | None
     """Add columns that the target's table lacks."""

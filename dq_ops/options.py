@@ -219,7 +219,7 @@ class Options:
         as_mode, "How the good rows load: `replace` (the default), `append` or `upsert`.", verbs=LOADING
     )
     partition_column: str | None = keyword(
-        as_text, "The column that holds each row's partition.", verbs=LOADING, metavar="COLUMN"
+        as_text, "The column that equals the partition in every row.", verbs=LOADING, metavar="COLUMN"
     )
     new_columns: bool = keyword(as_flag, "Add columns that the target's table lacks.", verbs=LOADING, shape="flag")
     report_to: list[Any] = keyword(

@@ -13,6 +13,7 @@ from dq_ops.rules.base import CHARACTERISTICS, Outcome
 from dq_ops.run.check import Check
 from dq_ops.run.origins import with_origins
 from dq_ops.run.workspace import Workspace
+from dq_ops.sql.column import Column
 from dq_ops.sql.table import DATA
 from dq_ops.suite.model import Suite
 
@@ -135,7 +136,13 @@ def _in_partition(check: Check, strays: int | RuleError) -> Outcome:
     if isinstance(strays, RuleError):
         return Outcome("error", f"`partition_column` cannot be compared with the partition: {strays}")
     message = f"{strays:,} good row{' is' if strays == 1 else 's are'} of another partition, or of none"
+    if strays and _holds_timestamps(check.table.column(str(check.workspace.options.partition_column))):
+        message += "; a timestamp must equal the partition, so for a day name a column of dates, or no column"
     return Outcome("fail" if strays else "pass", message, strays)
+
+
+def _holds_timestamps(column: Column) -> bool:
+    return (column.declared.type if column.declared else column.kind) == "timestamp"
 
 
 def _notes(check: Check) -> Iterator[str]:

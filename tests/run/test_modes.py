@@ -57,6 +57,22 @@ def test_a_good_row_of_another_partition_blocks_the_load(tmp_path, name, stray_i
     assert (tmp_path / "good").exists() == stray_is_bad
 
 
+@pytest.mark.parametrize(
+    ("value", "columns", "is_timestamp"),
+    [
+        (datetime(2026, 1, 5, 10, tzinfo=UTC), {}, True),
+        ("2026-01-05 10:00", {"at": {"type": "timestamp"}}, True),
+        (date(2026, 1, 6), {}, False),
+    ],
+)
+def test_a_partition_column_of_timestamps_is_explained(tmp_path, value, columns, is_timestamp):
+    data = pa.table({"id": [1], "n": [1], "at": [value]})
+    suite = SUITE | {"columns": columns}
+    report = dq.publish(data, suite, tmp_path / "good", partition="2026-01-05", partition_column="at")
+    assert report.blocked
+    assert ("name a column of dates" in report["rows_in_partition"].message) == is_timestamp
+
+
 def test_a_stray_row_that_a_waiver_would_load_blocks(engine, tmp_path):
     data = engine.load({"id": [1, 2], "n": [1, -1], "day": ["a", "b"]})
     keywords = {"partition": "a", "partition_column": "day"}
