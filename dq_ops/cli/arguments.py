@@ -116,4 +116,6 @@ def load_plugins(plugins: list[str] | None) -> None:
         try:
             importlib.import_module(module)
         except ImportError as error:
-            raise dq.SuiteError(f"--plugin {module}: {error}") from None
+            is_file = module.endswith(".py") or "/" in module
+            problem = "give a module's name as `import` takes it, and not its file" if is_file else error
+            raise dq.SuiteError(f"--plugin {module}: {problem}") from None

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -111,3 +112,14 @@ def test_schema_and_rules(run):
     assert "not_null" in json.loads(run("schema").stdout)["properties"]["rules"]["items"]["properties"]["rule"]["enum"]
     assert "foreign_key" in run("rules").stdout
     assert "`ref_columns`" in run("rules", "foreign_key").stdout
+
+
+def test_the_installed_version_is_printed(run):
+    done = run("--version")
+    assert (done.returncode, done.stdout) == (0, f"dq-ops {version('dq-ops')}\n")
+
+
+def test_a_plugin_given_as_a_file_is_explained(run):
+    done = run("validate", "suite.yml", "--plugin", "rules/acme.py")
+    assert done.returncode == 2
+    assert "give a module's name" in done.stderr
