@@ -22,7 +22,7 @@ from dq_ops.options import Options
 from dq_ops.progress import showing_progress
 from dq_ops.rules.base import Rule
 from dq_ops.run.workspace import Workspace
-from dq_ops.sql.table import is_wildcard
+from dq_ops.sql.names import is_wildcard
 from dq_ops.suite.model import Suite
 
 GATHERED = ("not_null", "has_values", "parses_as", "not_constant", "in_range", "median")
