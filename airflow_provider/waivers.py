@@ -1,7 +1,8 @@
 """Waivers that an on-call engineer stores in an Airflow Variable."""
 
 import json
-from typing import TYPE_CHECKING
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Variable
 
@@ -25,13 +26,26 @@ def stored_waivers(variable: str) -> list["Waiver"]:
 
 
 def how_to_waive(report: "Report", variable: str) -> str | None:
-    """None if a rule could not run, since no waiver would then unblock the run."""
-    if report.status != "fail" or could_not_run(report):
+    """The Variable's whole new value. None if no waiver would unblock the run, as when a rule could not run."""
+    drafts = report.waivers_to_complete()
+    if not drafts or could_not_run(report):
         return None
-    drafts = json.dumps(report.waivers_to_complete())
+    value = json.dumps([*_still_in_force(variable), *drafts])
     return (
-        f"To accept this failure, fill in `reason` and `by`, set the Variable {variable}, and clear the task:\n{drafts}"
+        f"To accept this failure, fill in `reason` and `by`, set the Variable {variable}, "
+        f"and clear the task with those downstream:\n{value}"
     )
+
+
+def _still_in_force(variable: str) -> list[dict[str, Any]]:
+    """Setting a Variable replaces it, and other rules and partitions may depend on what it holds."""
+    try:
+        stored = stored_waivers(variable)
+    except SuiteError:  # it was spoilt after the check had read it, and must be replaced anyway
+        return []
+    now = datetime.now(UTC)
+    in_force = [waiver for waiver in stored if waiver.expires is None or waiver.expires > now]
+    return [waiver.model_dump(mode="json", exclude_none=True) for waiver in in_force]
 
 
 def could_not_run(report: "Report") -> bool:

@@ -37,16 +37,21 @@ def _check_names(labels: Iterable[str]) -> dict[str, str]:
     }
 
 
+def _asks(expected: str) -> str:
+    """The UI reads Markdown, in which a line that starts with `>= 0` is a quotation of `= 0`."""
+    return f"Expected: {prose(expected)}"
+
+
 def check_specs(
     suite: Suite, asset: dg.AssetSpec, refs: Iterable[dg.AssetKey], prefix: str, has_mode: bool
 ) -> dict[str, dg.AssetCheckSpec]:
     """By the name of the result, or of the rule where its results are known only at run time."""
-    declared = {rule.label: (rule.description or prose(rule.expected()), rule.severity) for rule in suite.known_rules}
-    declared["not_empty"] = ("at least one row", "error")
+    declared = {rule.label: (rule.description or _asks(rule.expected()), rule.severity) for rule in suite.known_rules}
+    declared["not_empty"] = (_asks("at least one row"), "error")
     if suite.max_bad_rate is not None:
-        declared["bad_rate"] = ("no more bad rows than max_bad_rate allows", "error")
+        declared["bad_rate"] = (_asks("no more bad rows than max_bad_rate allows"), "error")
     if has_mode:
-        declared[FIT_TO_LOAD] = ("one row for each key of an upsert, and no row of another partition", "error")
+        declared[FIT_TO_LOAD] = (_asks("one row for each key of an upsert, and no row of another partition"), "error")
     names, deps = _check_names(declared), [key for key in refs if key != asset.key]
     return {
         label: dg.AssetCheckSpec(

@@ -243,8 +243,8 @@ class Judging:
                 (log.info if part.report.status == "pass" else log.warning)(self._explain(part))
                 for note in part.report.notes:
                     log.warning(note)
-            if failed := [part.report for part in parts if part.report.status == "fail"]:
-                log.info(how_to_waive(failed, parts[0].key))
+            if hint := how_to_waive(self.step, parts[0].key, [part.report for part in parts]):
+                log.info(hint)
 
     def evaluations(self) -> Iterator[Any]:
         """Those of the checks that the run selected."""

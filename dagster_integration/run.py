@@ -52,6 +52,17 @@ def _names_dimensions_of(waiver: Waiver, partition: Partition) -> bool:
     return True
 
 
-def how_to_waive(reports: Iterable[Report], key: dg.AssetKey) -> str:
-    drafts = json.dumps([draft for report in reports for draft in report.waivers_to_complete()])
-    return f"To accept this failure, fill in `reason` and `by`, and run again with the tag {_own_tag(key)}:\n{drafts}"
+def how_to_waive(context: dg.OpExecutionContext, key: dg.AssetKey, reports: Iterable[Report]) -> str | None:
+    """The whole value of the next run's tag, which must repeat what this run's has waived. None if no waiver helps."""
+    drafts = [draft for report in reports for draft in report.waivers_to_complete()]
+    if not drafts:
+        return None
+    if not context.job_def.asset_layer.get(key).is_partitioned:
+        # An append's partition is the time of its run, so the next run has another.
+        for draft in drafts:
+            draft.pop("partition", None)
+    tag = _own_tag(key)
+    given = Waiver.listed(context.run.tags.get(tag, ()))
+    kept = [waiver.model_dump(mode="json", exclude_none=True) for waiver in given]
+    value = json.dumps([*kept, *drafts])
+    return f"To accept this failure, fill in `reason` and `by`, and run again with the tag {tag}:\n{value}"

@@ -321,6 +321,20 @@ def test_a_stored_waiver_passes_one_rule_of_one_task_for_one_partition(airflow):
     assert f"set the Variable dq_waivers.{airflow.dag_id}.other_task" in run.log
 
 
+def test_the_logged_value_of_the_variable_keeps_the_waivers_that_are_in_force(airflow):
+    variable = f"dq_waivers.{airflow.dag_id}.gate"
+    other_day = {"rule": "in_range_amount", "partition": "2013-02-07", "reason": "a known refund", "by": "ana"}
+    airflow.variable(variable, [other_day, other_day | {"partition": "2013-02-06", "expires": "2013-02-07"}])
+    gate = 'DataQualityOperator(task_id="gate", data=HERE / "bad.csv", suite=SUITE)'
+
+    logged = airflow.run(gate).log.partition("with those downstream:\n")[2]
+    (kept, draft), _ = json.JSONDecoder().raw_decode(logged)
+    assert kept == other_day
+
+    airflow.variable(variable, [kept, draft | {"reason": "another refund", "by": "bo"}])
+    assert airflow.run(gate).states == {"gate": "success"}
+
+
 @pytest.mark.spark
 def test_spark_on_a_local_session_and_through_a_connect_connection(airflow):
     airflow.connection("cluster", {"conn_type": "spark_connect", "host": "127.0.0.1", "port": (port := free_port())})

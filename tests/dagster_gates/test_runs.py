@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import dagster as dg
 import pandas as pd
 import pytest
+from markdown_it import MarkdownIt
 from support.dagster_runs import (
     BAD,
     DAYS,
@@ -108,6 +109,38 @@ def test_a_run_tag_waives_only_what_it_names(deployment, gate, tag, waiver, load
     run = deployment.run(*gate(BAD, partitions_def=DAYS), partition_key=FIRST, tags={tag: json.dumps(waiver)})
     assert run.success == loads
     assert verdicts(run).get("positive", False) == loads
+
+
+def logged_waivers(deployment, run):
+    """The value of the tag that the run's log offers, completed."""
+    (hint,) = [log.user_message for log in deployment.instance.all_logs(run.run_id) if "To accept" in log.user_message]
+    waivers = json.loads(hint.splitlines()[1])
+    return json.dumps([each | {"reason": each["reason"] or "a refund", "by": each["by"] or "bo"} for each in waivers])
+
+
+def test_the_logged_tag_keeps_what_the_run_had_already_waived(deployment, gate):
+    orders = gate(BAD.assign(id=1), partitions_def=DAYS)
+    tag = "dq_ops/waivers.orders"
+    blocked = deployment.run(*orders, partition_key=FIRST, tags={tag: json.dumps(WAIVER)})
+    logged = logged_waivers(deployment, blocked)
+    assert [(each["rule"], each.get("partition")) for each in json.loads(logged)] == [
+        ("positive", None),
+        ("unique_id", FIRST),
+    ]
+    assert deployment.run(*orders, partition_key=FIRST, tags={tag: logged}).success
+
+
+def test_the_logged_tag_waives_a_new_run_of_an_unpartitioned_append(deployment, tmp_path):
+    targets = {"good_to": str(tmp_path / "good"), "bad_to": str(tmp_path / "bad")}
+    orders = checked_asset(SUITE, name="orders", mode="append", **targets)(lambda: BAD)
+    logged = logged_waivers(deployment, deployment.run(orders))
+    assert deployment.run(orders, tags={"dq_ops/waivers.orders": logged}).success
+    assert pd.read_parquet(tmp_path / "good")["id"].tolist() == [1, 3, 4]
+
+
+def test_a_lower_bound_survives_as_the_markdown_of_its_check(gate):
+    (spec,) = [spec for each in gate(GOOD) for spec in each.check_specs if spec.name == "positive"]
+    assert MarkdownIt().render(spec.description) == "<p>Expected: &gt;= 0</p>\n"
 
 
 def test_a_waived_check_says_that_it_failed_and_who_let_it_through(deployment, gate):
