@@ -3,8 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraints constraints.txt
 PYTEST := $(BIN)/pytest -p no:cacheprovider
+AIRFLOW_PYTEST := $(PYTEST)
 SERVERS := postgresql or mariadb or snowflake or s3 or sftp or browser or dagster
-QUICK := $(PYTEST) -m "not (slow or spark or trino or $(SERVERS))"
+QUICK := $(PYTEST) -m "not (slow or airflow or spark or trino or $(SERVERS))"
 APT = $(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $(1)'
 # Tests start Python hundreds of times, and without bytecode each one would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -23,16 +24,16 @@ test: lint docs services build/fakesnow
 	$(MAKE) --jobs 3 --output-sync test-plain test-spark test-airflow test-servers test-dagster-duckdb
 
 test-plain:
-	$(PYTEST) --ignore tests/airflow_gates -m "not (spark or trino or $(SERVERS))"
+	$(PYTEST) --ignore tests/airflow_gates -m "not (airflow or spark or trino or $(SERVERS))"
 
 test-spark:
 	$(PYTEST) --ignore tests/airflow_gates -m spark
 
 test-airflow:
-	$(PYTEST) tests/airflow_gates
+	$(AIRFLOW_PYTEST) -m airflow
 
 test-servers:
-	$(PYTEST) --ignore tests/airflow_gates -m "($(SERVERS)) and not (spark or trino)"
+	$(PYTEST) --ignore tests/airflow_gates -m "($(SERVERS)) and not (airflow or spark or trino)"
 
 test-dagster-duckdb: build/dagster-duckdb.stamp
 	build/dagster-duckdb/bin/pytest -p no:cacheprovider --noconftest tests/dagster_with_duckdb/test_io_manager.py
@@ -67,7 +68,10 @@ quick-second:
 	$(QUICK) tests $(addprefix --ignore tests/,backends rules airflow_gates dagster_gates)
 
 test-oldest: .venv/dev.stamp services build/fakesnow
-	.ci/oldest $(ARGS)
+	.ci/oldest
+	$(MAKE) --jobs 3 --output-sync --keep-going test-plain test-spark test-airflow test-servers \
+		PYTEST='build/oldest/bin/pytest -p no:cacheprovider --ignore tests/project/test_install.py' \
+		AIRFLOW_PYTEST='build/oldest-airflow/bin/pytest -p no:cacheprovider'
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

@@ -32,6 +32,7 @@ assert DataQualityComponent(asset="a", suite="s", colour="red").colour == "red"
 
 
 @pytest.mark.slow
+@pytest.mark.airflow
 def test_a_new_field_of_options_reaches_the_cli_airflow_and_dagster(tmp_path):
     shutil.copytree(ROOT / "dq_ops", "dq_ops", ignore=shutil.ignore_patterns("__pycache__"))
     options, last = Path("dq_ops/options.py"), "    lineage: bool | Job = "
