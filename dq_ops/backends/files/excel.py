@@ -1,6 +1,6 @@
 """Excel workbooks. A sheet is read as the CSV that holds its stored values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -16,10 +16,11 @@ from dq_ops.backends.files.header import HEAD_ROWS, Header, Row, find_header
 from dq_ops.backends.files.lines import Numbers
 from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.reader import Decoded, FilePiece, Run
+from dq_ops.backends.files.sheet_dates import in_declared_formats
 from dq_ops.backends.files.text_reader import TextReader, require_same_header
 from dq_ops.backends.files.workbook import read_sheet
 from dq_ops.backends.source import positional
-from dq_ops.model.settings import CsvOptions
+from dq_ops.model.settings import ColumnType, CsvOptions
 
 PIECE_ROWS = 2**16
 
@@ -82,7 +83,7 @@ class Sheet(FilePiece):
     """Of a part of a sheet: how many rows come before it."""
 
     @classmethod
-    def open(cls, file: File, options: CsvOptions, scratch: Path) -> Self:
+    def open(cls, file: File, options: CsvOptions, declared: Mapping[str, ColumnType], scratch: Path) -> Self:
         cells, note = read_sheet(file, options, scratch)
         file = file.with_notes(note)
         if options.skip_footer:
@@ -94,7 +95,8 @@ class Sheet(FilePiece):
         above = max(header.line, skipped)
         table, left_out, findings = _body(file, cells, above, header, options)
         notes = findings.notes(header.line if header.line > skipped + 1 else None)
-        return cls(file.with_notes(*notes), header, table, above, left_out)
+        table, doubts = in_declared_formats(table, header.cells, declared)
+        return cls(file.with_notes(*notes, *doubts), header, table, above, left_out)
 
     def on_disk(self, scratch: Path) -> Self:
         path = str(self.file.copy_in(scratch).local)
@@ -111,11 +113,13 @@ class Sheet(FilePiece):
 class ExcelReader(TextReader):
     parses_whole_rows = False
 
-    def __init__(self, files: Sequence[File], options: CsvOptions, scratch: Path) -> None:
-        first = Sheet.open(files[0], options, scratch)
+    def __init__(
+        self, files: Sequence[File], options: CsvOptions, declared: Mapping[str, ColumnType], scratch: Path
+    ) -> None:
+        first = Sheet.open(files[0], options, declared, scratch)
         self._sheets = [first]
         for file in files[1:]:
-            sheet = Sheet.open(file, options, scratch)
+            sheet = Sheet.open(file, options, declared, scratch)
             require_same_header(file, sheet.header, first.file, first.header)
             self._sheets.append(sheet.on_disk(scratch))  # so that a folder need not fit in memory
         self.files = [sheet.file for sheet in self._sheets]

@@ -1,6 +1,6 @@
 """Which format some files are in, and the reader of each format."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from dq_ops.backends.files.listing import File
 from dq_ops.backends.files.packing import ZIP, Unpacking, first_bytes
 from dq_ops.backends.files.reader import Reader
 from dq_ops.model.errors import DataError
-from dq_ops.model.settings import CsvOptions, FileFormat
+from dq_ops.model.settings import ColumnType, CsvOptions, FileFormat
 
 SIGNATURES = {b"PAR1": "parquet", b"Obj\x01": "avro", ZIP: "excel", b"\xd0\xcf\x11\xe0": "excel"}
 SUFFIXES = {
@@ -48,7 +48,12 @@ def common_format(address: str, files: Sequence[File], stated: FileFormat | None
 
 
 def open_reader(
-    format: str, files: Sequence[File], options: CsvOptions, scratch: Path, unpacking: Unpacking | None
+    format: str,
+    files: Sequence[File],
+    options: CsvOptions,
+    declared: Mapping[str, ColumnType],
+    scratch: Path,
+    unpacking: Unpacking | None,
 ) -> Reader:
     """Only the format in hand is imported."""
     if format == "csv":
@@ -60,7 +65,7 @@ def open_reader(
     if format == "excel":
         from dq_ops.backends.files import excel
 
-        return excel.ExcelReader(files, options, scratch)
+        return excel.ExcelReader(files, options, declared, scratch)
     if format == "json":
         from dq_ops.backends.files import json_lines
 

@@ -17,7 +17,7 @@ Opener = Callable[[Sequence[int] | None], FileSource]
 
 def open_needed(url: object, session: Session, csv: CsvOptions) -> FileSource:
     listing = Listing(url)
-    open_files = partial(FileSource.open, listing, session.settings.format, csv, session.scratch)
+    open_files = partial(FileSource.open, listing, session.settings, csv, session.scratch)
     if session.needed_bounds is None or not listing.keys:
         source = open_files(None)
     else:

@@ -22,7 +22,7 @@ from dq_ops.backends.files.reader import FilePiece, Reader, Run
 from dq_ops.backends.pieced import PiecedSource
 from dq_ops.backends.source import Origins, ParquetFiles, Piece, Source, first_text
 from dq_ops.model.errors import DataError
-from dq_ops.model.settings import CsvOptions, FileFormat, TableSettings
+from dq_ops.model.settings import CsvOptions, TableSettings
 from dq_ops.model.values import show_all
 from dq_ops.sql.bounds import Bounds
 from dq_ops.sql.types import TEXT, Type
@@ -68,7 +68,7 @@ class FileSource(PiecedSource):
     def open(
         cls,
         listing: Listing,
-        stated_format: FileFormat | None,
+        settings: TableSettings,
         options: CsvOptions,
         scratch: Path,
         places: Sequence[int] | None = None,
@@ -79,8 +79,8 @@ class FileSource(PiecedSource):
         listed = listing.local_files(scratch, places)
         with _explaining(url):
             files, unpacking = unpacked(listed, scratch)
-            format = common_format(without_secrets(url), files, stated_format)
-            reader = open_reader(format, files, options, scratch, unpacking)
+            format = common_format(without_secrets(url), files, settings.format)
+            reader = open_reader(format, files, options, settings.columns, scratch, unpacking)
         return cls(listing, files, reader)
 
     @property

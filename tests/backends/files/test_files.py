@@ -19,7 +19,7 @@ import pytest
 import dq_ops as dq
 from dq_ops.backends.files.listing import Listing
 from dq_ops.backends.files.source import FileSource
-from dq_ops.model.settings import CsvOptions
+from dq_ops.model.settings import CsvOptions, TableSettings
 
 LATE = 30_000  # past the rows that show the notation
 CLEAN = 'id,name,x\n1,"Zoë, A.",1.5\n2,#b,\n3,"two\nlines",7\n'
@@ -78,7 +78,7 @@ def by_name(cases):
 @pytest.fixture
 def source(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("scratch")
-    return lambda path, **csv: FileSource.open(Listing(path), None, CsvOptions(**csv), scratch)
+    return lambda path, **csv: FileSource.open(Listing(path), TableSettings(), CsvOptions(**csv), scratch)
 
 
 EUROPEAN = separated_by(";").replace("1.5", "1,5")

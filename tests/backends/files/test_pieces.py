@@ -19,7 +19,7 @@ from dq_ops.backends.files import csv_arrow, csv_file, csv_python, delimited, pa
 from dq_ops.backends.files.listing import Listing
 from dq_ops.backends.files.source import FileSource
 from dq_ops.model.errors import DataChangedError
-from dq_ops.model.settings import CsvOptions
+from dq_ops.model.settings import CsvOptions, TableSettings
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 CELLS = ["7", "word", "", "Zoë", "a,b", 'q"r', "l\nm", "l\r\nm", "\ufeffx", "id", "東京"]
@@ -27,7 +27,7 @@ MANY = "id,v\n" + "".join(f"{number},x\n" for number in range(3000))
 
 
 def opened(path, **options):
-    return FileSource.open(Listing(path), None, CsvOptions(**options), Path.cwd())
+    return FileSource.open(Listing(path), TableSettings(), CsvOptions(**options), Path.cwd())
 
 
 def rows_of(source):
