@@ -6,7 +6,7 @@ from typing import Any
 from dq_ops.backends.files.listing import find
 from dq_ops.backends.files.table_formats import DELTA, has_log
 from dq_ops.storage.places import DELTA_PREFIX, ICEBERG_PREFIX, DeltaFolder, is_part_of
-from dq_ops.storage.stores import open_store, put_whole, storage_errors
+from dq_ops.storage.stores import open_store, put_whole, refuse_unknown_prefix, storage_errors
 
 __all__ = ["exists", "fingerprint", "is_in_folder_of", "is_lake_table", "is_part_of", "save"]
 
@@ -26,6 +26,7 @@ def is_in_folder_of(data: object, name: str) -> bool:
 
 
 def save(url: object, content: str | bytes) -> None:
+    refuse_unknown_prefix(url)
     with storage_errors(url):
         put_whole(*open_store(url), content)
 

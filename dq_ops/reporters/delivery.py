@@ -22,6 +22,7 @@ from dq_ops.reporters.routing import recipients
 from dq_ops.reporters.views import Report
 from dq_ops.storage.places import is_part_of
 from dq_ops.storage.secrets import without_secrets
+from dq_ops.storage.stores import refuse_unknown_prefix
 from dq_ops.suite.model import Suite
 
 log = logging.getLogger(__name__)
@@ -62,6 +63,7 @@ def _refuse_unless_usable(target: Any) -> None:
         raise SuiteError("`report_to` takes a path, a URL or an instance of dq.Reporter, and not a function or a class")
     if re.match(r"smtps?://|https?://[^?]*/[^./?]*(\?|$)", str(target)):  # any later error would repeat its secret
         raise SuiteError("`report_to` takes a file's URL, with its suffix; a webhook or SMTP URL belongs in `alert_to`")
+    refuse_unknown_prefix(target)
     format_of(target)
 
 

@@ -9,7 +9,7 @@ from dq_ops.model.errors import SuiteError, did_you_mean
 from dq_ops.model.report import ReportData
 from dq_ops.progress import in_notebook
 from dq_ops.storage.secrets import without_secrets
-from dq_ops.storage.stores import open_store, put_whole, storage_errors
+from dq_ops.storage.stores import open_store, put_whole, refuse_unknown_prefix, storage_errors
 
 SUFFIXES = {
     "json": "json",
@@ -59,6 +59,7 @@ def render(shown: Any, format: str, history: Any = None) -> str:
 
 
 def write(shown: object, url: object, history: Any, storage_options: Mapping[str, Any]) -> None:
+    refuse_unknown_prefix(url)
     text = render(shown, format_of(url), history)
     with storage_errors(url):
         put_whole(*open_store(url, storage_options), text)

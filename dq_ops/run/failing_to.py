@@ -27,6 +27,7 @@ from dq_ops.run.publish import Targets
 from dq_ops.run.workspace import Workspace
 from dq_ops.storage.places import DELTA_PREFIX, DeltaFolder, is_hidden, is_path, path_below, place_of
 from dq_ops.storage.secrets import without_secrets
+from dq_ops.storage.stores import refuse_unknown_prefix
 
 log = logging.getLogger(__name__)
 UNWRITTEN = "the failing rows did not reach `failing_to`"
@@ -86,6 +87,7 @@ class FailingTo:
         """As far as can be told with nothing opened."""
         options = self._options
         failing_list.require_known_format(self._url)
+        refuse_unknown_prefix(self._url)
         self._refuse_among(_places_of(self._inputs), "what the run reads")
         self._refuse_among(_places_of([options.good_to, options.bad_to]), "the rows that the run publishes")
         self._refuse_among(_places_of(options.report_files), "the reports")

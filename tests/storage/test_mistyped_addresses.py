@@ -27,6 +27,15 @@ def test_an_unknown_prefix_is_refused(keyword, address, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("keyword", ["report_to", "failing_to"])
+def test_so_is_that_of_a_file(keyword, tmp_path):
+    with pytest.raises(dq.SuiteError, match="two slashes"):
+        dq.check(ROWS, SUITE, **{keyword: "s3:/bucket/x.csv"})
+    with pytest.raises(dq.SuiteError, match="two slashes"):
+        dq.check(ROWS, SUITE).write("s3:/bucket/x.csv")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_delta_table_with_a_slash_too_few_is_refused():
     with pytest.raises(dq.SuiteError, match="two slashes"):
         location.locate("delta:s3:/bucket/x")
