@@ -91,6 +91,7 @@ def failing_rows(
     """
     suite = as_suite(suite)
     options = Options.parse(keywords, "failing_rows")
+    suite.refuse_misspelt_params(options.params)
     if isinstance(rules, str):
         rules = [rules]
     with showing_progress(), Workspace(data, suite, options, hands_back="failures") as workspace:
@@ -130,6 +131,7 @@ def store_state(data: Any, suite: SuiteLike, **keywords: Unpack[StoreStateKeywor
     """Store the state of a `partition` that is already loaded, under `states`. It gives no verdict."""
     suite = as_suite(suite)
     options = Options.parse(keywords, "store_state")
+    suite.refuse_misspelt_params(options.params)
     with showing_progress(), Workspace(data, suite, options) as workspace:
         workspace.open()
         recorder = Recorder(data, suite, options)  # rules that go by the past need it, but nothing is recorded

@@ -3,7 +3,8 @@
 A model holds the Param in place of the value. `with_params` gives the model that a run uses.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+import difflib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated, Any, TypeVar
@@ -22,6 +23,8 @@ from dq_ops.model.errors import RuleError, did_you_mean
 from dq_ops.model.values import as_scalar, duration_text, parse_number, show
 
 Model = TypeVar("Model", bound=BaseModel)
+SLIP_LIKENESS = 0.85
+"""`min_row` is this like `min_rows`, and `max_rows` is not."""
 PARAM_SCHEMA = {
     "type": "object",
     "properties": {"param": {"type": "string", "minLength": 1}},
@@ -101,6 +104,15 @@ def param_names(model: BaseModel) -> Iterator[str]:
             yield value.name
         elif isinstance(value, BaseModel):
             yield from param_names(value)
+
+
+def meant_by(given: str, names: Iterable[str]) -> str | None:
+    """The name of which this is very likely a misspelling. Swapped letters count even in a short one."""
+    by_folded = {name.casefold(): name for name in sorted(names)}
+    folded = given.casefold()
+    swapped = [folded[:at] + folded[at + 1] + folded[at] + folded[at + 2 :] for at in range(len(folded) - 1)]
+    alike = difflib.get_close_matches(folded, by_folded, n=1, cutoff=SLIP_LIKENESS)
+    return next((by_folded[name] for name in [*alike, *swapped] if name in by_folded), None)
 
 
 def with_params(model: Model, params: Mapping[str, Any]) -> Model:

@@ -47,6 +47,7 @@ def replay(given_suite: SuiteLike, keywords: Mapping[str, Any]) -> Report:
         delivery.suite = suite
         if wrong_keyword:
             raise wrong_keyword
+        suite.refuse_misspelt_params(options.params)
         if options.good_to is None:
             raise SuiteError("a replay needs the `good_to` (--good-to) that its rows are to move to")
         refuse_unsound(options, suite)

@@ -158,7 +158,7 @@ def _notes(check: Check) -> Iterator[str]:
 
 
 def _misspelt_params(suite: Suite, params: Mapping[str, Any]) -> Iterator[str]:
-    """A default would hide the slip. Other params pass unremarked, since an orchestrator gives all of its own."""
+    """A likely slip was refused before the run. These names are only somewhat like one that kept its default."""
     unchanged = [name for name, default in suite.params.items() if params.get(name) is default]
     if not unchanged:
         return

@@ -76,6 +76,7 @@ def run(
         delivery.suite = suite
         if wrong_keyword:
             raise wrong_keyword
+        suite.refuse_misspelt_params(options.params)
 
         with showing_progress(), Workspace(data, suite, options, _handed_back(verb, caller_takes)) as workspace:
             with watching():

@@ -1,6 +1,5 @@
 """A suite of rules."""
 
-import difflib
 import hashlib
 import os
 import re
@@ -22,7 +21,7 @@ from pydantic import (
 
 from dq_ops.model.errors import RuleError, SuiteError
 from dq_ops.model.fields import Parsed, default
-from dq_ops.model.params import param_names, with_params
+from dq_ops.model.params import meant_by, param_names, with_params
 from dq_ops.model.report import BUILT_IN
 from dq_ops.model.settings import Keyword, TableSettings
 from dq_ops.model.values import Numeric, OneOrMore, Strict, Value
@@ -38,8 +37,6 @@ from dq_ops.suite.writer import write
 
 IN_PART = {"in part": True}
 """The context in which one layer is validated, which need have no rules."""
-SLIP_LIKENESS = 0.85
-"""`min_row` is this like `min_rows`, and `max_rows` is not."""
 
 
 def as_rule(given: Any) -> Rule:
@@ -167,6 +164,16 @@ class Suite(TableSettings):
         """`max_bad_rate` in a run. It raises RuleError if that is a param which is missing or does not fit."""
         return with_params(_Budget(max_bad_rate=self.max_bad_rate), params).max_bad_rate or 0
 
+    def refuse_misspelt_params(self, of_run: Mapping[str, Any]) -> None:
+        """A default would hide the slip. Other params are let be, since an orchestrator gives all of its own."""
+        unchanged = [name for name, value in self.params.items() if value is not None and of_run.get(name) is None]
+        if not unchanged:
+            return
+        for name in sorted(of_run.keys() - self.params.keys() - self.used_params()):
+            meant = meant_by(name, unchanged)
+            if meant:
+                raise SuiteError(f"the suite has no param {name!r}; did you mean {meant!r}? If not, give that one too")
+
     def used_params(self) -> set[str]:
         """The names in its bounds and in its SQL."""
         in_sql = re.findall(r":(\w+)", " ".join(self._under(("sql", "where", "ref_where"))))
@@ -281,12 +288,12 @@ def _refuse_misspelt_params(layers: Sequence[Layer], parts: Sequence[Suite]) -> 
     used = {name for part in parts for name in part.used_params()}
     inherited: set[str] = set()
     for layer, part in zip(layers, parts, strict=True):
-        unchanged = {name.casefold(): name for name in (inherited & used) - part.params.keys()}
+        unchanged = (inherited & used) - part.params.keys()
         for name in sorted(part.params.keys() - used - inherited):
-            meant = difflib.get_close_matches(name.casefold(), unchanged, n=1, cutoff=SLIP_LIKENESS)
+            meant = meant_by(name, unchanged)
             if meant:
                 place = layer.place(("params", name))
-                raise SuiteError(f"{place}: no rule uses the param {name!r}; did you mean {unchanged[meant[0]]!r}?")
+                raise SuiteError(f"{place}: no rule uses the param {name!r}; did you mean {meant!r}?")
         inherited |= part.params.keys()
 
 

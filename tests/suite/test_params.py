@@ -104,8 +104,17 @@ def test_the_run_replaces_the_suites_defaults_in_bounds_and_in_sql():
     replaced = dq.check(DATA, suite, params={"top": "2", "least": None})
     assert (replaced.blocked, replaced.row_count) == (True, 2)
     assert replaced.suite_hash == by_default.suite_hash == dq.as_suite(suite).hash
-    misspelt = dq.check(DATA, suite, params={"laest": 9, "unrelated": 1})
-    assert misspelt.notes == ["the suite has no param 'laest', so its defaults were used; did you mean 'least'?"]
+    unlike = dq.check(DATA, suite, params={"leastest": 9, "unrelated": 1})
+    assert unlike.notes == ["the suite has no param 'leastest', so its defaults were used; did you mean 'least'?"]
+
+
+@pytest.mark.parametrize("slip", ["laest", "LEAST", "leas", "leastt"])
+def test_a_misspelt_param_does_not_leave_the_default_to_pass_the_run(slip):
+    suite = {"params": {"least": 1}, "rules": [{"rule": "row_count", "min": {"param": "least"}}]}
+    for verb in (dq.check, dq.split, dq.failing_rows):
+        with pytest.raises(dq.SuiteError, match=f"no param '{slip}'; did you mean 'least'"):
+            verb(DATA, suite, params={slip: 9})
+    assert dq.check(DATA, suite, params={slip: 9, "least": 1}).status == "pass"
 
 
 def test_max_bad_rate_takes_a_param():
