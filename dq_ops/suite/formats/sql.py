@@ -6,6 +6,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, SqlglotError
 
+from dq_ops.suite.formats.decimals import refuse_unsized, with_sized_decimals
 from dq_ops.suite.formats.division import with_plain_division
 from dq_ops.suite.formats.drafts import NotImportedError
 
@@ -23,11 +24,14 @@ def parsed(text: str, dialect: str | None) -> exp.Expr:
     if len(statements) != 1:
         raise NotImportedError(f"its SQL has {len(statements)} statements, not one")
     tree = statements[0]
+    if dialect is None:
+        refuse_unsized(text)
     if dialect in UNESCAPED_FORMATS:
         _refuse_half_read_formats(tree)
     if dialect in UNQUOTING_CASTS:
         _unquote_cast_members(tree)
-    return with_plain_division(tree, dialect)
+    tree = with_plain_division(tree, dialect)  # first, since it tells a fraction by its cast
+    return with_sized_decimals(tree, dialect)
 
 
 def _refuse_half_read_formats(tree: exp.Expr) -> None:

@@ -202,3 +202,34 @@ def test_another_dialect_finds_the_same_row(tmp_path, dialect, condition):
 def test_a_format_that_is_only_half_translated_is_left_out(tmp_path, format):
     _, [left_out] = failing_where(tmp_path, f"to_char(day, '{format}') = 'x'", "postgres")
     assert "formats a date" in left_out.why
+
+
+@pytest.mark.parametrize(
+    ("dialect", "condition", "failed"),
+    [
+        ("postgres", "total::numeric < 0", 1),
+        ("postgres", "total::numeric > 1e15", 1),
+        ("postgres", "round(total::numeric, 4) = 1.4004", 1),
+        ("postgres", "2 * cast('-' || digits AS numeric) = -0.0002", 1),
+        ("postgres", "items::numeric / 2 = '0.5'::numeric", 1),
+        ("postgres", "total::numeric(20, 1) < 0", 0),
+        ("bigquery", "cast(total AS numeric) < 0", 1),
+        ("bigquery", "cast(digits AS bignumeric) = 0.0000001", 1),
+        ("trino", "cast(total AS decimal) = 1", 1),
+        ("spark", "cast(total AS decimal) = 1", 1),
+        ("duckdb", "digits::numeric = 0", 2),
+    ],
+)
+def test_a_decimal_with_no_size_rounds_as_in_its_dialect(tmp_path, dialect, condition, failed):
+    data = pa.table({"total": [-0.0001, 1.4004, 1e16], "digits": ["0.0001", "0.0000001", "2"], "items": [1, 2, 3]})
+    suite = failing_where(tmp_path, condition, dialect).suites["orders"]
+    assert dq.check(data, suite).results[0].failed == failed
+
+
+@pytest.mark.parametrize(
+    ("dialect", "cast"),
+    [(None, "total::NUMERIC"), (None, "cast(total as decimal)"), ("oracle", "cast(total as number)")],
+)
+def test_a_decimal_whose_size_is_not_known_is_left_out(tmp_path, dialect, cast):
+    _, [left_out] = failing_where(tmp_path, f"{cast} < 0", dialect)
+    assert "a decimal with no size" in left_out.why
