@@ -30,6 +30,7 @@ def parsed(text: str, dialect: str | None) -> exp.Expr:
         _refuse_half_read_formats(tree)
     if dialect in UNQUOTING_CASTS:
         _unquote_cast_members(tree)
+    tree = tree.transform(_without_sysdate, dialect, copy=False)
     tree = with_plain_division(tree, dialect)  # first, since it tells a fraction by its cast
     return with_sized_decimals(tree, dialect)
 
@@ -47,6 +48,15 @@ def _unquote_cast_members(tree: exp.Expr) -> None:
     for member in list(tree.find_all(exp.JSONExtract)):
         if isinstance(member.parent, exp.Cast) and member.parent.to.is_type(*exp.DataType.TEXT_TYPES):
             member.replace(exp.JSONExtractScalar(this=member.this, expression=member.expression))
+
+
+def _without_sysdate(node: exp.Expr, dialect: str | None) -> exp.Expr:
+    """SQLGlot would write it with AT TIME ZONE, which no rule runs. Only Snowflake's is always in UTC."""
+    if not isinstance(node, exp.CurrentTimestamp) or not node.args.get("sysdate"):
+        return node
+    if dialect == "snowflake":
+        return exp.Anonymous(this="timezone", expressions=[exp.Literal.string("UTC"), exp.CurrentTimestamp()])
+    return exp.CurrentTimestamp()
 
 
 def written(tree: exp.Expr) -> str:

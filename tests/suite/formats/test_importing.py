@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from datetime import date
+from datetime import UTC, date, datetime
 
 import pyarrow as pa
 import pytest
@@ -233,3 +233,19 @@ def test_a_decimal_with_no_size_rounds_as_in_its_dialect(tmp_path, dialect, cond
 def test_a_decimal_whose_size_is_not_known_is_left_out(tmp_path, dialect, cast):
     _, [left_out] = failing_where(tmp_path, f"{cast} < 0", dialect)
     assert "a decimal with no size" in left_out.why
+
+
+@pytest.mark.parametrize(
+    ("dialect", "clock", "zone", "failed"),
+    [
+        ("snowflake", "sysdate()", "UTC", 1),
+        ("snowflake", "sysdate()", "Asia/Tokyo", 1),
+        ("redshift", "sysdate", "UTC", 1),
+        ("oracle", "sysdate", "Asia/Tokyo", 2),
+    ],
+)
+def test_sysdate_is_the_time_of_the_run(tmp_path, dialect, clock, zone, failed):
+    data = pa.table({"seen": [datetime.fromisoformat(f"2026-03-10T{hour}:30") for hour in (10, 11)]})
+    suite = failing_where(tmp_path, f"seen < {clock} - INTERVAL '1' HOUR", dialect).suites["orders"]
+    suite = suite.model_copy(update={"timezone": zone})
+    assert dq.check(data, suite, now=datetime(2026, 3, 10, 12, tzinfo=UTC)).results[0].failed == failed
