@@ -133,7 +133,7 @@ class Arguments:
         return tree.to_py()
 
     def date_part(self) -> str:
-        part = str(self.required("datepart")).lower()
+        part = str(self.required("datepart")).lower().removesuffix("s")  # most warehouses take `hours` too
         if part not in DATE_PARTS and part not in MONTHS:
             raise NotImportedError(f"`datepart` must be one of {', '.join([*DATE_PARTS, *MONTHS])}")
         return part

@@ -29,7 +29,9 @@ def of_type(arguments: Arguments) -> Check:
 
 
 def in_type_list(arguments: Arguments) -> Check:
-    return _typed(arguments, arguments.listed("column_type_list"))
+    """A null in the list is the name of no type, so it allows nothing more."""
+    types = [name for name in arguments.listed("column_type_list") if name is not None]
+    return _typed(arguments, types)
 
 
 def exists(arguments: Arguments) -> Check:
