@@ -31,6 +31,13 @@ ACCESS = {
         {"privileges": ["SELECT", "INSERT", "DELETE", "UPDATE", "OWNERSHIP", "GRANT_SELECT"]},
     ]
 }
+# For some seconds after it starts, Trino lists and writes tables but has no worker to read them.
+READ_BACK = [
+    "DROP TABLE IF EXISTS ready",
+    "CREATE TABLE ready(id) AS VALUES 1",
+    "SELECT id FROM ready",
+    "DROP TABLE ready",
+]
 
 
 def _configure(folder, port):
@@ -81,7 +88,7 @@ def _wait_for(url, process, log):
     while process.poll() is None and time.monotonic() < deadline:
         if "SERVER STARTED" in log.read_text():
             try:
-                run_on_trino(url, "SELECT count(*) FROM memory.information_schema.tables")
+                run_on_trino(url, *READ_BACK)
             except (Error, HttpError):
                 pass  # it has yet to find its own worker
             else:
