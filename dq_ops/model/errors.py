@@ -32,6 +32,10 @@ class RuleError(DqError):
     """One rule cannot run. A check turns this into a result with status `error`."""
 
 
+class SqlError(RuleError):
+    """A rule's SQL cannot run, whatever the data."""
+
+
 def did_you_mean(word: object, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     close = difflib.get_close_matches(str(word).casefold(), by_folded, n=1)

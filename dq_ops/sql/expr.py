@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any, ClassVar, NoReturn
 from weakref import WeakValueDictionary
 
-from dq_ops.model.errors import RuleError
+from dq_ops.model.errors import RuleError, SqlError
 from dq_ops.model.patterns import check_pattern
 from dq_ops.model.values import Scalar
 from dq_ops.sql import types
@@ -221,7 +221,7 @@ def regex(pattern: str, whole: bool = False) -> Expr:
     try:
         return Expr("pattern", TEXT, detail=(check_pattern(pattern), whole))
     except ValueError as error:
-        raise RuleError(str(error)) from None
+        raise SqlError(str(error)) from None
 
 
 def elements_of(exprs: Iterable[Expr]) -> tuple[Expr, ...]:

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from dq_ops.model.errors import RuleError, SuiteError
-from dq_ops.sql.user.syntax import parse
+from dq_ops.model.errors import SqlError, SuiteError
 from dq_ops.sql.user.vetting import vet
 from dq_ops.storage.secrets import without_secrets
 from dq_ops.storage.stores import open_store, storage_errors
@@ -23,8 +22,8 @@ def sql_problems(owner: object) -> Iterator[tuple[str, str]]:
         if sql is None:
             continue
         try:
-            vet(parse(sql), query=key == "sql" and getattr(owner, "rule", None) == "query")
-        except RuleError as error:
+            vet(sql, query=key == "sql" and getattr(owner, "rule", None) == "query")
+        except SqlError as error:
             yield key, str(error)
 
 

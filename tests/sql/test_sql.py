@@ -14,6 +14,7 @@ import dq_ops as dq
 from dq_ops.sql.user import functions, json_access
 from dq_ops.sql.user.syntax import function_name, parse
 from dq_ops.sql.user.vetting import vet
+from dq_ops.suite.lint import sql_problems
 
 TABLE = pa.table(
     {
@@ -46,6 +47,7 @@ log10(abs(m)); log(2, abs(f)); lpad(s, 4, '*'); rpad(s, 4, 'ab'); concat_ws('-',
 strftime(t, '%d/%m/%y %H'); strftime(d, '%a %A %b %B %h %j %-j %u %w %U %W %V %G %-d.%-m.%-y 100%%d')
 strftime(t, '%c|%x|%X|%T|%I %-I %p %-H %-M %-S'); strftime(t + INTERVAL 45 MILLISECOND, '%f %g')
 timezone('UTC', timezone('America/New_York', t)); timezone('Asia/Kolkata', timezone('UTC', t))
+t AT TIME ZONE 'America/New_York' AT TIME ZONE 'Asia/Kolkata'
 monthname(d); dayname(t); last_day(t); last_day(d); md5(s); f::DECIMAL(18, 2) % 0.03; f::DECIMAL(9, 1)::VARCHAR
 i = ANY([7, 2]); i <> ALL(ARRAY[7, 2]); f > ALL([0, i]); m <= ANY([i, 0.05]); s = ANY(['', 'x'])
 regexp_replace(s, '[^a-z]+', '_', 'g'); regexp_extract(s, '[a-z],([a-z])'); regexp_extract(s, ',([a-z])', 1)
@@ -104,6 +106,12 @@ def test_every_function_is_tested_here():
         "lpad",
         "rpad",
     }
+
+
+@pytest.mark.parametrize("listing", [SCALARS, AGGREGATES], ids=["scalars", "aggregates"])
+def test_no_function_is_refused_beforehand(listing):
+    rules = [dq.Expression(sql=sql) for sql in listed(listing)]
+    assert [problem for rule in rules for problem in sql_problems(rule)] == []
 
 
 def test_every_function_is_documented():
@@ -181,7 +189,7 @@ def test_json(engine):
 def test_json_as_sqlglot_writes_it_for_other_dialects(case):
     dialect, sql = case.split(": ")
     (ours,) = sqlglot.transpile(f"sum({sql})", read=dialect, write="duckdb")
-    vet(parse(ours), query=False)
+    vet(ours, query=False)
     table = pa.table({"j": ['{"a": [{"b": 7}]}', '{"a": [{"b": "2"}]}', "{}"]})
     assert dq.measure(table, [dq.Aggregate(name="sum", sql=ours)]) == {"sum": 9}
 
@@ -232,7 +240,7 @@ def test_queries(engine):
     wanted["SELECT id FROM data WHERE id <> ALL (SELECT x FROM data)"] = [1, 2, 3, 4, 6]
     wanted["SELECT id FROM data WHERE j ->> 'n' >= 9"] = [1, 2]
     for sql in wanted:
-        vet(parse(sql), query=True)
+        vet(sql, query=True)
     rules = [dq.Query(name=sql, sql=sql) for sql in wanted]
     rules.append(dq.Query(name="broken", sql="SELECT id FROM data WHERE broken ->> 'k' = 'a'"))
     *results, broken, _ = dq.check(engine.load(data), rules).results

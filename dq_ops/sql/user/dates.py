@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Any
 
-from dq_ops.model.errors import RuleError
+from dq_ops.model.errors import SqlError
 from dq_ops.model.formats import MONTHS
 from dq_ops.sql import parsing, times
 from dq_ops.sql.expr import Expr, case, concat, lit, standing_for
@@ -49,7 +49,7 @@ def _formatted(wall: Expr, token: str) -> Expr | str:
         case "%A" | "%a":
             return _named(date_part("isodow", wall), DAYS, is_short=token == "%a")
     known = sorted({*PLACES, *SHORT_FORMATS, *(f"%{letter}" for letter in [*NUMBERS, *"pBbAa"])})
-    raise RuleError(f"strftime has no {token}; it takes {' '.join(known)}")
+    raise SqlError(f"strftime has no {token}; it takes {' '.join(known)}")
 
 
 def _piece_of_text(wall: Expr, start: int, length: int) -> Expr:
@@ -121,14 +121,14 @@ def date_part(unit: str, wall: Expr) -> Expr:
             return date_part("isodow", wall) % 7
         case "isodow":
             return (floor_to(wall, DAY) % 7 + 10) % 7 + 1  # day 0 was a Thursday
-    raise RuleError(f"{unit!r} is not a part of a date that works on every engine")
+    raise SqlError(f"{unit!r} is not a part of a date that works on every engine")
 
 
 def _date_trunc(wall: Expr, unit: str) -> Expr:
     if (unit := _unit(unit)) in FIXED_UNITS:
         return Expr("*", WALL_CLOCK, floor_to(wall, FIXED_UNITS[unit]), FIXED_UNITS[unit])
     if unit not in (*MONTHS_IN, "week"):
-        raise RuleError(f"cannot truncate a date to {unit!r}")
+        raise SqlError(f"cannot truncate a date to {unit!r}")
     return Expr("truncate", WALL_CLOCK, wall, detail=unit)
 
 
@@ -137,7 +137,7 @@ def _date_diff(end: Expr, start: Expr, unit: str) -> Expr:
     if (unit := _unit(unit)) in FIXED_UNITS:
         return floor_to(end, FIXED_UNITS[unit]) - floor_to(start, FIXED_UNITS[unit])
     if unit not in MONTHS_IN:
-        raise RuleError(f"date_diff counts in {', '.join([*FIXED_UNITS, *MONTHS_IN])}")
+        raise SqlError(f"date_diff counts in {', '.join([*FIXED_UNITS, *MONTHS_IN])}")
     months = [date_part("year", wall) * 12 + date_part("month", wall) - 1 for wall in (end, start)]
     return floor_to(months[0], MONTHS_IN[unit]) - floor_to(months[1], MONTHS_IN[unit])
 
@@ -150,7 +150,7 @@ def interval(count: Expr | str, unit: str = "") -> tuple[Expr, Expr]:
     if isinstance(count, str):
         part = r" *([+-]?\d+) *([a-zA-Z]+) *"
         if not re.fullmatch(f"({part})+", text := f"{count} {unit}"):
-            raise RuleError(f"write an interval as whole units, like '1 day 2 hours', not {text.strip()!r}")
+            raise SqlError(f"write an interval as whole units, like '1 day 2 hours', not {text.strip()!r}")
         parts = [(lit(int(number)), name) for number, name in re.findall(part, text)]
     for number, name in parts:
         if (name := _unit(name)) in MONTHS_IN:
@@ -158,7 +158,7 @@ def interval(count: Expr | str, unit: str = "") -> tuple[Expr, Expr]:
         elif name in FIXED_UNITS or name == "week":
             fixed = fixed + lit(timedelta(microseconds=FIXED_UNITS.get(name, 7 * DAY))) * cast(number, INTEGER)
         else:
-            raise RuleError(f"{name!r} is not a unit of an interval")
+            raise SqlError(f"{name!r} is not a unit of an interval")
     return months, fixed
 
 
@@ -166,7 +166,7 @@ def _strptime(text: Expr, format: str) -> Expr:
     try:
         iso = parsing.to_iso(text, format)
     except ValueError as error:
-        raise RuleError(str(error)) from None
+        raise SqlError(str(error)) from None
     return parsing.read_instant(iso) if "%z" in format else parsing.read_wall_clock(iso)
 
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from dq_ops.model.errors import RuleError, SuiteError
+from dq_ops.model.errors import SqlError, SuiteError
 from dq_ops.model.settings import TableSettings
 from dq_ops.sql import parsing, times
 from dq_ops.sql.aggregates import count_if, deviation, greatest, least, quantile, statistic, total
@@ -38,7 +38,7 @@ def truncate(x: Expr) -> Expr:
 def rounded(x: Expr, places: int = 0) -> Expr:
     """Halves go away from zero."""
     if not isinstance(places, int) or abs(places) > 18:
-        raise RuleError("round takes a whole number of places, up to 18")
+        raise SqlError("round takes a whole number of places, up to 18")
     if x.type.exact and places >= x.type.scale:
         return x
     if x.type.exact and places >= 0:
@@ -97,7 +97,7 @@ def _position(text: Expr, part: Expr) -> Expr:
 
 def _pattern(text: Expr, pattern: str, options: str = "", *, whole: bool) -> Expr:
     if set(options) - set("isc"):
-        raise RuleError("a pattern's options are i, s and c")
+        raise SqlError("a pattern's options are i, s and c")
     flags = options.replace("c", "")
     return text.matches(f"(?{flags}){pattern}" if flags else pattern, whole)
 
@@ -106,13 +106,13 @@ def _search(pattern: str) -> Expr:
     """For finding where a match is, and not just whether there is one."""
     regex(pattern)
     if re.search(r"\||[*+?}]\?", re.sub(r"\\.|\[[^]]*\]", "x", pattern)) or re.fullmatch(pattern, ""):
-        raise RuleError("engines disagree on where a pattern matches if it has |, is lazy, or can match nothing")
+        raise SqlError("engines disagree on where a pattern matches if it has |, is lazy, or can match nothing")
     return regex(f"({pattern})")
 
 
 def _regexp_replace(text: Expr, pattern: str, new: str, options: str) -> Expr:
     if options != "g" or set(new) & set("\\$"):
-        raise RuleError("regexp_replace needs the option 'g', and a replacement without \\ or $")
+        raise SqlError("regexp_replace needs the option 'g', and a replacement without \\ or $")
     return Expr("regex_replace", TEXT, text, _search(pattern), new)
 
 
@@ -130,7 +130,7 @@ def _timezone(zone: str, moment: Expr) -> Expr:
     try:
         TableSettings(timezone=zone)
     except (ValueError, SuiteError):
-        raise RuleError(f"{zone!r:.40} is not an IANA time zone, such as 'Europe/Paris'") from None
+        raise SqlError(f"{zone!r:.40} is not an IANA time zone, such as 'Europe/Paris'") from None
     return times.wall_clock(moment, zone) if moment.type.zoned else times.instant(moment, zone)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import ParseError, TokenError, exp, jsonpath
 
-from dq_ops.model.errors import RuleError
+from dq_ops.model.errors import SqlError
 from dq_ops.sql import parsing
 from dq_ops.sql.column import Column
 from dq_ops.sql.expr import FALSE, Expr, case, lit
@@ -92,7 +92,7 @@ def _steps(path: exp.Expr, function: str) -> Sequence[Step]:
         return [Step(index=int(path.to_py()))]
     text = path.name
     if not path.is_string:
-        raise RuleError(f"`{path.sql(dialect='duckdb'):.40}` must be a constant here")
+        raise SqlError(f"`{path.sql(dialect='duckdb'):.40}` must be a constant here")
     if function.startswith("jsonb_extract_path"):
         return [_name_or_index(text)]
     if function.startswith("jsonbextract") and text[:1] + text[-1:] == "{}" and not set(text) & set('"\\'):
@@ -118,7 +118,7 @@ def _step(part: exp.Expr, path: exp.Expr) -> Step:
         return Step(part.this)
     if isinstance(part, exp.JSONPathSubscript) and isinstance(part.this, int):
         return Step(index=part.this)
-    raise RuleError("a JSON path has only names and positions, as in '$.items[0].id'")
+    raise SqlError("a JSON path has only names and positions, as in '$.items[0].id'")
 
 
 def _name_or_index(text: str) -> Step:
@@ -156,7 +156,7 @@ def _found(column: Column, member: Member) -> tuple[Expr, Expr]:
 
 def _item(json: Expr, index: int) -> Expr:
     if abs(index) >= 2**31 - 1:
-        raise RuleError(f"no JSON array has an item {index}")
+        raise SqlError(f"no JSON array has an item {index}")
     if index >= 0:
         return Expr("item", JSON, _items(json), lit(index + 1))
     position = Expr("+", INTEGER, _items(json).length(), index + 1).shared()

@@ -7,7 +7,7 @@ from itertools import count
 
 from sqlglot import exp
 
-from dq_ops.model.errors import RuleError, did_you_mean
+from dq_ops.model.errors import RuleError, SqlError, did_you_mean
 from dq_ops.sql.column import Column, Subquery
 from dq_ops.sql.expr import FALSE, TRUE, Expr, all_of, coalesce
 from dq_ops.sql.kinds import aligned
@@ -71,7 +71,7 @@ class Query:
 
     def compile(self, text: str) -> Select:
         if not isinstance(node := parse(text), exp.Query):
-            raise RuleError("a query must be one SELECT")
+            raise SqlError("a query must be one SELECT")
         return self.select(node, None, {})
 
     def alias(self) -> str:
@@ -160,7 +160,7 @@ class _Scope(Translator):
     def column(self, path: list[str]) -> Column:
         name = ".".join(path)
         if "[*]" in name:
-            raise RuleError("a query cannot use [*]; use an `expression` rule")
+            raise SqlError("a query cannot use [*]; use an `expression` rule")
         for table in self.tables:
             if len(path) > 1 and table.name == path[0].casefold():
                 return table.column(".".join(path[1:]))

@@ -6,7 +6,7 @@ import sqlglot
 from sqlglot import Dialect, exp
 from sqlglot.tokenizer_core import Token, TokenType
 
-from dq_ops.model.errors import RuleError
+from dq_ops.model.errors import SqlError
 
 
 @lru_cache(maxsize=4096)
@@ -17,11 +17,11 @@ def parse(text: str) -> exp.Expr:
         statements = [statement for statement in parsed if statement is not None]
     except sqlglot.ParseError as error:
         near = error.errors[0].get("highlight") if error.errors else None
-        raise RuleError(f"the SQL does not parse{f' near {near!r}' if near else ''}") from None
+        raise SqlError(f"the SQL does not parse{f' near {near!r}' if near else ''}") from None
     except (sqlglot.TokenError, RecursionError):
-        raise RuleError("the SQL does not parse; is a quote or a bracket left open?") from None
+        raise SqlError("the SQL does not parse; is a quote or a bracket left open?") from None
     if len(statements) != 1:
-        raise RuleError(f"expected one piece of SQL, not {len(statements)}")
+        raise SqlError(f"expected one piece of SQL, not {len(statements)}")
     return statements[0]
 
 
@@ -48,9 +48,9 @@ def quantified(node: exp.Expr) -> tuple[bool, exp.Expr] | None:
     return function_name(node) == "all", without_parens(operands[0])
 
 
-def unsupported(node: exp.Expr) -> RuleError:
+def unsupported(node: exp.Expr) -> SqlError:
     what = f"{node.sql(dialect='duckdb'):.80}"
-    return RuleError(f"`{what}` is not among the SQL that means the same on every engine (see docs/reference/sql.md)")
+    return SqlError(f"`{what}` is not among the SQL that means the same on every engine (see docs/reference/sql.md)")
 
 
 def expect_only(node: exp.Expr, *keys: str) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from dq_ops.model.errors import RuleError, did_you_mean
+from dq_ops.model.errors import RuleError, SqlError, did_you_mean
 from dq_ops.model.patterns import like_to_regex
 from dq_ops.model.settings import ColumnType
 from dq_ops.model.values import as_scalar
@@ -70,7 +70,7 @@ class Translator(ABC):
         if name == "json_value":
             return self._json(json_access.inside(node), json_access.as_text)
         if name != "paren" and json_access.gives_json(node):
-            raise RuleError(f"`{node.sql(dialect='duckdb'):.60}` is JSON; use ->> to get a member's value")
+            raise SqlError(f"`{node.sql(dialect='duckdb'):.60}` is JSON; use ->> to get a member's value")
         if isinstance(node, exp.Anonymous) and name not in ("now", *functions.SCALARS, *functions.AGGREGATES):
             raise unsupported(node)
         if name in COMPARISONS:
@@ -126,7 +126,8 @@ class Translator(ABC):
             elif column.value.is_literal and column.value.detail is not None:
                 values.append(column.value.detail)
             else:
-                raise RuleError(f"`{operand.sql(dialect='duckdb'):.40}` must be a constant here")
+                refusal = SqlError if operand.find(exp.Column) else RuleError  # a param may yet be given a value
+                raise refusal(f"`{operand.sql(dialect='duckdb'):.40}` must be a constant here")
         return values, columns, fault
 
     def _call(self, name: str, node: exp.Expr) -> Column:
@@ -148,7 +149,7 @@ class Translator(ABC):
         elif name == "count" and (not nodes or isinstance(nodes[0], exp.Star)):
             nodes = [exp.true()]
         if any(operand.find(exp.AggFunc) for operand in nodes) and not node.find_ancestor(exp.Window):
-            raise RuleError("an aggregate cannot hold another")
+            raise SqlError("an aggregate cannot hold another")
         signature, function = functions.AGGREGATES[name]
         mentioned_before = len(self.mentioned)
         values, columns, fault = self._operands(node, signature, nodes)
@@ -333,8 +334,12 @@ class Translator(ABC):
     def _on_pad(self, node: exp.Pad) -> Column:
         return self._call("lpad" if node.args.get("is_left") else "rpad", node)
 
+    def _on_attimezone(self, node: exp.AtTimeZone) -> Column:
+        operands = [node.args["zone"].copy(), node.this.copy()]
+        return self._call("timezone", exp.Anonymous(this="timezone", expressions=operands))
+
     def _on_isnan(self, node: exp.Expr) -> Column:
-        raise RuleError("NaN is a missing value here, so write IS NULL for isnan")
+        raise SqlError("NaN is a missing value here, so write IS NULL for isnan")
 
     def _on_trim(self, node: exp.Trim) -> Column:
         side = node.text("position").upper()
@@ -420,7 +425,7 @@ class Translator(ABC):
     def _on_interval(self, node: exp.Interval) -> Column:
         months, fixed, count = self._interval(node)
         if months is not lit(0):
-            raise RuleError("months and years have no fixed length; add them to a date instead")
+            raise SqlError("months and years have no fixed length; add them to a date instead")
         return self._derive(fixed, count)
 
     def _shifted(self, column: Column, op: Arithmetic, node: exp.Interval) -> Column:

@@ -30,7 +30,8 @@ def parsed(text: str, dialect: str | None) -> exp.Expr:
         _refuse_half_read_formats(tree)
     if dialect in UNQUOTING_CASTS:
         _unquote_cast_members(tree)
-    tree = tree.transform(_without_sysdate, dialect, copy=False)
+    if dialect != "snowflake":
+        tree = tree.transform(_without_sysdate, copy=False)
     tree = with_plain_division(tree, dialect)  # first, since it tells a fraction by its cast
     return with_sized_decimals(tree, dialect)
 
@@ -50,13 +51,10 @@ def _unquote_cast_members(tree: exp.Expr) -> None:
             member.replace(exp.JSONExtractScalar(this=member.this, expression=member.expression))
 
 
-def _without_sysdate(node: exp.Expr, dialect: str | None) -> exp.Expr:
-    """SQLGlot would write it with AT TIME ZONE, which no rule runs. Only Snowflake's is always in UTC."""
-    if not isinstance(node, exp.CurrentTimestamp) or not node.args.get("sysdate"):
-        return node
-    if dialect == "snowflake":
-        return exp.Anonymous(this="timezone", expressions=[exp.Literal.string("UTC"), exp.CurrentTimestamp()])
-    return exp.CurrentTimestamp()
+def _without_sysdate(node: exp.Expr) -> exp.Expr:
+    """SQLGlot takes it for the time in UTC, which only Snowflake's always is."""
+    is_sysdate = isinstance(node, exp.CurrentTimestamp) and node.args.get("sysdate")
+    return exp.CurrentTimestamp() if is_sysdate else node
 
 
 def written(tree: exp.Expr) -> str:
