@@ -13,7 +13,8 @@ from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from dq_ops.learning.batch_summary import DATES, NUMBERS, SENSITIVE_POWERS, SYMPTOMS, TRAITS, ColumnSummary
+from dq_ops.learning.batch_summary import ColumnSummary
+from dq_ops.learning.batch_tallies import DATES, NUMBERS, SENSITIVE_POWERS, SYMPTOMS, TRAITS
 
 # In standard deviations. How values are written seldom changes by itself, while what they say does.
 FORM, CONTENT = 4.5, 9.0

@@ -11,7 +11,8 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import NamedTuple
 
-from dq_ops.learning.batch_summary import (
+from dq_ops.learning.batch_summary import ColumnSummary
+from dq_ops.learning.batch_tallies import (
     DATES,
     MOST_LISTED,
     NUMBERS,
@@ -19,7 +20,6 @@ from dq_ops.learning.batch_summary import (
     SYMPTOMS,
     TRAITS,
     UNLIKELY_PAIRS,
-    ColumnSummary,
 )
 from dq_ops.learning.deviations import FEWEST_BATCHES, ColumnInBatch, Comparison, percent, span
 from dq_ops.learning.listed_values import MOST_PAIRED

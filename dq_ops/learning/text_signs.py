@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import median
 
-from dq_ops.learning.batch_summary import SYMPTOMS
+from dq_ops.learning.batch_tallies import SYMPTOMS
 from dq_ops.learning.census import ESTABLISHED, FEWEST_VALUES, LONGEST, MOST, NEARLY_ALL, Census, is_one_of
 from dq_ops.learning.corrections import listed_correction, part_of
 from dq_ops.learning.formats import find_formats, format_in_engine

@@ -1,5 +1,6 @@
 """`resembles_history`, on a history of small daily batches of orders."""
 
+import json
 import shutil
 import sqlite3
 from datetime import date, time, timedelta
@@ -182,6 +183,23 @@ def test_odd_values_and_types(engines, name, fresh):
         "nothing": [None] * 6,
     }
     assert check(engines(name).load(data), fresh, 0).status == "skip"
+
+
+@pytest.mark.parametrize("name", ["pandas", "spark", "postgresql", "trino"])
+def test_values_that_look_alike_are_each_counted(engines, name, fresh):
+    codes = [f"A-{number}" for number in range(100, 300)]
+    long = ["x" * 200 + str(number) for number in range(100)]  # one value, once they are cut
+    values = [*codes, *["A-299"] * 4, *long, "7", "8", "1e999"]
+    check(engines(name).load({"code": values}), fresh, 0)
+    [stored] = remembered(fresh)
+    summary = json.loads(stored)["columns"]["code"]
+    tallies = {tally: sorted(counts.values(), reverse=True) for tally, counts in summary["tallies"].items()}
+    assert (summary["present"], summary["distinct"], summary["commonest"]) == (307, 303, 5)
+    assert tallies["values"] == [100, 5, *[1] * 62]
+    assert tallies["initials"] == [204, 100, 1, 1, 1]
+    assert tallies["formats"] == [204, 100, 2, 1]
+    assert summary["tallies"]["sizes"] == {"+2": 1, "+3": 1}
+    assert (summary["traits"]["numbers"], summary["traits"]["values with capitals"]) == (2, 204)
 
 
 def test_a_wide_table_takes_one_query_and_a_short_message(history, monkeypatch):
