@@ -21,6 +21,8 @@ from dq_ops.model.errors import DataError, OutageError
 from dq_ops.model.sql_table import database_kind
 
 KNOWN: dict[str, type[Database]] = {"mysql": MySql, "mariadb": MySql, "snowflake": Snowflake, "sqlite": Sqlite}
+DRIVERS = {"mysql": "pymysql", "mariadb": "pymysql", "postgresql": "psycopg"}
+"""Those that our extras install. SQLAlchemy would choose others."""
 USAGE = "write one such as mysql://user:password@host:3306/database, or sqlite:///file.db"
 
 
@@ -31,8 +33,8 @@ def parsed_url(given: str | sqlalchemy.URL) -> sqlalchemy.URL:
         raise DataError(f"that is not a database URL; {USAGE}") from None
     if url.get_backend_name() != "sqlite":
         refuse_unescaped_password(url.host, url.database)
-    if url.drivername in ("mysql", "mariadb"):  # SQLAlchemy's own choice needs a compiler to install
-        return url.set(drivername=f"{url.drivername}+pymysql")
+    if url.drivername in DRIVERS:
+        return url.set(drivername=f"{url.drivername}+{DRIVERS[url.drivername]}")
     return url
 
 
