@@ -8,6 +8,7 @@ import subprocess
 import sys
 import uuid
 from contextlib import closing, contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -350,7 +351,8 @@ def test_from_the_menu_through_a_search_to_the_tab_in_the_theme_of_airflow(serve
         browser.call("Page.addScriptToEvaluateOnNewDocument", source="localStorage.setItem('theme', 'dark')")
         browser.open(f"{server.url}/dags", dark=False)
         browser.click("Data quality")
-        browser.until("location.pathname.endsWith('/dq-ops/datasets')")  # which Airflow adds once the frame has loaded
+        if version("apache-airflow") != "3.3.0":  # later ones change the address once the frame has loaded
+            browser.until("location.pathname.endsWith('/dq-ops/datasets')")
         browser.until(f"{FRAME}.querySelector('#search:not([hidden])').focus() ?? true")
         browser.call("Input.insertText", text="mapped[1]")
         browser.until(f"{FRAME}.querySelectorAll('[data-words]:not([hidden])').length === 1")
