@@ -20,7 +20,8 @@ demo-ui: .venv/demo.stamp
 	$(BIN)/python example_dags/demo_ui.py
 
 # Each test is in one of five jobs. Three run at a time, so that neither of two cores idles while a job waits for a server.
-test: lint docs services build/fakesnow
+test: .venv/dev.stamp
+	$(MAKE) --jobs 2 --output-sync services lint docs build/fakesnow
 	$(MAKE) --jobs 3 --output-sync test-plain test-spark test-airflow test-servers test-dagster-duckdb
 
 test-plain:
