@@ -49,7 +49,8 @@ def open_form(
 
 def _fields(failure: Failure, offers_rows: bool, offers_level: bool) -> dict[str, Any]:
     reason = {"type": "string", "title": "Reason", "minLength": 1, "maxLength": LONGEST_REASON, SHOWN: asdict(failure)}
-    fields = {"reason": {"value": None, "description": "It is recorded with your name.", "schema": reason}}
+    # Airflow 3.3.0 would fill the field with "[object Object]" for None, and that would pass for a reason.
+    fields = {"reason": {"value": "", "description": "It is recorded with your name.", "schema": reason}}
     if offers_rows:
         fields["load_rows"] = _switch("Load the failing rows", "Otherwise they go to the quarantine.")
     if offers_level:
