@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
-from importlib.metadata import distribution, version
+from importlib.metadata import distribution
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -96,8 +96,7 @@ def test_from_a_blocked_run_through_the_tab_and_an_approval_to_the_loaded_rows(d
         form = browser.until("document.querySelector('#element_reason') && document.body.innerText")
         assert failure in form and "Owner: flight-data" in form and "2013-02-08T20:00:00Z" not in form
         assert "https://wiki.example/runbooks/flights" in browser.each("a", "e.href")
-        if version("apache-airflow") != "3.3.0":  # whose form sends an empty reason, for the gate to refuse
-            browser.until("document.querySelector('[data-testid=hitl-option-Approve]').disabled")
+        browser.until("document.querySelector('[data-testid=hitl-option-Approve]').disabled")
         assert loaded() is None
 
         browser.type("#element_reason", "A blizzard closed the airports")
