@@ -12,6 +12,7 @@ from dq_ops.suite.model import as_suite
 
 TABLE = pa.table({"n": [1], "s": ["a"], "t": [datetime(2026, 1, 1)], "xs": [[1]], "box": [{"size": 1}]})
 PARAMS = {"day": date(2026, 1, 1), "zone": "UTC", "places": 1, "pattern": "a", "age": timedelta(1), "few": [1, 2]}
+PARAMS["span"] = "1 day"
 
 
 def as_rule(sql):
@@ -34,6 +35,7 @@ def result_of(rule):
         "sum(DISTINCT n) > 0",
         "sum(sum(n)) > 0",
         "isnan(n)",
+        "t < now() - INTERVAL 1 DECADE",
         "date_trunc('decade', t) IS NULL",
         "strftime(t, '%Z') = 'a'",
         "t AT TIME ZONE 'Mars' IS NULL",
@@ -61,6 +63,7 @@ def test_what_a_run_refuses_is_refused_in_the_same_words(sql):
         "regexp_matches(s, :pattern) AND s LIKE :pattern",
         "t > now() - :age AND t - t < INTERVAL 1 HOUR",
         "t < :day + INTERVAL (:places) DAY",
+        "t < :day + INTERVAL :span",
         "xs[1] = ANY(xs) AND xs[*] > 0 AND n = ANY(:few)",
         "SELECT * FROM data JOIN other ON data.n = other.n WHERE s = 'b'",
         "SELECT * FROM other UNION ALL SELECT n FROM data",

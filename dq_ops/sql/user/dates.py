@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Any
 
-from dq_ops.model.errors import SqlError
+from dq_ops.model.errors import RuleError, SqlError
 from dq_ops.model.formats import MONTHS
 from dq_ops.sql import parsing, times
 from dq_ops.sql.expr import Expr, case, concat, lit, standing_for
@@ -158,7 +158,8 @@ def interval(count: Expr | str, unit: str = "") -> tuple[Expr, Expr]:
         elif name in FIXED_UNITS or name == "week":
             fixed = fixed + lit(timedelta(microseconds=FIXED_UNITS.get(name, 7 * DAY))) * cast(number, INTEGER)
         else:
-            raise SqlError(f"{name!r} is not a unit of an interval")
+            refusal = SqlError if name else RuleError  # a param may yet bring its unit, as in '1 day'
+            raise refusal(f"{name!r} is not a unit of an interval")
     return months, fixed
 
 
