@@ -28,17 +28,14 @@ IN_A_QUERY = {*ANYWHERE, "exists", "rownumber", "rank", "denserank", "lag", "lea
 def vet(sql: str, query: bool) -> None:
     """Refuse what no data could make right."""
     tree = parse(sql)
-    if query and not isinstance(tree, exp.Query):
-        raise SqlError("a query must be one SELECT")
-    _refuse_unknown_parts(tree, query)
-
-    # The rest shows only in a translation. Any other error may come from our stand-ins, and so proves nothing.
     table = _stand_in(tree)
     translate = partial(table.sql_query if query else table.sql, sql)
     with suppress(Pending):
         outcome = table.facts.attempt(translate)
         if isinstance(outcome, SqlError):
             raise outcome
+    # Any other error may come from our stand-ins, and so proves nothing. But it ended the translation early.
+    _refuse_unknown_parts(tree, query)
 
 
 def _refuse_unknown_parts(tree: exp.Expr, query: bool) -> None:
