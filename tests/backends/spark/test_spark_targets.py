@@ -74,7 +74,8 @@ def test_what_a_plain_table_cannot_do_is_refused_by_name(spark, load, monkeypatc
 
     # Spark resolves the statement's names and types before it finds that the format lacks MERGE.
     monkeypatch.setattr(catalog, "PLAIN_FORMATS", ())
-    lacks_merge = r"UNSUPPORTED_FEATURE\.TABLE_OPERATION|UnsupportedOperationException"  # the second in Spark 4.0
+    is_oldest = spark.version.startswith("4.0.")
+    lacks_merge = "UnsupportedOperationException" if is_oldest else r"UNSUPPORTED_FEATURE\.TABLE_OPERATION"
     with pytest.raises(dq.DqError, match=lacks_merge):
         load(flat, "(1, 2)", "p", mode="upsert")
     assert rows(spark, "flat") == [(1, 1)]
