@@ -35,6 +35,7 @@ def test_a_description_that_stands_for_the_expectation_is_shown_once(even):
 
 
 @pytest.mark.parametrize(("amount", "shown"), [("1.5", "1.5"), ("100.00", "100"), ("100", "100"), ("0.0", "0")])
+@pytest.mark.usefixtures("in_tmp_path")
 def test_a_sum_has_no_zeros_at_the_end_of_its_fraction(amount, shown):
     report = dq.check(write("in.csv", f"a,b\n{amount},x\n"), [dq.Sum(name="r", column="a", min=0)])
     assert report["r"].message == f"sum is {shown}"
